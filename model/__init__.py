@@ -1,0 +1,1 @@
+"""The recommender as a plain library: arrays in, frozen values out."""

@@ -1,0 +1,1 @@
+"""The service around the model: store, API, worker and command line."""
