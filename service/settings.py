@@ -1,0 +1,73 @@
+"""Settings, from PRIORLY_* variables."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from priorly.service.errors import Invalid
+
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if not (match := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([smhd]?)\s*", value)):
+        raise ValueError("give seconds, or a number with s, m, h or d, such as 15m")
+    return float(match[1]) * _UNITS[match[2]]
+
+
+def _comma_separated(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
+
+
+class Settings(BaseSettings):
+    """docs/settings.md describes each."""
+
+    model_config = SettingsConfigDict(env_prefix="PRIORLY_", env_ignore_empty=True, frozen=True)
+
+    database_url: str = Field("sqlite:///priorly.db", repr=False)
+    database_password_file: Path | None = None
+    admin_key: SecretStr | None = None
+    admin_key_file: Path | None = None
+    retrain_interval: Duration = 3600
+    lease: Duration = 20
+    keep_models: int = Field(3, ge=1)
+    keep_models_for: Duration = 7 * 86400
+    write_wait: Duration = 20
+    cursor_lifetime: Duration = 3600
+    max_in_flight: int = Field(1000, ge=1)
+    cache_mb: int = Field(256, ge=0)
+    model_cache: Path | None = None
+    cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)] = []
+    dask_scheduler: str | None = None
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
+
+    @property
+    def database_password(self) -> str | None:
+        return _read_secret(self.database_password_file)
+
+    @property
+    def given_admin_key(self) -> str | None:
+        return self.admin_key.get_secret_value().strip() if self.admin_key else _read_secret(self.admin_key_file)
+
+
+def _read_secret(path: Path | None) -> str | None:
+    return path.read_text().strip() if path else None
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        causes = (
+            f"PRIORLY_{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}"
+            for fault in error.errors()
+        )
+        raise Invalid("; ".join(causes)) from None

@@ -1,0 +1,156 @@
+"""Connections and transactions."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Select, create_engine, event, exc, make_url
+
+from priorly.service.errors import Invalid, Unavailable
+from priorly.service.settings import Settings
+from priorly.service.store.dialect import DIALECTS
+from priorly.service.store.schema import migrate
+
+_BEFORE_COMMIT = "before commit"
+
+
+def before_commit(connection: Connection, step: Callable[[Connection], None]) -> None:
+    """Run `step` once, as the last thing in this transaction."""
+    connection.info[_BEFORE_COMMIT][step] = None
+
+
+def _parse_url(settings: Settings) -> URL:
+    hint = "PRIORLY_DATABASE_URL is sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
+    try:
+        url = make_url(settings.database_url)
+    except (exc.ArgumentError, ValueError):
+        raise Invalid(hint) from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg", password=settings.database_password or url.password)
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite")
+    raise Invalid(hint)
+
+
+class Database:
+    """The one place where the driver's failures become `Unavailable`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.url = _parse_url(settings)
+        self.dialect = DIALECTS[self.url.get_backend_name()]
+        self.write_wait = settings.write_wait
+        # Transactions are begun by hand, since each kind needs a BEGIN of its own.
+        self._engine = create_engine(
+            self.url,
+            isolation_level="AUTOCOMMIT",
+            pool_size=8,
+            max_overflow=24,
+            hide_parameters=True,
+            **self.dialect.engine_options(self.url),
+        )
+        event.listen(self._engine, "connect", lambda driver, _: self.dialect.configure(driver))
+        driver: Any = self._engine.dialect.loaded_dbapi
+        self._failures = (driver.OperationalError, driver.InterfaceError, driver.DatabaseError, exc.TimeoutError)
+        self._mistakes = (driver.ProgrammingError, driver.IntegrityError, driver.DataError)
+        # SQLite's own waiting polls, and is unfair; the threads of one process queue here instead.
+        self._writer = threading.Lock()
+        # Connections that `ask` keeps out of the pool, whose bookkeeping costs more than its queries.
+        self._idle: list[Any] = []
+        self._compile = cache(lambda query: query.compile(self._engine))
+
+    @classmethod
+    def open(cls, settings: Settings) -> "Database":
+        """Connect, and bring the schema up to date."""
+        database = cls(settings)
+        migrate(database)
+        return database
+
+    @property
+    def file(self) -> Path | None:
+        return Path(self.url.database or "").resolve() if self.dialect.in_process else None
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+        self._engine.dispose()
+
+    def __enter__(self) -> "Database":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """Each statement sees all that was committed before it."""
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (exc.DBAPIError, *self._failures) as error:
+            raise self._translate(error) from getattr(error, "orig", error)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """All statements see the same moment."""
+        with self.reading() as connection:
+            self.dialect.begin_snapshot(connection)
+            yield connection
+
+    @contextmanager
+    def writing(self, *, alone: bool = False, since: float | None = None) -> Iterator[Connection]:
+        """A transaction, durable when the block ends.
+
+        `alone` keeps every other writer out, as SQLite always does. There a writer waits its turn until `write_wait`
+        after `since`, a reading of the monotonic clock.
+        """
+        deadline = (since or time.monotonic()) + self.write_wait
+        with ExitStack() as stack:
+            if self.dialect.one_writer:
+                if not self._writer.acquire(timeout=max(0, deadline - time.monotonic())):
+                    raise self._busy()
+                stack.callback(self._writer.release)
+            connection = stack.enter_context(self.reading())
+            self.dialect.begin_write(connection, alone=alone, wait=deadline - time.monotonic())
+            steps = connection.info[_BEFORE_COMMIT] = dict[Callable[[Connection], None], None]()
+            yield connection
+            for step in steps:
+                step(connection)
+            connection.commit()
+
+    def ask(self, query: Select[*tuple[Any, ...]], parameters: Mapping[str, Any]) -> list[Any]:
+        """Run one of a fixed few queries straight on the driver, at a tenth of the cost. For every request's reads."""
+        compiled = self._compile(query)
+        values = compiled.params | parameters
+        arguments = [values[name] for name in compiled.positiontup] if compiled.positional else values
+        while True:
+            try:
+                held: Any = self._idle.pop()
+            except IndexError:
+                held = None
+            is_new = held is None
+            try:
+                held = held or self._engine.raw_connection()
+                rows: list[Any] = held.driver_connection.execute(compiled.string, arguments).fetchall()
+            except self._failures as error:
+                if held:
+                    held.invalidate()
+                # An idle connection may only have outlived a restart of the database: try the next.
+                if is_new:
+                    raise self._translate(error) from error
+            else:
+                self._idle.append(held)
+                return rows
+
+    def _translate(self, error: BaseException) -> BaseException:
+        cause = getattr(error, "orig", None) or error
+        if isinstance(cause, self._mistakes):
+            return error
+        return self._busy() if self.dialect.is_busy(cause) else Unavailable("The database is not answering.")
+
+    @staticmethod
+    def _busy() -> Unavailable:
+        return Unavailable("The database is busy with another write, such as an import. Nothing was stored: try again.")

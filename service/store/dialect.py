@@ -1,0 +1,258 @@
+"""Everything that differs between SQLite and PostgreSQL."""
+
+import sqlite3
+import struct
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic_core import to_json
+from sqlalchemy import URL, BindParameter, Connection, Double, Select, Table, Text, cast, func, literal, select, text
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.elements import ColumnElement
+from sqlalchemy.sql.functions import FunctionElement, GenericFunction
+from sqlalchemy.types import TypeEngine
+
+Columns = Mapping[str, NDArray[Any]]
+
+
+class Now(FunctionElement[float]):
+    """The database's clock, in epoch seconds."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "round((julianday('now') - 2440587.5) * 86400, 3)"
+
+
+@compiles(Now, "postgresql")
+def _postgres_now(*_: Any, **__: Any) -> str:
+    return "CAST(extract(epoch FROM clock_timestamp()) AS double precision)"
+
+
+class _Elements(GenericFunction[str]):
+    name = "json_each"
+    inherit_cache = True
+
+
+@compiles(_Elements, "postgresql")
+def _postgres_elements(element: _Elements, compiler: SQLCompiler, **options: Any) -> str:
+    return f"json_array_elements_text(CAST({compiler.process(element.clauses, **options)} AS json))"
+
+
+def as_list(values: Sequence[str] | Sequence[int] | NDArray[Any]) -> str:
+    return to_json(values.tolist() if isinstance(values, np.ndarray) else values).decode()
+
+
+def listed(
+    values: Sequence[str] | Sequence[int] | NDArray[Any] | BindParameter[str], type_: TypeEngine[Any]
+) -> ColumnElement[Any]:
+    """The values as a column to select from. They travel as one JSON parameter, so there may be any number."""
+    parameter = values if isinstance(values, BindParameter) else literal(as_list(values), Text)
+    return cast(_Elements(parameter).table_valued("value").c.value, type_)
+
+
+def among(column: ColumnElement[Any], values: Sequence[str] | Sequence[int] | NDArray[Any]) -> ColumnElement[bool]:
+    return column.in_(select(listed(values, column.type)))
+
+
+class Dialect(Protocol):
+    one_writer: bool
+    """Whether a writer blocks all others."""
+    in_process: bool
+    """Whether a small read is a function call, which cannot hang on a network."""
+
+    def engine_options(self, url: URL) -> dict[str, Any]: ...
+
+    def configure(self, driver: Any) -> None:
+        """Set up a new connection."""
+
+    def prepare(self, connection: Connection) -> None:
+        """Set up the database, before its migrations."""
+
+    def begin_snapshot(self, connection: Connection) -> None: ...
+
+    def begin_write(self, connection: Connection, *, alone: bool, wait: float) -> None: ...
+
+    def is_busy(self, error: BaseException) -> bool: ...
+
+    def insert(self, table: Table) -> Any:
+        """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+
+    def add_names(self, connection: Connection, table: Table, names: Sequence[str]) -> None:
+        """Give each name that has no row one, numbered in the order of `names`."""
+
+    def load(self, connection: Connection, table: Table, columns: Columns) -> None:
+        """Insert many rows of numbers. NaN in the column `at` is NULL."""
+
+    def dump(self, connection: Connection, query: Select[*tuple[Any, ...]]) -> NDArray[np.void]:
+        """Up to a few million rows of numbers, in any order, as a record array. NULL is NaN."""
+
+
+def _layout(query: Select[*tuple[Any, ...]]) -> list[tuple[str, str]]:
+    return [
+        (name, "f8" if isinstance(column.type, Double) else "i4") for name, column in query.selected_columns.items()
+    ]
+
+
+class Sqlite:
+    one_writer = in_process = True
+
+    def engine_options(self, url: URL) -> dict[str, Any]:
+        # Ratings are personal data: the file is its owner's alone. Opening one that exists would drop SQLite's locks.
+        if not (path := Path(url.database or "")).exists():
+            path.touch(mode=0o600)
+        return {"connect_args": {"check_same_thread": False}}
+
+    def configure(self, driver: Any) -> None:
+        # synchronous=NORMAL could lose acknowledged commits in a power cut; secure_delete overwrites what is erased.
+        for pragma in ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=67108864"):
+            driver.execute(f"PRAGMA {pragma}")
+
+    def prepare(self, connection: Connection) -> None:
+        driver: Any = connection.connection.driver_connection
+        # Entering WAL mode ignores the busy timeout, so processes that start together must take turns by themselves.
+        for _ in range(200):
+            try:
+                driver.execute("PRAGMA journal_mode=WAL").fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if not self.is_busy(error):
+                    raise
+                time.sleep(0.05)
+
+    def begin_snapshot(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def begin_write(self, connection: Connection, *, alone: bool, wait: float) -> None:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={max(1, int(wait * 1000))}")
+        # A deferred transaction that reads and then writes fails at once if another writer came between.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def is_busy(self, error: BaseException) -> bool:
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+
+    def insert(self, table: Table) -> Any:
+        from sqlalchemy.dialects.sqlite import insert
+
+        return insert(table)
+
+    def add_names(self, connection: Connection, table: Table, names: Sequence[str]) -> None:
+        statement = f"INSERT OR IGNORE INTO {table.name} (name) SELECT value FROM json_each(:names)"
+        connection.execute(text(statement), {"names": as_list(names)})
+
+    def load(self, connection: Connection, table: Table, columns: Columns) -> None:
+        # Many rows a statement is three times as fast as one. SQLite itself stores NaN as NULL.
+        width, rows_at_once = len(columns), 200
+        values: list[Any] = [None] * sum(map(len, columns.values()))
+        for place, column in enumerate(columns.values()):
+            values[place::width] = column.tolist()
+        head = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES "
+        row, step = f"({','.join('?' * width)})", width * rows_at_once
+        whole = len(values) // step * step
+        driver: Any = connection.connection.driver_connection
+        if whole:
+            driver.executemany(
+                head + ",".join([row] * rows_at_once), (values[start : start + step] for start in range(0, whole, step))
+            )
+        if rest := values[whole:]:
+            driver.execute(head + ",".join([row] * (len(rest) // width)), rest)
+
+    def dump(self, connection: Connection, query: Select[*tuple[Any, ...]]) -> NDArray[np.void]:
+        with connection.execute(query) as result:
+            rows: Any = result.cursor
+            return np.fromiter(rows, np.dtype(_layout(query)))
+
+
+class Postgres:
+    one_writer = in_process = False
+
+    _WRITERS_LOCK = int.from_bytes(b"priorly")
+    _COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+    _COPY_TRAILER = struct.pack(">h", -1)
+
+    def engine_options(self, url: URL) -> dict[str, Any]:
+        # A database that has gone away must be noticed in seconds, not after TCP's quarter of an hour.
+        patience = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10, "keepalives_interval": 3}
+        defaults = {name: value for name, value in patience.items() if name not in url.query}
+        return {"pool_pre_ping": True, "connect_args": defaults | {"client_encoding": "utf8"}}
+
+    def configure(self, driver: Any) -> None:
+        pass
+
+    def prepare(self, connection: Connection) -> None:
+        pass
+
+    def begin_snapshot(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    def begin_write(self, connection: Connection, *, alone: bool, wait: float) -> None:
+        lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
+        connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
+        connection.exec_driver_sql(f"SELECT {lock}({self._WRITERS_LOCK})")
+
+    def is_busy(self, error: BaseException) -> bool:
+        return getattr(error, "sqlstate", None) == "40P01"  # deadlock
+
+    def insert(self, table: Table) -> Any:
+        from sqlalchemy.dialects.postgresql import insert
+
+        return insert(table)
+
+    def add_names(self, connection: Connection, table: Table, names: Sequence[str]) -> None:
+        # Numbered as given, but inserted in the order of the names, so that two writers cannot deadlock.
+        statement = f"""
+            WITH numbered AS MATERIALIZED (
+                SELECT nextval(pg_get_serial_sequence('{table.name}', 'id')) AS id, value AS name
+                FROM json_array_elements_text(CAST(:names AS json))
+            )
+            INSERT INTO {table.name} (id, name) SELECT id, name FROM numbered ORDER BY name COLLATE "C"
+            ON CONFLICT DO NOTHING"""
+        connection.execute(text(statement), {"names": as_list(names)})
+
+    @staticmethod
+    def _record(layout: Sequence[tuple[str, str]]) -> np.dtype[np.void]:
+        """A row of binary COPY with no NULL: the number of fields, then each field's size and value."""
+        fields = [part for name, code in layout for part in ((f"size of {name}", ">i4"), (name, f">{code}"))]
+        return np.dtype([("count of fields", ">i2"), *fields])
+
+    def load(self, connection: Connection, table: Table, columns: Columns) -> None:
+        untimed = np.isnan(columns["at"])
+        for rows, names in ((~untimed, list(columns)), (untimed, [name for name in columns if name != "at"])):
+            if not rows.any():
+                continue
+            records = np.empty(rows.sum(), self._record(_layout(select(*(table.c[name] for name in names)))))
+            records["count of fields"] = len(names)
+            for name in names:
+                records[f"size of {name}"], records[name] = records.dtype[name].itemsize, columns[name][rows]
+            statement = f"""COPY {table.name} ("{'", "'.join(names)}") FROM STDIN (FORMAT binary)"""
+            driver: Any = connection.connection.driver_connection
+            with driver.cursor() as cursor, cursor.copy(statement) as copy:
+                copy.write(self._COPY_HEADER + records.tobytes() + self._COPY_TRAILER)
+
+    def dump(self, connection: Connection, query: Select[*tuple[Any, ...]]) -> NDArray[np.void]:
+        # The server packs the rows into one value, since a message a row costs the client more than all else.
+        rows, layout = query.subquery(), _layout(query)
+        fields = [
+            func.float8send(func.coalesce(rows.c[name], float("nan"))) if code == "f8" else func.int4send(rows.c[name])
+            for name, code in layout
+        ]
+        record: ColumnElement[Any] = fields[0]
+        for field in fields[1:]:
+            record = record.op("||")(field)
+        packed = connection.scalar(select(func.string_agg(record, literal(b"")))) or b""
+        return np.frombuffer(packed, [(name, f">{code}") for name, code in layout]).astype(layout)
+
+
+DIALECTS: dict[str, Dialect] = {"sqlite": Sqlite(), "postgresql": Postgres()}
+
+
+def dialect_of(connection: Connection) -> Dialect:
+    return DIALECTS[connection.dialect.name]

@@ -1,0 +1,123 @@
+"""Read what users have done, and take single ratings back."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Integer, Select, Table, Text, bindparam, delete, select, tuple_
+
+from priorly.service.errors import Invalid
+from priorly.service.store import events, users
+from priorly.service.store import tables as t
+from priorly.service.store.database import Database
+from priorly.service.store.dialect import as_list, dialect_of, listed
+from priorly.service.store.events import Batch, Interaction
+from priorly.service.store.tables import interactions, ratings
+
+_ROWS_AT_ONCE = 200_000
+
+
+class Entry(NamedTuple):
+    """A rating, or an interaction with its kind as the value."""
+
+    item_id: int
+    item: str
+    value: float
+    at: float | None
+
+
+class Activity(NamedTuple):
+    """Rows in key order. `ratings` has the fields user, item, rating and at; `interactions` has kind for rating."""
+
+    ratings: NDArray[np.void]
+    interactions: NDArray[np.void]
+
+
+_USERS = select(listed(bindparam("users", "[]", Text), Integer()))
+_OF_USERS = {
+    table: (
+        select(table).where(table.c.user.in_(_USERS)).order_by(*table.primary_key),
+        np.dtype([("user", "i4"), ("item", "i4"), (name, code), ("at", "f8")]),
+    )
+    for table, name, code in ((ratings, "rating", "f8"), (interactions, "kind", "i4"))
+}
+NO_ACTIVITY = Activity(*(np.empty(0, dtype) for _, dtype in _OF_USERS.values()))
+
+
+def activity(database: Database, user_ids: Sequence[int]) -> Activity:
+    """All that some users have done."""
+    parameters = {"users": as_list(user_ids)}
+    return Activity(*(np.array(database.ask(query, parameters), dtype) for query, dtype in _OF_USERS.values()))
+
+
+def scan(connection: Connection) -> Iterator[Activity]:
+    """All that everyone has done, in bounded memory, with each user's rows in one piece."""
+    sizes = connection.execute(select(t.users.c.id, t.users.c.ratings).order_by(t.users.c.id)).all()
+    if not sizes:
+        return
+    ids, counts = np.array([tuple(row) for row in sizes]).T
+    # Interactions are not counted, so each user is given some weight for them.
+    piece = np.cumsum(counts + 10) // _ROWS_AT_ONCE
+    for chunk in np.split(ids, np.flatnonzero(np.diff(piece)) + 1):
+        parts = []
+        for table in (ratings, interactions):
+            query = select(table).where(table.c.user.between(int(chunk[0]), int(chunk[-1])))
+            rows = dialect_of(connection).dump(connection, query)
+            parts.append(rows[np.lexsort([rows[column.name] for column in reversed(list(table.primary_key))])])
+        yield Activity(*parts)
+
+
+def _entries(table: Table, user: str) -> Select[*tuple[Any, ...]]:
+    value = ratings.c.rating if table is ratings else interactions.c.kind
+    joined = table.join(t.users, t.users.c.id == table.c.user).join(t.items, t.items.c.id == table.c.item)
+    query = select(table.c.item, t.items.c.name, value, table.c.at).select_from(joined)
+    return query.where(t.users.c.name == user).order_by(*table.primary_key)
+
+
+def ratings_page(connection: Connection, user: str, *, after: int, limit: int) -> list[Entry]:
+    return [
+        Entry(*row) for row in connection.execute(_entries(ratings, user).where(ratings.c.item > after).limit(limit))
+    ]
+
+
+def interactions_page(connection: Connection, user: str, *, after: tuple[int, int], limit: int) -> list[Entry]:
+    query = _entries(interactions, user).where(tuple_(interactions.c.item, interactions.c.kind) > after)
+    return [Entry(*row) for row in connection.execute(query.limit(limit))]
+
+
+def get_rating(connection: Connection, user: str, item: str) -> Entry | None:
+    row = connection.execute(_entries(ratings, user).where(t.items.c.name == item)).first()
+    return Entry(*row) if row else None
+
+
+def _delete(connection: Connection, table: Table, user: str, item: str, *conditions: Any) -> None:
+    if (stamp := users.lock_existing(connection, [user]).get(user)) is None:
+        return
+    item_id = select(t.items.c.id).where(t.items.c.name == item).scalar_subquery()
+    if connection.execute(delete(table).where(table.c.user == stamp.id, table.c.item == item_id, *conditions)).rowcount:
+        users.changed(connection, [stamp.id])
+
+
+def delete_rating(connection: Connection, user: str, item: str) -> None:
+    _delete(connection, ratings, user, item)
+
+
+def delete_interactions(connection: Connection, user: str, item: str, kinds: Sequence[Interaction]) -> None:
+    _delete(connection, interactions, user, item, interactions.c.kind.in_([int(kind) for kind in kinds]))
+
+
+def merge(connection: Connection, source: str, target: str) -> events.Outcome:
+    """Move all that `source` did to `target`, as the later write, and erase `source`. Counts the ratings."""
+    if source == target:
+        raise Invalid("A user cannot be merged into themselves.")
+    if source not in users.lock_existing(connection, [source, target]):
+        return events.Outcome()
+    rated, touched = (
+        Batch.of([(target, item, value, at) for _, item, value, at in connection.execute(_entries(table, source))])
+        for table in (ratings, interactions)
+    )
+    outcome = events.write_ratings(connection, rated)
+    events.write_interactions(connection, touched)
+    users.erase(connection, source)
+    return outcome

@@ -1,0 +1,216 @@
+"""The catalogue."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic_core import from_json, to_json
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, true, update
+
+from priorly.model.data import Ints, Kind
+from priorly.service import limits
+from priorly.service.errors import Fault, Invalid
+from priorly.service.store import features, state, users
+from priorly.service.store import tables as t
+from priorly.service.store.dialect import among, dialect_of
+from priorly.service.store.features import Feature
+from priorly.service.store.tables import items
+from priorly.service.values import Value, conform, infer_kind
+
+_CHUNK = 20_000
+
+
+class Keep(Enum):
+    TITLE = "keep the title"
+
+
+class Item(NamedTuple):
+    id: int
+    name: str
+    title: str | None
+    features: dict[str, Value]
+    hidden: bool
+    edition: int
+
+    def description(self, known: Mapping[str, Feature]) -> dict[str, Value]:
+        """What the model learns from."""
+        learnt = {name: value for name, value in self.features.items() if not known[name].filter_only}
+        return learnt | {"title": self.title} if self.title else learnt
+
+
+@dataclass(frozen=True)
+class Change:
+    """What to store for an item, with its parts checked by `values`. A feature that is None is removed."""
+
+    name: str
+    title: str | Literal[Keep.TITLE] | None = Keep.TITLE
+    features: Mapping[str, Value | None] = field(default_factory=dict)
+    hidden: bool | None = None
+
+
+@dataclass
+class Outcome:
+    created: int = 0
+    updated: int = 0
+    unchanged: int = 0
+
+
+_ITEM = select(items.c.id, items.c.name, items.c.title, items.c.features, items.c.hidden, items.c.edition)
+
+
+def _item(row: Any) -> Item:
+    return Item(row[0], row[1], row[2], from_json(row[3]), row[4], row[5])
+
+
+def find(connection: Connection, names: Sequence[str], *, lock: bool = False) -> dict[str, Item]:
+    query = _ITEM.where(among(items.c.name, names))
+    rows = connection.execute(query.order_by(items.c.id).with_for_update(key_share=True) if lock else query)
+    return {row[1]: _item(row) for row in rows.all()}
+
+
+def scan(connection: Connection) -> Iterator[Item]:
+    """Every item, in the order of creation, in bounded memory."""
+    query = _ITEM.where(items.c.name.is_not(None)).order_by(items.c.id)
+    after = 0
+    while rows := connection.execute(query.where(items.c.id > after).limit(_CHUNK)).all():
+        yield from map(_item, rows)
+        after = rows[-1][0]
+
+
+def with_ids(connection: Connection, ids: Sequence[int] | Ints) -> Iterator[Item]:
+    for start in range(0, len(ids), _CHUNK):
+        rows = connection.execute(_ITEM.where(among(items.c.id, ids[start : start + _CHUNK])).order_by(items.c.id))
+        yield from map(_item, rows.all())
+
+
+def changed_since(connection: Connection, revision: int) -> Sequence[tuple[int, str | None, str | None, bool, int]]:
+    """(id, name, title, hidden, edition) of each item changed after a revision of the catalogue, purged ones too."""
+    query = select(items.c.id, items.c.name, items.c.title, items.c.hidden, items.c.edition)
+    return connection.execute(query.where(items.c.revision > revision if revision else true())).all()
+
+
+def names(connection: Connection) -> dict[int, str]:
+    query = select(items.c.id, items.c.name).where(items.c.name.is_not(None))
+    return dict(connection.execute(query).all())
+
+
+def _ids(connection: Connection, names: Sequence[str]) -> dict[str, int]:
+    return dict(connection.execute(select(items.c.name, items.c.id).where(among(items.c.name, names))).all())
+
+
+def _create_missing(connection: Connection, names: Sequence[str]) -> tuple[dict[str, int], list[str]]:
+    ids = _ids(connection, names)
+    if missing := [name for name in names if name not in ids]:
+        dialect_of(connection).add_names(connection, items, missing)
+        ids |= _ids(connection, missing)
+        state.catalogue_changed(connection)
+    return ids, missing
+
+
+def ensure(connection: Connection, names: Sequence[str]) -> Ints:
+    """The ids of the items, creating those that are missing."""
+    ids, _ = _create_missing(connection, names)
+    return np.array([ids[name] for name in names], np.int32)
+
+
+def write(
+    connection: Connection, changes: Sequence[Change], *, replace: bool = False, kinds: Mapping[str, Kind] | None = None
+) -> Outcome:
+    """Apply the changes in order, merging by feature unless `replace`. `kinds` types new features ahead of a guess."""
+    names = list(dict.fromkeys(change.name for change in changes))
+    _, created = _create_missing(connection, names)
+    before = find(connection, names, lock=True)
+    known = _declare_features(connection, changes, kinds or {})
+
+    after, faults = dict(before), []
+    for index, change in enumerate(changes):
+        try:
+            after[change.name] = _apply(after[change.name], change, known, replace)
+        except ValueError as error:
+            faults.append(Fault(str(error), index, "features"))
+    if faults:
+        first = changes[faults[0].index or 0].name
+        raise Invalid(f"Item {first!r}: {faults[0].detail}.", faults[: limits.FAULTS_SHOWN])
+
+    changed = [item for item in after.values() if item != before[item.name]]
+    for start in range(0, len(changed), _CHUNK):
+        rows = [
+            {
+                "item": item.id,
+                "title": item.title,
+                "features": to_json(item.features).decode(),
+                "hidden": item.hidden,
+                "edition": item.edition + (item.description(known) != before[item.name].description(known)),
+            }
+            for item in changed[start : start + _CHUNK]
+        ]
+        connection.execute(update(items).where(items.c.id == bindparam("item")).values(revision=None), rows)
+        state.catalogue_changed(connection)
+    updated = len({item.name for item in changed}.difference(created))
+    return Outcome(len(created), updated, len(names) - len(created) - updated)
+
+
+def _declare_features(
+    connection: Connection, changes: Sequence[Change], kinds: Mapping[str, Kind]
+) -> dict[str, Feature]:
+    known = features.known(connection)
+    new: dict[str, list[Value]] = defaultdict(list)
+    for change in changes:
+        for name, value in change.features.items():
+            if value is not None and name not in known:
+                new[name].append(value)
+    if not new:
+        return known
+    return features.declare(connection, {name: kinds.get(name) or infer_kind(values) for name, values in new.items()})
+
+
+def _apply(item: Item, change: Change, known: Mapping[str, Feature], replace: bool) -> Item:
+    merged = {} if replace else dict(item.features)
+    for name, value in change.features.items():
+        if value is None:
+            merged.pop(name, None)
+        else:
+            merged[name] = conform(name, value, known[name].kind)
+    if len(merged) > limits.FEATURES_PER_ITEM:
+        raise ValueError(f"an item has at most {limits.FEATURES_PER_ITEM} features, not {len(merged)}")
+    if len(to_json(merged)) > limits.FEATURE_BYTES_PER_ITEM:
+        raise ValueError(f"an item's features take at most {limits.FEATURE_BYTES_PER_ITEM:,} bytes as JSON")
+    title = item.title if change.title is Keep.TITLE else change.title
+    hidden = item.hidden if change.hidden is None else change.hidden
+    return Item(item.id, item.name, title, merged, hidden, item.edition)
+
+
+def _hide(connection: Connection, condition: ColumnElement[bool]) -> int:
+    statement = update(items).where(condition, items.c.name.is_not(None), ~items.c.hidden)
+    if count := connection.execute(statement.values(hidden=True, revision=None)).rowcount:
+        state.catalogue_changed(connection)
+    return count
+
+
+def hide(connection: Connection, name: str) -> None:
+    _hide(connection, items.c.name == name)
+
+
+def hide_all_but(connection: Connection, names: Sequence[str]) -> int:
+    """Returns how many were newly hidden."""
+    shown = connection.execute(select(items.c.name, items.c.id).where(~items.c.hidden)).all()
+    kept = set(names)
+    return _hide(connection, among(items.c.id, [id_ for name, id_ in shown if name not in kept]))
+
+
+def purge(connection: Connection, name: str) -> None:
+    """Erase an item with its ratings and interactions, in a transaction that runs alone."""
+    if (item := _ids(connection, [name]).get(name)) is None:
+        return
+    affected: set[int] = set()
+    for table in (t.ratings, t.interactions):
+        # Going through the users lets the primary key serve, so that no index by item has to be kept up.
+        rows = delete(table).where(table.c.user.in_(select(t.users.c.id)), table.c.item == item)
+        affected.update(connection.scalars(rows.returning(table.c.user)).all())
+    users.changed(connection, sorted(affected))
+    emptied = {"name": None, "title": None, "features": "{}", "hidden": True, "revision": None}
+    connection.execute(update(items).where(items.c.id == item).values(**emptied, edition=items.c.edition + 1))
+    state.catalogue_changed(connection)

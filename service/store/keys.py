@@ -1,0 +1,59 @@
+"""API keys. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from priorly.service.errors import NotFound
+from priorly.service.store.dialect import Now
+from priorly.service.store.tables import keys, state
+from priorly.service.terms import Role
+
+
+class Key(NamedTuple):
+    id: int
+    name: str
+    role: Role
+    created_at: float
+
+
+def new_secret() -> str:
+    return "priorly_" + secrets.token_urlsafe(32)
+
+
+def digest(secret: str) -> str:
+    # A key is 256 random bits, so a slow hash would add nothing but its cost to every request.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _changed(connection: Connection) -> None:
+    connection.execute(update(state).values(keys_revision=state.c.keys_revision + 1))
+
+
+def create(connection: Connection, name: str, role: Role) -> tuple[Key, str]:
+    """The key and its secret, which cannot be had again."""
+    secret = new_secret()
+    statement = insert(keys).values(name=name, role=role.value, hash=digest(secret), created_at=Now())
+    id_, created_at = connection.execute(statement.returning(keys.c.id, keys.c.created_at)).one()
+    _changed(connection)
+    return Key(id_, name, role, created_at), secret
+
+
+def every(connection: Connection) -> list[Key]:
+    return [
+        Key(row.id, row.name, Role(row.role), row.created_at)
+        for row in connection.execute(select(keys).order_by(keys.c.id))
+    ]
+
+
+def roles(connection: Connection) -> dict[str, Role]:
+    """The role of each hash."""
+    return {hash_: Role(role) for hash_, role in connection.execute(select(keys.c.hash, keys.c.role))}
+
+
+def revoke(connection: Connection, id_: int) -> None:
+    if not connection.execute(delete(keys).where(keys.c.id == id_)).rowcount:
+        raise NotFound(f"There is no key {id_}.")
+    _changed(connection)

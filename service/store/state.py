@@ -1,0 +1,115 @@
+"""The revisions that every cache rests on, and the scale."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Text, bindparam, func, select, true, update
+
+from priorly.model.data import Scale
+from priorly.service import limits
+from priorly.service.errors import Conflict, Invalid
+from priorly.service.store.database import Database, before_commit
+from priorly.service.store.dialect import Now, as_list, listed
+from priorly.service.store.tables import items, ratings, state, users
+
+
+class Stamp(NamedTuple):
+    """The revisions of all that is shared."""
+
+    catalogue: int
+    erased: int
+    keys: int
+    model: int | None
+
+
+class UserStamp(NamedTuple):
+    """No two states of any users' data have the same stamp."""
+
+    id: int
+    revision: int
+    ratings: int
+
+
+class Census(NamedTuple):
+    """How much there is to learn from. `revision` rises with every change that a model could notice."""
+
+    users: int
+    items: int
+    ratings: int
+    editions: int
+    revision: int
+
+
+_SHARED = (state.c.catalogue_revision, state.c.erased_revision, state.c.keys_revision, state.c.live_model)
+_NAMED = users.c.name.in_(select(listed(bindparam("names", "[]", Text), Text())))
+_STAMPS = select(*_SHARED, users.c.name, users.c.id, users.c.revision, users.c.ratings).select_from(
+    state.outerjoin(users, _NAMED)
+)
+
+
+def read_stamps(database: Database, names: Sequence[str] = ()) -> tuple[Stamp, dict[str, UserStamp]]:
+    """The shared revisions, and those of the named users that exist, in one query."""
+    rows = database.ask(_STAMPS, {"names": as_list(names)})
+    return Stamp(*rows[0][:4]), {row[4]: UserStamp(*row[5:]) for row in rows if row[4] is not None}
+
+
+def stamp(connection: Connection) -> Stamp:
+    return Stamp(*connection.execute(select(*_SHARED)).one())
+
+
+def now(connection: Connection) -> float:
+    return connection.execute(select(Now())).scalar_one()
+
+
+def census(connection: Connection) -> Census:
+    of_users = select(
+        func.count().label("users"), func.sum(users.c.ratings).label("ratings"), func.sum(users.c.revision).label("sum")
+    ).subquery()
+    of_items = select(func.count(items.c.name).label("number"), func.sum(items.c.edition).label("sum")).subquery()
+    query = select(of_users, of_items, state.c.erased_revision).select_from(
+        state.join(of_users, true()).join(of_items, true())
+    )
+    n_users, n_ratings, revisions, n_items, editions, erased = (int(n or 0) for n in connection.execute(query).one())
+    return Census(n_users, n_items, n_ratings, editions, revisions + erased + editions)
+
+
+def _raise_catalogue_revision(connection: Connection) -> None:
+    raised = update(state).values(catalogue_revision=state.c.catalogue_revision + 1)
+    revision = connection.scalar(raised.returning(state.c.catalogue_revision))
+    connection.execute(update(items).where(items.c.revision.is_(None)).values(revision=revision))
+
+
+def catalogue_changed(connection: Connection) -> None:
+    """Raise the catalogue's revision, and give it to the items whose own was cleared.
+
+    The lock on the state's row makes revisions commit in order. It is taken last, so a long import holds no one up.
+    """
+    before_commit(connection, _raise_catalogue_revision)
+
+
+def get_scale(connection: Connection) -> Scale:
+    return Scale(*connection.execute(select(state.c.scale_low, state.c.scale_high)).one())
+
+
+def check_scale(scale: Scale) -> Scale:
+    if not -limits.MAGNITUDE <= scale.low <= scale.high - 1e-6 <= limits.MAGNITUDE:
+        raise Invalid(f"A scale's low end is below its high end, and both lie within ±{limits.MAGNITUDE:,.0f}.")
+    return scale
+
+
+def set_scale(connection: Connection, scale: Scale) -> bool:
+    """Change the scale, in a transaction that runs alone. Returns whether it was another."""
+    if check_scale(scale) == get_scale(connection):
+        return False
+    outside = select(func.count(), func.min(ratings.c.rating), func.max(ratings.c.rating)).where(
+        ~ratings.c.rating.between(scale.low, scale.high)
+    )
+    count, lowest, highest = connection.execute(outside).one()
+    if count:
+        raise Conflict(
+            f"The scale {scale.low:g} to {scale.high:g} would strand {count:,} stored ratings, "
+            f"from {lowest:g} to {highest:g}. Choose one that holds them, or delete them first."
+        )
+    connection.execute(update(state).values(scale_low=scale.low, scale_high=scale.high))
+    catalogue_changed(connection)
+    return True

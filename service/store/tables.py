@@ -1,0 +1,185 @@
+"""The schema. Times are epoch seconds on the database's clock.
+
+`id` is a row's number, never reused; `name` is the id that clients know it by.
+"""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+# One row. A transaction locks it last, and one that only rates known items never does.
+state = Table(
+    "state",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("scale_low", Double, nullable=False),
+    Column("scale_high", Double, nullable=False),
+    Column("catalogue_revision", BigInteger, nullable=False),
+    Column("keys_revision", BigInteger, nullable=False),
+    # Takes over the revisions of erased users, so that the sum of all revisions only ever rises.
+    Column("erased_revision", BigInteger, nullable=False),
+    Column("live_model", Integer),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("revision", BigInteger, nullable=False, server_default="0"),
+    Column("ratings", Integer, nullable=False, server_default="0"),
+    sqlite_autoincrement=True,
+)
+
+items = Table(
+    "items",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    # A purged item leaves a row with no name and no content, from which API processes learn that it is gone.
+    Column("name", Text, unique=True),
+    Column("title", Text),
+    Column("features", Text, nullable=False, server_default="{}"),
+    Column("hidden", Boolean, nullable=False, server_default="0"),
+    # Rises when something changes that the model learns from.
+    Column("edition", BigInteger, nullable=False, server_default="0"),
+    # The catalogue's revision at the last change; null only inside the transaction that makes one.
+    Column("revision", BigInteger, index=True),
+    sqlite_autoincrement=True,
+)
+
+features = Table(
+    "features",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("filter_only", Boolean, nullable=False, server_default="0"),
+)
+
+# Ratings and interactions have no foreign keys, which would slow an import several times over. Every writer locks its
+# users, and a purge runs alone, so no row can outlive its user or its item.
+ratings = Table(
+    "ratings",
+    metadata,
+    Column("user", Integer, primary_key=True),
+    Column("item", Integer, primary_key=True),
+    Column("rating", Double, nullable=False),
+    Column("at", Double),
+    sqlite_with_rowid=False,
+)
+
+interactions = Table(
+    "interactions",
+    metadata,
+    Column("user", Integer, primary_key=True),
+    Column("item", Integer, primary_key=True),
+    Column("kind", Integer, primary_key=True),
+    Column("at", Double),
+    sqlite_with_rowid=False,
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("hash", Text, nullable=False, unique=True),
+    Column("created_at", Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+_IS_OPEN = text("status IN ('queued', 'running')")
+
+trainings = Table(
+    "trainings",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("quick", Boolean, nullable=False),
+    Column("requested_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("stage", Text),
+    Column("progress", Double, nullable=False, server_default="0"),
+    Column("error", Text),
+    Column("model_version", Integer),
+    Column("attempts", Integer, nullable=False, server_default="0"),
+    Column("lease_token", Text),
+    Column("lease_until", Double),
+    # The census of the data when the training was claimed, as JSON.
+    Column("census", Text),
+    Index("one_queued_and_one_running", "status", unique=True, sqlite_where=_IS_OPEN, postgresql_where=_IS_OPEN),
+    sqlite_autoincrement=True,
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("version", Integer, primary_key=True),
+    Column("format", Integer, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("quick", Boolean, nullable=False),
+    Column("ratings", BigInteger, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("checksum", Text, nullable=False),
+    Column("damaged", Boolean, nullable=False, server_default="0"),
+    Column("report", Text, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+model_chunks = Table(
+    "model_chunks",
+    metadata,
+    Column("version", ForeignKey("models.version", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The rest of a list's order, for a client that pages far into it.
+orders = Table(
+    "orders",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("token", Text, nullable=False, unique=True),
+    Column("expires_at", Double, nullable=False, index=True),
+    Column("entries", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+order_users = Table(
+    "order_users",
+    metadata,
+    Column("order", ForeignKey("orders.id", ondelete="CASCADE"), primary_key=True),
+    Column("user", ForeignKey("users.id"), primary_key=True, index=True),
+)
+
+# Predictions scored against the ratings that then arrived, summed by the hour.
+live_errors = Table(
+    "live_errors",
+    metadata,
+    Column("hour", BigInteger, primary_key=True, autoincrement=False),
+    Column("ratings", BigInteger, nullable=False),
+    Column("squared_error", Double, nullable=False),
+    Column("variance", Double, nullable=False),
+)

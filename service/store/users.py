@@ -1,0 +1,61 @@
+"""Users: a row each, with the revision of their ratings and interactions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sqlalchemy import Connection, delete, func, select, update
+
+from priorly.model.data import Bools, Ints
+from priorly.service.store.dialect import among, dialect_of
+from priorly.service.store.state import UserStamp
+from priorly.service.store.tables import interactions, order_users, orders, ratings, state, users
+
+
+def lock_existing(connection: Connection, names: Sequence[str]) -> dict[str, UserStamp]:
+    query = select(users.c.name, users.c.id, users.c.revision, users.c.ratings).where(among(users.c.name, names))
+    # Every writer locks users in the same order, so that none can deadlock.
+    locked = connection.execute(query.order_by(users.c.id).with_for_update(key_share=True))
+    return {row[0]: UserStamp(*row[1:]) for row in locked.all()}
+
+
+def lock(connection: Connection, names: Sequence[str]) -> tuple[Ints, Bools]:
+    """Lock the users, creating those that are missing. Returns their ids, and which were ever written to."""
+    while True:
+        known = set(connection.scalars(select(users.c.name).where(among(users.c.name, names))).all())
+        if missing := [name for name in names if name not in known]:
+            dialect_of(connection).add_names(connection, users, missing)
+        # Only an erasure between the two steps leaves one missing.
+        if len(found := lock_existing(connection, names)) == len(names):
+            rows = np.array([found[name] for name in names])
+            return rows[:, 0].astype(np.int32), rows[:, 1] > 0
+
+
+def changed(connection: Connection, ids: Sequence[int] | Ints) -> None:
+    if len(ids):
+        count = select(func.count()).where(ratings.c.user == users.c.id).scalar_subquery()
+        connection.execute(
+            update(users).where(among(users.c.id, ids)).values(revision=users.c.revision + 1, ratings=count)
+        )
+
+
+def erase(connection: Connection, name: str) -> None:
+    """Remove all that is stored about a user."""
+    if (user := lock_existing(connection, [name]).get(name)) is None:
+        return
+    for table in (ratings, interactions):
+        connection.execute(delete(table).where(table.c.user == user.id))
+    connection.execute(
+        delete(orders).where(orders.c.id.in_(select(order_users.c.order).where(order_users.c.user == user.id)))
+    )
+    connection.execute(delete(users).where(users.c.id == user.id))
+    connection.execute(update(state).values(erased_revision=state.c.erased_revision + user.revision + 1))
+
+
+def page(connection: Connection, *, after: int, limit: int) -> list[tuple[int, str, int]]:
+    """(id, name, number of ratings), in the order of their first writes."""
+    query = select(users.c.id, users.c.name, users.c.ratings).where(users.c.id > after).order_by(users.c.id)
+    return [tuple(row) for row in connection.execute(query.limit(limit))]
+
+
+def names(connection: Connection) -> dict[int, str]:
+    return dict(connection.execute(select(users.c.id, users.c.name)).all())

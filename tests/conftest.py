@@ -1,0 +1,87 @@
+"""Fixtures for every test: a database of each kind, and real Priorly processes on it."""
+
+import os
+import secrets
+
+import hypothesis
+import psycopg
+import pytest
+
+from priorly.service.settings import Settings
+from priorly.service.store.database import Database
+from tests.deployment import Deployment
+from tests.postgres import Cluster, find_binaries
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+hypothesis.settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith("PRIORLY_")]:
+    del os.environ[name]
+
+NO_POSTGRES = (
+    "PostgreSQL's server programs (initdb, pg_ctl) were not found, so the PostgreSQL half of the tests is skipped"
+)
+
+
+def pytest_configure():
+    if os.environ.get("REQUIRE_POSTGRES") and not find_binaries():
+        raise pytest.UsageError("REQUIRE_POSTGRES is set, but PostgreSQL's server programs were not found")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not find_binaries():
+        terminalreporter.write_line(NO_POSTGRES, yellow=True)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if not find_binaries():
+        pytest.skip(NO_POSTGRES)
+    with Cluster() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def new_database_url(request, tmp_path_factory):
+    """A function from "sqlite" or "postgresql" to the URL of a new, empty database."""
+
+    def create(kind):
+        if kind == "sqlite":
+            return f"sqlite:///{tmp_path_factory.mktemp('database')}/priorly.db"
+        cluster, name = request.getfixturevalue("cluster"), f"test_{secrets.token_hex(6)}"
+        with psycopg.connect(cluster.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return cluster.url(name)
+
+    return create
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+def database_kind(request):
+    return request.param
+
+
+@pytest.fixture
+def database_url(new_database_url, database_kind):
+    return new_database_url(database_kind)
+
+
+@pytest.fixture
+def database(database_url):
+    """An empty, migrated database: the test runs once on each kind."""
+    with Database.open(Settings(database_url=database_url)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def deployment(database_url, tmp_path):
+    """Real processes on an empty database: the test runs once on each kind."""
+    with Deployment(database_url, tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def sqlite_deployment(tmp_path):
+    """The same, for what does not depend on the database."""
+    with Deployment(f"sqlite:///{tmp_path}/priorly.db", tmp_path) as running:
+        yield running

@@ -1,0 +1,59 @@
+"""A throwaway PostgreSQL cluster on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def find_binaries():
+    """The folder of initdb and pg_ctl. Debian keeps them off the PATH."""
+    if found := shutil.which("initdb"):
+        return Path(found).resolve().parent
+    installed = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+    return max((path.parent for path in installed), key=lambda path: float(path.parent.name), default=None)
+
+
+class Cluster:
+    def __init__(self, *, durable=False, password=None, user="priorly"):
+        self.port, self.durable, self.password, self.user = free_port(), durable, password, user
+        # PostgreSQL refuses to run as root.
+        self.owner = "postgres" if os.geteuid() == 0 else None
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="priorly-postgres-"))
+        if self.owner:
+            shutil.chown(self.folder, self.owner)
+        (self.folder / "password").write_text(self.password or "unused")
+        access = ["--auth=scram-sha-256", "--pwfile=password"] if self.password else ["--auth=trust"]
+        self._run("initdb", "-D", "data", "-U", self.user, "-E", "UTF8", "--no-locale", "--no-sync", *access)
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self.folder)
+
+    def _run(self, program, *arguments, check=True):
+        command = [find_binaries() / program, *arguments]
+        subprocess.run(command, cwd=self.folder, user=self.owner, check=check, capture_output=True)
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync={'on' if self.durable else 'off'}"
+        self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-w", "-o", options)
+
+    def crash(self):
+        """Stop with no checkpoint and no goodbye, so that the next start has to recover."""
+        self._run("pg_ctl", "stop", "-D", "data", "-m", "immediate", check=False)
+
+    def url(self, name="postgres"):
+        password = f":{self.password}" if self.password else ""
+        return f"postgresql://{self.user}{password}@127.0.0.1:{self.port}/{name}"
