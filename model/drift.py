@@ -1,0 +1,42 @@
+"""How a user's mood carries over from one rating to the next: the time kernel, equation (4) of docs/model.md."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from priorly.model.data import Floats
+
+SPANS = {"30 s": 30.0, "10 min": 600.0, "6 h": 21_600.0, "4 days": 345_600.0, "2 months": 5.2e6, "2 years": 6.3e7}
+SHIFT = 16
+"""A gap's leading bits as a float32 are its place in a table: 128 places for each doubling, and one for NaN."""
+
+
+@cache
+def decays() -> Floats:
+    """exp(−gap / span) for each span and each place of the table; 0 where a time is missing."""
+    middles = (np.arange(1 << (31 - SHIFT), dtype=np.int32) << SHIFT) + (1 << (SHIFT - 1))
+    gaps = middles.view(np.float32)
+    gaps = np.where(np.isfinite(gaps), gaps, np.inf).astype(float)
+    table = np.exp(-gaps / np.array(list(SPANS.values()))[:, None])
+    # Subnormal numbers would slow every product that they enter.
+    return np.where(table > 1e-7, table, 0).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Drift:
+    """Σ weight · exp(−|Δt| / span). A rating with no time shares its mood with no other."""
+
+    weights: Floats
+
+    @cached_property
+    def table(self) -> Floats:
+        return self.weights.astype(np.float32) @ decays()
+
+    @cached_property
+    def variance(self) -> float:
+        return float(self.weights.sum())
+
+    def between(self, left: Floats, right: Floats) -> Floats:
+        gaps = np.abs((left[:, None] - right).astype(np.float32))
+        return self.table.take(gaps.view(np.int32) >> SHIFT)

@@ -1,0 +1,122 @@
+"""What the calibration reads besides the Gaussian answer: the user's habits, the item's record and the time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from priorly.model.belief import Belief
+from priorly.model.data import Floats, Ints
+from priorly.model.levels import Levels
+from priorly.model.prior import Trait
+
+_CHUNK = 1024
+_USER_SUMS = 5
+_PAIR_SUMS = 6
+_TRAITS = len(Trait)
+
+
+class Evidence(NamedTuple):
+    """One row a pair, in the standard units of `Levels`."""
+
+    mean: Floats
+    variance: Floats
+    noise_share: Floats
+    signals: Floats
+    habits: Floats
+    """(pairs, 3, levels): the log of how much more than others the user gives each level, over all their ratings,
+    those of like items, and those near in time."""
+
+    def rows(self, rows: Ints | slice) -> "Evidence":
+        return Evidence(*(part[rows] for part in self))
+
+
+@dataclass(frozen=True)
+class Witness:
+    """One user's side of the evidence. It does the least that must be done user by user; `digest` does the rest."""
+
+    belief: Belief
+    marks: Floats
+    """(exact ratings, levels + 2): the level of each, its residual and the square of that."""
+    sums: Floats
+
+    @classmethod
+    def of(cls, belief: Belief, levels: Levels) -> "Witness":
+        exact, residuals = len(belief.slots), belief.residuals
+        marks = np.empty((len(residuals), len(levels) + 2), np.float32)
+        marks[:, :-2], marks[:, -2], marks[:, -1] = levels.spread(belief.values), residuals, residuals * residuals
+        popularity = np.log1p(belief.rated.traits[:, Trait.COUNT]).sum()
+        latest = np.fmax.reduce(belief.times, initial=-np.inf)
+        sums = [len(residuals), residuals @ belief.alpha, belief.alpha @ belief.alpha, popularity, latest]
+        return cls(belief, marks[:exact], np.concatenate([sums, marks.sum(0)]))
+
+    def testify(self, rows: Ints, at: Floats) -> Floats:
+        """One raw row for each item. `at` has one time, or one for each."""
+        if len(rows) > _CHUNK:
+            at = np.broadcast_to(at, rows.shape)
+            parts = [slice(start, start + _CHUNK) for start in range(0, len(rows), _CHUNK)]
+            return np.concatenate([self.testify(rows[part], at[part]) for part in parts])
+        moments, width = self.belief.moments(rows, at), self.marks.shape[1]
+        raw = np.zeros((len(rows), _PAIR_SUMS + _TRAITS + _USER_SUMS + 3 * width))
+        raw[:, 0], raw[:, 1], raw[:, 2], raw[:, 3] = moments.mean, moments.variance, moments.baseline, at
+        raw[:, _PAIR_SUMS : _PAIR_SUMS + _TRAITS] = moments.items.traits[:, :_TRAITS]
+        raw[:, _PAIR_SUMS + _TRAITS : -2 * width] = self.sums
+        if len(self.marks):
+            nearest = moments.cross.max(1)
+            raw[:, 4] = nearest
+            likeness = np.square(np.square(np.maximum(moments.cross, 0) / (np.abs(nearest[:, None]) + 1e-12)))
+            raw[:, -2 * width : -width] = likeness @ self.marks
+        if moments.mood is not None:
+            raw[:, 5] = moments.mood @ self.belief.alpha[: len(self.marks)]
+            raw[:, -width:] = np.square(np.square(moments.mood / self.belief.prior.drift.variance)) @ self.marks
+        return raw
+
+
+def digest(testimony: Sequence[Floats], levels: Levels) -> Evidence:
+    """Turn raw rows, of any number of users, into evidence."""
+    raw = testimony[0] if len(testimony) == 1 else np.concatenate(testimony)
+    unit, standard, size = levels.unit, levels.standard, len(levels)
+    head = _PAIR_SUMS + _TRAITS + _USER_SUMS
+    mean, variance, baseline, at, nearest, mood, *traits, count, fit, roughness, popularity, latest = raw[:, :head].T
+    mean, variance, baseline = (mean - levels.centre) / unit, variance / unit**2, (baseline - levels.centre) / unit
+
+    tallies = raw[:, head:].reshape(len(raw), 3, size + 2)
+    mass = tallies[:, :, :size].sum(2) + 2
+    shares = (tallies[:, :, :size] + 2 * levels.shares) / mass[:, :, None]
+    given = shares @ standard
+    residual = tallies[:, :, size] / (mass * unit)
+    spreads = shares @ standard**2 - given**2
+    scatter = (tallies[:, :, size + 1] / unit**2 + 1) / mass - residual**2
+    gap = np.nan_to_num(at - latest, posinf=0)
+
+    positive = np.array(
+        [
+            variance,
+            (fit + 4) / (count + 4),
+            (roughness * unit**2 + 4) / (count + 4),
+            traits[Trait.COUNT] + 1,
+            traits[Trait.DOUBT] / unit**2 + 0.01,
+            traits[Trait.NOISE] / unit**2,
+            np.maximum(gap, 0) / 60 + 1,
+        ]
+    )
+    plain = np.array(
+        [
+            mean,
+            mean**2,
+            baseline,
+            nearest / unit**2,
+            mood / unit,
+            traits[Trait.SPREAD],
+            traits[Trait.SKEW],
+            traits[Trait.COUNT] == 0,
+            popularity / (count + 1),
+            gap > 0,
+        ]
+    )
+    ends = shares[:, 0, [0, -1]]
+    logs = np.log(np.concatenate([positive.T, mass, spreads, scatter], 1))
+    signals = np.concatenate([plain.T, given, residual, ends, logs], 1, dtype=np.float32)
+    noise_share = np.minimum(traits[Trait.NOISE] / (variance * unit**2), 1)
+    return Evidence(mean, variance, noise_share, signals, np.log(shares / levels.shares, dtype=np.float32))

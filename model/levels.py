@@ -1,0 +1,122 @@
+"""The ratings that a distribution is spread over, and what is read off a distribution."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorly.model.data import Bools, Floats, Ints, Scale
+
+MAX_LEVELS = 21
+_NODES = 25
+_TAIL = 0.05
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One entry a pair."""
+
+    rating: Floats
+    variance: Floats
+    noise_variance: Floats
+    low: Floats
+    high: Floats
+    p_like: Floats
+    probabilities: Floats | None = None
+    """(pairs, levels), on request, where the scale has levels."""
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> "Predictions":
+        return Predictions(**{name: None if part is None else part[rows] for name, part in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The levels in use or, on a continuous scale, nodes between which each rating is shared."""
+
+    values: Floats
+    continuous: bool
+    shares: Floats
+    """Of the ratings trained on; none is zero."""
+    liked: Floats
+    """How much of each level counts as a like."""
+
+    @classmethod
+    def of(cls, ratings: Floats, scale: Scale) -> "Levels":
+        values = np.unique(ratings).astype(float)
+        continuous = len(values) > MAX_LEVELS
+        if continuous:
+            # Halfway between even steps and quantiles: fine where ratings crowd, with no wide gap anywhere.
+            even = np.linspace(values[0], values[-1], _NODES)
+            values = (even + np.quantile(ratings, np.linspace(0, 1, _NODES))) / 2
+        elif len(values) < 2:
+            steps = _steps(scale)
+            continuous = not len(values) and len(steps) > MAX_LEVELS
+            others = steps[~np.isclose(steps, values[0])] if len(values) else steps
+            values = np.sort([values[0], others[np.abs(others - values[0]).argmin()]]) if len(values) else steps
+        if continuous:
+            edges = _edges(values)
+            liked = np.clip((edges[1:] - scale.liked) / np.diff(edges), 0, 1)
+        else:
+            liked = (values >= scale.liked - 1e-9 * (scale.high - scale.low)).astype(float)
+        place = np.interp(ratings, values, np.arange(len(values)))
+        counts = np.bincount(np.rint(place).astype(int), minlength=len(values)) + 1
+        return cls(values, continuous, counts / counts.sum(), liked)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def centre(self) -> float:
+        return float(self.shares @ self.values)
+
+    @cached_property
+    def unit(self) -> float:
+        return float(np.sqrt(self.shares @ (self.values - self.centre) ** 2))
+
+    @cached_property
+    def standard(self) -> Floats:
+        """The levels, less `centre` and in `unit`s."""
+        return (self.values - self.centre) / self.unit
+
+    def spread(self, ratings: Floats) -> Floats:
+        """(ratings, levels): each rating shared between the two levels around it, so as to keep its mean."""
+        steps = np.arange(len(self.values), dtype=np.float32)
+        place = np.interp(ratings, self.values, steps).astype(np.float32)
+        return np.maximum(1 - np.abs(place[:, None] - steps), 0)
+
+    def read(self, probabilities: Floats, noise_share: Floats, distribution: bool) -> Predictions:
+        """Every field from one distribution, so that they agree."""
+        values = self.values
+        rating = probabilities @ values
+        variance = np.vecdot(probabilities, (values - rating[:, None]) ** 2)
+        below = probabilities.cumsum(1)
+        if self.continuous:
+            edges = _edges(values)
+            low, high = (
+                edges[0] + np.clip((tail - below) / probabilities + 1, 0, 1) @ np.diff(edges)
+                for tail in (_TAIL, 1 - _TAIL)
+            )
+        else:
+            low, high = values[(below >= _TAIL).argmax(1)], values[(below >= 1 - _TAIL).argmax(1)]
+        return Predictions(
+            rating,
+            variance,
+            variance * noise_share,
+            np.minimum(low, rating),
+            np.maximum(high, rating),
+            np.minimum(probabilities @ self.liked, 1),
+            probabilities if distribution and not self.continuous else None,
+        )
+
+
+def _edges(nodes: Floats) -> Floats:
+    return np.concatenate([nodes[:1], (nodes[1:] + nodes[:-1]) / 2, nodes[-1:]])
+
+
+def _steps(scale: Scale) -> Floats:
+    """The levels that a scale suggests: whole or half steps where those fit it, and else continuous nodes."""
+    for step in (1, 0.5):
+        count = (scale.high - scale.low) / step + 1
+        if scale.low % step == 0 and count % 1 == 0 and count <= MAX_LEVELS:
+            return np.linspace(scale.low, scale.high, int(count))
+    return np.linspace(scale.low, scale.high, _NODES)

@@ -1,0 +1,162 @@
+"""The learnt prior over tastes in its stored form: equations (1) to (4) of docs/model.md, in the ratings' units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from priorly.model.content import Vocabulary
+from priorly.model.data import Features, Floats, Ints
+from priorly.model.drift import Drift
+
+LASTING_SHARE = 0.5
+"""How much of an item's noise a second rating by the same user would repeat. No pair is stored twice to learn it."""
+
+
+class Trait(IntEnum):
+    """The columns of `Items.traits`. The item's part in the embedding of a rated set follows them."""
+
+    SLOT = 0  # its place among the anchors, counted from 1; 0 for any other item
+    OWN = 1  # the variance of a rating that the loadings leave out
+    NOISE = 2  # the part of that which no rating of another item explains
+    COUNT = 3  # ratings trained on
+    DOUBT = 4  # the variance of the estimate of its mean
+    SPREAD = 5  # how far its ratings fall from their predictions, as a log ratio to the usual
+    SKEW = 6
+    OFFSET = 7  # what having rated it says of a user's offset
+
+
+class Items(NamedTuple):
+    """Some rows of the prior."""
+
+    factors: Floats
+    """(items, rank + covariates): the loadings U, then f0, then W."""
+    traits: Floats
+
+    @property
+    def slots(self) -> Ints:
+        return self.traits[:, Trait.SLOT].astype(np.intp)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Places an item that has no ratings by a regression on its features: equation (14)."""
+
+    vocabulary: Vocabulary
+    coefficients: Floats
+    """(tokens, factors)."""
+    factors: Floats
+    """Those of an item of which nothing is known."""
+    traits: Floats
+    """Two rows: for an item with no known token, and for one with some."""
+
+    def place(self, features: Sequence[Features]) -> Items:
+        return self.of_tokens(self.vocabulary.encode(features))
+
+    def of_tokens(self, tokens: csr_array) -> Items:
+        described = np.diff(tokens.indptr) > 0
+        return Items(tokens @ self.coefficients + self.factors, self.traits[described.astype(int)])
+
+
+@dataclass(frozen=True)
+class Prior:
+    """K = U Uᵀ + the exact rest among the anchors + a diagonal; the mean is f0 + W z."""
+
+    factors: Floats
+    traits: Floats
+    rank: int
+    rest: Floats
+    """(anchors + 1)², with a zero diagonal. Row and column 0 are zero, and stand for every other item."""
+    anchors: Ints
+    """The row of each anchor."""
+    covariate_centre: Floats
+    covariate_scale: Floats
+    count_range: tuple[float, ...]
+    drift: Drift
+    placement: Placement
+    added_factors: Floats
+    added_traits: Floats
+    """The appended items, and last the unknown item, so that `UNKNOWN_ITEM` indexes it."""
+
+    def __len__(self) -> int:
+        return len(self.factors) + len(self.added_factors) - 1
+
+    def with_items(self, features: Sequence[Features]) -> "Prior":
+        placed = self.placement.place(features)
+        return replace(
+            self,
+            added_factors=np.insert(self.added_factors, -1, placed.factors, axis=0),
+            added_traits=np.insert(self.added_traits, -1, placed.traits, axis=0),
+        )
+
+    def take(self, rows: Ints) -> Items:
+        trained = len(self.factors)
+        if not len(rows) or (rows.min() >= 0 and rows.max() < trained):
+            return Items(self.factors.take(rows, 0), self.traits.take(rows, 0))
+        inside = (rows >= 0) & (rows < trained)
+        added = np.where(rows < trained, -1, rows - trained)
+        items = Items(self.added_factors.take(added, 0), self.added_traits.take(added, 0))
+        items.factors[inside], items.traits[inside] = self.factors[rows[inside]], self.traits[rows[inside]]
+        return items
+
+    def column(self, trait: Trait) -> Floats:
+        """One trait of every row."""
+        return np.concatenate([self.traits[:, trait], self.added_traits[:-1, trait]])
+
+    def project(self, vector: Floats) -> Floats:
+        """Every row's factors times `vector`, which may stop after the loadings."""
+        vector, width = vector.astype(np.float32), len(vector)
+        return np.concatenate([self.factors[:, :width] @ vector, self.added_factors[:-1, :width] @ vector])
+
+    @cached_property
+    def shared_variances(self) -> Floats:
+        """‖U‖² for every row: the variance that it shares with the whole catalogue."""
+        loadings = self.factors[:, : self.rank], self.added_factors[:-1, : self.rank]
+        return np.concatenate([np.einsum("ij,ij->i", part, part) for part in loadings])
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The variance of every row's ratings among users, mood aside: the diagonal of K."""
+        return self.shared_variances + self.column(Trait.OWN)
+
+    def rest_between(self, left: Ints, right: Ints) -> Floats:
+        """The exact rest between two lists of slots."""
+        return self.rest.reshape(-1).take(left[:, None] * len(self.rest) + right)
+
+    def covariance(self, left: Ints, right: Ints) -> Floats:
+        """K[left, right]. Where the rows are equal it holds the noise, so K[rows, rows] is positive definite."""
+        a, b = self.take(left), self.take(right)
+        shared = a.factors[:, : self.rank] @ b.factors[:, : self.rank].T
+        own = (left[:, None] == right) * a.traits[:, Trait.OWN, None]
+        return np.asarray(shared + self.rest_between(a.slots, b.slots) + own)
+
+    def covariances(self, row: int) -> Floats:
+        """K[row, :] for the whole catalogue."""
+        item = self.take(np.array([row]))
+        result = self.project(item.factors[0, : self.rank])
+        result[self.anchors] += self.rest[item.slots[0], 1:]
+        if row >= 0:
+            result[row] += item.traits[0, Trait.OWN]
+        return result
+
+    def covariates(self, rated: Items) -> tuple[Floats, float]:
+        """What a user's choice of items says before their ratings are read: [1, z], and an offset. Equation (3)."""
+        count = len(rated.traits)
+        sums = rated.traits[:, Trait.OFFSET :].sum(0)
+        raw = raw_covariates(sums[1:], min(max(count, self.count_range[0]), self.count_range[1]))
+        covariates = (raw[: len(self.covariate_centre)] - self.covariate_centre) * self.covariate_scale
+        if not count:
+            covariates[1:] = 0
+        return covariates, float(sums[0]) / max(count, 1) ** 0.5
+
+
+def raw_covariates(sums: Floats, counts: Floats | float) -> Floats:
+    """[1, log count, the direction of the summed embeddings], for one user or a row each."""
+    result = np.ones((*sums.shape[:-1], sums.shape[-1] + 2), np.float32)
+    result[..., 1] = np.log(counts)
+    result[..., 2:] = sums / np.sqrt(np.vecdot(sums, sums) + 1e-12)[..., None]
+    return result

@@ -1,0 +1,165 @@
+"""The E-step: a sum over users, taken a shard at a time. Equations (8) and (9) of docs/model.md."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from priorly.model.data import Floats, Ints, ModelError
+from priorly.model.drift import Drift, decays
+from priorly.model.training.compiled import solve_blocks
+from priorly.model.training.parallel import Executor
+from priorly.model.training.table import Table
+
+_SHARD_RATINGS = 250_000
+_MAX_SHARDS = 64
+
+
+class Wanted(IntEnum):
+    """How much of the sums over the anchors a step needs."""
+
+    NONE = 0
+    GRADIENT = 1
+    INFORMATION = 2
+
+
+class Covariance(NamedTuple):
+    """K as the E-step reads it, with the noise on its diagonal. The anchors are the first items."""
+
+    exact: Floats
+    loadings: Floats
+    variances: Floats
+
+
+class Question(NamedTuple):
+    """What every shard is sent in one step."""
+
+    covariance: Covariance
+    drift: Drift
+    coefficients: Floats
+    """(items, covariates): f0, then W."""
+    offsets: Floats
+    """One a user, as are `weights`."""
+    weights: Floats
+    block: int
+    wanted: Wanted
+    seed: int
+
+
+class Shard(NamedTuple):
+    users: slice
+    ratings: Table
+    probes: Table
+    """Held-out ratings, to be predicted."""
+    covariates: Floats
+
+
+@dataclass
+class Sums:
+    """The answer of one shard, or of all."""
+
+    alpha: Floats
+    """One a rating, as is `precision`, the diagonal of A."""
+    precision: Floats
+    fit: Floats
+    """rᵀAr for each user."""
+    firmness: Floats
+    """1ᵀA1 for each user: how well their ratings tell a shift of their mean from their own offset."""
+    errors: Floats
+    """Of the probes, each predicted by the average over its user's blocks."""
+    log_determinant: float
+    blocks: int
+    gradient: Floats
+    """B = Σ (weight · ααᵀ − A) over the anchors, lower triangle."""
+    information: Floats
+    """Σ A, likewise."""
+    by_span: Floats
+    """(spans, 2): both of those, summed under each span's time kernel, less the diagonal."""
+
+
+@dataclass(frozen=True)
+class EStep:
+    executor: Executor
+    kept: Sequence[Any]
+
+    @classmethod
+    def over(cls, executor: Executor, ratings: Table, probes: Table, covariates: Floats) -> "EStep":
+        pieces = min(2 * -(-len(ratings) // (2 * _SHARD_RATINGS)), _MAX_SHARDS)
+        shards = [
+            Shard(cut, ratings.of_users(cut), probes.of_users(cut), covariates[cut]) for cut in ratings.cuts(pieces)
+        ]
+        return cls(executor, executor.keep(shards))
+
+    def __call__(self, question: Question) -> Sums:
+        answers = self.executor.run(answer, self.kept, question)
+        total = next(answers)
+        listed = {name: [getattr(total, name)] for name in ("alpha", "precision", "fit", "firmness", "errors")}
+        # A copy, since an executor may hand over memory that is read-only.
+        added = {name: np.array(value) for name, value in vars(total).items() if name not in listed}
+        for sums in answers:
+            for name, parts in listed.items():
+                parts.append(getattr(sums, name))
+            for name in added:
+                added[name] += getattr(sums, name)
+        joined: dict[str, Any] = {name: np.concatenate(parts) for name, parts in listed.items()}
+        return Sums(**joined, **{name: value if value.ndim else value.item() for name, value in added.items()})
+
+
+def answer(shard: Shard, question: Question) -> Sums:
+    """One shard's part of the E-step. This is the function that runs on threads or on a cluster."""
+    ratings, probes, (exact, loadings, variances) = shard.ratings, shard.probes, question.covariance
+    residuals, errors = (
+        table.values - table.dots(shard.covariates, question.coefficients) - table.each(question.offsets[shard.users])
+        for table in (ratings, probes)
+    )
+    hands = -(-ratings.lengths // question.block)
+    order, starts = deal(ratings, hands, np.random.default_rng([question.seed, shard.users.start]))
+    owners = np.repeat(np.arange(ratings.user_count), hands)
+
+    alpha, precision = np.zeros((2, len(ratings)), np.float32)
+    totals, probed = np.zeros((len(owners), 3)), np.zeros(len(probes), np.float32)
+    gradient, information = (
+        np.zeros((len(exact) * (question.wanted >= level),) * 2, np.float32)
+        for level in (Wanted.GRADIENT, Wanted.INFORMATION)
+    )
+    table = question.drift.table if question.drift.variance else np.empty(0, np.float32)
+    by_gap = np.zeros((len(table), 2), np.float32)
+    largest = int(np.diff(starts).max(initial=0))
+    failures = solve_blocks(
+        starts, ratings.items[order], ratings.times[order], residuals[order].astype(np.float32),
+        question.weights[shard.users][owners].astype(np.float32),
+        probes.starts[owners], probes.starts[owners + 1], probes.items, probes.times,
+        exact, loadings, variances + np.float32(question.drift.variance), table,
+        alpha, precision, totals, probed, gradient, information, by_gap,
+        np.empty(largest**2, np.float32), np.empty((3, largest), np.float32), np.zeros(5, np.int32),
+    )  # fmt: skip
+    if failures:
+        raise ModelError("The fit went wrong: the covariance of a user's ratings is not positive definite.")
+    alpha[order], precision[order] = alpha.copy(), precision.copy()
+    fit, firmness = (np.bincount(owners, column, ratings.user_count) for column in totals.T[:2])
+    errors = errors - probed / probes.each(np.maximum(hands, 1))
+    by_span = decays()[:, : len(table)] @ by_gap * 2
+    return Sums(
+        alpha, precision, fit, firmness, errors, totals[:, 2].sum(), len(owners), gradient, information, by_span
+    )
+
+
+def deal(ratings: Table, hands: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Deal each user's ratings into blocks, like cards but from a random block in each round.
+
+    Returns the ratings' order, block after block, and where each block starts. Items still ascend within a block.
+    """
+    lengths, divisor = ratings.lengths, np.maximum(hands, 1)
+    rounds, spare = np.divmod(lengths, divisor)
+    owners = np.repeat(np.arange(len(hands)), hands)
+    place = np.arange(len(owners)) - (hands.cumsum() - hands)[owners]
+    sizes = rounds[owners] + (place < spare[owners])
+    starts = np.concatenate([[0], sizes.cumsum()])
+    turn = np.arange(len(ratings)) - np.repeat(starts[:-1], sizes)
+    width, first = np.repeat(hands[owners], sizes), np.repeat(ratings.starts[owners], sizes)
+    first += turn * width
+    # The last round may be short, so it starts from the first block.
+    shift = rng.integers(1 << 15, size=len(ratings), dtype=np.int16)[first] * (turn < np.repeat(rounds[owners], sizes))
+    return first + (np.repeat(place, sizes) + shift) % width, starts

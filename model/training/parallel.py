@@ -1,0 +1,86 @@
+"""Where the work runs. Pieces are cut by the data's size alone, so no result depends on the number of cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from priorly.model.data import Floats
+
+A = TypeVar("A")
+B = TypeVar("B")
+R = TypeVar("R")
+
+ROWS = 512
+
+
+class Executor(Protocol):
+    """Runs the E-step: one function over the shards of the ratings, many times."""
+
+    def keep(self, shards: Sequence[Any]) -> Sequence[Any]:
+        """Put the shards where they will be worked on. They stay for as long as the returned handles do."""
+
+    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B) -> Iterator[R]:
+        """`function(shard, shared)` for each kept shard, in order."""
+
+
+@dataclass(frozen=True)
+class Threads:
+    """A thread for each core, with BLAS held to one. It is the default executor."""
+
+    pool: ThreadPoolExecutor
+    count: int
+    pulse: Callable[[], None]
+    """Called, in the caller's thread, whenever a piece is done or a second has passed."""
+
+    @classmethod
+    @contextmanager
+    def start(cls, pulse: Callable[[], None] = lambda: None, count: int | None = None) -> Iterator["Threads"]:
+        count = count or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+        with threadpool_limits(1), ThreadPoolExecutor(count, "priorly-training") as pool:
+            yield cls(pool, count, pulse)
+
+    def map(self, function: Callable[[A], R], pieces: Iterable[A]) -> Iterator[R]:
+        """In order. Few pieces are started ahead, so that results do not pile up and a cancel is quick."""
+        started: deque[Future[R]] = deque()
+        for piece in pieces:
+            started.append(self.pool.submit(function, piece))
+            if len(started) > self.count:
+                yield self._wait(started.popleft())
+        while started:
+            yield self._wait(started.popleft())
+
+    def keep(self, shards: Sequence[Any]) -> Sequence[Any]:
+        return shards
+
+    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B) -> Iterator[R]:
+        return self.map(lambda shard: function(shard, shared), kept)
+
+    def stack(self, function: Callable[[slice], Floats], count: int, rows: int = ROWS) -> Floats:
+        """Build an array of `count` rows, a slice at a time."""
+        return np.concatenate(list(self.map(function, slices(count, rows))))
+
+    def matmul(self, left: Any, right: Floats) -> Floats:
+        """`left` may be sparse."""
+        count = left.shape[0]
+        return self.stack(lambda rows: left[rows] @ right, count, max(ROWS, -(-count // 16)))
+
+    def _wait(self, future: "Future[R]") -> R:
+        while True:
+            self.pulse()
+            try:
+                return future.result(1)
+            except TimeoutError:
+                if future.done():
+                    return future.result()
+
+
+def slices(count: int, rows: int = ROWS) -> list[slice]:
+    """At least one, so that an empty array keeps its shape."""
+    return [slice(start, min(start + rows, count)) for start in range(0, max(count, 1), rows)]
