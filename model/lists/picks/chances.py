@@ -1,0 +1,54 @@
+"""The fitted chance to pick, as it is stored and served."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from priorly.model.data import Floats, History, Ints
+from priorly.model.lists.picks.blend import Blend
+from priorly.model.lists.picks.events import picks_of
+from priorly.model.lists.picks.signals import PRIOR_COUNT, Evidence
+
+LEAST_LOG_FACTOR = -25.0
+
+
+@dataclass(frozen=True)
+class Picks:
+    """`counts` (ratings and interactions) and `tiers` cover the rows that were trained on; `added` more follow."""
+
+    counts: Floats
+    tiers: Ints
+    evidence: Evidence | None = None
+    blend: Blend | None = None
+    added: int = 0
+
+    @classmethod
+    def untrained(cls) -> "Picks":
+        return cls(np.empty(0, np.float32), np.empty(0, np.uint8))
+
+    def __len__(self) -> int:
+        return len(self.counts) + self.added
+
+    def with_items(self, count: int) -> "Picks":
+        return replace(self, added=self.added + count)
+
+    def popularity(self) -> Floats:
+        """For each row, the users who picked it, plus a little so that none is zero."""
+        popularity = np.full(len(self), PRIOR_COUNT, np.float32)
+        popularity[: len(self.counts)] += self.counts
+        return popularity
+
+    def chances(self, history: History, at: float) -> Floats:
+        """For each row, the chance that it is the user's next pick. All are positive, and they sum to 1."""
+        chances = self.popularity()
+        if self.evidence is not None and self.blend is not None:
+            signals = self.evidence.signals(picks_of(history), at)
+            logs = self.blend.log_factors(signals)
+            factors = np.exp(np.maximum(logs - logs.max(), LEAST_LOG_FACTOR))
+            rows = np.concatenate([self.evidence.rows[: len(self.evidence.ease)], self.evidence.rows[signals.reached]])
+            personal = chances[rows] * factors[: len(rows)]
+            chances[: len(self.tiers)] *= factors[len(rows) :].take(self.tiers, mode="clip")
+            chances[len(self.tiers) :] *= factors[len(rows)]
+            chances[rows] = personal
+        chances /= chances.sum()
+        return chances

@@ -1,0 +1,127 @@
+"""Fit the chance to pick: gather evidence without some picks, fit the blend on those, then gather it from all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from priorly.model.data import Dataset, Floats, Ints, Ratings
+from priorly.model.lists.picks.blend import Examples, fit_blend
+from priorly.model.lists.picks.chances import Picks
+from priorly.model.lists.picks.ease import Ease, choose_penalty, gram_matrix
+from priorly.model.lists.picks.events import all_picks, run_starts
+from priorly.model.lists.picks.examples import HoldOut, held_out_lists
+from priorly.model.lists.picks.neighbours import Neighbours
+from priorly.model.lists.picks.profiles import audience_profiles
+from priorly.model.lists.picks.signals import Evidence, popularity_of, tier_popularity, tiers_of
+from priorly.model.lists.picks.trends import Trends
+
+FEWEST_PICKS = 200
+"""With fewer, nothing can be told from held-out picks, and popularity alone is the chance."""
+PROFILED = 50_000
+PENALTY_USERS = 1000
+NEGLIGIBLE = 0.01
+"""Where a smaller share of the picks was held out, the evidence is not gathered again."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    head: int
+    window: int
+    passes: int
+    lists: int
+    most_folds: int
+    steps: int
+    tunes_penalty: bool
+
+
+FULL = Effort(head=2048, window=10, passes=3, lists=3000, most_folds=3, steps=600, tunes_penalty=True)
+QUICK = Effort(head=768, window=2, passes=1, lists=300, most_folds=1, steps=80, tunes_penalty=False)
+
+
+def fit_picks(dataset: Dataset, *, quick: bool = False, progress: Callable[[float], None] = lambda _: None) -> Picks:
+    """`progress` is called often with the fraction done, and may raise to cancel."""
+    effort, rng, size = QUICK if quick else FULL, np.random.default_rng(0), len(dataset.features)
+    picks = all_picks(dataset, rng)
+    counts = np.bincount(picks.items, minlength=size)
+    popular = Picks(counts.astype(np.float32), tiers_of(counts))
+    if len(picks) < FEWEST_PICKS:
+        return popular
+
+    starts = run_starts(picks.users)
+    folds = int(np.clip(effort.lists // (len(starts) - 1), 1, effort.most_folds))
+    stage = 1 / (folds + 1)
+    penalty = None
+    lists: list[tuple[Floats, Floats, Floats]] = []
+    for fold in range(folds):
+        progress(fold * stage)
+        hold_out = HoldOut.draw(picks, starts, effort.lists, rng)
+        known = Census(picks[~hold_out.held], size, len(starts) - 1, effort)
+        progress((fold + 0.2) * stage)
+        penalty = penalty or known.penalty(picks[hold_out.held])
+        progress((fold + 0.4) * stage)
+        evidence = known.evidence(penalty)
+        progress((fold + 0.7) * stage)
+        lists += held_out_lists(evidence, known.counts, picks, starts, hold_out, rng)
+    if not lists or penalty is None:
+        return popular
+
+    progress(folds * stage)
+    blend = fit_blend(Examples(*map(np.stack, zip(*lists, strict=True))), effort.steps, rng)
+    progress((folds + 0.4) * stage)
+    if hold_out.held.mean() > NEGLIGIBLE:
+        evidence = Census(picks, size, len(starts) - 1, effort).evidence(penalty)
+    return Picks(popular.counts, popular.tiers, evidence, blend)
+
+
+class Census:
+    """Picks with their items numbered by rank of popularity, and the matrices made of them."""
+
+    def __init__(self, picks: Ratings, size: int, users: int, effort: Effort) -> None:
+        self.picks, self.effort = picks, effort
+        self.counts = np.bincount(picks.items, minlength=size)
+        self.rows = np.argsort(-self.counts, kind="stable")[: np.count_nonzero(self.counts)].astype(np.int32)
+        self.ranks = np.full(size + 1, len(self.rows), np.int32)
+        self.ranks[self.rows] = np.arange(len(self.rows))
+        self.head = min(effort.head, len(self.rows))
+        self.picked = self._matrix(picks, users)
+        self.gram = gram_matrix(self._evened(self.picked))
+
+    def penalty(self, held_out: Ratings) -> float:
+        guess = float(15 * np.sqrt(np.average(self.counts, weights=self.counts)) + 100)
+        if not self.effort.tunes_penalty:
+            return guess
+        users = np.unique(held_out.users)[:PENALTY_USERS]
+        wanted = self._matrix(held_out, self.picked.shape[0])
+        return choose_penalty(self.gram, self.picked[users][:, : self.head], wanted[users][:, : self.head], guess)
+
+    def evidence(self, penalty: float) -> Evidence:
+        ranks, counts = self.ranks[self.picks.items], self.counts[self.rows]
+        return Evidence(
+            rows=self.rows,
+            ranks=self.ranks,
+            popularity=popularity_of(counts, len(ranks)),
+            tier_popularity=tier_popularity(counts),
+            ease=Ease.solve(self.gram, penalty),
+            neighbours=Neighbours.find(self.picks.users, ranks, counts, self.effort.window),
+            profiles=audience_profiles(
+                self.picked[:, : min(PROFILED, len(counts))], self.effort.passes, np.random.default_rng(0)
+            ),
+            trends=Trends.follow(ranks, self.picks.times, self.head),
+        )
+
+    def _matrix(self, picks: Ratings, users: int) -> sparse.csr_array:
+        """Users x ranks, with a last column for the items that have no rank."""
+        starts: Ints = np.append(0, np.bincount(picks.users, minlength=users).cumsum()).astype(np.int32)
+        ones = np.ones(len(picks), np.float32)
+        return sparse.csr_array((ones, self.ranks[picks.items], starts), (users, len(self.rows) + 1))
+
+    def _evened(self, picked: sparse.csr_array) -> sparse.csr_array:
+        """The head's columns, with each user's part in XᵀX divided by the root of their picks."""
+        lengths = np.diff(picked.indptr)
+        weights: Floats = 1 / np.sqrt(lengths + 5)
+        weights /= np.average(weights, weights=lengths)
+        head = picked[:, : self.head]
+        head.data *= np.repeat(np.sqrt(weights, dtype=np.float32), np.diff(head.indptr))
+        return head

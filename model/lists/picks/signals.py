@@ -1,0 +1,127 @@
+"""What a user's history says about each item: the inputs of the blend.
+
+Items are numbered here by rank of popularity. The first few thousand, the head, get every signal. Others get them
+only when the history's neighbour lists reach them; the rest are judged by popularity alone, a tier at a time. So the
+work for one user does not grow with the catalogue.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorly.model.data import Floats, Ints, Ratings
+from priorly.model.lists.picks.ease import Ease
+from priorly.model.lists.picks.neighbours import Neighbours
+from priorly.model.lists.picks.trends import Trends, fade
+
+LATEST = 2000
+"""Only this many of a user's picks are read."""
+TIERS_AN_OCTAVE = 2
+PRIOR_COUNT = 0.5
+"""Added to every item's count, so that a new item has a chance."""
+SITTING = 3600.0
+REACHES = np.array([[10.0], [2.0]])
+"""How many picks back "lately" and "just now" reach."""
+
+# The rows of `Signals.table`. Those of a slice follow the emphases: all picks, lately, just now, by rating.
+POPULARITY, OUTSIDE_HEAD, TREND = 0, 1, 2
+EASE, NEIGHBOURS, AUDIENCE = slice(3, 7), slice(7, 10), slice(10, 12)
+ITEM_SIGNALS, USER_SIGNALS = 12, 4
+EASE_GAINS = np.array([[30], [60], [100], [60]], np.float32)
+"""These and the other factors below only bring each signal to a spread near 1."""
+
+
+@dataclass(frozen=True)
+class Signals:
+    """`table` has a column for each item of the head, then each of `reached` (ascending ranks), then each tier."""
+
+    table: Floats
+    user: Floats
+    reached: Ints
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What training gathered about the items that were picked. `ranks` goes from rows to ranks, and `rows` back."""
+
+    rows: Ints
+    ranks: Ints
+    popularity: Floats
+    tier_popularity: Floats
+    ease: Ease
+    neighbours: Neighbours
+    profiles: Floats
+    trends: Trends
+
+    def signals(self, picks: Ratings, at: float) -> Signals:
+        ranks, emphases, user = self._read(picks, at)
+        head = len(self.ease)
+        lengths, columns, strengths = self.neighbours.of(ranks)
+        outside = columns >= head
+        reached, places = np.unique(columns[outside], return_inverse=True)
+        columns[outside] = head + places
+        width = head + len(reached)
+
+        table = np.zeros((ITEM_SIGNALS, width + len(self.tier_popularity)), np.float32)
+        np.concatenate([self.popularity[:head], self.popularity[reached], self.tier_popularity], out=table[POPULARITY])
+        table[OUTSIDE_HEAD, head:] = 1
+        table[TREND, :head] = self.trends.at(at)
+
+        inside = ranks < head
+        np.arcsinh(self.ease.scores(ranks[inside], emphases[:, inside] * EASE_GAINS), out=table[EASE, :head])
+
+        for row, emphasis in zip(table[NEIGHBOURS], 50 * emphases, strict=False):
+            if emphasis.any():
+                np.log1p(np.bincount(columns, emphasis.repeat(lengths) * strengths, width), out=row[:width])
+
+        profiled = ranks < len(self.profiles)
+        leaning = emphases[:2, profiled] @ self.profiles[ranks[profiled]]
+        leaning *= np.array([[7 / (len(ranks) + 2)], [0.5]], np.float32)
+        table[AUDIENCE, :head] = leaning @ self.profiles[:head].T
+        near = reached[: reached.searchsorted(len(self.profiles))]
+        table[AUDIENCE, head : head + len(near)] = leaning @ self.profiles[near].T
+        return Signals(table, user, reached)
+
+    def ranks_of(self, items: Ints) -> Ints:
+        """The last entry of `ranks` is one past the last rank, and stands for every row added since training."""
+        return self.ranks.take(items, mode="clip")
+
+    def _read(self, picks: Ratings, at: float) -> tuple[Ints, Floats, Floats]:
+        """The ranks of the picks that training knew, the weight of each under each emphasis, and the user's signals."""
+        ranks = self.ranks_of(picks.items)
+        times = np.fmax(picks.times, -np.inf)
+        order = np.lexsort((ranks, times))
+        order = order[ranks[order] < len(self.rows)][-LATEST:]
+        ranks, times, values = ranks[order], times[order], picks.values[order]
+
+        emphases = np.zeros((4, len(ranks)), np.float32)
+        emphases[0] = 1
+        idle = max(at - times[-1], 0.0) if len(times) else np.inf
+        freshness = fade(idle)
+        if freshness:
+            # Picks of one instant share the mean of their places.
+            places = len(times) - (times.searchsorted(times) + times.searchsorted(times, "right") + 1) / 2
+            emphases[1:3] = freshness * np.exp(-np.minimum(places / REACHES, 30)) * np.isfinite(times)
+        rated = ~np.isnan(values)
+        if count := np.count_nonzero(rated):
+            values = values[rated]
+            values = values - values.sum() / count
+            emphases[3, rated] = values / (np.sqrt(values @ values / count) * 1.5 + 1e-6)
+        mainstream = self.popularity[ranks].sum() / (len(ranks) + 2)
+        user = [np.log1p(len(ranks)) / 2 - 1.5, mainstream, freshness, round(1 / (1 + idle / SITTING), 1)]
+        return ranks, emphases, np.array(user, np.float32)
+
+
+def tiers_of(counts: Ints) -> Ints:
+    """Tier 0 holds the items that nobody picked."""
+    tiers: Ints = np.rint(TIERS_AN_OCTAVE * np.log2(counts / PRIOR_COUNT + 1)).astype(np.uint8)
+    return tiers
+
+
+def popularity_of(counts: Ints | Floats, total: int) -> Floats:
+    return (np.log((counts + PRIOR_COUNT) * 1000 / total) / 2).astype(np.float32)
+
+
+def tier_popularity(counts: Ints) -> Floats:
+    tiers = np.arange(int(tiers_of(counts.max(keepdims=True))[0]) + 1)
+    return popularity_of(PRIOR_COUNT * (2 ** (tiers / TIERS_AN_OCTAVE) - 1), int(counts.sum()))

@@ -1,0 +1,54 @@
+"""What to ask a user next: items that they probably know, whose ratings would say the most about the rest."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from priorly.model.data import Bools, Floats, Ints
+from priorly.model.lists.tastes import Taste
+from priorly.model.lists.top import OUT, top
+
+if TYPE_CHECKING:
+    from priorly.model.model import Model
+
+POOL = 300
+"""Questions come from this many of the items that the user most likely knows, and are judged on as many."""
+FAMILIARITY = 1.0
+ANSWERED = 0.5
+"""The chance of an answer to the most familiar question."""
+
+
+def questions(model: "Model", taste: Taste, allowed: Bools, n: int, at: float) -> tuple[Ints, Floats]:
+    """Greedily: the chance of an answer to q, times the variance that it removes, Σ_i chance_i · C[i,q]² / C[q,q].
+
+    `at` is not used: having known an item does not depend on what the user picked last.
+    """
+    chances = model.picks.chances(taste.history, np.inf).astype(float)
+    asked = top(np.where(allowed, chances, OUT), max(n, POOL))
+    pool = asked[:POOL]
+    if not len(pool):
+        return pool, np.empty(0)
+    # A filter narrows what may be asked, not what is worth knowing.
+    unrated = chances.copy()
+    unrated[taste.history.items] = OUT
+    others = np.setdiff1d(top(unrated, POOL), pool)
+    rows = np.concatenate([pool, others])
+    covariance = taste.posterior.covariance(rows, pool).astype(float)
+    variances = covariance.diagonal().copy()
+    np.fill_diagonal(covariance, 0)
+    weights = chances[rows] / chances[rows].sum()
+    answered = ANSWERED * (chances[pool] / chances[pool[0]]) ** FAMILIARITY
+
+    # Beyond the pool, the more familiar item comes first.
+    items, scores = asked[:n].copy(), np.zeros(min(n, len(asked)))
+    waiting = np.ones(len(pool), bool)
+    for position in range(min(n, len(pool))):
+        gains = np.where(waiting, answered * (weights @ covariance**2) / variances, OUT)
+        chosen = gains.argmax()
+        items[position], scores[position], waiting[chosen] = pool[chosen], gains[chosen], False
+        # What the answer is expected to remove is no longer there for later questions.
+        removed = covariance[:, chosen] * np.sqrt(answered[chosen] / variances[chosen])
+        covariance -= np.outer(removed, removed[: len(pool)])
+        variances -= removed[: len(pool)] ** 2
+        np.fill_diagonal(covariance, 0)
+    return items, np.minimum.accumulate(scores)

@@ -1,0 +1,214 @@
+"""What each strategy scores an item by. In a group, the member who would like an item least speaks for all."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from priorly.model.belief import Belief
+from priorly.model.data import Bools, Floats, Ints, Scale
+from priorly.model.lists.tastes import Taste
+from priorly.model.lists.top import OUT, top_set
+from priorly.model.predictor import Predictions
+from priorly.model.prior import Trait
+
+if TYPE_CHECKING:
+    from priorly.model.model import Model
+
+RATING_SHARE = 0.01
+"""The expected rating's part in liking, which orders items that have no real chance of a like."""
+LOWER_BOUND = 1.645
+CHALLENGERS = 8
+GROUP_CAUTION = 2
+
+
+class Strategy(StrEnum):
+    BEST = "best"
+    SAFE = "safe"
+    EXPLORE = "explore"
+    RATING = "rating"
+    POPULAR = "popular"
+
+
+@dataclass(frozen=True)
+class Scorer(ABC):
+    """Scores need predictions, which are dear. `promise` is cheap, covers every row, and says where to look."""
+
+    tastes: Sequence[Taste]
+    at: float
+    promise: Floats
+
+    def first_look(self, n: int) -> int:
+        """How many of the most promising items usually hold the best n."""
+        return 3 * n + 18
+
+    @abstractmethod
+    def scores(self, rows: Ints, opinions: Sequence[Predictions]) -> Floats:
+        """`opinions` has each member's predictions for `rows`."""
+
+    def needed(self, bar: float, rows: Ints, scores: Floats) -> float:
+        """The least promise with which an item could still score `bar`, given the scores seen so far."""
+        return bar
+
+    def guesses(self, rows: Ints) -> Floats:
+        """An order for contenders, where they are too many to predict."""
+        return self.promise[rows]
+
+    def merits(self, scores: Floats) -> Floats:
+        """The scores on a scale on which equal steps matter equally."""
+        return np.log(scores)
+
+
+class Popular(Scorer):
+    def first_look(self, n: int) -> int:
+        return n
+
+    def scores(self, rows: Ints, opinions: Sequence[Predictions]) -> Floats:
+        return self.promise[rows].astype(float)
+
+    def needed(self, bar: float, rows: Ints, scores: Floats) -> float:
+        return np.inf
+
+
+@dataclass(frozen=True)
+class Best(Scorer):
+    """The chance to pick, times the chance to like. The second is at most 1, so the first bounds the score."""
+
+    scale: Scale
+
+    def scores(self, rows: Ints, opinions: Sequence[Predictions]) -> Floats:
+        return self.promise[rows] * _agreed([self._liking(opinion.p_like, opinion.rating) for opinion in opinions])
+
+    def guesses(self, rows: Ints) -> Floats:
+        likings = []
+        for taste in self.tastes:
+            means = taste.posterior.means(self.at, rows)
+            p_like = taste.posterior.rough_p_like(means, taste.posterior.rough_variances(rows))
+            likings.append(self._liking(p_like, means.clip(self.scale.low, self.scale.high)))
+        return self.promise[rows] * _agreed(likings)
+
+    def _liking(self, p_like: Floats, rating: Floats) -> Floats:
+        per_point = RATING_SHARE / (self.scale.high - self.scale.low)
+        liking: Floats = (1 - RATING_SHARE) * p_like + per_point * (rating - self.scale.low)
+        return liking
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One draw of a user's taste from their posterior, by Matheron's rule.
+
+    Draw g from the prior, with noise e on the rated items. Then g + (the mean given ratings y − g − e) is the draw.
+    """
+
+    taste: Taste
+    factors: Floats
+    own: Floats
+    belief: Belief
+
+    @classmethod
+    def of(cls, taste: Taste, rng: np.random.Generator) -> "Draw":
+        prior, history = taste.posterior.predictor.prior, taste.history
+        factors, own = rng.standard_normal(prior.rank, np.float32), rng.standard_normal(len(prior), np.float32)
+        rated = prior.take(history.items)
+        apart = np.sqrt(rated.traits[:, Trait.OWN] + prior.drift.variance) * own[history.items]
+        shifted = replace(history, values=history.values - rated.factors[:, : prior.rank] @ factors - apart)
+        return cls(
+            taste, factors, own, Belief.of(prior, shifted) if len(prior.factors) else taste.posterior.witness.belief
+        )
+
+    def ratings(self, rows: Ints, at: float) -> tuple[Floats, Floats]:
+        """The drawn rating of each row, and the variance of the noise around it."""
+        prior = self.belief.prior
+        items = prior.take(rows)
+        noise = 0.95 * items.traits[:, Trait.NOISE]
+        apart = np.sqrt(np.maximum(items.traits[:, Trait.OWN] - noise, 0)) * self.own[rows]
+        return self.belief.rough_means(rows, at) + items.factors[:, : prior.rank] @ self.factors + apart, noise
+
+    def p_like(self, rows: Ints, at: float) -> Floats:
+        return self.taste.posterior.rough_p_like(*self.ratings(rows, at))
+
+
+@dataclass(frozen=True)
+class Explore(Scorer):
+    """Like `Best`, as if each member's drawn taste were the true one."""
+
+    draws: Sequence[Draw]
+
+    def scores(self, rows: Ints, opinions: Sequence[Predictions]) -> Floats:
+        return self.guesses(rows)
+
+    def guesses(self, rows: Ints) -> Floats:
+        likings = [draw.p_like(rows, self.at).clip(1e-6, 1).astype(float) for draw in self.draws]
+        return self.promise[rows] * _agreed(likings)
+
+
+class HighestRating(Scorer):
+    """The promise is the score before calibration, so it bounds the score only up to the gaps seen between the two."""
+
+    def first_look(self, n: int) -> int:
+        return 2 * n + 256
+
+    def scores(self, rows: Ints, opinions: Sequence[Predictions]) -> Floats:
+        return _least([opinion.rating for opinion in opinions])
+
+    def needed(self, bar: float, rows: Ints, scores: Floats) -> float:
+        gaps = scores - self.promise[rows]
+        return float(bar - gaps.max() - 2 * gaps.std())
+
+    def merits(self, scores: Floats) -> Floats:
+        return scores
+
+
+class Safe(HighestRating):
+    def scores(self, rows: Ints, opinions: Sequence[Predictions]) -> Floats:
+        # `low` moves in whole levels, so a Gaussian bound breaks its many ties.
+        bounds = [opinion.rating - LOWER_BOUND * np.sqrt(opinion.variance) for opinion in opinions]
+        return _least([opinion.low for opinion in opinions]) + 1e-6 * _least(bounds)
+
+
+def scorer_for(
+    strategy: Strategy, model: "Model", tastes: Sequence[Taste], allowed: Bools, at: float, seed: int | None
+) -> Scorer:
+    posteriors = [taste.posterior for taste in tastes]
+    match Strategy(strategy):
+        case Strategy.BEST:
+            return Best(tastes, at, _chances(model, tastes, at), model.predictor.scale)
+        case Strategy.POPULAR:
+            return Popular(tastes, at, model.picks.popularity())
+        case Strategy.RATING:
+            return HighestRating(tastes, at, _least([posterior.means(at) for posterior in posteriors]))
+        case Strategy.SAFE:
+            bounds = [one.means(at) - LOWER_BOUND * np.sqrt(one.rough_variances()) for one in posteriors]
+            return Safe(tastes, at, _least(bounds))
+        case Strategy.EXPLORE:
+            lots, *generators = np.random.default_rng(None if seed is None else seed % 2**64).spawn(1 + len(tastes))
+            promise = _challenged(np.sqrt(_chances(model, tastes, at)), model.picks.popularity(), allowed, lots)
+            return Explore(tastes, at, promise, list(map(Draw.of, tastes, generators)))
+
+
+def _chances(model: "Model", tastes: Sequence[Taste], at: float) -> Floats:
+    """The geometric mean of the members' chances to pick."""
+    chances = (model.picks.chances(taste.history, at) for taste in tastes)
+    return next(chances) if len(tastes) == 1 else reduce(np.multiply, (one ** (1 / len(tastes)) for one in chances))
+
+
+def _challenged(chances: Floats, popularity: Floats, allowed: Bools, rng: np.random.Generator) -> Floats:
+    """Give a few little-known items, drawn by lot, the chance of a leading one: they have not had their turn."""
+    leaders = top_set(np.where(allowed, chances, OUT), CHALLENGERS)
+    lots = -rng.standard_exponential(len(chances), np.float32) * popularity**2
+    challengers = top_set(np.where(allowed, lots, OUT), CHALLENGERS)
+    chances[challengers] = np.maximum(chances[challengers], chances[leaders].min(initial=1))
+    return chances
+
+
+def _least(values: Sequence[Floats]) -> Floats:
+    return reduce(np.minimum, values)
+
+
+def _agreed(likings: Sequence[Floats]) -> Floats:
+    """One member's dislike must outweigh any popularity, so in a group the least liking counts more than once."""
+    return likings[0] if len(likings) == 1 else _least(likings) ** GROUP_CAUTION
