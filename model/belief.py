@@ -136,6 +136,16 @@ class Belief:
         rest = self.prior.rest_between(a.items.slots, b.items.slots)
         return np.asarray(shared + rest + own - self._whiten(a.cross) @ self._whiten(b.cross).T)
 
+    def draw(self, rng: np.random.Generator) -> Floats:
+        """Every row's mean under one draw of the user's factors. The exact rest keeps its mean."""
+        factors = rng.standard_normal(self.prior.rank, np.float32)
+        if len(self.slots):
+            white = self._whiten(self.loadings.T)
+            # The factors' posterior covariance is I − W Wᵀ.
+            learnt, directions = np.linalg.eigh(white @ white.T)
+            factors = directions @ (np.sqrt(np.maximum(1 - learnt, 0)) * factors)
+        return self._lasting_means + self.prior.project(factors if self.root is None else self.root @ factors)
+
     def effects(self, row: int, at: float) -> tuple[float, Floats]:
         """A baseline, and what each rating adds to it, in the history's order. They sum to the row's mean.
 

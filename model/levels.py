@@ -39,6 +39,7 @@ class Levels:
     """Of the ratings trained on; none is zero."""
     liked: Floats
     """How much of each level counts as a like."""
+    ratings: int
 
     @classmethod
     def of(cls, ratings: Floats, scale: Scale) -> "Levels":
@@ -60,7 +61,7 @@ class Levels:
             liked = (values >= scale.liked - 1e-9 * (scale.high - scale.low)).astype(float)
         place = np.interp(ratings, values, np.arange(len(values)))
         counts = np.bincount(np.rint(place).astype(int), minlength=len(values)) + 1
-        return cls(values, continuous, counts / counts.sum(), liked)
+        return cls(values, continuous, counts / counts.sum(), liked, len(ratings))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -77,6 +78,22 @@ class Levels:
     def standard(self) -> Floats:
         """The levels, less `centre` and in `unit`s."""
         return (self.values - self.centre) / self.unit
+
+    @cached_property
+    def reach(self) -> tuple[float, float]:
+        """The range of a standard mean: inside the outer levels, and the more so after few ratings."""
+        margin, levels = max(1 / (self.ratings + 3), 0.01), self.standard
+        return levels[0] + margin * (levels[1] - levels[0]), levels[-1] - margin * (levels[-1] - levels[-2])
+
+    @cached_property
+    def blur(self) -> float:
+        """A standard variance that keeps a distribution from narrowing to less than the levels can show."""
+        return float(np.diff(self.standard).min() ** 2 / 12)
+
+    @cached_property
+    def log_widths(self) -> Floats:
+        """Nodes that lie far apart each stand for more ratings."""
+        return np.log(np.gradient(self.standard)) if self.continuous else np.zeros(len(self))
 
     def spread(self, ratings: Floats) -> Floats:
         """(ratings, levels): each rating shared between the two levels around it, so as to keep its mean."""

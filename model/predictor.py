@@ -130,6 +130,10 @@ class Posterior:
         """The covariance of this user's ratings of two lists of rows, with the noise where the rows are equal."""
         return self.witness.belief.covariance(left, right)
 
+    def draw(self, rng: np.random.Generator) -> Floats:
+        """One plausible taste of this user over every row, free of noise and mood."""
+        return self.witness.belief.draw(rng)
+
     def effects(self, item: int, at: float) -> tuple[float, Floats]:
         """A baseline, and what each rating of the history adds to it. They sum to the item's Gaussian mean."""
         baseline, effects = self.witness.belief.effects(item, at)

@@ -59,7 +59,14 @@ class Setting:
 class Fit:
     """The state of EM. K is `exact` on the anchors; every other item follows them through `inductive`."""
 
-    def __init__(self, setting: Setting, ratings: Table, probes: Table, earlier: "Fit | None" = None) -> None:
+    def __init__(
+        self,
+        setting: Setting,
+        ratings: Table,
+        probes: Table,
+        weights: Weights | None = None,
+        earlier: "Fit | None" = None,
+    ) -> None:
         """`earlier` is a fit on most of the same ratings, to go on from."""
         self.setting, self.ratings = setting, ratings
         recipe, threads = setting.recipe, setting.threads
@@ -70,7 +77,7 @@ class Fit:
         for _ in range(2):
             self.mean.settle(0.15, 0.7, self.user_weights)
 
-        self.weights = self._learn_weights() if earlier is None else earlier.weights
+        self.weights = weights or self._learn_weights()
         self.base = self.kernel.among_anchors(self.weights.kernel, threads)
         self._set_inductive()
         self.exact = self.base if earlier is None else earlier.exact

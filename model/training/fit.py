@@ -1,22 +1,32 @@
 """A training from start to end: hold ratings out, learn, stop, calibrate, and learn from the held-out ratings too."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from priorly.model import metrics
+from priorly.model.baseline import predict_baseline
 from priorly.model.calibration import Calibration
 from priorly.model.content import Vocabulary
-from priorly.model.data import Dataset, ModelError
+from priorly.model.data import Bools, Dataset, Floats, ModelError, Ratings
+from priorly.model.drift import SPANS
+from priorly.model.evidence import Evidence
 from priorly.model.levels import Levels
 from priorly.model.predictor import Predictor
+from priorly.model.splits import histories_of, prediction_times
+from priorly.model.training.calibrate import calibrate, widened
 from priorly.model.training.em import Fit, Setting
+from priorly.model.training.estep import Wanted
+from priorly.model.training.holdout import folds
 from priorly.model.training.parallel import Executor, Threads
 from priorly.model.training.recipe import FULL, QUICK, Part, Recipe
 from priorly.model.training.stored import Catalogue, stored_prior
 from priorly.model.training.table import Table
 
 Progress: TypeAlias = Callable[[str, float], None]
+DEBUG = {}
 
 
 def fit_predictor(
@@ -52,6 +62,7 @@ def fit_predictor(
             ratings.times[order].astype(float),
             int(np.count_nonzero(counts)),
         )
+        ratings = replace(ratings[order], users=table.each(np.arange(table.user_count, dtype=np.int32)))
         vocabulary = Vocabulary.of(
             [dataset.features[row] for row in rows] if Part.CONTENT in recipe.parts else [], dataset.kinds
         )
@@ -59,20 +70,44 @@ def fit_predictor(
         setting = Setting.of(
             recipe, vocabulary, catalogue.tokens[catalogue.rows], len(rows), threads, executor or threads
         )
-        fit = Fit(setting, table, table.where(np.zeros(len(table), bool)))
-        for _ in range(max(min(recipe.iterations, 8), 1)):
-            sums = fit.expect()
-            fit.maximise(sums)
+        levels = Levels.of(ratings.values, dataset.scale)
+        curve, evidence, truth, weights = [], [], [], None
+        for fold, held in enumerate(folds(table, recipe)):
+            fit = Fit(setting, table.where(~held), table.where(held), weights)
+            weights = fit.weights
+            for step in range(max(len(curve) if fold else recipe.iterations, 1)):
+                sums = fit.expect(Wanted.GRADIENT if recipe.iterations else Wanted.NONE)
+                fit.maximise(sums)
+                if fold == 0 and held.any():
+                    curve.append(float(np.sqrt(np.mean(sums.errors**2))) * unit)
+                    if len(curve) > 2 and curve[-1] > curve[-2] * (1 - 1e-4):
+                        break
+            predictor = Predictor(dataset.scale, stored_prior(fit, sums, catalogue), Calibration(levels))
+            test = ratings[held]
+            evidence.append(
+                predictor.evidence(
+                    histories_of(ratings[~held], table.user_count),
+                    test.users,
+                    test.items,
+                    prediction_times(test, ratings),
+                )
+            )
+            truth.append(test.values)
+        joined = Evidence(*map(np.concatenate, zip(*evidence)))
+        DEBUG.update(evidence=joined, truth=np.concatenate(truth))
+        calibration = calibrate(levels, joined, np.concatenate(truth), threads.pulse)
+        if recipe.refit_iterations:
+            fit = Fit(setting, table, table.where(np.zeros(len(table), bool)), weights, fit)
+            for _ in range(recipe.refit_iterations):
+                sums = fit.expect()
+                fit.maximise(sums)
         report = {
             "held_out": None,
             "baseline": None,
-            "curve": [],
+            "curve": [{"iteration": i, "rmse": v} for i, v in enumerate(curve)],
             "calibration": [],
-            "weights": dict(zip(fit.kernel.names, fit.weights.kernel.tolist())),
+            "weights": dict(
+                zip([*fit.kernel.names, *SPANS], [*fit.weights.kernel.tolist(), *weights.drift.weights.tolist()])
+            ),
         }
-        return Predictor(
-            dataset.scale,
-            stored_prior(fit, sums, catalogue),
-            Calibration(Levels.of(ratings.values, dataset.scale)),
-            report,
-        )
+        return Predictor(dataset.scale, stored_prior(fit, sums, catalogue), calibration, report)

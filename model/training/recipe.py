@@ -38,6 +38,7 @@ class Recipe:
     """The most EM steps; the held-out ratings may stop it sooner."""
     refit_iterations: int = 3
     """EM steps on all ratings, after the held-out ones have served."""
+    folds: int = 1
     held_out: int = 60_000
     """At most this many ratings are held out, and at most a tenth."""
 
