@@ -23,6 +23,8 @@ RATING_SHARE = 0.01
 """The expected rating's part in liking, which orders items that have no real chance of a like."""
 LOWER_BOUND = 1.645
 CHALLENGERS = 8
+CAUTION = 2
+"""The power of the chance to like. At 1 a list finds as many liked items, but holds nearly half more disliked ones."""
 GROUP_CAUTION = 2
 
 
@@ -94,7 +96,7 @@ class Best(Scorer):
     def _liking(self, p_like: Floats, rating: Floats) -> Floats:
         per_point = RATING_SHARE / (self.scale.high - self.scale.low)
         liking: Floats = (1 - RATING_SHARE) * p_like + per_point * (rating - self.scale.low)
-        return liking
+        return liking**CAUTION
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,12 @@ from priorly.model.lists.picks.ease import Ease, choose_penalty, gram_matrix
 from priorly.model.lists.picks.events import all_picks, run_starts
 from priorly.model.lists.picks.examples import HoldOut, held_out_lists
 from priorly.model.lists.picks.neighbours import Neighbours
-from priorly.model.lists.picks.profiles import audience_profiles
+from priorly.model.lists.picks.profiles import CONTENT_WIDTH, PROFILED, audience_profiles, content_profiles
 from priorly.model.lists.picks.signals import Evidence, popularity_of, tier_popularity, tiers_of
 from priorly.model.lists.picks.trends import Trends
 
 FEWEST_PICKS = 200
 """With fewer, nothing can be told from held-out picks, and popularity alone is the chance."""
-PROFILED = 50_000
 PENALTY_USERS = 1000
 NEGLIGIBLE = 0.01
 """Where a smaller share of the picks was held out, the evidence is not gathered again."""
@@ -34,10 +33,11 @@ class Effort:
     most_folds: int
     steps: int
     tunes_penalty: bool
+    reads_features: bool
 
 
-FULL = Effort(head=2048, window=10, passes=3, lists=3000, most_folds=3, steps=600, tunes_penalty=True)
-QUICK = Effort(head=768, window=2, passes=1, lists=300, most_folds=1, steps=80, tunes_penalty=False)
+FULL = Effort(head=2048, window=10, passes=3, lists=3000, most_folds=3, steps=600, tunes_penalty=True, reads_features=True)
+QUICK = Effort(head=768, window=2, passes=1, lists=300, most_folds=1, steps=80, tunes_penalty=False, reads_features=False)
 
 
 def fit_picks(dataset: Dataset, *, quick: bool = False, progress: Callable[[float], None] = lambda _: None) -> Picks:
@@ -51,6 +51,7 @@ def fit_picks(dataset: Dataset, *, quick: bool = False, progress: Callable[[floa
 
     starts = run_starts(picks.users)
     folds = int(np.clip(effort.lists // (len(starts) - 1), 1, effort.most_folds))
+    content = content_profiles(dataset, counts) if effort.reads_features else np.zeros((size, CONTENT_WIDTH), np.float32)
     stage = 1 / (folds + 1)
     penalty = None
     lists: list[tuple[Floats, Floats, Floats]] = []
@@ -61,7 +62,7 @@ def fit_picks(dataset: Dataset, *, quick: bool = False, progress: Callable[[floa
         progress((fold + 0.2) * stage)
         penalty = penalty or known.penalty(picks[hold_out.held])
         progress((fold + 0.4) * stage)
-        evidence = known.evidence(penalty)
+        evidence = known.evidence(penalty, content)
         progress((fold + 0.7) * stage)
         lists += held_out_lists(evidence, known.counts, picks, starts, hold_out, rng)
     if not lists or penalty is None:
@@ -71,7 +72,7 @@ def fit_picks(dataset: Dataset, *, quick: bool = False, progress: Callable[[floa
     blend = fit_blend(Examples(*map(np.stack, zip(*lists, strict=True))), effort.steps, rng)
     progress((folds + 0.4) * stage)
     if hold_out.held.mean() > NEGLIGIBLE:
-        evidence = Census(picks, size, len(starts) - 1, effort).evidence(penalty)
+        evidence = Census(picks, size, len(starts) - 1, effort).evidence(penalty, content)
     return Picks(popular.counts, popular.tiers, evidence, blend)
 
 
@@ -96,8 +97,10 @@ class Census:
         wanted = self._matrix(held_out, self.picked.shape[0])
         return choose_penalty(self.gram, self.picked[users][:, : self.head], wanted[users][:, : self.head], guess)
 
-    def evidence(self, penalty: float) -> Evidence:
+    def evidence(self, penalty: float, content: Floats) -> Evidence:
         ranks, counts = self.ranks[self.picks.items], self.counts[self.rows]
+        profiled = self.rows[:PROFILED]
+        audience = audience_profiles(self.picked[:, : len(profiled)], self.effort.passes)
         return Evidence(
             rows=self.rows,
             ranks=self.ranks,
@@ -105,9 +108,7 @@ class Census:
             tier_popularity=tier_popularity(counts),
             ease=Ease.solve(self.gram, penalty),
             neighbours=Neighbours.find(self.picks.users, ranks, counts, self.effort.window),
-            profiles=audience_profiles(
-                self.picked[:, : min(PROFILED, len(counts))], self.effort.passes, np.random.default_rng(0)
-            ),
+            profiles=np.hstack([audience, content[profiled]]),
             trends=Trends.follow(ranks, self.picks.times, self.head),
         )
 

@@ -12,6 +12,7 @@ import numpy as np
 from priorly.model.data import Floats, Ints, Ratings
 from priorly.model.lists.picks.ease import Ease
 from priorly.model.lists.picks.neighbours import Neighbours
+from priorly.model.lists.picks.profiles import AUDIENCE_WIDTH, CONTENT_WIDTH
 from priorly.model.lists.picks.trends import Trends, fade
 
 LATEST = 2000
@@ -25,10 +26,11 @@ REACHES = np.array([[10.0], [2.0]])
 
 # The rows of `Signals.table`. Those of a slice follow the emphases: all picks, lately, just now, by rating.
 POPULARITY, OUTSIDE_HEAD, TREND = 0, 1, 2
-EASE, NEIGHBOURS, AUDIENCE = slice(3, 7), slice(7, 10), slice(10, 12)
-ITEM_SIGNALS, USER_SIGNALS = 12, 4
+EASE, NEIGHBOURS, PROFILES = slice(3, 7), slice(7, 10), slice(10, 14)
+ITEM_SIGNALS = 14
 EASE_GAINS = np.array([[30], [60], [100], [60]], np.float32)
 """These and the other factors below only bring each signal to a spread near 1."""
+PROFILE_PARTS = np.repeat(np.eye(2, dtype=np.float32), [AUDIENCE_WIDTH, CONTENT_WIDTH], axis=1)[:, None]
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,10 @@ class Evidence:
         profiled = ranks < len(self.profiles)
         leaning = emphases[:2, profiled] @ self.profiles[ranks[profiled]]
         leaning *= np.array([[7 / (len(ranks) + 2)], [0.5]], np.float32)
-        table[AUDIENCE, :head] = leaning @ self.profiles[:head].T
+        leaning = (PROFILE_PARTS * leaning).reshape(4, -1)
+        table[PROFILES, :head] = leaning @ self.profiles[:head].T
         near = reached[: reached.searchsorted(len(self.profiles))]
-        table[AUDIENCE, head : head + len(near)] = leaning @ self.profiles[near].T
+        table[PROFILES, head : head + len(near)] = leaning @ self.profiles[near].T
         return Signals(table, user, reached)
 
     def ranks_of(self, items: Ints) -> Ints:
