@@ -33,6 +33,10 @@ class OutOfScale(Invalid):
     type = "out-of-scale"
 
 
+class Malformed(PriorlyError):
+    status, type = 400, "malformed-request"
+
+
 class Unauthorized(PriorlyError):
     status, type = 401, "unauthorized"
 

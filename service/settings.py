@@ -32,18 +32,18 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix="PRIORLY_", env_ignore_empty=True, frozen=True)
 
-    database_url: str = Field("sqlite:///priorly.db", repr=False)
+    database_url: str = Field(default="sqlite:///priorly.db", repr=False)
     database_password_file: Path | None = None
     admin_key: SecretStr | None = None
     admin_key_file: Path | None = None
     retrain_interval: Duration = 3600
     lease: Duration = 20
-    keep_models: int = Field(3, ge=1)
+    keep_models: int = Field(default=3, ge=1)
     keep_models_for: Duration = 7 * 86400
     write_wait: Duration = 20
     cursor_lifetime: Duration = 3600
-    max_in_flight: int = Field(1000, ge=1)
-    cache_mb: int = Field(256, ge=0)
+    max_in_flight: int = Field(default=1000, ge=1)
+    cache_mb: int = Field(default=256, ge=0)
     model_cache: Path | None = None
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)] = []
     dask_scheduler: str | None = None

@@ -15,6 +15,27 @@ class Role(StrEnum):
         return self is other or self is Role.ADMIN or (self is Role.WRITE and other is Role.READ)
 
 
+class Basis(StrEnum):
+    """What a prediction rests on: the first that applies."""
+
+    NO_MODEL = "no_model"
+    UNKNOWN_ITEM = "unknown_item"
+    NEW_ITEM = "new_item"
+    NEW_USER = "new_user"
+    PERSONAL = "personal"
+
+
+class Strategy(StrEnum):
+    """How a list is ordered."""
+
+    BEST = "best"
+    SAFE = "safe"
+    EXPLORE = "explore"
+    RATING = "rating"
+    POPULAR = "popular"
+    NEWEST = "newest"
+
+
 class Status(StrEnum):
     """Of a training."""
 

@@ -9,6 +9,17 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "cursors",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_cursors")),
+        sa.UniqueConstraint("token", name=op.f("uq_cursors_token")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_cursors_expires_at"), "cursors", ["expires_at"], unique=False)
+    op.create_table(
         "features",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
@@ -72,17 +83,6 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
-        "orders",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("token", sa.Text(), nullable=False),
-        sa.Column("expires_at", sa.Double(), nullable=False),
-        sa.Column("entries", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_orders")),
-        sa.UniqueConstraint("token", name=op.f("uq_orders_token")),
-        sqlite_autoincrement=True,
-    )
-    op.create_index(op.f("ix_orders_expires_at"), "orders", ["expires_at"], unique=False)
-    op.create_table(
         "ratings",
         sa.Column("user", sa.Integer(), nullable=False),
         sa.Column("item", sa.Integer(), nullable=False),
@@ -141,6 +141,15 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "cursor_users",
+        sa.Column("cursor", sa.Integer(), nullable=False),
+        sa.Column("user", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["cursor"], ["cursors.id"], name=op.f("fk_cursor_users_cursor"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["user"], ["users.id"], name=op.f("fk_cursor_users_user")),
+        sa.PrimaryKeyConstraint("cursor", "user", name=op.f("pk_cursor_users")),
+    )
+    op.create_index(op.f("ix_cursor_users_user"), "cursor_users", ["user"], unique=False)
+    op.create_table(
         "model_chunks",
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -150,15 +159,6 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("version", "position", name=op.f("pk_model_chunks")),
     )
-    op.create_table(
-        "order_users",
-        sa.Column("order", sa.Integer(), nullable=False),
-        sa.Column("user", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(["order"], ["orders.id"], name=op.f("fk_order_users_order"), ondelete="CASCADE"),
-        sa.ForeignKeyConstraint(["user"], ["users.id"], name=op.f("fk_order_users_user")),
-        sa.PrimaryKeyConstraint("order", "user", name=op.f("pk_order_users")),
-    )
-    op.create_index(op.f("ix_order_users_user"), "order_users", ["user"], unique=False)
     op.execute(
         "INSERT INTO state (id, scale_low, scale_high, catalogue_revision, keys_revision, erased_revision) "
         "VALUES (1, 0.5, 5, 0, 0, 0)"

@@ -1,7 +1,7 @@
-"""What the commands share: the database, and a progress bar on standard error."""
+"""What the commands share: the database, a progress bar and tables."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -30,3 +30,16 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("starting", total=1)
         yield lambda stage, fraction: bar.update(task, description=stage, completed=fraction)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Cells are shown as text: no markup, and nothing that a terminal would act on."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(header, overflow="fold") for header in headers), box=box.SIMPLE_HEAD, show_edge=False)
+    for row in rows:
+        table.add_row(*(Text("".join(c if c.isprintable() else " " for c in str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 1_000).print(table)

@@ -1,5 +1,6 @@
 """Connections and transactions."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -16,6 +17,8 @@ from priorly.service.store.dialect import DIALECTS
 from priorly.service.store.schema import migrate
 
 _BEFORE_COMMIT = "before commit"
+
+log = logging.getLogger(__name__)
 
 
 def before_commit(connection: Connection, step: Callable[[Connection], None]) -> None:
@@ -63,11 +66,19 @@ class Database:
         self._compile = cache(lambda query: query.compile(self._engine))
 
     @classmethod
-    def open(cls, settings: Settings) -> "Database":
-        """Connect, and bring the schema up to date."""
-        database = cls(settings)
-        migrate(database)
-        return database
+    def open(cls, settings: Settings, patience: float = 0) -> "Database":
+        """Connect, and bring the schema up to date. A database server is given `patience` seconds to come up."""
+        database, deadline = cls(settings), time.monotonic() + patience
+        while True:
+            try:
+                migrate(database)
+            except Unavailable as error:
+                if database.dialect.in_process or time.monotonic() >= deadline:
+                    raise
+                log.warning("waiting for the database: %s", error.__cause__)
+                time.sleep(1)
+            else:
+                return database
 
     @property
     def file(self) -> Path | None:
@@ -101,13 +112,13 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self, *, alone: bool = False, since: float | None = None) -> Iterator[Connection]:
+    def writing(self, *, alone: bool = False, wait: float | None = None) -> Iterator[Connection]:
         """A transaction, durable when the block ends.
 
-        `alone` keeps every other writer out, as SQLite always does. There a writer waits its turn until `write_wait`
-        after `since`, a reading of the monotonic clock.
+        `alone` keeps every other writer out, as SQLite always does. There a writer waits its turn for `wait`
+        seconds, by default `write_wait`.
         """
-        deadline = (since or time.monotonic()) + self.write_wait
+        deadline = time.monotonic() + (self.write_wait if wait is None else wait)
         with ExitStack() as stack:
             if self.dialect.one_writer:
                 if not self._writer.acquire(timeout=max(0, deadline - time.monotonic())):

@@ -43,7 +43,7 @@ def load(connection: Connection) -> Corpus:
     touched = touched[touched["kind"] != Interaction.DISMISSED]
 
     def pairs(rows: NDArray[np.void]) -> Ints:
-        return user_rows[rows["user"]].astype(np.int64) << 32 | item_rows[rows["item"]]
+        return np.asarray(user_rows[rows["user"]].astype(np.int64) << 32 | item_rows[rows["item"]])
 
     rated, touched = rated[np.argsort(pairs(rated))], touched[winners(pairs(touched), touched["at"])]
     dataset = Dataset(

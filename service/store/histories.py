@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Integer, Select, Table, Text, bindparam, delete, select, tuple_
 
-from priorly.service.errors import Invalid
+from priorly.service.errors import Invalid, NotFound
 from priorly.service.store import events, users
 from priorly.service.store import tables as t
 from priorly.service.store.database import Database
@@ -23,6 +23,7 @@ class Entry(NamedTuple):
 
     item_id: int
     item: str
+    title: str | None
     value: float
     at: float | None
 
@@ -71,7 +72,7 @@ def scan(connection: Connection) -> Iterator[Activity]:
 def _entries(table: Table, user: str) -> Select[*tuple[Any, ...]]:
     value = ratings.c.rating if table is ratings else interactions.c.kind
     joined = table.join(t.users, t.users.c.id == table.c.user).join(t.items, t.items.c.id == table.c.item)
-    query = select(table.c.item, t.items.c.name, value, table.c.at).select_from(joined)
+    query = select(table.c.item, t.items.c.name, t.items.c.title, value, table.c.at).select_from(joined)
     return query.where(t.users.c.name == user).order_by(*table.primary_key)
 
 
@@ -86,9 +87,11 @@ def interactions_page(connection: Connection, user: str, *, after: tuple[int, in
     return [Entry(*row) for row in connection.execute(query.limit(limit))]
 
 
-def get_rating(connection: Connection, user: str, item: str) -> Entry | None:
+def get_rating(connection: Connection, user: str, item: str) -> Entry:
     row = connection.execute(_entries(ratings, user).where(t.items.c.name == item)).first()
-    return Entry(*row) if row else None
+    if row is None:
+        raise NotFound(f"User {user!r} has not rated item {item!r}.")
+    return Entry(*row)
 
 
 def _delete(connection: Connection, table: Table, user: str, item: str, *conditions: Any) -> None:
@@ -114,7 +117,7 @@ def merge(connection: Connection, source: str, target: str) -> events.Outcome:
     if source not in users.lock_existing(connection, [source, target]):
         return events.Outcome()
     rated, touched = (
-        Batch.of([(target, item, value, at) for _, item, value, at in connection.execute(_entries(table, source))])
+        Batch.of([(target, item, value, at) for _, item, _, value, at in connection.execute(_entries(table, source))])
         for table in (ratings, interactions)
     )
     outcome = events.write_ratings(connection, rated)

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from itertools import dropwhile
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
@@ -24,6 +25,7 @@ class StoredModel(NamedTuple):
     checksum: str
     damaged: bool
     report: dict[str, Any]
+    live: bool
 
 
 def checksum(data: Any) -> str:
@@ -43,18 +45,23 @@ def add(
     return version
 
 
-def _stored(rows: Iterable[Any]) -> list[StoredModel]:
-    return [StoredModel(*row[:-1], json.loads(row[-1])) for row in rows]  # type: ignore[call-arg]
-
-
 def every(connection: Connection) -> list[StoredModel]:
     """Newest first."""
-    return _stored(connection.execute(select(models).order_by(models.c.version.desc())))
+    is_live = select(state.c.id).where(state.c.live_model == models.c.version).exists()
+    rows = connection.execute(select(models, is_live).order_by(models.c.version.desc()))
+    return [StoredModel(*row)._replace(report=json.loads(row.report)) for row in rows]
 
 
 def live(connection: Connection) -> StoredModel | None:
-    rows = connection.execute(select(models).join(state, state.c.live_model == models.c.version))
-    return next(iter(_stored(rows)), None)
+    return next((model for model in every(connection) if model.live), None)
+
+
+def previous(connection: Connection) -> int:
+    """The newest sound model before the live one."""
+    older = dropwhile(lambda model: not model.live, every(connection))
+    if (version := next((model.version for model in older if not model.live and not model.damaged), None)) is None:
+        raise Conflict("There is no earlier model to roll back to.")
+    return version
 
 
 def chunks(connection: Connection, version: int) -> Iterator[bytes]:
@@ -65,13 +72,14 @@ def chunks(connection: Connection, version: int) -> Iterator[bytes]:
         ).scalar_one()
 
 
-def make_live(connection: Connection, version: int) -> None:
+def make_live(connection: Connection, version: int) -> StoredModel:
     connection.execute(update(state).values(live_model=version))
     kept = {model.version: model for model in every(connection)}
     if version not in kept:
         raise NotFound(f"Model {version} is not kept. Kept: {', '.join(map(str, kept)) or 'none'}.")
     if kept[version].damaged:
         raise Conflict(f"Model {version} is damaged, and cannot be served.")
+    return kept[version]
 
 
 def pass_over(connection: Connection, version: int) -> None:

@@ -31,13 +31,15 @@ class UserStamp(NamedTuple):
 
 
 class Census(NamedTuple):
-    """How much there is to learn from. `revision` rises with every change that a model could notice."""
+    """How much there is to learn from. `revision` rises with every change of the data that a model could notice."""
 
     users: int
     items: int
     ratings: int
     editions: int
     revision: int
+    scale_low: float
+    scale_high: float
 
 
 _SHARED = (state.c.catalogue_revision, state.c.erased_revision, state.c.keys_revision, state.c.live_model)
@@ -70,7 +72,8 @@ def census(connection: Connection) -> Census:
         state.join(of_users, true()).join(of_items, true())
     )
     n_users, n_ratings, revisions, n_items, editions, erased = (int(n or 0) for n in connection.execute(query).one())
-    return Census(n_users, n_items, n_ratings, editions, revisions + erased + editions)
+    scale = get_scale(connection)
+    return Census(n_users, n_items, n_ratings, editions, revisions + erased + editions, scale.low, scale.high)
 
 
 def _raise_catalogue_revision(connection: Connection) -> None:

@@ -156,21 +156,21 @@ model_chunks = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# The rest of a list's order, for a client that pages far into it.
-orders = Table(
-    "orders",
+# Cursors that have grown too long to travel in a URL.
+cursors = Table(
+    "cursors",
     metadata,
     Column("id", Integer, primary_key=True),
     Column("token", Text, nullable=False, unique=True),
     Column("expires_at", Double, nullable=False, index=True),
-    Column("entries", LargeBinary, nullable=False),
+    Column("content", LargeBinary, nullable=False),
     sqlite_autoincrement=True,
 )
 
-order_users = Table(
-    "order_users",
+cursor_users = Table(
+    "cursor_users",
     metadata,
-    Column("order", ForeignKey("orders.id", ondelete="CASCADE"), primary_key=True),
+    Column("cursor", ForeignKey("cursors.id", ondelete="CASCADE"), primary_key=True),
     Column("user", ForeignKey("users.id"), primary_key=True, index=True),
 )
 

@@ -54,10 +54,8 @@ _ABANDONED = _RUNNING & (trainings.c.lease_until < Now())
 
 def _find(connection: Connection, *conditions: Any, limit: int = 1) -> list[Training]:
     return [
-        Training(
-            **row | {"status": Status(row["status"]), "census": row["census"] and Census(*json.loads(row["census"]))}
-        )
-        for row in map(dict, connection.execute(_TRAINING.where(*conditions).limit(limit)).mappings())
+        Training(*row)._replace(status=Status(row.status), census=row.census and Census(*json.loads(row.census)))
+        for row in connection.execute(_TRAINING.where(*conditions).limit(limit))
     ]
 
 
@@ -136,6 +134,10 @@ def _held(lease: Lease) -> Any:
     return _RUNNING & (trainings.c.lease_token == lease.token)
 
 
+def is_held(connection: Connection, lease: Lease) -> bool:
+    return bool(_find(connection, _held(lease)))
+
+
 def renew(connection: Connection, lease: Lease, seconds: float, stage: str, progress: float) -> None:
     statement = (
         update(trainings).where(_held(lease)).values(lease_until=Now() + seconds, stage=stage, progress=progress)
@@ -162,8 +164,8 @@ def succeed(connection: Connection, lease: Lease, model_version: int) -> None:
         raise LeaseLost
 
 
-def fail(connection: Connection, lease: Lease, error: str) -> None:
-    _end(connection, _held(lease), Status.FAILED, error=error)
+def fail(connection: Connection, lease: Lease, cause: str) -> None:
+    _end(connection, _held(lease), Status.FAILED, error=f"No model was published: {cause}.")
 
 
 def cancel(connection: Connection, id_: int) -> Training:

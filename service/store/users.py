@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, select, update
 from priorly.model.data import Bools, Ints
 from priorly.service.store.dialect import among, dialect_of
 from priorly.service.store.state import UserStamp
-from priorly.service.store.tables import interactions, order_users, orders, ratings, state, users
+from priorly.service.store.tables import cursor_users, cursors, interactions, ratings, state, users
 
 
 def lock_existing(connection: Connection, names: Sequence[str]) -> dict[str, UserStamp]:
@@ -45,7 +45,7 @@ def erase(connection: Connection, name: str) -> None:
     for table in (ratings, interactions):
         connection.execute(delete(table).where(table.c.user == user.id))
     connection.execute(
-        delete(orders).where(orders.c.id.in_(select(order_users.c.order).where(order_users.c.user == user.id)))
+        delete(cursors).where(cursors.c.id.in_(select(cursor_users.c.cursor).where(cursor_users.c.user == user.id)))
     )
     connection.execute(delete(users).where(users.c.id == user.id))
     connection.execute(update(state).values(erased_revision=state.c.erased_revision + user.revision + 1))

@@ -1,0 +1,56 @@
+"""Interactions without a rating."""
+
+from typing import Annotated
+
+from fastapi import Query
+from sqlalchemy import Connection
+
+from priorly.service.api.paging import position, split_page
+from priorly.service.api.routes.ratings import counts
+from priorly.service.api.routing import Call, PathId, keyed_router, needs
+from priorly.service.api.schemas.base import Counts, Paged
+from priorly.service.api.schemas.ratings import InteractionBatch, InteractionKind, InteractionPage
+from priorly.service.store import events, histories, state
+from priorly.service.store.events import Batch, Interaction, Outcome
+from priorly.service.terms import Role
+
+router = keyed_router("interactions")
+
+
+@router.post("/interactions", openapi_extra=needs(Role.WRITE))
+async def post_interactions(call: Call, body: InteractionBatch) -> Counts:
+    """Store many, all or none.
+
+    `viewed` and `consumed` count toward the chance to pick an item.
+    `consumed` and `dismissed` take it off the user's lists.
+    """
+
+    def change(connection: Connection) -> Outcome:
+        now = state.now(connection)
+        rows = [
+            (row.user_id, row.item_id, Interaction[row.kind.upper()], now if row.at is None else row.at)
+            for row in body.interactions
+        ]
+        return events.write_interactions(connection, Batch.of(rows))
+
+    return counts(await call.runtime.write(change))
+
+
+@router.get("/users/{user}/interactions", openapi_extra=needs(Role.WRITE))
+async def list_interactions(call: Call, user: PathId, query: Annotated[Paged, Query()]) -> InteractionPage:
+    """A user's own interactions: for each item, the latest of each kind."""
+    after = divmod(position(query.cursor), 4)
+    rows = await call.runtime.read(histories.interactions_page, user, after=after, limit=query.limit + 1)
+    page, next_cursor = split_page(rows, query.limit, lambda entry: 4 * entry.item_id + int(entry.value))
+    interactions = [
+        {"user_id": user, "item_id": item, "title": title, "kind": Interaction(int(kind)).name.lower(), "at": at}
+        for _, item, title, kind, at in page
+    ]
+    return InteractionPage.model_validate({"interactions": interactions, "next_cursor": next_cursor})
+
+
+@router.delete("/users/{user}/interactions/{item}", status_code=204, openapi_extra=needs(Role.WRITE))
+async def delete_interactions(call: Call, user: PathId, item: PathId, kind: InteractionKind | None = None) -> None:
+    """Take back a user's interactions with an item, of one kind or of all: undo a dismissal, say."""
+    kinds = [Interaction[kind.upper()]] if kind else list(Interaction)
+    await call.runtime.write(lambda connection: histories.delete_interactions(connection, user, item, kinds))

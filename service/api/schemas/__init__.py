@@ -1,0 +1,1 @@
+"""The bodies of requests and answers. The client shares them, so they import nothing heavy."""

@@ -1,0 +1,61 @@
+"""Keep a process's view as new as each request's stamp."""
+
+import asyncio
+import logging
+import time
+
+from priorly.service.errors import Unavailable
+from priorly.service.serving.live_model import LiveModel, load_live_model
+from priorly.service.serving.view import View, build_view
+from priorly.service.settings import Settings
+from priorly.service.store.database import Database
+from priorly.service.store.state import Stamp
+
+_PATIENCE = 1.0
+"""Seconds for which requests wait for a new model. After that the old one answers until the new one is ready."""
+
+log = logging.getLogger(__name__)
+
+
+class Views:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self.latest: View | None = None
+        self._building = asyncio.Lock()
+        self._swap: asyncio.Task[None] | None = None
+        self._swap_began = self._retry_at = 0.0
+
+    async def at_least(self, stamp: Stamp) -> View:
+        if self.latest is None or self.latest.live_version != stamp.model:
+            await self._follow_model()
+        if self.latest is None:
+            raise Unavailable("The model is not loaded yet.")
+        if not self.latest.has_data_of(stamp):
+            async with self._building:
+                if not self.latest.has_data_of(stamp):
+                    self.latest = await asyncio.to_thread(self._build, self.latest.live)
+        return self.latest
+
+    async def _follow_model(self) -> None:
+        if self._swap is None or self._swap.done():
+            if time.monotonic() < self._retry_at:
+                return
+            self._swap, self._swap_began = asyncio.create_task(self._swap_model()), time.monotonic()
+        patience = self._swap_began + _PATIENCE - time.monotonic() if self.latest else 30
+        if patience > 0:
+            await asyncio.wait([self._swap], timeout=patience)
+
+    async def _swap_model(self) -> None:
+        try:
+            loaded = self.latest.live if self.latest else None
+            live = await asyncio.to_thread(load_live_model, self._database, self._settings, loaded)
+            async with self._building:
+                if self.latest is None or self.latest.live is not live:
+                    self.latest = await asyncio.to_thread(self._build, live)
+                    log.info("serving model %s", self.latest.version)
+        except Exception as error:
+            log.error("the live model could not be loaded: %s", error, exc_info=not isinstance(error, Unavailable))
+            self._retry_at = time.monotonic() + 1
+
+    def _build(self, live: LiveModel | None) -> View:
+        return build_view(self._database, live, self.latest, self._settings.cache_mb * 2**20)

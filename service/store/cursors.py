@@ -1,0 +1,38 @@
+"""Cursors that have grown too long to travel in a URL, kept for a while."""
+
+import secrets
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, insert, literal, select
+
+from priorly.service.errors import Expired
+from priorly.service.store.dialect import Now, among
+from priorly.service.store.tables import cursor_users, cursors, users
+
+_ROOM = 2**30
+"""Bytes. Past this, the oldest cursors go early."""
+
+
+def add(connection: Connection, content: bytes, user_ids: Sequence[int], lifetime: float) -> str:
+    """Store a cursor, which goes when any of its users is erased. Returns its token."""
+    token = secrets.token_urlsafe(16)
+    statement = insert(cursors).values(token=token, expires_at=Now() + lifetime, content=content)
+    id_ = connection.execute(statement.returning(cursors.c.id)).scalar_one()
+    owners = (
+        select(literal(id_), users.c.id).where(among(users.c.id, user_ids)).with_for_update(read=True, key_share=True)
+    )
+    connection.execute(insert(cursor_users).from_select(["cursor", "user"], owners))
+    connection.execute(delete(cursors).where(cursors.c.id <= id_ - _ROOM // max(len(content), 10_000)))
+    sweep(connection)
+    return token
+
+
+def get(connection: Connection, token: str) -> bytes:
+    content = connection.scalar(select(cursors.c.content).where(cursors.c.token == token, cursors.c.expires_at > Now()))
+    if content is None:
+        raise Expired("This cursor has expired. Start again from the first page.")
+    return bytes(content)
+
+
+def sweep(connection: Connection) -> None:
+    connection.execute(delete(cursors).where(cursors.c.expires_at <= Now()))

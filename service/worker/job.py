@@ -1,0 +1,155 @@
+"""One training, from a lease to a live model or a reason why not."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any, TypeVar
+
+import numpy as np
+
+from priorly.model.data import UNKNOWN_ITEM, History, ModelError
+from priorly.model.model import FORMAT, Model, train
+from priorly.service.bundle import Bundle, pack
+from priorly.service.errors import Unavailable
+from priorly.service.settings import Settings
+from priorly.service.store import dataset, models, trainings
+from priorly.service.store.database import Database
+from priorly.service.store.trainings import Lease, LeaseLost
+
+T = TypeVar("T")
+Show = Callable[[str, float], None]
+
+_OUTAGE = 300
+"""Seconds for which a training waits for the database to come back."""
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _heartbeat(database: Database, lease: Lease, seconds: float, show: Show) -> Iterator[Show]:
+    """Renews the lease from a thread. Yields a function for the progress, which raises once the lease is lost."""
+    done, lost, latest = threading.Event(), threading.Event(), [("starting", 0.0)]
+
+    def beat() -> None:
+        while not done.wait(min(0.5, seconds / 4)):
+            try:
+                with suppress(Unavailable), database.writing(wait=1) as connection:
+                    trainings.renew(connection, lease, seconds, *latest[0])
+            except LeaseLost:
+                lost.set()
+                break
+
+    def report(stage: str, fraction: float) -> None:
+        if lost.is_set():
+            raise LeaseLost
+        latest[0] = (stage, fraction)
+        show(stage, fraction)
+
+    thread = threading.Thread(target=beat, daemon=True)
+    thread.start()
+    try:
+        yield report
+    finally:
+        done.set()
+        thread.join()
+
+
+def _patiently(step: Callable[[], T]) -> T:
+    deadline = time.monotonic() + _OUTAGE
+    while True:
+        try:
+            return step()
+        except Unavailable:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.5)
+
+
+def check_fit(model: Model, history: History) -> None:
+    """Raises ModelError for a model that must not be served."""
+    rows = np.append(history.items, UNKNOWN_ITEM)
+    predictions = model.predictor.posterior(history).predict(rows, time.time())
+    if not (np.isfinite(predictions.rating).all() and np.isfinite(predictions.variance).all()):
+        raise ModelError("its predictions are not finite")
+    held_out, baseline = (model.predictor.report.get(part) or {} for part in ("held_out", "baseline"))
+    if held_out.get("rmse") is not None and baseline.get("rmse") is not None and held_out["ratings"] >= 30:
+        # Clearly worse is by 5%, and by more than chance would explain on so many ratings. The last term lets through
+        # ratings so alike that the baseline is exact.
+        scale = model.predictor.scale
+        allowed = baseline["rmse"] * (1.05 + 2 / math.sqrt(held_out["ratings"])) + 0.02 * (scale.high - scale.low)
+        if not held_out["rmse"] <= allowed:
+            raise ModelError(
+                f"its error on held-out ratings, {held_out['rmse']:.3f}, is clearly worse than the "
+                f"{baseline['rmse']:.3f} of plain user and item means"
+            )
+
+
+def _executor(settings: Settings) -> AbstractContextManager[Any]:
+    if not settings.dask_scheduler:
+        return nullcontext()
+    try:
+        from priorly.service.worker.dask_executor import dask_executor
+    except ImportError as error:
+        raise ModelError("PRIORLY_DASK_SCHEDULER is set, but Priorly was installed without its `dask` extra") from error
+    return dask_executor(settings.dask_scheduler)
+
+
+def _train_and_publish(database: Database, settings: Settings, lease: Lease, report: Show) -> int:
+    def read() -> dataset.Corpus:
+        report("reading the ratings", 0)
+        with database.snapshot() as connection:
+            return dataset.load(connection)
+
+    corpus = _patiently(read)
+    ratings = corpus.dataset.ratings
+    if not len(ratings):
+        raise ModelError("there are no ratings to learn from: import or post some first")
+    with _executor(settings) as executor:
+        model = train(
+            corpus.dataset,
+            quick=lease.quick,
+            executor=executor,
+            progress=lambda stage, done: report(stage, 0.03 + 0.94 * done),
+        )
+    sample = ratings[np.flatnonzero(ratings.users == ratings.users[0])[:100]]
+    check_fit(model, History(sample.items, sample.values, sample.times))
+    data = pack(Bundle(model, corpus.item_ids, corpus.item_editions))
+
+    def publish() -> int:
+        report("publishing", 0.97)
+        with database.writing() as connection:
+            version = models.add(
+                connection, data, format=FORMAT, quick=lease.quick, ratings=len(ratings), report=model.predictor.report
+            )
+            trainings.succeed(connection, lease, version)
+            models.make_live(connection, version)
+            models.prune(connection, keep=settings.keep_models, seconds=settings.keep_models_for)
+        return version
+
+    return _patiently(publish)
+
+
+def run_training(database: Database, settings: Settings, lease: Lease, show: Show = lambda stage, done: None) -> None:
+    """How it ended is in the training's row. If the database stays away, the lease runs out and another takes over."""
+    try:
+        with _heartbeat(database, lease, settings.lease, show) as report:
+            version = _train_and_publish(database, settings, lease, report)
+        log.info("training %d published model %d", lease.training, version)
+    except LeaseLost:
+        log.info("training %d was cancelled or taken over", lease.training)
+    except Unavailable:
+        raise
+    except Exception as error:
+        if isinstance(error, MemoryError):
+            cause = "it ran out of memory"
+        elif isinstance(error, ModelError):
+            cause = str(error).rstrip(".")
+        else:
+            cause = f"{type(error).__name__}: {error}"
+            log.exception("training %d met an unexpected error", lease.training)
+        log.info("training %d failed: %s", lease.training, cause)
+        with database.writing() as connection:
+            trainings.fail(connection, lease, cause)

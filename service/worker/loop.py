@@ -1,0 +1,123 @@
+"""The worker: queues trainings when they are due, and runs each in a child process.
+
+The child gives its memory back when it ends, and if it is killed for using too much, the worker lives to say so.
+"""
+
+import logging
+import os
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from priorly.service import logs
+from priorly.service.errors import Unavailable
+from priorly.service.settings import Settings
+from priorly.service.store import cursors, models, state, trainings
+from priorly.service.store.database import Database
+from priorly.service.store.trainings import Lease
+from priorly.service.worker import schedule
+from priorly.service.worker.children import start_child
+
+_PAUSE = 0.2
+
+log = logging.getLogger(__name__)
+
+
+def _train(settings: Settings, lease: Lease) -> None:
+    os.nice(10)  # requests come first
+    logs.configure(settings.log_level)
+    from priorly.service.worker.job import run_training
+
+    with suppress(Unavailable), Database(settings) as database:
+        run_training(database, settings, lease)
+
+
+class Worker:
+    def __init__(self, settings: Settings, database: Database, alive_file: Path | None = None) -> None:
+        self._settings, self._database, self._alive_file = settings, database, alive_file
+        self._stopping = False
+        self._next_look = self._next_sweep = 0.0
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def run(self) -> None:
+        was_reachable = True
+        while not self._pause():
+            try:
+                self._look_at_data()
+                if lease := self._claim():
+                    self._supervise(lease)
+                was_reachable = True
+            except Unavailable as error:
+                if was_reachable:
+                    log.warning("%s %s", error, error.__cause__ or "")
+                was_reachable = False
+
+    def _pause(self) -> bool:
+        if self._alive_file:
+            self._alive_file.touch()
+        time.sleep(_PAUSE)
+        return self._stopping
+
+    def _look_at_data(self) -> None:
+        if (began := time.monotonic()) < self._next_look:
+            return
+        settings = self._settings
+        with self._database.snapshot() as connection:
+            census, live_version = state.census(connection), state.stamp(connection).model
+            last = next(iter(trainings.latest(connection, 1)), None)
+            need = schedule.need(census, last, live_version, state.now(connection), settings.retrain_interval)
+        # Counting a large database takes a while, and should take no more than a fiftieth of the time.
+        self._next_look = began + max(1, 50 * (time.monotonic() - began))
+        if need:
+            with self._database.writing() as connection:
+                trainings.request_if_idle(connection, need.reason, quick=need.quick, after=last and last.id)
+        elif began > self._next_sweep or (live_version and not census.ratings):
+            with self._database.writing() as connection:
+                cursors.sweep(connection)
+                models.prune(connection, keep=settings.keep_models, seconds=settings.keep_models_for)
+                # With no ratings left, no training would ever replace what the erased ones taught.
+                if not census.ratings and not state.census(connection).ratings:
+                    models.remove_all(connection)
+            self._next_sweep = began + min(600, settings.keep_models_for)
+
+    def _claim(self) -> Lease | None:
+        with self._database.reading() as connection:
+            if not trainings.is_claimable(connection):
+                return None
+        with self._database.writing() as connection:
+            return trainings.claim(connection, self._settings.lease)
+
+    def _supervise(self, lease: Lease) -> None:
+        log.info("training %d begins", lease.training)
+        child = start_child(_train, self._settings, lease)
+        try:
+            while child.is_alive() and not self._pause():
+                with suppress(Unavailable), self._database.reading() as connection:
+                    if not trainings.is_held(connection, lease):
+                        child.join(1)
+                        return
+        finally:
+            exit_code = child.exitcode
+            child.kill()
+            child.join()
+        with self._database.writing(wait=2 if self._stopping else None) as connection:
+            if self._stopping or exit_code in (0, -signal.SIGTERM):
+                trainings.release(connection, lease)
+            elif exit_code == -signal.SIGKILL:
+                trainings.fail(connection, lease, "its process was killed, most likely for running out of memory")
+            else:
+                trainings.fail(connection, lease, f"its process ended with the code {exit_code}")
+
+
+def run_worker(settings: Settings, alive_file: Path | None = None) -> None:
+    """Work until SIGTERM or Ctrl-C. A training under way is handed back, for another worker to take at once."""
+    logs.configure(settings.log_level)
+    with Database.open(settings, patience=60) as database:
+        worker = Worker(settings, database, alive_file)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: worker.stop())
+        log.info("the worker is running")
+        worker.run()

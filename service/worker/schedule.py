@@ -1,0 +1,50 @@
+"""When to train without being asked."""
+
+from typing import NamedTuple
+
+from priorly.service.store.state import Census
+from priorly.service.store.trainings import Training
+from priorly.service.terms import Status
+
+_GROWTH = 0.2
+_FEWEST_NEW = 10
+_PAUSE_AFTER_FAILURE = 10
+
+
+class Need(NamedTuple):
+    reason: str
+    quick: bool = False
+
+
+def _has_grown(now: Census, then: Census) -> bool:
+    more_ratings, more_described = now.ratings - then.ratings, now.editions - then.editions
+    return more_ratings >= max(_FEWEST_NEW, _GROWTH * then.ratings) or more_described >= max(
+        _FEWEST_NEW, _GROWTH * now.items
+    )
+
+
+def need(census: Census, last: Training | None, live_version: int | None, now: float, interval: float) -> Need | None:
+    """Why a training is due, if one is. `last` is the latest that was asked for."""
+    if not census.ratings or (last and last.status.is_open):
+        return None
+    first = Need("there is no model", quick=True)
+    if last is None or last.census is None or last.finished_at is None:
+        return first if live_version is None else Need("the data changed")
+    waited, seen, succeeded = now - last.finished_at, last.census, last.status is Status.SUCCEEDED
+
+    # What failed or was cancelled is not tried again at once, unless the data is no longer what it was.
+    if live_version is None and (succeeded or not seen.ratings or waited >= interval):
+        return first
+    if not succeeded and waited < min(interval, _PAUSE_AFTER_FAILURE):
+        return None
+    if live_version is None:
+        return first if census != seen else None
+    if succeeded and last.quick and last.model_version == live_version:
+        return Need("the live model is a quick one")
+    if (census.scale_low, census.scale_high) != (seen.scale_low, seen.scale_high):
+        return Need("the scale changed")
+    if _has_grown(census, seen):
+        return Need("the data has grown")
+    if waited >= interval and (census != seen or not succeeded):
+        return Need("the data changed" if succeeded else "the last training did not finish")
+    return None
