@@ -1,11 +1,14 @@
 """Everything that a training produces: what users would think of each item, and how likely they are to pick it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from threading import Event
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from priorly.model.arrays import flatten, restore
 from priorly.model.data import Dataset, Features, Scale
@@ -13,11 +16,15 @@ from priorly.model.lists.likeness import Likeness
 from priorly.model.lists.picks import Picks, fit_picks
 from priorly.model.predictor import Predictor
 
+if TYPE_CHECKING:
+    from priorly.model.training import Executor, Progress
+
 FORMAT = 1
 """Raised whenever arrays stored by an earlier release can no longer be read."""
 
-PREDICTOR_SHARE = 0.85
+PREDICTOR_SHARE = 0.97
 """Of the progress reported."""
+LAST_STAGE = "learning what users pick"
 
 
 @dataclass(frozen=True)
@@ -49,18 +56,33 @@ class Model:
 
 
 def train(
-    dataset: Dataset, *, quick: bool = False, progress: Callable[[str, float], None] | None = None, executor: Any = None
+    dataset: Dataset, *, quick: bool = False, progress: "Progress | None" = None, executor: "Executor | None" = None
 ) -> Model:
-    """`progress` is called with the stage and the fraction done, and may raise to cancel."""
+    """`progress` is called in the caller's thread with the stage and the fraction done, and may raise to cancel."""
     # A process that only serves should not pay for importing the compiler.
     from priorly.model.training import fit_predictor
 
     report = progress or (lambda stage, done: None)
-    predictor = fit_predictor(
-        dataset, quick=quick, progress=lambda stage, done: report(stage, PREDICTOR_SHARE * done), executor=executor
-    )
-    picks = fit_picks(
-        dataset, quick=quick, progress=lambda done: report("lists", PREDICTOR_SHARE + (1 - PREDICTOR_SHARE) * done)
-    )
-    report("lists", 1.0)
-    return Model(predictor, picks)
+    stopped = Event()
+
+    def checkpoint() -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    # The two fits share nothing, so the picks use the cores that the predictor's serial steps leave idle.
+    with threadpool_limits(1), ThreadPoolExecutor(1, "priorly-picks") as pool:
+        try:
+            picks = pool.submit(fit_picks, dataset, quick=quick, checkpoint=checkpoint)
+            predictor = fit_predictor(
+                dataset,
+                quick=quick,
+                progress=lambda stage, done: report(stage, PREDICTOR_SHARE * done),
+                executor=executor,
+            )
+            while wait([picks], timeout=0.5).not_done:
+                report(LAST_STAGE, PREDICTOR_SHARE)
+        finally:
+            stopped.set()
+    model = Model(predictor, picks.result())
+    report(LAST_STAGE, 1.0)
+    return model

@@ -149,7 +149,7 @@ class Explore(Scorer):
 
 
 class HighestRating(Scorer):
-    """The promise is the score before calibration, so it bounds the score only up to the gaps seen between the two."""
+    """The promise is the score before calibration. It is no bound, so the search goes twice as deep as any winner."""
 
     def first_look(self, n: int) -> int:
         return 2 * n + 256
@@ -158,8 +158,8 @@ class HighestRating(Scorer):
         return _least([opinion.rating for opinion in opinions])
 
     def needed(self, bar: float, rows: Ints, scores: Floats) -> float:
-        gaps = scores - self.promise[rows]
-        return float(bar - gaps.max() - 2 * gaps.std())
+        promise = self.promise[rows]
+        return float(2 * promise[scores >= bar].min() - promise.max())
 
     def merits(self, scores: Floats) -> Floats:
         return scores

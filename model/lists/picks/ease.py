@@ -35,7 +35,7 @@ class Ease:
 
     def scores(self, items: Ints, emphases: Floats) -> Floats:
         """A row of scores for each row of `emphases`, which has a column for each of `items`."""
-        scores: Floats = (emphases * self.steps[items]) @ self.weights[items].astype(np.float32)
+        scores: Floats = (emphases * self.steps[items]) @ self.weights.take(items, 0).astype(np.float32)
         return scores
 
 

@@ -15,11 +15,13 @@ from priorly.model.lists.picks.examples import HoldOut, held_out_lists
 from priorly.model.lists.picks.neighbours import Neighbours
 from priorly.model.lists.picks.profiles import CONTENT_WIDTH, PROFILED, audience_profiles, content_profiles
 from priorly.model.lists.picks.signals import Evidence, popularity_of, tier_popularity, tiers_of
-from priorly.model.lists.picks.trends import Trends
+from priorly.model.lists.picks.trends import Trends, recent_counts
 
 FEWEST_PICKS = 200
 """With fewer, nothing can be told from held-out picks, and popularity alone is the chance."""
 PENALTY_USERS = 1000
+RECENT_WEIGHT = 5
+"""What a recent pick adds to an item's rank, so that a rising item soon joins the head."""
 NEGLIGIBLE = 0.01
 """Where a smaller share of the picks was held out, the evidence is not gathered again."""
 
@@ -36,12 +38,16 @@ class Effort:
     reads_features: bool
 
 
-FULL = Effort(head=2048, window=10, passes=3, lists=3000, most_folds=3, steps=600, tunes_penalty=True, reads_features=True)
-QUICK = Effort(head=768, window=2, passes=1, lists=300, most_folds=1, steps=80, tunes_penalty=False, reads_features=False)
+FULL = Effort(
+    head=2000, window=10, passes=3, lists=3000, most_folds=3, steps=600, tunes_penalty=True, reads_features=True
+)
+QUICK = Effort(
+    head=750, window=2, passes=1, lists=300, most_folds=1, steps=80, tunes_penalty=False, reads_features=False
+)
 
 
-def fit_picks(dataset: Dataset, *, quick: bool = False, progress: Callable[[float], None] = lambda _: None) -> Picks:
-    """`progress` is called often with the fraction done, and may raise to cancel."""
+def fit_picks(dataset: Dataset, *, quick: bool = False, checkpoint: Callable[[], None] = lambda: None) -> Picks:
+    """`checkpoint` is called between steps, and may raise to cancel."""
     effort, rng, size = QUICK if quick else FULL, np.random.default_rng(0), len(dataset.features)
     picks = all_picks(dataset, rng)
     counts = np.bincount(picks.items, minlength=size)
@@ -51,26 +57,27 @@ def fit_picks(dataset: Dataset, *, quick: bool = False, progress: Callable[[floa
 
     starts = run_starts(picks.users)
     folds = int(np.clip(effort.lists // (len(starts) - 1), 1, effort.most_folds))
-    content = content_profiles(dataset, counts) if effort.reads_features else np.zeros((size, CONTENT_WIDTH), np.float32)
-    stage = 1 / (folds + 1)
+    content = (
+        content_profiles(dataset, counts) if effort.reads_features else np.zeros((size, CONTENT_WIDTH), np.float32)
+    )
     penalty = None
     lists: list[tuple[Floats, Floats, Floats]] = []
-    for fold in range(folds):
-        progress(fold * stage)
+    for _ in range(folds):
+        checkpoint()
         hold_out = HoldOut.draw(picks, starts, effort.lists, rng)
         known = Census(picks[~hold_out.held], size, len(starts) - 1, effort)
-        progress((fold + 0.2) * stage)
+        checkpoint()
         penalty = penalty or known.penalty(picks[hold_out.held])
-        progress((fold + 0.4) * stage)
+        checkpoint()
         evidence = known.evidence(penalty, content)
-        progress((fold + 0.7) * stage)
+        checkpoint()
         lists += held_out_lists(evidence, known.counts, picks, starts, hold_out, rng)
     if not lists or penalty is None:
         return popular
 
-    progress(folds * stage)
+    checkpoint()
     blend = fit_blend(Examples(*map(np.stack, zip(*lists, strict=True))), effort.steps, rng)
-    progress((folds + 0.4) * stage)
+    checkpoint()
     if hold_out.held.mean() > NEGLIGIBLE:
         evidence = Census(picks, size, len(starts) - 1, effort).evidence(penalty, content)
     return Picks(popular.counts, popular.tiers, evidence, blend)
@@ -82,7 +89,8 @@ class Census:
     def __init__(self, picks: Ratings, size: int, users: int, effort: Effort) -> None:
         self.picks, self.effort = picks, effort
         self.counts = np.bincount(picks.items, minlength=size)
-        self.rows = np.argsort(-self.counts, kind="stable")[: np.count_nonzero(self.counts)].astype(np.int32)
+        prominence = self.counts + RECENT_WEIGHT * recent_counts(picks.items, picks.times, size)
+        self.rows = np.argsort(-prominence, kind="stable")[: np.count_nonzero(self.counts)].astype(np.int32)
         self.ranks = np.full(size + 1, len(self.rows), np.int32)
         self.ranks[self.rows] = np.arange(len(self.rows))
         self.head = min(effort.head, len(self.rows))

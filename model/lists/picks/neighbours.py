@@ -60,7 +60,7 @@ class Neighbours:
         lengths = ends - self.starts[items]
         entries = np.repeat(ends - lengths.cumsum(), lengths)
         entries += np.arange(len(entries))
-        return lengths, self.items[entries], self.strengths[entries]
+        return lengths, self.items.take(entries), self.strengths.take(entries)
 
 
 def _strongest(matrix: sparse.csr_array, longest: int) -> tuple[Ints, Ints, Floats]:

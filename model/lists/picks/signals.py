@@ -25,9 +25,11 @@ REACHES = np.array([[10.0], [2.0]])
 """How many picks back "lately" and "just now" reach."""
 
 # The rows of `Signals.table`. Those of a slice follow the emphases: all picks, lately, just now, by rating.
-POPULARITY, OUTSIDE_HEAD, TREND = 0, 1, 2
-EASE, NEIGHBOURS, PROFILES = slice(3, 7), slice(7, 10), slice(10, 14)
-ITEM_SIGNALS = 14
+POPULARITY, OUTSIDE_HEAD, TRENDS = 0, 1, slice(2, 4)
+EASE, NEIGHBOURS, PROFILES = slice(4, 8), slice(8, 11), slice(11, 15)
+ITEM_SIGNALS = 15
+FRESHNESS = 2
+"""Its place in `Signals.user`."""
 EASE_GAINS = np.array([[30], [60], [100], [60]], np.float32)
 """These and the other factors below only bring each signal to a spread near 1."""
 PROFILE_PARTS = np.repeat(np.eye(2, dtype=np.float32), [AUDIENCE_WIDTH, CONTENT_WIDTH], axis=1)[:, None]
@@ -59,7 +61,7 @@ class Evidence:
         ranks, emphases, user = self._read(picks, at)
         head = len(self.ease)
         lengths, columns, strengths = self.neighbours.of(ranks)
-        outside = columns >= head
+        outside = (columns >= head).nonzero()[0]
         reached, places = np.unique(columns[outside], return_inverse=True)
         columns[outside] = head + places
         width = head + len(reached)
@@ -67,22 +69,23 @@ class Evidence:
         table = np.zeros((ITEM_SIGNALS, width + len(self.tier_popularity)), np.float32)
         np.concatenate([self.popularity[:head], self.popularity[reached], self.tier_popularity], out=table[POPULARITY])
         table[OUTSIDE_HEAD, head:] = 1
-        table[TREND, :head] = self.trends.at(at)
+        table[TRENDS, :head] = self.trends.at(at)
 
         inside = ranks < head
         np.arcsinh(self.ease.scores(ranks[inside], emphases[:, inside] * EASE_GAINS), out=table[EASE, :head])
 
-        for row, emphasis in zip(table[NEIGHBOURS], 50 * emphases, strict=False):
-            if emphasis.any():
-                np.log1p(np.bincount(columns, emphasis.repeat(lengths) * strengths, width), out=row[:width])
+        # Only the first emphasis is left where the user has not been here lately.
+        for row, emphasis in zip(table[NEIGHBOURS], emphases[: 3 if user[FRESHNESS] else 1], strict=False):
+            row[:width] = np.bincount(columns, emphasis.repeat(lengths) * strengths, width)
+            np.log1p(50 * row, out=row)
 
         profiled = ranks < len(self.profiles)
-        leaning = emphases[:2, profiled] @ self.profiles[ranks[profiled]]
+        leaning = emphases[:2, profiled] @ self.profiles.take(ranks[profiled], 0)
         leaning *= np.array([[7 / (len(ranks) + 2)], [0.5]], np.float32)
-        leaning = (PROFILE_PARTS * leaning).reshape(4, -1)
-        table[PROFILES, :head] = leaning @ self.profiles[:head].T
+        leaning = (PROFILE_PARTS * leaning).reshape(4, -1).T
+        table[PROFILES, :head] = (self.profiles[:head] @ leaning).T
         near = reached[: reached.searchsorted(len(self.profiles))]
-        table[PROFILES, head : head + len(near)] = leaning @ self.profiles[near].T
+        table[PROFILES, head : head + len(near)] = (self.profiles.take(near, 0) @ leaning).T
         return Signals(table, user, reached)
 
     def ranks_of(self, items: Ints) -> Ints:
