@@ -10,7 +10,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from threadpoolctl import threadpool_limits
 
-from priorly.service import logs
+from priorly.service import dashboard, logs
 from priorly.service.api import problems
 from priorly.service.api.gate import Gate
 from priorly.service.api.routes import interactions, items, keys, lists, predictions, ratings, service, trainings, users
@@ -81,6 +81,7 @@ def create_app() -> FastAPI:
     for module in _ROUTERS:
         app.include_router(module.router)
     app.include_router(service.probes)
+    dashboard.mount(app)
     app.openapi = lambda: _describe(app)  # type: ignore[method-assign]
 
     app.add_middleware(Gate, max_in_flight=settings.max_in_flight)
