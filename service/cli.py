@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from priorly.service.commands import files, keys, recommend, serve, train
+from priorly.service.commands import evaluate, files, keys, recommend, serve, train
 from priorly.service.errors import PriorlyError, Unavailable
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command("import")(files.import_ratings)
 app.command("import-items")(files.import_items)
 app.command()(files.export)
 app.command()(train.train)
+app.command()(evaluate.evaluate)
 app.command()(recommend.recommend)
 app.add_typer(keys.app, name="keys")
 

@@ -1,0 +1,150 @@
+"""Train each contender on what is known, and score all of them on the same held-out ratings and the same users."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from priorly.model.baseline import predict_baseline
+from priorly.model.data import Floats, Ints, ModelError
+from priorly.model.evaluation.results import Evaluation, Judge, Result
+from priorly.model.evaluation.trial import Trial
+from priorly.model.learners import Estimates, Learner, Shared
+from priorly.model.learners.hierarchical import Hierarchical
+from priorly.model.levels import Levels, Predictions
+from priorly.model.lists.metrics import Case, ListScores, cases, lists_of, score_lists, unseen
+from priorly.model.lists.top import top
+from priorly.model.model import Model, train
+from priorly.model.splits import prediction_times
+from priorly.model.training import Progress
+
+MODEL, BASELINE = "Priorly", "User and item means"
+LIST_LENGTH = 10
+MOST_LISTED_USERS = 10_000
+
+_LEARNING, _PREDICTING = 0.8, 0.9
+"""Where those stages end, in one contender's progress."""
+
+
+def evaluate(
+    trial: Trial,
+    learners: Sequence[Learner] = (),
+    *,
+    quick: bool = False,
+    most_listed: int = MOST_LISTED_USERS,
+    progress: Progress = lambda stage, done: None,
+) -> Evaluation:
+    """A learner that cannot learn from these ratings is skipped, with its reason."""
+    bench = _Bench(trial, most_listed)
+
+    def turn(place: int, name: str) -> Progress:
+        return lambda stage, done: progress(f"{name}: {stage}", (place + done) / (len(learners) + 1))
+
+    # Users are scored one at a time, on matrices too small to share among threads.
+    with threadpool_limits(1):
+        model, result = bench.run_model(quick, turn(0, MODEL))
+        results, skipped = [], {}
+        for place, learner in enumerate(learners, 1):
+            try:
+                results.append(bench.run_learner(learner, turn(place, learner.name)))
+            except ModelError as error:
+                skipped[learner.name] = str(error)
+        return Evaluation(
+            known_ratings=len(trial.known.ratings),
+            held_out_ratings=len(trial.held_out),
+            users=int(np.count_nonzero(bench.activity)),
+            items=len(trial.known.features),
+            listed_users=min(bench.asked, most_listed),
+            model=result,
+            baseline=bench.run_baseline(),
+            learners=results,
+            skipped=skipped,
+            curve=model.predictor.report["curve"],
+        )
+
+
+@dataclass(frozen=True)
+class _Bench:
+    trial: Trial
+    most_listed: int
+
+    def run_model(self, quick: bool, progress: Progress) -> tuple[Model, Result]:
+        began = time.process_time()
+        model = train(self.trial.known, quick=quick, progress=lambda stage, done: progress(stage, _LEARNING * done))
+        seconds = time.process_time() - began
+        estimates = self._estimates(Hierarchical(model.predictor), progress)
+        return model, self.judge(MODEL, estimates, self._lists(lists_of(model, LIST_LENGTH), progress), seconds, {})
+
+    def run_learner(self, learner: Learner, progress: Progress) -> Result:
+        began = time.process_time()
+        shared = learner.learn(self.trial.known, partial(progress, "learning", 0))
+        seconds = time.process_time() - began
+        estimates = self._estimates(shared, progress)
+        lists = self._lists(lambda case: _best(shared.fit_user(case.history).scores(case.at), case), progress)
+        return self.judge(learner.name, estimates, lists, seconds, shared.settings)
+
+    def run_baseline(self) -> Result:
+        """Its lists are the most rated items, which is the harder yardstick: the highest means are obscure items."""
+        known, held = self.trial.known, self.trial.held_out
+        began = time.process_time()
+        means = predict_baseline(known.ratings, known.scale, held.users, held.items)
+        seconds = time.process_time() - began
+        popularity = np.bincount(known.ratings.items, minlength=len(known.features)).astype(float)
+        lists = self._lists(partial(_best, popularity), lambda stage, done: None)
+        return self.judge(BASELINE, Estimates.of_means(means, self.levels), lists, seconds, {})
+
+    @cached_property
+    def levels(self) -> Levels:
+        return Levels.of(self.trial.known.ratings.values, self.trial.known.scale)
+
+    @cached_property
+    def activity(self) -> Ints:
+        return np.bincount(self.trial.known.ratings.users, minlength=self.trial.held_out.users.max() + 1)
+
+    @cached_property
+    def asked(self) -> int:
+        return len(np.unique(self.trial.held_out.users))
+
+    @cached_property
+    def judge(self) -> Judge:
+        held = self.trial.held_out
+        return Judge(held.values, self.activity[held.users], None if self.levels.continuous else self.levels.values)
+
+    def _cases(self, most: int, advance: Callable[[float], None]) -> Iterator[Case]:
+        known = self.trial.known
+        for done, case in enumerate(cases(known.ratings, self.trial.held_out, known.interactions, most)):
+            advance(done / min(self.asked, most))
+            yield case
+
+    def _estimates(self, shared: Shared, progress: Progress) -> Estimates:
+        held = self.trial.held_out
+        times, start, parts = prediction_times(held, self.trial.known.ratings), 0, []
+        for case in self._cases(self.asked, _stage(progress, "predicting", _LEARNING, _PREDICTING)):
+            rows = slice(start, start := start + len(case.held_out))
+            parts.append(shared.fit_user(case.history).predict(held.items[rows], times[rows]))
+        return _joined(parts)
+
+    def _lists(self, lists: Callable[[Case], Ints], progress: Progress) -> ListScores:
+        known, users = self.trial.known, self._cases(self.most_listed, _stage(progress, "listing", _PREDICTING, 1))
+        return score_lists(lists, users, known.scale, len(known.features), LIST_LENGTH)
+
+
+def _stage(progress: Progress, name: str, start: float, end: float) -> Callable[[float], None]:
+    return lambda done: progress(name, start + (end - start) * done)
+
+
+def _best(scores: Floats, case: Case) -> Ints:
+    allowed = np.flatnonzero(unseen(case.history, len(scores)))
+    return allowed[top(scores[allowed], LIST_LENGTH)]
+
+
+def _joined(parts: list[Estimates]) -> Estimates:
+    ratings, medians, stated = zip(*parts, strict=True)
+    confidence = None
+    if stated[0] is not None:
+        fields = [name for name, value in vars(stated[0]).items() if value is not None]
+        confidence = Predictions(**{name: np.concatenate([getattr(part, name) for part in stated]) for name in fields})
+    return Estimates(np.concatenate(ratings), np.concatenate(medians), confidence)

@@ -1,0 +1,36 @@
+"""The hierarchical Gaussian process of Yu and Tresp: the main model with nothing but the paper's parts."""
+
+from dataclasses import dataclass
+
+from priorly.model.data import Dataset, Floats, History, Ints
+from priorly.model.learners.interface import Estimates, Pulse
+from priorly.model.predictor import Posterior, Predictor
+from priorly.model.training import PAPER, fit_predictor
+
+
+@dataclass(frozen=True)
+class Conditioned:
+    posterior: Posterior
+
+    def predict(self, items: Ints, at: Floats) -> Estimates:
+        predictions = self.posterior.predict(items, at, distribution=True)
+        return Estimates.of_predictions(predictions, self.posterior.predictor.levels)
+
+    def scores(self, at: float) -> Floats:
+        return self.posterior.means(at)
+
+
+@dataclass(frozen=True)
+class Hierarchical:
+    predictor: Predictor
+
+    @property
+    def settings(self) -> dict[str, float]:
+        return {"EM steps": max((point["iteration"] for point in self.predictor.report["curve"]), default=0)}
+
+    def fit_user(self, history: History) -> Conditioned:
+        return Conditioned(self.predictor.posterior(history))
+
+
+def learn(dataset: Dataset, pulse: Pulse) -> Hierarchical:
+    return Hierarchical(fit_predictor(dataset, recipe=PAPER, progress=lambda stage, done: pulse()))

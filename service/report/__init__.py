@@ -1,0 +1,1 @@
+"""An evaluation as people read it: tables for a terminal, and one self-contained page with plots."""

@@ -1,0 +1,88 @@
+"""The figures and words that the terminal and the page both show."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from priorly.model.evaluation import Evaluation, Result
+
+NOT_GIVEN = "–"
+
+
+@dataclass(frozen=True)
+class Figure:
+    field: str
+    heading: str
+    format: str
+    meaning: str
+    distance: Callable[[float], float] | None = None
+    """How far a value is from the best that it could be; None where more is not better, nor less."""
+
+    def of(self, result: Result) -> float | None:
+        value: float | None = getattr(result, self.field)
+        return value
+
+    def text(self, result: Result) -> str:
+        return NOT_GIVEN if (value := self.of(result)) is None else format(value, self.format)
+
+
+def _from_one(value: float) -> float:
+    return abs(1 - value)
+
+
+FIGURES = (
+    Figure("rmse", "RMSE", ".4f", "The root of the mean squared error of the predicted rating.", abs),
+    Figure("mae", "MAE", ".4f", "Its mean absolute error.", abs),
+    Figure("nmae", "NMAE", ".4f", "The mean absolute error of the median level, over that of guessing.", abs),
+    Figure("log_loss", "Log loss", ".4f", "The mean of −log of the chance given to the true rating.", abs),
+    Figure(
+        "variance_ratio",
+        "Variance ratio",
+        ".3f",
+        "Squared error over stated variance: 1 is true, and more is overconfident.",
+        _from_one,
+    ),
+    Figure("coverage", "Coverage", ".1%", "The share of ratings inside their 90% interval."),
+    Figure("ndcg", "nDCG@10", ".4f", "How high the held-out items that a user liked come in their top 10.", _from_one),
+    Figure("recall", "Recall@10", ".4f", "The share of those items that are in it.", _from_one),
+    Figure("catalogue_coverage", "Catalogue", ".1%", "The share of all items that are in somebody's top 10."),
+    Figure("cpu_seconds", "CPU seconds", ".1f", "The processor time of learning, over all threads."),
+)
+
+CONFIDENCE_HEADINGS = ("Confidence", "Ratings", "Predicted RMSE", "Real RMSE", "Coverage")
+
+
+def results(evaluation: Evaluation) -> list[Result]:
+    return [evaluation.model, *evaluation.learners, evaluation.baseline]
+
+
+def confidence_rows(result: Result) -> list[tuple[str, ...]]:
+    count = len(result.by_confidence)
+    names = {1: "1 (most sure)", count: f"{count} (least sure)"} if count > 1 else {1: "all"}
+    return [
+        (
+            names.get(place, str(place)),
+            f"{group.ratings:,}",
+            f"{group.predicted_rmse:.3f}",
+            f"{group.rmse:.3f}",
+            f"{group.coverage:.1%}",
+        )
+        for place, group in enumerate(result.by_confidence, 1)
+    ]
+
+
+def summary(evaluation: Evaluation, split: str) -> str:
+    return (
+        f"Learnt from {evaluation.known_ratings:,} ratings ({evaluation.users:,} users, {evaluation.items:,} items). "
+        f"Scored on {evaluation.held_out_ratings:,}: {split}."
+    )
+
+
+def footnotes(evaluation: Evaluation) -> list[str]:
+    others = ", and the other learners' the highest predicted ratings" if evaluation.learners else ""
+    lines = [
+        f"Lists were scored for {evaluation.listed_users:,} users. The baseline's are the most rated items{others}."
+    ]
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in evaluation.skipped.items():
+        by_reason.setdefault(reason, []).append(name)
+    return lines + [f"Not run: {'; '.join(names)}. {reason}" for reason, names in by_reason.items()]
