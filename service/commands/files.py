@@ -1,0 +1,202 @@
+"""`priorly import`, `priorly import-items` and `priorly export`."""
+
+import gzip
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+import typer
+
+from priorly.service.commands.console import open_database, progress_bar
+from priorly.service.errors import Invalid
+
+if TYPE_CHECKING:
+    from priorly.service.api.schemas.files import Counts, Imported, ItemsImported
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx; plain, gzip or zip. - is standard input."
+    ),
+]
+Part = Annotated[str | None, typer.Option(metavar="NAME", help="The file of a zip, or the sheet of a workbook.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1250, where it is not recognised.")]
+Decimal = Annotated[
+    str | None, typer.Option(metavar="point|comma", help="The decimal mark, where 1,234 leaves it open.")
+]
+SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out bad rows, instead of storing nothing.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the file and count, but store nothing.")]
+
+_ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet"}
+
+
+def import_ratings(
+    file: File,
+    scale: Annotated[
+        str | None, typer.Option(metavar="LOW:HIGH", help="Set the service's scale, such as 1:10.")
+    ] = None,
+    user: Annotated[
+        str | None, typer.Option(metavar="ID", help="Whose ratings these are, if the file has no users.")
+    ] = None,
+    unrated: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="A value that means no rating, such as 0.")
+    ] = None,
+    date_format: Annotated[
+        str | None,
+        typer.Option(metavar="F", help="day-first, month-first, seconds, milliseconds, or a pattern: %d/%m/%Y."),
+    ] = None,
+    columns: Annotated[
+        str | None,
+        typer.Option(metavar="ROLE=NAME,...", help="The columns for user, item, rating and time, by name or number."),
+    ] = None,
+    part: Part = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    skip_bad: SkipBad = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Import ratings from a file: all of it, or nothing."""
+    from priorly.service.files import importing
+    from priorly.service.files.options import Options
+
+    options = Options(
+        scale=scale,
+        user=user,
+        unrated=unrated,
+        date_format=date_format,
+        columns=columns,
+        part=part,
+        encoding=encoding,
+        decimal=decimal,
+        skip_bad=skip_bad,
+        dry_run=dry_run,
+    )
+    with _open(file) as stream, open_database() as database, progress_bar() as progress:
+        summary = importing.import_ratings(database, stream, _name(file), options, progress)
+    _report("Ratings", summary, unrated=summary.unrated)
+    if summary.interactions:
+        print(f"Interactions: {_counts(summary.interactions)}.")
+    if summary.items:
+        _report_items(summary.items)
+    if dry_run:
+        print("This was a dry run: nothing was stored.")
+
+
+def import_items(
+    file: File,
+    hide_missing: Annotated[
+        bool, typer.Option("--hide-missing", help="The file is the whole catalogue: show its items, hide all others.")
+    ] = False,
+    columns: Annotated[
+        str | None, typer.Option(metavar="ROLE=NAME,...", help="The columns for item and title, by name or number.")
+    ] = None,
+    types: Annotated[
+        str | None,
+        typer.Option(metavar="NAME=TYPE,...", help="The type of new features: number, label, labels or text."),
+    ] = None,
+    part: Part = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    skip_bad: SkipBad = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Import items from a file: an id, a title, and every other column as a feature."""
+    from priorly.service.files import importing
+    from priorly.service.files.options import Options
+
+    options = Options(
+        hide_missing=hide_missing,
+        columns=columns,
+        types=types,
+        part=part,
+        encoding=encoding,
+        decimal=decimal,
+        skip_bad=skip_bad,
+        dry_run=dry_run,
+    )
+    with _open(file) as stream, open_database() as database, progress_bar() as progress:
+        summary = importing.import_items(database, stream, _name(file), options, progress)
+    _report_items(summary)
+    if dry_run:
+        print("This was a dry run: nothing was stored.")
+
+
+def export(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="Ends in .jsonl, .csv or .parquet, and then perhaps .gz. Default: standard output."),
+    ] = None,
+    items: Annotated[bool, typer.Option("--items", help="The catalogue, instead of the ratings.")] = False,
+    format: Annotated[
+        str | None, typer.Option(metavar="jsonl|csv|parquet", help="Default: the file's ending, or jsonl.")
+    ] = None,
+) -> None:
+    """Export ratings and interactions, or items."""
+    from priorly.service.api.schemas.files import Format
+    from priorly.service.files import exporting
+
+    file = None if file == Path("-") else file
+    format = format or (_ENDINGS.get(Path(file.name.lower().removesuffix(".gz")).suffix) if file else Format.JSONL)
+    if format not in tuple(Format):
+        raise Invalid("An export is jsonl, csv or parquet. End the file's name in one of them, or give it as --format.")
+    with open_database() as database:
+        pieces = (exporting.export_items if items else exporting.export_ratings)(database, Format(format))
+        if file:
+            _write_whole(file, pieces)
+        else:
+            sys.stdout.buffer.writelines(pieces)
+            sys.stdout.buffer.flush()
+
+
+def _write_whole(file: Path, pieces: Iterable[bytes]) -> None:
+    """An export that fails leaves no half of a file, and an earlier one as it was. Only its owner can read it."""
+    if file.exists() and not file.is_file():
+        with file.open("wb") as device:
+            device.writelines(pieces)
+        return
+    file = file.resolve()
+    if not file.parent.is_dir():
+        raise Invalid(f"There is no folder {file.parent}.")
+    partial = file.with_name(f".{file.name}.{os.getpid()}.part")
+    try:
+        partial.touch(mode=0o600, exist_ok=False)
+        with partial.open("wb") as plain:
+            is_packed = file.suffix.lower() == ".gz"
+            with gzip.GzipFile(file.name, "wb", 6, plain) if is_packed else nullcontext(plain) as stream:
+                stream.writelines(pieces)
+            plain.flush()
+            os.fsync(plain.fileno())
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _open(file: Path) -> AbstractContextManager[IO[bytes]]:
+    return nullcontext(sys.stdin.buffer) if file == Path("-") else file.open("rb")
+
+
+def _name(file: Path) -> str:
+    return "The input" if file == Path("-") else file.name
+
+
+def _counts(counts: "Counts") -> str:
+    return f"{counts.created:,} new, {counts.updated:,} changed, {counts.unchanged:,} unchanged"
+
+
+def _report(what: str, summary: "Imported", **skipped: int) -> None:
+    skipped |= {"repeated": summary.repeated, "bad": summary.bad}
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items() if count)
+    print(f"{what}: {_counts(summary)}, {summary.skipped:,} skipped" + (f" ({reasons})." if reasons else "."))
+    for line in (*(f"  {row}" for row in summary.bad_rows), *summary.notes):
+        print(line)
+
+
+def _report_items(summary: "ItemsImported") -> None:
+    _report("Items", summary)
+    if summary.hidden:
+        print(f"Hidden, since the file lacks them: {summary.hidden:,}.")
+    if summary.features:
+        print(f"Features: {', '.join(f'{name} ({kind})' for name, kind in summary.features.items())}.")

@@ -1,0 +1,35 @@
+"""Text in a cell: how export keeps a spreadsheet from running or trimming it, and how import takes that back."""
+
+import re
+
+MISSING = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<na>"})
+"""What stands for no number or no time, in lower case. An id or a label is never read this way."""
+
+# Apostrophes are passed over, so that text which only looks guarded is guarded too, and comes back as it was.
+_FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
+_PADDED = re.compile(r"\A'*+(?:\s|\Z)|\s'*+\Z")
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
+
+
+def guard(text: str) -> str:
+    if _PADDED.search(text):
+        return f"'{text}'"
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard(cell: str | None) -> str | None:
+    """A cell's text without stray spaces, or None if it is blank."""
+    if not cell or not (text := cell.strip()):
+        return None
+    if text[0] == "'":
+        if len(text) > 1 and text[-1] == "'" and _PADDED.search(text):
+            return text[1:-1]
+        return text[1:] if _FORMULA.match(text) else text
+    # ="007" is how other programs keep a spreadsheet from retyping an id.
+    if text[0] == "=" and (match := _TEXT_FORMULA.fullmatch(text)):
+        return match[1] or None
+    return text
+
+
+def is_missing(text: str | None) -> bool:
+    return text is None or text.strip().lower() in MISSING

@@ -1,0 +1,76 @@
+"""Which of the files of a zip, or of the sheets of a workbook, to read."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from priorly.service.errors import Invalid
+from priorly.service.files.formats import open_tables
+from priorly.service.files.formats.table import Table
+from priorly.service.files.layout import Layout, Subject, Unrecognised, find_layout
+from priorly.service.files.options import Options
+from priorly.service.files.sources import Source
+from priorly.service.values import quoted
+
+_PARTS_TRIED = 20
+
+
+def usually_named(names: Sequence[str], subject: Subject) -> list[str]:
+    """Those that have the subject's usual name and lie nearest the top: Letterboxd also has deleted/ratings.csv."""
+    paths = {name: PurePosixPath(name.lower()) for name in names}
+    usual = [name for name, path in paths.items() if {path.name, path.name.partition(".")[0]} & set(subject.files)]
+    depth = min((len(paths[name].parts) for name in usual), default=0)
+    return [name for name in usual if len(paths[name].parts) == depth]
+
+
+def choose(sources: Sequence[Source], name: str, subject: Subject, options: Options) -> tuple[Table, Layout]:
+    names = [source.name for source in sources]
+    if not sources or sources[0].in_zip:
+        chosen = _narrow(names, name, subject, options)
+        if len(chosen) > _PARTS_TRIED:
+            raise _undecided(name, names, subject, options)
+        tables = [
+            table
+            for source in sources
+            if source.name in chosen
+            for table in open_tables(source.open(), source.name, options)
+        ]
+    else:
+        tables = open_tables(sources[0].open(), name, options)
+        if names := [table.sheet for table in tables if table.sheet is not None]:
+            chosen = _narrow(names, name, subject, options)
+            tables = [table for table in tables if table.sheet in chosen]
+
+    found, errors = [], []
+    for table in tables:
+        try:
+            found.append((table, find_layout(table, subject, options)))
+        except Unrecognised as error:
+            errors.append((len(table.head), error))
+    if len(found) == 1:
+        return found[0]
+    if errors and not found:
+        raise max(errors, key=lambda pair: pair[0])[1]
+    raise _undecided(name, [table.sheet or table.name for table, _ in found], subject, options)
+
+
+def _narrow(names: Sequence[str], name: str, subject: Subject, options: Options) -> Sequence[str]:
+    if options.part is None:
+        return usually_named(names, subject) or names
+    if options.part in names:
+        return [options.part]
+    if chosen := [part for part in names if PurePosixPath(part.lower()).name == options.part.lower()]:
+        return chosen
+    raise Invalid(f"{name} has no part {quoted(options.part)}. It has: {_listed(names)}.")
+
+
+def _undecided(name: str, parts: Sequence[str], subject: Subject, options: Options) -> Invalid:
+    if not parts:
+        return Invalid(f"{name} holds no table.")
+    return Invalid(
+        f"{name} has several parts that may hold {subject.noun}: {_listed(parts)}. "
+        f"Choose one with {options.flag('part', 'NAME')}."
+    )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(quoted, names[:_PARTS_TRIED])) + (", ..." if len(names) > _PARTS_TRIED else "")

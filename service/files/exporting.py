@@ -1,0 +1,183 @@
+"""Ratings and items as files, in pieces and from one moment of the database. Importing one gives the same data."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from polars.io.plugins import register_io_source
+from pydantic_core import to_json
+from sqlalchemy import Connection
+
+from priorly.model.data import Kind
+from priorly.service.api.schemas.files import Format
+from priorly.service.files.cells import guard, unguard
+from priorly.service.files.features import Column, split_type
+from priorly.service.files.options import Options
+from priorly.service.store import features, histories, items, users
+from priorly.service.store.database import Database
+from priorly.service.store.events import Interaction
+from priorly.service.store.items import Item
+from priorly.service.values import Value
+
+_ITEMS_AT_ONCE = 5_000
+_RATINGS = pl.Schema(
+    {
+        "user_id": pl.String(),
+        "item_id": pl.String(),
+        "rating": pl.Float64(),
+        "rated_at": pl.Datetime("us", "UTC"),
+        "interaction": pl.String(),
+    }
+)
+_PARQUET_TYPES: dict[Kind, pl.DataType] = {
+    Kind.NUMBER: pl.Float64(),
+    Kind.LABEL: pl.String(),
+    Kind.LABELS: pl.List(pl.String),
+    Kind.TEXT: pl.String(),
+}
+
+
+def export_ratings(database: Database, format: Format) -> Iterator[bytes]:
+    with database.snapshot() as connection:
+        frames = _rating_frames(connection, format)
+        if format is Format.PARQUET:
+            yield from _parquet(frames, _RATINGS)
+            return
+        if format is Format.CSV:
+            yield _csv_header(_RATINGS)
+        for frame in frames:
+            frame = frame.with_columns(
+                pl.col("rated_at").dt.replace_time_zone(None).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+            )
+            if format is Format.CSV:
+                yield frame.write_csv(include_header=False).encode()
+            else:
+                yield frame.drop("rating" if frame["interaction"][0] else "interaction").write_ndjson().encode()
+
+
+def _rating_frames(connection: Connection, format: Format) -> Iterator[pl.DataFrame]:
+    """Each holds only ratings or only interactions, and is not empty."""
+    user_names, item_names = (_Names(names(connection), format) for names in (users.names, items.names))
+    kinds = {kind.value: kind.name.lower() for kind in Interaction}
+    for rated, touched in histories.scan(connection):
+        for rows in filter(len, (rated, touched)):
+            microseconds = pl.Series(np.round(rows["at"] * 1e6), nan_to_null=True).cast(pl.Int64)
+            columns = {
+                "user_id": user_names.of(rows["user"]),
+                "item_id": item_names.of(rows["item"]),
+                "rating": rows["rating"] if rows is rated else None,
+                "rated_at": microseconds,
+                "interaction": None if rows is rated else pl.Series(rows["kind"]).replace_strict(kinds),
+            }
+            yield pl.DataFrame(columns).cast(_RATINGS)
+
+
+class _Names:
+    def __init__(self, names: Mapping[int, str], format: Format) -> None:
+        self._ids = np.array(sorted(names))
+        texts = (names[id_] for id_ in self._ids.tolist())
+        self._texts = pl.Series(list(map(guard, texts) if format is Format.CSV else texts), dtype=pl.String)
+
+    def of(self, ids: NDArray[Any]) -> pl.Series:
+        return self._texts.gather(np.searchsorted(self._ids, ids))
+
+
+def export_items(database: Database, format: Format) -> Iterator[bytes]:
+    with database.snapshot() as connection:
+        kinds = {name: feature.kind for name, feature in features.known(connection).items()}
+        marked = _misread_without_type(connection, kinds, format)
+        headers = {name: f"{name}:{kind}" if name in marked else name for name, kind in kinds.items()}
+        if format is Format.JSONL:
+            for batch in _item_batches(connection):
+                yield b"".join(_json_line(item, headers) for item in batch)
+            return
+        types = {
+            headers[name]: _PARQUET_TYPES[kind] if format is Format.PARQUET else pl.String()
+            for name, kind in kinds.items()
+        }
+        schema = pl.Schema({"item_id": pl.String(), "title": pl.String(), "hidden": pl.Boolean()} | types)
+        frames = (
+            pl.DataFrame(
+                [
+                    [_cell(value, format) for value in (item.name, item.title)]
+                    + [item.hidden]
+                    + [_cell(item.features.get(name), format) for name in kinds]
+                    for item in batch
+                ],
+                schema,
+                orient="row",
+            )
+            for batch in _item_batches(connection)
+        )
+        if format is Format.PARQUET:
+            yield from _parquet(frames, schema)
+        else:
+            yield _csv_header(schema)
+            yield from (frame.write_csv(include_header=False).encode() for frame in frames)
+
+
+def _item_batches(connection: Connection) -> Iterator[list[Item]]:
+    every = items.scan(connection)
+    return iter(lambda: list(islice(every, _ITEMS_AT_ONCE)), [])
+
+
+def _json_line(item: Item, headers: Mapping[str, str]) -> bytes:
+    described = {headers[name]: value for name, value in item.features.items()}
+    return to_json({"item_id": item.name, "title": item.title, "hidden": item.hidden, "features": described}) + b"\n"
+
+
+def _cell(value: Value | None, format: Format) -> Any:
+    if value is None or format is not Format.CSV:
+        return value
+    if isinstance(value, list):
+        is_plain = value and len(set(value)) == len(value) and not value[0].startswith("[")
+        is_plain = is_plain and all(label and label == label.strip() and "|" not in label for label in value)
+        value = "|".join(value) if is_plain else to_json(value).decode()
+    return guard(value) if isinstance(value, str) else repr(value)
+
+
+def _misread_without_type(connection: Connection, kinds: Mapping[str, Kind], format: Format) -> set[str]:
+    """The features whose header must state their type, as `size:label` does for 38 and 40. Found by reading them."""
+    marked = {name for name in kinds if split_type(name)[1] or name != name.strip()}
+    for batch in _item_batches(connection):
+        columns: dict[str, list[Value]] = defaultdict(list)
+        for item in batch:
+            for name, value in item.features.items():
+                if name not in marked:
+                    columns[name].append(value)
+        for name, values in columns.items():
+            cells = [unguard(_cell(value, format)) for value in values] if format is Format.CSV else values
+            column = Column(name, cells, None, Options(), typed=format is not Format.CSV)
+            try:
+                if column.kind is not kinds[name] or list(map(column.read, cells)) != values:
+                    marked.add(name)
+            except ValueError:
+                marked.add(name)
+    return marked
+
+
+def _csv_header(schema: pl.Schema) -> bytes:
+    return pl.DataFrame(schema=list(map(guard, schema))).write_csv().encode()
+
+
+def _parquet(frames: Iterable[pl.DataFrame], schema: pl.Schema) -> Iterator[bytes]:
+    """Polars writes to a file and cannot be paused, so the pieces go through a temporary one."""
+    failure: list[Exception] = []
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        try:
+            yield from frames
+        except Exception as error:  # Polars would hand it on as an error of its own.
+            failure.append(error)
+
+    with tempfile.TemporaryFile() as file:
+        register_io_source(source, schema=schema).sink_parquet(file)
+        if failure:
+            raise failure[0]
+        file.seek(0)
+        yield from iter(lambda: file.read(2**20), b"")

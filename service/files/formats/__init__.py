@@ -1,0 +1,42 @@
+"""Each format as a `Table`."""
+
+from typing import IO
+
+from priorly.service.errors import Invalid
+from priorly.service.files.formats.delimited import Delimited
+from priorly.service.files.formats.parquet import Parquet
+from priorly.service.files.formats.records import open_json
+from priorly.service.files.formats.table import Table
+from priorly.service.files.formats.text import Text
+from priorly.service.files.options import Options
+from priorly.service.files.sources import GZIP, ZIP, first_bytes
+
+_UNREAD = {
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook, or one with a password. Save it as .xlsx or CSV",
+    b"SQLite f": "a SQLite database. Export its table as CSV",
+    b"%PDF-": "a PDF. Export the data as CSV",
+    b"<?xml": "XML. Export the data as CSV or JSON",
+    b"<!DOCTYP": "a web page, perhaps from a download that failed",
+    **dict.fromkeys(
+        (GZIP, b"BZh91AY&", b"\xfd7zXZ", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd", b"Rar!\x1a"),
+        "packed in a way other than one gzip or zip. Unpack it first",
+    ),
+}
+
+
+def open_tables(file: IO[bytes], name: str, options: Options) -> list[Table]:
+    """The table in a file, or the sheets of a workbook."""
+    start = first_bytes(file, 262)
+    if start.startswith(b"PAR1\x15"):
+        return [Parquet(file, name)]
+    if start.startswith(ZIP):
+        from priorly.service.files.formats.workbook import open_sheets  # openpyxl is slow to import
+
+        return open_sheets(file, name)
+    if start[257:] == b"ustar" and b"\0" in start:
+        raise Invalid(f"{name} is a tar archive. Unpack it first.")
+    for mark, what in _UNREAD.items():
+        if start.startswith(mark):
+            raise Invalid(f"{name} is {what}.")
+    text = Text(file, name, options)
+    return [open_json(text) or Delimited(text)]

@@ -1,0 +1,63 @@
+"""Parquet."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from priorly.service.errors import Invalid
+from priorly.service.files.formats.table import ROWS_AT_ONCE, Chunk, Row, Table, head_of
+
+
+class Parquet(Table):
+    unit = "row"
+    names: list[str]
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self.name, self._read = name, 0
+        with self._damage():
+            self._frame = pl.scan_parquet(file)
+            self.names = self._frame.collect_schema().names()
+            self._height: int = self._frame.select(pl.len()).collect().item()
+        self.check_width(len(self.names))
+        self.head = head_of(islice(self.rows(1, 0), 1))
+
+    @contextmanager
+    def _damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            cause = str(error).partition("\n")[0]
+            raise Invalid(f"{self.name} cannot be read as Parquet ({cause}). Is it damaged or cut short?") from None
+
+    def fraction_read(self) -> float:
+        return self._read / max(self._height, 1)
+
+    def _batches(self, frame: pl.LazyFrame, size: int) -> Iterator[tuple[int, pl.DataFrame]]:
+        for start in range(0, self._height, size):
+            with self._damage():
+                batch = frame.slice(start, size).collect()
+            self._read = start + batch.height
+            yield start + 1, batch
+
+    def rows(self, start: int, width: int) -> Iterator[Row]:
+        for first, batch in self._batches(self._frame, ROWS_AT_ONCE):
+            for line, cells in enumerate(batch.iter_rows(), first):
+                yield Row(line, dict(enumerate(cells)))
+
+    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
+        frame = self._frame.select(pl.nth(column) for column in columns)
+        for first, batch in self._batches(frame, 10 * ROWS_AT_ONCE):
+            texts = {column: self._as_text(series) for column, series in zip(columns, batch, strict=True)}
+            yield Chunk(np.arange(first, first + batch.height, dtype=np.uint32), texts)
+
+    def _as_text(self, column: pl.Series) -> pl.Series:
+        if column.dtype.is_nested():
+            raise Invalid(f"The column {column.name!r} of {self.name} holds lists or objects, not single values.")
+        with self._damage():
+            if column.dtype.is_float():
+                return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+            return column.cast(pl.String)

@@ -1,0 +1,97 @@
+"""JSON Lines, and JSON documents that hold a list of records."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from pydantic_core import from_json
+
+from priorly.service.errors import Invalid
+from priorly.service.files import limits
+from priorly.service.files.formats.table import Row, Table, head_of
+from priorly.service.files.formats.text import Text, split_lines
+from priorly.service.files.sources import check_size
+
+_JSON = re.compile(r'\s*(?P<preamble>(?:(?:```|//).*[\r\n]\s*)*)(?:\{\s*["\'}]|\[\s*[\[{\]])')
+_RECORDS_SAMPLED = 1_000
+
+
+class _Unreadable(str):
+    """Stands in for a line that is not JSON, and says why."""
+
+
+class Records(Table):
+    names: list[str]
+
+    def __init__(self, text: Text, document: list[Any] | None = None) -> None:
+        self.text, self.name, self.notes, self.document = text, text.name, text.notes, document
+        self.unit = "line" if document is None else "record"
+        self.names, self._columns = [], dict[str, int]()
+        self.head = head_of(list(islice(self.rows(1, 0), _RECORDS_SAMPLED)))
+
+    def fraction_read(self) -> float:
+        return self.text.fraction_read()
+
+    def _records(self) -> Iterator[tuple[int, Any]]:
+        if self.document is not None:
+            yield from enumerate(self.document, 1)
+            return
+        lines = (line for block in self.text.checked_blocks() for line in split_lines(block))
+        for number, line in enumerate(lines, 1):
+            if not line.isspace():
+                yield number, _parse(line)
+
+    def rows(self, start: int, width: int) -> Iterator[Row]:
+        columns = self._columns
+        for line, record in self._records():
+            if type(record) is not dict:
+                yield Row(line, {}, record if isinstance(record, _Unreadable) else "it is not a JSON object")
+                continue
+            if not record.keys() <= columns.keys():
+                for name in [name for name in record if name not in columns]:
+                    columns[name] = len(self.names)
+                    self.names.append(name)
+                self.check_width(len(columns))
+            yield Row(line, {columns[name]: value for name, value in record.items()})
+
+
+def _parse(text: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError as error:
+        return _Unreadable(f"it is not JSON: {error}".replace("at line 1 column", "at column"))
+
+
+def _list_in(document: Any) -> list[Any] | None:
+    """The records of `[...]`, or of a wrapper such as `{"count": 2, "ratings": [...]}`."""
+    if isinstance(document, list):
+        return document
+    if not isinstance(document, dict) or {"item_id", "id", "asin", "parent_asin"} & document.keys():
+        return None
+    lists = [value for value in document.values() if value and type(value) is list and type(value[0]) is dict]
+    return lists[0] if len(lists) == 1 else None
+
+
+def open_json(text: Text) -> Records | None:
+    """None if the text is not JSON."""
+    if not (match := _JSON.match(text.start)):
+        return None
+    if match["preamble"]:
+        raise Invalid(f"{text.name} has a comment or a code fence above its JSON. Remove it.")
+    first, *others = [line for line in split_lines(text.start) if not line.isspace()]
+    # The second line speaks for a first one that is damaged.
+    lines = (first, others[0]) if others and first.lstrip().startswith("{") else ()
+    if any(type(_parse(line)) is dict for line in lines):
+        return Records(text)
+    if not others and type(record := _parse(first)) is dict and _list_in(record) is None:
+        return Records(text)
+    if text.size > limits.DOCUMENT_BYTES:
+        check_size(f"{text.name}, as one JSON document and not JSON Lines,", text.size, limit=limits.DOCUMENT_BYTES)
+    document = _parse("".join(text.blocks()))
+    if isinstance(document, _Unreadable):
+        if not others and "trailing characters" in document and first.startswith("{"):
+            return Records(text)
+        raise Invalid(f"{text.name} cannot be read, since {document}.")
+    records = _list_in(document)
+    return Records(text, [document] if records is None else records)

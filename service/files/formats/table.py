@@ -1,0 +1,108 @@
+"""What every format offers: its first rows, to recognise, and then all of them, by row or by column."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from priorly.model.data import Ints
+from priorly.service.errors import TooLarge
+from priorly.service.files import limits
+
+ROWS_AT_ONCE = 50_000
+
+
+class Row(NamedTuple):
+    """`cells` are by column number, and lack those that a record does not name."""
+
+    line: int
+    cells: Mapping[int, Any]
+    fault: str | None = None
+    height: int = 1
+    """In lines: a quoted cell can hold line ends."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some columns of some rows, as text. `faults` has the rows that could not be split into cells, by position."""
+
+    lines: Ints
+    columns: Mapping[int, pl.Series]
+    faults: Mapping[int, str] = field(default_factory=dict)
+
+
+class Table(ABC):
+    name: str
+    unit = "line"
+    """What a message counts in."""
+    names: list[str] | None = None
+    """Where the format itself names columns and types values. In JSON the list grows as new keys are read."""
+    head: list[Row]
+    """The first rows that are not empty, as text."""
+    separator: str | None = None
+    sheet: str | None = None
+    notes: Sequence[str] = ()
+
+    @abstractmethod
+    def rows(self, start: int, width: int) -> Iterator[Row]:
+        """From the line `start` on. A line of text with more than `width` cells is faulty."""
+
+    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
+        rows = self.rows(start, width)
+        while (chunk := chunk_of(islice(rows, ROWS_AT_ONCE), columns)).lines.size:
+            yield chunk
+
+    @abstractmethod
+    def fraction_read(self) -> float: ...
+
+    def check_width(self, width: int) -> None:
+        if width > limits.COLUMNS:
+            raise TooLarge(f"{self.name} has more than {limits.COLUMNS:,} columns or keys, which is the limit.")
+
+
+def as_text(value: object) -> str | None:
+    """A typed value as CSV would have it. Spreadsheets and data frames turn the id 7 into 7.0."""
+    if value is None or type(value) is str:
+        return value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def chunk_of(rows: Iterable[Row], columns: Sequence[int]) -> Chunk:
+    lines: list[int] = []
+    faults = {}
+    texts: dict[int, list[str | None]] = {column: [] for column in columns}
+    for line, cells, fault, _ in rows:
+        for column, text in texts.items():
+            value = cells.get(column)
+            if type(value) is not str:
+                if type(value) in (list, dict):
+                    fault = "it has a list or an object where a single value belongs"
+                value = as_text(value)
+            text.append(value)
+        if fault:
+            faults[len(lines)] = fault
+        lines.append(line)
+    series = {column: pl.Series(text, dtype=pl.String) for column, text in texts.items()}
+    return Chunk(np.array(lines, np.uint32), series, faults)
+
+
+def head_of(rows: Iterable[Row]) -> list[Row]:
+    texts = (
+        Row(
+            line,
+            {column: text for column, value in cells.items() if (text := (as_text(value) or "").strip())},
+            None,
+            height,
+        )
+        for line, cells, _, height in rows
+    )
+    return list(islice((row for row in texts if row.cells), limits.HEAD_ROWS))

@@ -1,0 +1,94 @@
+"""Bytes as blocks of whole lines."""
+
+import io
+from collections.abc import Iterator
+from typing import IO
+
+import chardet
+
+from priorly.service.errors import Invalid, TooLarge
+from priorly.service.files import limits
+from priorly.service.files.options import Options
+from priorly.service.files.sources import size_of
+
+# One code page a script: among several for the Latin one, a few accents are too little to choose by.
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "cp1251",
+    "cp932",
+    "gb18030",
+    "cp949",
+)
+_SAMPLE = 2**16
+
+
+class _Borrowed(io.TextIOWrapper):
+    def close(self) -> None:
+        """Leave the file open, to be read again."""
+
+
+class Text:
+    def __init__(self, file: IO[bytes], name: str, options: Options) -> None:
+        self.file, self.name, self.options, self.size = file, name, options, size_of(file)
+        self.encoding = options.encoding or self._detect()
+        self.notes = []
+        if not options.encoding and not self.encoding.lower().startswith("utf"):
+            self.notes.append(
+                f"{name} was read as {self.encoding}. If letters look wrong, use {options.flag('encoding')}."
+            )
+        self.start = next(self.blocks(_SAMPLE), "")
+        if not self.start.strip() and self.size < _SAMPLE:
+            raise Invalid(f"{name} is empty.")
+
+    def _detect(self) -> str:
+        self.file.seek(0)
+        # Only a part that is not plain ASCII says anything.
+        parts = iter(lambda: self.file.read(_SAMPLE), b"")
+        sample = next((part for part in parts if not part.isascii() or b"\0" in part), b"") + self.file.read(_SAMPLE)
+        return chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)["encoding"] or "utf-8"
+
+    def blocks(self, size: int | None = None) -> Iterator[str]:
+        """From the top, with line ends as they are. One reading at a time: they share the file's position."""
+        size = min(size or limits.LINE_LENGTH, limits.LINE_LENGTH)
+        self.file.seek(0)
+        stream = _Borrowed(self.file, encoding=self.encoding, newline="")
+        try:
+            block = stream.read(size).removeprefix("\ufeff")
+            while block:
+                yield block + stream.readline(limits.LINE_LENGTH + 1)
+                block = stream.read(size)
+        except UnicodeError as error:
+            cause = (
+                f"near {error.object[max(error.start - 20, 0) : error.end + 10]!r}"
+                if isinstance(error, UnicodeDecodeError)
+                else error
+            )
+            raise Invalid(
+                f"{self.name} is not all {self.encoding} text: {cause}. "
+                f"Save it as UTF-8, or name its encoding with {self.options.flag('encoding')}."
+            ) from None
+
+    def checked_blocks(self) -> Iterator[str]:
+        """As `blocks`, for formats that are read by the line."""
+        for block in self.blocks():
+            # A block is no longer than the limit but for the rest of its last line.
+            body = block.rstrip("\r\n")
+            if len(body) - 1 - max(body.rfind("\n"), body.rfind("\r")) > limits.LINE_LENGTH:
+                raise TooLarge(
+                    f"{self.name} has a line of more than {limits.LINE_LENGTH:,} characters, which is the limit."
+                )
+            yield block
+
+    def fraction_read(self) -> float:
+        return self.file.tell() / self.size
+
+
+def split_lines(block: str) -> list[str]:
+    """With their ends. `str.splitlines` would also split at characters that a title may hold."""
+    return io.StringIO(block, newline="").readlines()

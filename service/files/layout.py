@@ -1,0 +1,258 @@
+"""Where a table's data starts, and which column is which."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from priorly.service.errors import Invalid
+from priorly.service.files import known, numbers
+from priorly.service.files.cells import is_missing, unguard
+from priorly.service.files.dates import CLOCK, read_date
+from priorly.service.files.formats.table import Row, Table
+from priorly.service.files.known import Export
+from priorly.service.files.options import Options
+from priorly.service.values import quoted
+
+
+class Unrecognised(Invalid):
+    """The table does not hold what was looked for. Another in the same file may."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a table is read for."""
+
+    noun: str
+    names: Mapping[str, str]
+    needed: tuple[str, ...]
+    exports: Sequence[Export]
+    files: Sequence[str]
+    example: str
+
+
+RATINGS = Subject(
+    "ratings",
+    known.RATING_NAMES,
+    ("user", "item", "rating"),
+    known.RATING_EXPORTS,
+    known.RATING_FILES,
+    "user=NAME,item=NAME,rating=NAME,time=NAME",
+)
+ITEMS = Subject("items", known.ITEM_NAMES, ("item",), known.ITEM_EXPORTS, known.ITEM_FILES, "item=NAME,title=NAME")
+
+
+@dataclass(frozen=True)
+class Layout:
+    start: int
+    """The first line of data."""
+    names: Sequence[str]
+    roles: Mapping[str, int]
+    export: Export | None = None
+
+    def column(self, name: str) -> int | None:
+        return _find(self.names, name)
+
+
+def plain(name: str) -> str:
+    """A name as it is compared: `User ID`, `user_id` and `userId` are one."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())
+
+
+def _stem(name: str) -> str:
+    """Without a remark, as in `Rating (1-5)`, or a type, as in `user_id:token`."""
+    return plain(re.sub(r"\s*[(\[（].*|:\w+$", "", name))
+
+
+def _find(names: Sequence[str], name: str) -> int | None:
+    if name in names:
+        return names.index(name)
+    return next((column for column, other in enumerate(names) if plain(other) == plain(name) != ""), None)
+
+
+def _cells(row: Row) -> list[str]:
+    return [row.cells.get(column, "") for column in range(max(row.cells) + 1)]
+
+
+def _is_number(text: str) -> bool:
+    return bool(numbers.read(text).values)
+
+
+def _is_time(text: str) -> bool:
+    is_date = not all(map(math.isnan, read_date(re.sub(CLOCK, " ", text))))
+    return is_date or min(numbers.read(text).values.values(), default=0) >= 1e7
+
+
+def find_layout(table: Table, subject: Subject, options: Options) -> Layout:
+    return _Finder(table, subject, options).find()
+
+
+class _Finder:
+    def __init__(self, table: Table, subject: Subject, options: Options) -> None:
+        self.table, self.subject, self.options = table, subject, options
+        self.needed = [role for role in subject.needed if role != "user" or options.user is None]
+        self.entries = [entry.strip() for entry in options.columns.split(",")] if options.columns else []
+        self.given: dict[str, str] = {}
+        if any("=" in entry for entry in self.entries):
+            pairs = [entry.partition("=") for entry in self.entries]
+            self.given = {self._role(role): name.strip() for role, _, name in pairs}
+            self.entries = []
+        # Titles and notes above a table have fewer cells than its rows.
+        rows = [row for row in table.head if not next(iter(row.cells.values())).startswith("# ")]
+        least = min(max((len(row.cells) for row in rows), default=0), max(len(self.needed), 2))
+        self.rows = [row for row in rows if len(row.cells) >= least]
+
+    def _role(self, word: str) -> str:
+        for role, names in self.subject.names.items():
+            if plain(word) in (role, *names.split()):
+                return role
+        flag = self.options.flag("columns", self.subject.example)
+        raise Invalid(f"{quoted(word)} is not one of {', '.join(self.subject.names)}: write {flag}.")
+
+    def find(self) -> Layout:
+        if self.table.names is not None:
+            headers = [(1, list(self.table.names))]
+        else:
+            headers = [(row.line + row.height, [unguard(cell) or "" for cell in _cells(row)]) for row in self.rows]
+        if self.entries:
+            return self._checked(self._listed(headers))
+        layouts = [self._recognise(start, names) for start, names in headers]
+        best = max(
+            layouts, key=lambda layout: (not self._lacking(layout), len(layout.roles)), default=Layout(1, [], {})
+        )
+        if self.table.names is None and self.rows and (self._lacking(best) or self._only_numbered(best)):
+            best = self._without_header(best)
+        return self._checked(best)
+
+    def _only_numbered(self, layout: Layout) -> bool:
+        """Whether the columns were found by their numbers alone, which says nothing of a header."""
+        return all(self.given.get(role, "").isdigit() for role in layout.roles)
+
+    def _lacking(self, layout: Layout) -> list[str]:
+        excused = {"rating"} if "interaction" in layout.roles and "rating" not in self.given else set()
+        wanted = dict.fromkeys([*self.needed, *(role for role, name in self.given.items() if name)])
+        return [role for role in wanted if role not in layout.roles and role not in excused]
+
+    def _recognise(self, start: int, names: Sequence[str], export: Export | None = None) -> Layout:
+        roles = {}
+        for role, name in self.given.items():
+            column = int(name) - 1 if name.isdecimal() and 0 < int(name) <= len(names) else _find(names, name)
+            if column is not None:
+                roles[role] = column
+        export = export or _export_of(names, self.subject)
+        if export and "rating" in roles and roles["rating"] != _find(names, export.roles["rating"]):
+            export = None
+        for role, name in export.roles.items() if export else ():
+            if role not in self.given and (column := _find(names, name)) is not None:
+                roles[role] = column
+        stems = [_stem(name) for name in names]
+        for role, usual in self.subject.names.items():
+            if role in roles or role in self.given:
+                continue
+            free = {stem for column, stem in enumerate(stems) if column not in roles.values()}
+            if name := next((name for name in usual.split() if name in free), ""):
+                columns = [column for column, stem in enumerate(stems) if stem == name]
+                roles[role] = min(columns, key=lambda column: names[column] not in _EXPORTED)
+        return Layout(start, names, roles, export)
+
+    def _listed(self, headers: list[tuple[int, list[str]]]) -> Layout:
+        """`--columns a,b,c`: the header's names for each role in turn, or else a name for each column in turn."""
+        for start, names in headers:
+            if all(_find(names, entry) is not None for entry in self.entries):
+                if self._lacking(self._recognise(start, self.entries)):
+                    roles = [role for role in self.subject.names if role != "user" or "user" in self.needed]
+                    self.given = dict(zip(roles, self.entries, strict=False))
+                    return self._recognise(start, names)
+                break
+        names = ["" if entry in ("-", "_") else entry for entry in self.entries]
+        if self.table.names is not None or not self.rows:
+            return self._recognise(1, names[: len(self.table.names or ())])
+        return self._from_first_row(names + [""] * (self._width() - len(names)))
+
+    def _width(self) -> int:
+        return max(max(row.cells) + 1 for row in self.rows)
+
+    def _from_first_row(self, names: Sequence[str]) -> Layout:
+        """With names that the user gave. The first row is still passed over if it is a header."""
+        first, *others = self.rows
+        layout = self._recognise(first.line, names)
+        if "rating" in layout.roles:
+            cell = first.cells.get(layout.roles["rating"])
+            is_header = not is_missing(cell) and not _is_number(cell or "")
+        else:
+            is_header = any(
+                _stem(cell) in " ".join(self.subject.names.values()).split() for cell in first.cells.values()
+            ) or any(
+                others and not _is_number(cell) and all(_is_number(row.cells.get(column, "")) for row in others)
+                for column, cell in first.cells.items()
+            )
+        if not is_header:
+            return layout
+        return self._recognise(first.line + first.height, names if any(names) else _cells(first))
+
+    def _without_header(self, best: Layout) -> Layout:
+        first, width = self.rows[0], self._width()
+        if self.given:
+            return self._from_first_row([""] * width) if all(map(str.isdigit, self.given.values())) else best
+        joined = (self.table.separator or "").join(_cells(first))
+        for export in self.subject.exports:
+            if export.header and re.fullmatch(export.first_row, joined):
+                return self._recognise(first.line, export.header, export)
+        # The usual order is user, item, rating and time; any other is not guessed.
+        roles, cells = [*self.needed, "time"], _cells(first)
+        if (
+            self.subject is not RATINGS
+            or len(best.roles) > 1
+            or len(cells) < len(self.needed)
+            or len(cells) > len(roles)
+        ):
+            return best
+        if not _is_number(cells[len(self.needed) - 1]) or (len(cells) == len(roles) and not _is_time(cells[-1])):
+            return best
+        # A later row may have a time where the first has none; `4,5` split in two is no such row.
+        timed = any(_is_time(row.cells.get(len(self.needed), "")) for row in self.rows)
+        return self._recognise(first.line, roles if timed else self.needed)
+
+    def _checked(self, layout: Layout) -> Layout:
+        table, flag = self.table, self.options.flag
+        if lacking := self._lacking(layout):
+            names = layout.names if len(layout.roles) > 1 or not self.rows or table.names else _cells(self.rows[0])
+            found = ", ".join(map(quoted, names[:40])) or "nothing"
+            hint = f"Name the columns with {flag('columns', self.subject.example)}; a number counts from the left."
+            if lacking == ["user"]:
+                hint = f"If these are one person's ratings, say whose with {flag('user', 'ID')}. {hint}"
+            raise Unrecognised(f"{table.name} has no column for the {' or the '.join(lacking)}. Found: {found}. {hint}")
+        if layout.export and layout.export.refusal:
+            raise Unrecognised(f"{table.name} cannot be used, since {layout.export.refusal}.")
+        if len(set(layout.roles.values())) < len(layout.roles):
+            raise Invalid(f"{flag('columns')} gives one column two roles.")
+        if self.options.user is not None and "user" in layout.roles:
+            name = quoted(layout.names[layout.roles["user"]])
+            raise Invalid(f"{table.name} names its users in the column {name}, so leave out {flag('user')}.")
+        for role, column in layout.roles.items():
+            name = layout.names[column]
+            rivals = [other for other in layout.names if _stem(other) == _stem(name)]
+            if (
+                role not in self.given
+                and name
+                and (rivals.count(name) > 1 or (len(rivals) > 1 and name not in _EXPORTED))
+            ):
+                raise Invalid(
+                    f"{table.name} has more than one column like {quoted(name)}. "
+                    f"Choose one by its number, as in {flag('columns', f'{role}={column + 1}')}."
+                )
+        return layout
+
+
+_EXPORTED = frozenset({"user_id", "item_id", "rating", "rated_at", "interaction", "title", "hidden"})
+"""Priorly's own names, which win over those that are only like them."""
+
+
+def _export_of(names: Sequence[str], subject: Subject) -> Export | None:
+    present = set(map(plain, names))
+    for export in subject.exports:
+        marks = [*export.marks, *(export.roles[role] for role in subject.needed if role in export.roles)]
+        if not export.header and present.issuperset(map(plain, marks)):
+            return export
+    return None

@@ -1,0 +1,17 @@
+"""The limits on a file. docs/importing.md lists them for users."""
+
+FILE_BYTES = 8 * 2**30
+"""As it comes, and again after decompression."""
+EXPANSION = 300
+"""How many times its packed size a large file may unpack to. Tables shrink about tenfold, bombs a thousandfold."""
+DOCUMENT_BYTES = 256 * 2**20
+"""Of one JSON document, which is read whole. JSON Lines is streamed."""
+WORKBOOK_BYTES = 2**30
+"""Of a workbook's XML."""
+LINE_LENGTH = 4 * 2**20
+COLUMNS = 5_000
+RATINGS = 100_000_000
+ITEMS = 5_000_000
+HEAD_ROWS = 50
+"""How far down the header may be."""
+FAULTS_SHOWN = 5

@@ -1,0 +1,71 @@
+"""What a user can say about a file, on the command line or in a query."""
+
+import codecs
+from dataclasses import dataclass
+
+from priorly.model.data import Kind, Scale
+from priorly.service.errors import Invalid
+from priorly.service.store.state import check_scale
+from priorly.service.values import check_id, quoted
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Each as the user typed it. docs/importing.md describes them."""
+
+    columns: str | None = None
+    part: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    skip_bad: bool = False
+    dry_run: bool = False
+
+    scale: str | None = None
+    user: str | None = None
+    unrated: str | None = None
+    date_format: str | None = None
+
+    types: str | None = None
+    hide_missing: bool = False
+
+    over_http: bool = False
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, "point", "comma"):
+            raise Invalid(f"{self.flag('decimal')} is point or comma, not {quoted(self.decimal)}.")
+        try:
+            if self.user is not None:
+                check_id(self.user)
+        except ValueError as error:
+            raise Invalid(f"{self.flag('user')}: {error}.") from None
+        try:
+            if self.encoding is not None:
+                "a".encode(codecs.lookup(self.encoding).name)
+        except (LookupError, ValueError):
+            raise Invalid(f"{quoted(self.encoding)} is no encoding: try {self.flag('encoding', 'cp1250')}.") from None
+
+    def flag(self, name: str, value: str | None = None) -> str:
+        """An option as a message names it."""
+        if not self.over_http:
+            return f"--{name.replace('_', '-')} {value or ''}".rstrip()
+        if isinstance(getattr(self, name), bool):
+            value = "true"
+        return f"the parameter {name}={value}" if value else f"the parameter {name}"
+
+    def new_scale(self) -> Scale | None:
+        if self.scale is None:
+            return None
+        try:
+            low, high = (float(end.replace(",", ".")) for end in self.scale.split(":"))
+        except ValueError:
+            raise Invalid(f"{quoted(self.scale)} is no scale: write {self.flag('scale', '1:5')}.") from None
+        return check_scale(Scale(low, high))
+
+    def kinds(self) -> dict[str, Kind]:
+        """The types that were given for columns."""
+        pairs = (pair.rpartition("=") for pair in self.types.split(",")) if self.types else ()
+        try:
+            return {name.strip(): Kind(kind.strip().lower()) for name, _, kind in pairs}
+        except ValueError:
+            example = self.flag("types", "size=label,tags=labels")
+            raise Invalid(f"A column's type is one of {', '.join(Kind)}: write {example}.") from None

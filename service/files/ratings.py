@@ -1,0 +1,209 @@
+"""Read and check a table of ratings and interactions, a column at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from priorly.model.data import Bools, Floats, Ints, Scale
+from priorly.service.errors import TooLarge
+from priorly.service.files import limits
+from priorly.service.files.cells import is_missing, unguard
+from priorly.service.files.coded import Coder, compact, joined
+from priorly.service.files.faults import Faults
+from priorly.service.files.formats.table import Table
+from priorly.service.files.layout import Layout
+from priorly.service.files.numbers import Numbers, read
+from priorly.service.files.options import Options
+from priorly.service.files.times import Times
+from priorly.service.store.events import Batch, Interaction
+from priorly.service.values import check_id, quoted
+
+_KINDS = {kind.name.lower(): kind.value for kind in Interaction}
+
+
+@dataclass(frozen=True)
+class RatingsRead:
+    ratings: Batch
+    interactions: Batch
+    unrated: int
+    faults: Faults
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class _Column:
+    """Each row's text is `texts[codes[row]]`: None if it is blank."""
+
+    codes: Ints
+    texts: list[str | None]
+
+    def where(self, test: Callable[[str | None], bool]) -> Bools:
+        return np.array([test(text) for text in self.texts], bool)[self.codes]
+
+    def convert(self, rows: Bools, convert: Callable[[str | None], float], faults: Faults) -> Floats:
+        """Each row's value. Where `convert` raises ValueError it is NaN, and the row is bad if it is among `rows`."""
+        values, causes = np.full(len(self.texts), np.nan), {}
+        for code, text in enumerate(self.texts):
+            try:
+                values[code] = convert(text)
+            except ValueError as error:
+                causes[code] = str(error)
+        if causes:
+            faults.add(rows & np.isin(self.codes, list(causes)), lambda row: causes[self.codes[row]])
+        return values
+
+
+def read_ratings(
+    table: Table, layout: Layout, options: Options, scale: Scale, now: float, advance: Callable[[float], None]
+) -> RatingsRead:
+    times = Times(options)
+    columns, faults = _gather(table, layout, options, times, advance)
+    users, items, ratings, interactions = (columns[role] for role in ("user", "item", "rating", "interaction"))
+
+    has_ids = items.where(bool) if options.user else users.where(bool) | items.where(bool)
+    is_rating = ~ratings.where(is_missing)
+    is_interaction = ~is_rating & ~interactions.where(is_missing)
+    filled = has_ids | is_rating | is_interaction
+    users.convert(filled, lambda text: _check_id(text, "user"), faults)
+    items.convert(filled, lambda text: _check_id(text, "item"), faults)
+    kinds = interactions.convert(is_interaction, _kind, faults)
+
+    notes: list[str] = []
+    unrated = _unrated(layout, options)
+    is_rating &= ~ratings.where(unrated)
+    values = _values(ratings, is_rating, layout, options, scale, faults, notes)[ratings.codes]
+    values[is_interaction] = kinds[interactions.codes[is_interaction]]
+    seconds = times.finish((is_rating | is_interaction) & ~faults.bad, faults, now)
+    if "time" not in layout.roles:
+        notes += _note_on_times(layout, options)
+
+    def batch(rows: Bools) -> Batch:
+        chosen = slice(None) if rows.all() else rows
+        (user_codes, user_names), (item_codes, item_names) = (
+            compact(ids.codes[chosen], ids.texts) for ids in (users, items)
+        )
+        return Batch(user_names, item_names, user_codes, item_codes, values[chosen], seconds[chosen])
+
+    good = ~faults.bad
+    blank = int((filled & good & ~is_rating & ~is_interaction).sum())
+    return RatingsRead(batch(is_rating & good), batch(is_interaction & good), blank, faults, notes + times.notes)
+
+
+def _gather(
+    table: Table, layout: Layout, options: Options, times: Times, advance: Callable[[float], None]
+) -> tuple[dict[str, _Column], Faults]:
+    roles = {role: column for role, column in layout.roles.items() if role != "title"}
+    coders = {role: Coder() for role in ("user", "item", "rating", "interaction") if role in roles}
+    lines, unsplit, count = [], dict[int, str](), 0
+    for chunk in table.chunks(layout.start, len(layout.names), list(roles.values())):
+        texts = {role: chunk.columns[column] for role, column in roles.items()}
+        for role, coder in coders.items():
+            coder.add(texts[role])
+        time = texts.get("time", pl.Series(dtype=pl.String).clear(len(chunk.lines)))
+        times.add(time.replace("", None).fill_null(texts["fallback_time"]) if "fallback_time" in texts else time)
+        unsplit |= {count + row: cause for row, cause in chunk.faults.items()}
+        lines.append(chunk.lines)
+        if (count := count + len(chunk.lines)) > limits.RATINGS:
+            raise TooLarge(f"{table.name} has more than {limits.RATINGS:,} rows, which is the limit. Split it.")
+        advance(table.fraction_read())
+
+    faults = Faults(table, joined(lines, np.uint32))
+    faults.add_each(unsplit)
+    same = np.broadcast_to(np.int32(0), count)
+    columns = {"user": _Column(same, [options.user])} | dict.fromkeys(("rating", "interaction"), _Column(same, [None]))
+    for role, coder in coders.items():
+        codes, raw = coder.finish()
+        columns[role] = _Column(codes, [unguard(text) if table.names is None else text or None for text in raw])
+    return columns, faults
+
+
+def _check_id(text: str | None, role: str) -> float:
+    if text is None:
+        raise ValueError(f"the {role} is missing")
+    try:
+        check_id(text)
+    except ValueError as error:
+        raise ValueError(f"the {role} is not valid: {error}") from None
+    return 0
+
+
+def _kind(text: str | None) -> float:
+    if (kind := _KINDS.get((text or "").strip().lower())) is None:
+        raise ValueError(f"the interaction {quoted(text)} is not one of {', '.join(_KINDS)}")
+    return kind
+
+
+def _unrated(layout: Layout, options: Options) -> Callable[[str | None], bool]:
+    """Whether a text is the file's mark for no rating: the same word, or the same number however it is spelled."""
+    marks = {mark.strip().lower() for mark in (options.unrated, layout.export and layout.export.unrated) if mark}
+    values = {value for mark in marks for value in read(mark).values.values()}
+    return lambda text: bool(marks and text and (text.lower() in marks or values & set(read(text).values.values())))
+
+
+def _values(
+    ratings: _Column, rows: Bools, layout: Layout, options: Options, scale: Scale, faults: Faults, notes: list[str]
+) -> Floats:
+    """The rating that each code stands for, on the service's scale."""
+    own = layout.export.scale if layout.export else None
+    # 1 to 5 fits 0.5 to 5. It does not fit 1 to 10, where its best would be mediocre.
+    allowed = own if own and (own.low < scale.low or own.high != scale.high) else scale
+    grouped = max(-allowed.low, allowed.high) >= 1000
+    quick = pl.Series(ratings.texts, dtype=pl.String).cast(pl.Float64, strict=False).to_list()
+    plain = (
+        {} if grouped else {text: value for text, value in zip(ratings.texts, quick, strict=True) if value is not None}
+    )
+    numbers = Numbers(
+        (text for text in ratings.texts if text and text not in plain), options, faults.table.separator, grouped=grouped
+    )
+
+    def value(text: str | None) -> float:
+        try:
+            return plain[text] if text in plain else numbers.value(text) if text else np.nan
+        except ValueError as error:
+            raise ValueError(f"the rating {error}") from None
+
+    values = ratings.convert(rows, value, faults)
+    outside = rows & ~faults.bad & ~((values >= allowed.low) & (values <= allowed.high))[ratings.codes]
+    if outside.any():
+        span = f"{allowed.low:g} to {allowed.high:g}"
+        way_out = (
+            _way_into_scale(values[np.unique(ratings.codes[rows & ~faults.bad])], scale, options)
+            if allowed is scale
+            else None
+        )
+        faults.out_of_scale = faults.add(
+            outside,
+            lambda row: f"the rating {quoted(ratings.texts[ratings.codes[row]])} is outside the scale, {span}",
+            way_out,
+        )
+    if allowed is scale or not layout.export:
+        return values
+    notes.append(
+        f"{layout.export.name}'s ratings, from {allowed.low:g} to {allowed.high:g}, "
+        f"were rescaled to this service's {scale.low:g} to {scale.high:g}."
+    )
+    return np.interp(values, (allowed.low, allowed.high), (scale.low, scale.high)).round(9).clip(scale.low, scale.high)
+
+
+def _way_into_scale(values: Floats, scale: Scale, options: Options) -> str | None:
+    if not len(values := values[np.isfinite(values)]):
+        return None
+    low, high = values.min(), values.max()
+    suggested = f"{min(low, 1) if high > scale.high else min(low, scale.low):g}:{max(high, scale.high):g}"
+    mark = f"{low if low < scale.low and low <= 0 else 0:g}"
+    return (
+        f"The file's ratings run from {low:g} to {high:g}. Set the scale with {options.flag('scale', suggested)}, "
+        f"or name a value that means no rating, as in {options.flag('unrated', mark)}."
+    )
+
+
+def _note_on_times(layout: Layout, options: Options) -> list[str]:
+    unused = [name for column, name in enumerate(layout.names) if name and column not in layout.roles.values()]
+    if not unused:
+        return []
+    return [
+        f"No times were read. If one of {', '.join(map(quoted, unused[:10]))} holds them, "
+        f"name it with {options.flag('columns', 'time=NAME')}."
+    ]

@@ -1,0 +1,198 @@
+"""A column of times. The unit of its numbers, and the order of day and month, are decided once, from all of it."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from priorly.model.data import Bools, Floats
+from priorly.service.errors import Invalid
+from priorly.service.files.cells import is_missing
+from priorly.service.files.coded import Coder, joined
+from priorly.service.files.dates import CLOCK, read_clock, read_date
+from priorly.service.files.faults import Faults
+from priorly.service.files.options import Options
+from priorly.service.limits import CLOCK_SKEW
+from priorly.service.values import EARLIEST, LATEST, format_time, quoted
+
+_ORDERS = ("day-first", "month-first")
+_PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+_SPREADSHEET, _DIGITS = "spreadsheet", "yyyymmdd"
+_SPREADSHEET_EPOCH = 25_569
+"""The number that spreadsheets give to 1 January 1970."""
+_LATEST_SECONDS = 1e11
+"""In seconds the year 5138, in milliseconds 1973: so a number's size tells its unit."""
+_EPOCH = "1970-01-01"
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?")
+
+
+class Times:
+    """Each cell is kept as the text of a date, and seconds to add to it. A bare number has no date."""
+
+    def __init__(self, options: Options) -> None:
+        self.options, self.format = options, options.date_format
+        self.pattern = self.format if self.format and "%" in self.format else None
+        self.notes: list[str] = []
+        self._dates, self._seconds = Coder(), list[Floats]()
+        if self.format and not self.pattern and self.format not in (*_ORDERS, *_PER_SECOND, _SPREADSHEET):
+            self.pattern = _as_pattern(self.format)
+        try:
+            if self.pattern:
+                _strptime(pl.Series([_EPOCH]), self.pattern)
+        except pl.exceptions.PolarsError:
+            self.pattern = ""
+        if self.pattern is not None and not re.search("%[YyFDs+]", self.pattern):
+            raise Invalid(
+                f"{options.flag('date_format')} is one of {', '.join((*_ORDERS, *_PER_SECOND, _SPREADSHEET))}, "
+                f"or a pattern such as %d/%m/%Y, not {quoted(self.format)}."
+            )
+
+    def add(self, texts: pl.Series) -> None:
+        numbers = texts.cast(pl.Float64, strict=False)
+        if not self.pattern and numbers.null_count() == texts.null_count():
+            dates, seconds = texts.clear(len(texts)), numbers
+        else:
+            dates, seconds = self._split(texts.str.strip_chars())
+        self._dates.add(dates)
+        self._seconds.append(seconds.to_numpy())
+
+    def _split(self, texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+        pattern = self.pattern or _iso_pattern(texts)
+        whole = _strptime(texts, pattern) if pattern else pl.Series(dtype=pl.Float64).clear(len(texts))
+        frame = pl.DataFrame({"text": texts, "seconds": whole})
+        text, seconds = pl.col("text"), pl.col("seconds")
+        frame = frame.with_columns(date=pl.when(seconds.is_not_null()).then(pl.lit(_EPOCH)).otherwise(text))
+        if whole.null_count() == texts.null_count():
+            return frame["date"], whole
+        rest = pl.when(seconds.is_null()).then(text)
+        frame = frame.with_columns(
+            clock=rest.str.extract(CLOCK),
+            day=rest.str.replace(CLOCK, " "),
+            number=None
+            if self.pattern
+            else rest.str.replace(r"^(\d{5,}),(\d+)$", "$1.$2").cast(pl.Float64, strict=False),
+        )
+        clocks = {clock: read_clock(clock) for clock in frame["clock"].drop_nulls().unique()}
+        clock = pl.col("clock").replace_strict(clocks, default=None, return_dtype=pl.Float64).fill_nan(None)
+        if self.pattern:
+            # A pattern for the date alone leaves the time of day to be read as usual. What fits neither has no seconds.
+            days = _strptime(frame["day"].str.strip_chars(" ,"), self.pattern)
+            frame = frame.with_columns(seconds=seconds.fill_null(clock + days))
+            return frame.select(pl.when(seconds.is_null()).then(text).otherwise(pl.lit(_EPOCH))).to_series(), frame[
+                "seconds"
+            ]
+        is_number = pl.col("number").is_not_null()
+        frame = frame.select(
+            date=pl.when(is_number).then(None).when(clock.is_not_null()).then(pl.col("day") + " ").otherwise("date"),
+            seconds=pl.coalesce(seconds, "number", clock, pl.when(pl.col("clock").is_null() & (text != "")).then(0.0)),
+        )
+        return frame["date"], frame["seconds"]
+
+    def finish(self, wanted: Bools, faults: Faults, now: float) -> Floats:
+        """Epoch seconds, NaN where there is none. Only the `wanted` rows decide anything, or can be bad."""
+        codes, dates = self._dates.finish()
+        seconds = joined(self._seconds, np.float64)
+        has_date = np.array([not is_missing(date) for date in dates], bool)[codes]
+        is_number = np.array([not date for date in dates], bool)[codes] & ~np.isnan(seconds)
+        way_out = f"If the times are spelled in another way, describe it with {self.options.flag('date_format')}."
+        if (is_number & wanted).any():
+            self._convert_numbers(seconds, is_number & wanted, faults, way_out)
+        if has_date.any():
+            readings = np.array([read_date(date) for date in dates])
+            in_use = np.zeros(len(dates), bool)
+            in_use[codes[has_date & wanted]] = True
+
+            def name(code: int) -> str:
+                row = int(np.argmax((codes == code) & wanted))
+                return f"{quoted(dates[code].strip())} ({faults.table.unit} {faults.lines[row]})"
+
+            order = self._order(readings, in_use, name)
+            np.add(seconds, readings[:, order][codes], out=seconds, where=has_date)
+            unread = wanted & has_date & np.isnan(seconds)
+            faults.add(unread, lambda row: f"the time {quoted(dates[codes[row]].strip())} cannot be read", way_out)
+        seconds[~(has_date | is_number)] = np.nan
+        impossible = wanted & ((seconds < EARLIEST) | (seconds > LATEST))
+        faults.add(impossible, lambda row: "the time is not between the years 1000 and 9999", way_out)
+        future = wanted & (seconds > now + CLOCK_SKEW)
+        faults.add(future, lambda row: f"the time {format_time(seconds[row])} is in the future")
+        return seconds
+
+    def _order(self, readings: Floats, in_use: Bools, name: Callable[[int], str]) -> int:
+        if self.format in _ORDERS or self.pattern:
+            return int(self.format == "month-first")
+        valid = ~np.isnan(readings) & in_use[:, None]
+        day_first, month_first = (np.flatnonzero(valid[:, order] & ~valid[:, 1 - order]) for order in (0, 1))
+        either = np.flatnonzero(valid.all(axis=1) & (readings[:, 0] != readings[:, 1]))
+        if len(day_first) and len(month_first):
+            cause = f"The date {name(day_first[0])} has the day first, but {name(month_first[0])} the month"
+        elif len(either) and not len(day_first) and not len(month_first):
+            cause = f"Dates such as {name(either[0])} could have the day or the month first"
+        else:
+            return int(len(month_first) > 0)
+        flag = self.options.flag
+        raise Invalid(
+            f"{cause}, so nothing was stored. "
+            f"Say which with {flag('date_format', 'day-first')} or {flag('date_format', 'month-first')}."
+        )
+
+    def _convert_numbers(self, seconds: Floats, rows: Bools, faults: Faults, way_out: str) -> None:
+        """In place."""
+        unit = self.format if self.format in (*_PER_SECOND, _SPREADSHEET) else self._unit(seconds, rows)
+        odd = np.zeros(len(rows), bool)
+        if unit == _DIGITS:
+            numbers, places = np.unique(seconds[rows], return_inverse=True)
+            texts = pl.Series(numbers).cast(pl.String).str.strip_suffix(".0")
+            converted = _strptime(texts, "%Y%m%d" if np.median(numbers) < 1e8 else "%Y%m%d%H%M%S").to_numpy()[places]
+            odd[rows] = np.isnan(converted)
+        elif unit != self.format and unit in _PER_SECOND:
+            # A stray number in a smaller unit would pass for January 1970.
+            low = _LATEST_SECONDS * _PER_SECOND[unit] / 1e3 if unit != "seconds" else -np.inf
+            odd = rows & (((seconds < low) & (seconds != 0)) | (seconds >= _LATEST_SECONDS * _PER_SECOND[unit]))
+        faults.add(
+            odd, lambda row: f"the time {seconds[row]:.16g} is not in {unit}, as most in its column are", way_out
+        )
+        if unit == _DIGITS:
+            seconds[rows] = converted
+        elif unit == _SPREADSHEET:
+            seconds[rows] = np.round((seconds[rows] - _SPREADSHEET_EPOCH) * 86400)
+            self.notes.append("The times were read as a spreadsheet's day numbers.")
+        elif unit != "seconds":
+            np.divide(seconds, _PER_SECOND[unit], out=seconds, where=rows)
+
+    def _unit(self, seconds: Floats, rows: Bools) -> str:
+        numbers = seconds[rows & (seconds != 0)]
+        typical = float(np.median(numbers, overwrite_input=True)) if len(numbers) else 0
+        if 1900 <= typical <= 2100:
+            flag = self.options.flag
+            raise Invalid(
+                f"Times such as {typical:.0f} could be years or epoch seconds, so nothing was stored. "
+                f"Say which with {flag('date_format', '%Y')} or {flag('date_format', 'seconds')}."
+            )
+        # As epoch times, these would all lie in 1970 or centuries ahead.
+        if _SPREADSHEET_EPOCH <= typical < 3 * _SPREADSHEET_EPOCH:
+            return _SPREADSHEET
+        if 19e6 <= typical < 21e6 or 19e12 <= typical < 21e12:
+            return _DIGITS
+        return next((unit for unit, per in _PER_SECOND.items() if typical < _LATEST_SECONDS * per), "seconds")
+
+
+def _strptime(texts: pl.Series, pattern: str) -> pl.Series:
+    # Python's %f follows a point; Polars' includes it.
+    times = texts.str.to_datetime(pattern.replace(".%f", "%.f"), time_unit="us", strict=False, cache=False)
+    # NumPy divides exactly, where Polars would multiply by the reciprocal.
+    return pl.Series(times.dt.epoch("us").to_numpy() / 1e6, nan_to_null=True)
+
+
+def _iso_pattern(texts: pl.Series) -> str | None:
+    """The pattern of the first text, if it is ISO 8601: a quick way through the rows that are like it."""
+    if not (match := _ISO.fullmatch(next(iter(texts.drop_nulls().head(1)), ""))):
+        return None
+    zone = {None: "", "Z": "Z"}.get(match[2], "%z")
+    return f"%Y-%m-%d{match[1]}%H:%M:%S%.f{zone}"
+
+
+def _as_pattern(spelling: str) -> str:
+    """DD/MM/YYYY as %d/%m/%Y."""
+    codes = {"YYYY": "%Y", "YY": "%y", "MMM": "%b", "MM": "%m", "M": "%m", "DD": "%d", "D": "%d"}
+    return re.sub("|".join(codes), lambda match: codes[match[0]], spelling.upper())
