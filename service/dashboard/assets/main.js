@@ -24,6 +24,8 @@ const PAGES = {
 
 const [main, nav, account] = ["main", "nav", "#account"].map((selector) => document.querySelector(selector));
 let visit = new AbortController();
+/** What pages keep between visits, until the key goes. */
+let memory = {};
 
 /** End what the page before was doing. */
 function leave() {
@@ -35,6 +37,7 @@ function leave() {
 function signOut(error) {
   leave();
   key.forget();
+  memory = {};
   fill(nav);
   fill(account);
   document.title = "Sign in · Priorly";
@@ -79,7 +82,7 @@ async function route(event) {
     parameters = Object.fromEntries(Object.entries({ ...parameters, ...changes }).filter(([, value]) => value));
     if (!signal.aborted) history.replaceState(null, "", link(name, parameters));
   };
-  fill(main, page.render({ about, scale: new Scale(about), may, parameters, remember, signal }));
+  fill(main, page.render({ about, scale: new Scale(about), may, memory, parameters, remember, signal }));
   if (event) {
     main.focus({ preventScroll: true });
     scrollTo(0, 0);

@@ -6,8 +6,8 @@ import { bytes, count, exact, percent } from "../format.js";
 import { card, checkbox, choice, empty, field, heading, load, stats } from "../widgets.js";
 
 // An option's hint starts with its name in the API, which is what the service's messages call it.
-const option = (label, name, placeholder, hint) =>
-  field(label, h("input", { name, placeholder, autocomplete: "off" }), [h("code", name), ` ${hint}`]);
+const option = (label, name, example, hint) =>
+  field(label, h("input", { name, placeholder: example && `e.g. ${example}`, autocomplete: "off" }), [h("code", name), ` ${hint}`]);
 const flag = (label, name) => checkbox(label, { name, value: "true" });
 
 const FOR_ANY_FILE = () => [
@@ -19,7 +19,7 @@ const KINDS = {
   ratings: {
     holds: "A row for each rating: a user, an item, a rating and, if you have it, a time.",
     options: (scale) => [
-      option("Scale", "scale", `${scale.low}:${scale.high}`, `sets it; now ${exact(scale.low)} to ${exact(scale.high)}`),
+      option("Scale", "scale", "1:10", `sets it; now ${exact(scale.low)} to ${exact(scale.high)}`),
       option("User", "user", "", "if the file has no users"),
       option("No rating", "unrated", "0", "a value that means none"),
       option("Dates", "date_format", "day-first", "or a pattern: %d/%m/%Y"),

@@ -66,6 +66,6 @@ export function items({ about, parameters, remember }) {
   find(parameters.q);
   return [
     exploreHeading("items", "Search the catalogue, and see which items go together."),
-    h("div.split.list-first", card("Catalogue", null, searchBox("Search titles and ids", find, parameters.q), results), shown),
+    h("div.split", card("Catalogue", null, searchBox("Search titles and ids", find, parameters.q), results), shown),
   ];
 }

@@ -1,4 +1,4 @@
-// A visitor rates a few items. The ratings live in this page alone, and travel with each request.
+// A visitor rates a few items. The ratings live in this tab's memory alone, and travel with each request.
 
 import { get, post } from "../api.js";
 import { fill, h, link, place } from "../dom.js";
@@ -26,15 +26,14 @@ function gauge(scale, before, now, rated) {
   return [h("p", verdict), h("div.widths", line("ghost", "A stranger", before), line("band", "You", now))];
 }
 
-export function tryIt({ about, scale, may }) {
+export function tryIt({ about, scale, may, memory }) {
   const top = heading("Try it", "Rate a few as a visitor, and watch the list change and the intervals narrow. Nothing is stored.");
   if (about.model_version === null) {
     const advice = may("admin") && [" ", h("a", { href: link("overview") }, "The overview"), " says what to do next."];
     return [top, empty("There is no model yet, so there is nothing to try.", advice)];
   }
 
-  const rated = new Map();
-  const skipped = new Set();
+  const { rated, skipped } = (memory.visitor ??= { rated: new Map(), skipped: new Set() });
   const ratings = () => [...rated].map(([item_id, { rating }]) => ({ item_id, rating }));
   const forest = new Forest(scale);
   const [asked, found] = [h("ul.questions"), h("div")];
