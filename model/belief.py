@@ -25,6 +25,8 @@ class Moments(NamedTuple):
     items: Items
     cross: Floats
     """(items, exact ratings): their covariance, mood aside."""
+    kinship: Floats
+    """The sum of the exact rest over the rated items: high for an item that those who chose them choose too."""
     mood: Floats | None
     """The same for the mood; None where no rating has a time."""
 
@@ -51,7 +53,6 @@ class Belief:
     alpha: Floats
     taste: Floats
     """The factors' posterior mean, then the covariates: what an item's factors multiply."""
-    offset: float
 
     @classmethod
     def of(cls, prior: Prior, history: History, exact: int = EXACT_RATINGS) -> "Belief":
@@ -63,8 +64,8 @@ class Belief:
             order = np.lexsort((rows, -popularity, -np.nan_to_num(times, nan=-np.inf)))
             rows, values, times = rows[order], values[order], times[order]
         rated = prior.take(rows)
-        covariates, offset = prior.covariates(rated)
-        residuals = values.astype(np.float32) - offset - rated.factors[:, rank:] @ covariates
+        covariates = prior.covariates(rated.traits[:, len(Trait) :].sum(0, keepdims=True), np.array([count]))[0]
+        residuals = values.astype(np.float32) - rated.factors[:, rank:] @ covariates
         own = rated.traits[:, Trait.OWN] + prior.drift.variance
         loadings, slots, targets = rated.factors[:exact, :rank], rated.slots[:exact], residuals[:exact]
 
@@ -93,9 +94,8 @@ class Belief:
             alpha = np.concatenate([alpha, (residuals[exact:] - others @ factors) / own[exact:]])
         taste = np.concatenate([factors, covariates])
         return cls(
-            prior, order, rows, values, times, timed, rated, slots, loadings, cholesky, root, residuals, alpha, taste,
-            offset,
-        )  # fmt: skip
+            prior, order, rows, values, times, timed, rated, slots, loadings, cholesky, root, residuals, alpha, taste
+        )
 
     def moments(self, rows: Ints, at: Floats) -> Moments:
         """Equation (6). `at` has one time, or one for each row."""
@@ -103,6 +103,7 @@ class Belief:
         items = prior.take(rows)
         loadings = self._loadings(items)
         local = prior.rest_between(items.slots, self.slots)
+        kinship = local.sum(1)
         same = rows[:, None] == self.rows[:exact]
         if same.any():
             local += same * _lasting(items)[:, None]
@@ -111,12 +112,12 @@ class Belief:
         if self.timed:
             mood = prior.drift.between(at, self.times[:exact])
             local, total = local + mood, cross + mood
-        baseline = items.factors[:, rank:] @ self.taste[rank:] + self.offset
+        baseline = items.factors[:, rank:] @ self.taste[rank:]
         mean = baseline + items.factors[:, :rank] @ self.taste[:rank] + local @ self.alpha[:exact]
         white = self._whiten(total)
         variance = np.vecdot(loadings, loadings) - np.vecdot(white, white) + items.traits[:, Trait.OWN]
         variance = np.maximum(variance + prior.drift.variance, (1 - LASTING_SHARE) * items.traits[:, Trait.NOISE])
-        return Moments(mean, variance, baseline, items, cross, mood)
+        return Moments(mean, variance, baseline, items, cross, kinship, mood)
 
     def means(self, at: float) -> Floats:
         """The mean of every row of the catalogue."""
@@ -125,7 +126,7 @@ class Belief:
     def rough_means(self, rows: Ints, at: float) -> Floats:
         """The means of some rows that the user has not rated, at a cost that does not grow with the catalogue."""
         items = self.prior.take(rows)
-        return np.asarray(items.factors @ self.taste + self._anchor_means[items.slots] + (self.offset + self._mood(at)))
+        return np.asarray(items.factors @ self.taste + self._anchor_means[items.slots] + self._mood(at))
 
     def covariance(self, left: Ints, right: Ints) -> Floats:
         """The posterior's counterpart of `Prior.covariance`, mood aside."""
@@ -135,16 +136,6 @@ class Belief:
         own = (left[:, None] == right) * a.items.traits[:, Trait.OWN, None]
         rest = self.prior.rest_between(a.items.slots, b.items.slots)
         return np.asarray(shared + rest + own - self._whiten(a.cross) @ self._whiten(b.cross).T)
-
-    def draw(self, rng: np.random.Generator) -> Floats:
-        """Every row's mean under one draw of the user's factors. The exact rest keeps its mean."""
-        factors = rng.standard_normal(self.prior.rank, np.float32)
-        if len(self.slots):
-            white = self._whiten(self.loadings.T)
-            # The factors' posterior covariance is I − W Wᵀ.
-            learnt, directions = np.linalg.eigh(white @ white.T)
-            factors = directions @ (np.sqrt(np.maximum(1 - learnt, 0)) * factors)
-        return self._lasting_means + self.prior.project(factors if self.root is None else self.root @ factors)
 
     def effects(self, row: int, at: float) -> tuple[float, Floats]:
         """A baseline, and what each rating adds to it, in the history's order. They sum to the row's mean.
@@ -172,7 +163,7 @@ class Belief:
     @property
     def _lasting_means(self) -> Floats:
         exact = len(self.slots)
-        means = self.prior.project(self.taste) + self.offset
+        means = self.prior.project(self.taste)
         means[self.prior.anchors] += self._anchor_means[1:]
         means[self.rows[:exact]] += (_lasting(self.rated) * self.alpha)[:exact]
         return means

@@ -6,7 +6,7 @@ import numpy as np
 
 from priorly.model.data import Floats
 from priorly.model.evidence import Evidence
-from priorly.model.levels import Levels
+from priorly.model.levels import Levels, Predictions
 
 SHIFT, SHARPNESS, HABITS, LEVELS = 0, 1, slice(2, 5), slice(5, None)
 """The network's outputs."""
@@ -41,9 +41,9 @@ class Calibration:
     widening: float = 1
     """What the Gaussian variance is multiplied by first."""
 
-    def probabilities(self, evidence: Evidence) -> Floats:
+    def predictions(self, evidence: Evidence, *, distribution: bool = False) -> Predictions:
         outputs = self.network(evidence.signals) if self.network else None
-        return tilt(*self.shape(evidence, outputs))[0]
+        return self.levels.read(tilt(*self.shape(evidence, outputs))[0], evidence.noise_share, distribution)
 
     def shape(self, evidence: Evidence, outputs: Floats | None) -> tuple[Floats, Floats]:
         """Equation (15): each level's logit, and its distance from the mean."""

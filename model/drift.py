@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from priorly.model.data import Floats
+from priorly.model.data import Floats, Ints
 
 SPANS = {"30 s": 30.0, "10 min": 600.0, "6 h": 21_600.0, "4 days": 345_600.0, "2 months": 5.2e6, "2 years": 6.3e7}
 SHIFT = 16
@@ -23,6 +23,10 @@ def decays() -> Floats:
     return np.where(table > 1e-7, table, 0).astype(np.float32)
 
 
+def places(gaps: Floats) -> Ints:
+    return np.abs(gaps, dtype=np.float32).view(np.int32) >> SHIFT
+
+
 @dataclass(frozen=True)
 class Drift:
     """Σ weight · exp(−|Δt| / span). A rating with no time shares its mood with no other."""
@@ -38,5 +42,4 @@ class Drift:
         return float(self.weights.sum())
 
     def between(self, left: Floats, right: Floats) -> Floats:
-        gaps = np.abs((left[:, None] - right).astype(np.float32))
-        return self.table.take(gaps.view(np.int32) >> SHIFT)
+        return self.table.take(places(left[:, None] - right))

@@ -12,8 +12,8 @@ from priorly.model.levels import Levels
 from priorly.model.prior import Trait
 
 _CHUNK = 1024
-_USER_SUMS = 5
-_PAIR_SUMS = 6
+_USER_SUMS = 6
+_PAIR_SUMS = 8
 _TRAITS = len(Trait)
 
 
@@ -27,6 +27,10 @@ class Evidence(NamedTuple):
     habits: Floats
     """(pairs, 3, levels): the log of how much more than others the user gives each level, over all their ratings,
     those of like items, and those near in time."""
+
+    @classmethod
+    def join(cls, parts: "Sequence[Evidence]") -> "Evidence":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def rows(self, rows: Ints | slice) -> "Evidence":
         return Evidence(*(part[rows] for part in self))
@@ -48,7 +52,14 @@ class Witness:
         marks[:, :-2], marks[:, -2], marks[:, -1] = levels.spread(belief.values), residuals, residuals * residuals
         popularity = np.log1p(belief.rated.traits[:, Trait.COUNT]).sum()
         latest = np.fmax.reduce(belief.times, initial=-np.inf)
-        sums = [len(residuals), residuals @ belief.alpha, belief.alpha @ belief.alpha, popularity, latest]
+        sums = [
+            len(residuals),
+            residuals @ belief.alpha,
+            belief.alpha @ belief.alpha,
+            popularity,
+            latest,
+            np.fmin.reduce(belief.times, initial=np.inf),
+        ]
         return cls(belief, marks[:exact], np.concatenate([sums, marks.sum(0)]))
 
     def testify(self, rows: Ints, at: Floats) -> Floats:
@@ -64,7 +75,7 @@ class Witness:
         raw[:, _PAIR_SUMS + _TRAITS : -2 * width] = self.sums
         if len(self.marks):
             nearest = moments.cross.max(1)
-            raw[:, 4] = nearest
+            raw[:, 4], raw[:, 6], raw[:, 7] = nearest, moments.kinship, moments.cross.mean(1)
             likeness = np.square(np.square(np.maximum(moments.cross, 0) / (np.abs(nearest[:, None]) + 1e-12)))
             raw[:, -2 * width : -width] = likeness @ self.marks
         if moments.mood is not None:
@@ -78,7 +89,23 @@ def digest(testimony: Sequence[Floats], levels: Levels) -> Evidence:
     raw = testimony[0] if len(testimony) == 1 else np.concatenate(testimony)
     unit, standard, size = levels.unit, levels.standard, len(levels)
     head = _PAIR_SUMS + _TRAITS + _USER_SUMS
-    mean, variance, baseline, at, nearest, mood, *traits, count, fit, roughness, popularity, latest = raw[:, :head].T
+    (
+        mean,
+        variance,
+        baseline,
+        at,
+        nearest,
+        mood,
+        kinship,
+        typical,
+        *traits,
+        count,
+        fit,
+        roughness,
+        popularity,
+        latest,
+        earliest,
+    ) = raw[:, :head].T
     mean, variance, baseline = (mean - levels.centre) / unit, variance / unit**2, (baseline - levels.centre) / unit
 
     tallies = raw[:, head:].reshape(len(raw), 3, size + 2)
@@ -99,6 +126,8 @@ def digest(testimony: Sequence[Floats], levels: Levels) -> Evidence:
             traits[Trait.DOUBT] / unit**2 + 0.01,
             traits[Trait.NOISE] / unit**2,
             np.maximum(gap, 0) / 60 + 1,
+            np.fmax(at - earliest, 0) / 600 + 1,
+            np.fmax(at - traits[Trait.FIRST_RATED], 0) * (traits[Trait.FIRST_RATED] != 0) / 86400 + 1,
         ]
     )
     plain = np.array(
@@ -113,6 +142,8 @@ def digest(testimony: Sequence[Floats], levels: Levels) -> Evidence:
             traits[Trait.COUNT] == 0,
             popularity / (count + 1),
             gap > 0,
+            kinship / np.sqrt(count + 4) / unit**2,
+            typical / unit**2,
         ]
     )
     ends = shares[:, 0, [0, -1]]

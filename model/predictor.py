@@ -14,7 +14,7 @@ from priorly.model.data import Features, Floats, History, Ints, Scale
 from priorly.model.drift import SPANS, Drift
 from priorly.model.evidence import Evidence, Witness, digest
 from priorly.model.levels import Levels, Predictions
-from priorly.model.prior import Placement, Prior, Trait
+from priorly.model.prior import Covariates, Placement, Prior, Trait
 
 __all__ = ["Posterior", "Predictions", "Predictor"]
 
@@ -41,9 +41,7 @@ class Predictor:
             rank=1,
             rest=np.zeros((1, 1), np.float32),
             anchors=np.empty(0, np.int32),
-            covariate_centre=np.zeros(1, np.float32),
-            covariate_scale=np.ones(1, np.float32),
-            count_range=(1, 1),
+            covariates=Covariates.of(factors, np.empty(0, int), used=False),
             drift=Drift(np.zeros(len(SPANS))),
             placement=Placement(Vocabulary.of([], {}), factors[:0], factors[0], traits),
             added_factors=factors,
@@ -74,7 +72,7 @@ class Predictor:
         self, histories: Sequence[History], users: Ints, items: Ints, at: Floats, *, distribution: bool = False
     ) -> Predictions:
         """Predict many pairs. `users` are places in `histories`."""
-        return self.conclude(self.evidence(histories, users, items, at), distribution=distribution)
+        return self.calibration.predictions(self.evidence(histories, users, items, at), distribution=distribution)
 
     def evidence(self, histories: Sequence[History], users: Ints, items: Ints, at: Floats) -> Evidence:
         """What the calibration is given for each pair."""
@@ -88,10 +86,6 @@ class Predictor:
         ]
         return digest(testimony, self.calibration.levels).rows(np.argsort(order))
 
-    def conclude(self, evidence: Evidence, *, distribution: bool = False) -> Predictions:
-        probabilities = self.calibration.probabilities(evidence)
-        return self.calibration.levels.read(probabilities, evidence.noise_share, distribution)
-
 
 @dataclass(frozen=True)
 class Posterior:
@@ -103,7 +97,9 @@ class Posterior:
 
     def predict(self, items: Ints, at: float | Floats, *, distribution: bool = False) -> Predictions:
         raw = self.witness.testify(items, np.asarray(at, float).reshape(-1))
-        return self.predictor.conclude(digest([raw], self.predictor.calibration.levels), distribution=distribution)
+        return self.predictor.calibration.predictions(
+            digest([raw], self.predictor.calibration.levels), distribution=distribution
+        )
 
     def means(self, at: float, items: Ints | None = None) -> Floats:
         """The mean of every row, or of some rows that the user has not rated. It may lie outside the scale."""
@@ -116,7 +112,7 @@ class Posterior:
         rows = slice(None) if items is None else items
         count = len(belief.rows)
         spread = (belief.residuals @ belief.alpha + 8) / (count + 8)
-        learnt = 0.9 * count / (count + 10)
+        learnt = 0.8 * count / (count + 10)
         return np.asarray(spread * (prior.variances[rows] - learnt * prior.shared_variances[rows]), np.float32)
 
     def rough_p_like(self, means: Floats, variances: Floats) -> Floats:
@@ -129,10 +125,6 @@ class Posterior:
     def covariance(self, left: Ints, right: Ints) -> Floats:
         """The covariance of this user's ratings of two lists of rows, with the noise where the rows are equal."""
         return self.witness.belief.covariance(left, right)
-
-    def draw(self, rng: np.random.Generator) -> Floats:
-        """One plausible taste of this user over every row, free of noise and mood."""
-        return self.witness.belief.draw(rng)
 
     def effects(self, item: int, at: float) -> tuple[float, Floats]:
         """A baseline, and what each rating of the history adds to it. They sum to the item's Gaussian mean."""

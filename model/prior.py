@@ -15,6 +15,7 @@ from priorly.model.drift import Drift
 
 LASTING_SHARE = 0.5
 """How much of an item's noise a second rating by the same user would repeat. No pair is stored twice to learn it."""
+_TELLING_COUNT = 20
 
 
 class Trait(IntEnum):
@@ -27,7 +28,7 @@ class Trait(IntEnum):
     DOUBT = 4  # the variance of the estimate of its mean
     SPREAD = 5  # how far its ratings fall from their predictions, as a log ratio to the usual
     SKEW = 6
-    OFFSET = 7  # what having rated it says of a user's offset
+    FIRST_RATED = 7  # in epoch seconds; 0 if not known
 
 
 class Items(NamedTuple):
@@ -40,6 +41,42 @@ class Items(NamedTuple):
     @property
     def slots(self) -> Ints:
         return self.traits[:, Trait.SLOT].astype(np.intp)
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """What a user's choice of items says before their ratings are read: [1, log count, z] of equation (3)."""
+
+    centre: Floats
+    scale: Floats
+    """Of all but the leading 1; empty where that is the only covariate."""
+    fewest: int = 1
+    most: int = 1
+    """The range of counts that was trained on."""
+
+    @classmethod
+    def of(cls, sums: Floats, counts: Ints, used: bool) -> "Covariates":
+        """Standardise over the ratings, from each user's summed embeddings and count."""
+        if not used:
+            return cls(np.empty(0, np.float32), np.empty(0, np.float32))
+        raw = _raw_covariates(sums, np.maximum(counts, 1))
+        centre = np.average(raw, 0, counts)
+        scale = (np.average((raw - centre) ** 2, 0, counts) + 1e-3) ** -0.5
+        return cls(
+            centre.astype(np.float32), scale.astype(np.float32), int(counts[counts > 0].min()), int(counts.max())
+        )
+
+    def __call__(self, sums: Floats, counts: Ints) -> Floats:
+        """One row a user. A few choices say little, so the covariates grow from zero with the count."""
+        result = np.ones((len(sums), len(self.centre) + 1), np.float32)
+        if len(self.centre):
+            raw = _raw_covariates(sums, np.minimum(np.maximum(counts, self.fewest), self.most))
+            result[:, 1:] = (raw - self.centre) * self.scale * np.sqrt(counts / (counts + _TELLING_COUNT))[:, None]
+        return result
+
+
+def _raw_covariates(sums: Floats, counts: Ints) -> Floats:
+    return np.concatenate([np.log(counts)[:, None], sums / np.sqrt(np.vecdot(sums, sums) + 1e-12)[:, None]], 1)
 
 
 @dataclass(frozen=True)
@@ -73,9 +110,7 @@ class Prior:
     """(anchors + 1)², with a zero diagonal. Row and column 0 are zero, and stand for every other item."""
     anchors: Ints
     """The row of each anchor."""
-    covariate_centre: Floats
-    covariate_scale: Floats
-    count_range: tuple[float, ...]
+    covariates: Covariates
     drift: Drift
     placement: Placement
     added_factors: Floats
@@ -86,7 +121,9 @@ class Prior:
         return len(self.factors) + len(self.added_factors) - 1
 
     def with_items(self, features: Sequence[Features]) -> "Prior":
-        placed = self.placement.place(features)
+        return self.with_rows(self.placement.place(features))
+
+    def with_rows(self, placed: Items) -> "Prior":
         return replace(
             self,
             added_factors=np.insert(self.added_factors, -1, placed.factors, axis=0),
@@ -114,14 +151,14 @@ class Prior:
 
     @cached_property
     def shared_variances(self) -> Floats:
-        """‖U‖² for every row: the variance that it shares with the whole catalogue."""
-        loadings = self.factors[:, : self.rank], self.added_factors[:-1, : self.rank]
-        return np.concatenate([np.einsum("ij,ij->i", part, part) for part in loadings])
+        """The part of every row's variance that ratings of other items can explain."""
+        return np.maximum(self.variances - self.column(Trait.NOISE), 0)
 
     @cached_property
     def variances(self) -> Floats:
         """The variance of every row's ratings among users, mood aside: the diagonal of K."""
-        return self.shared_variances + self.column(Trait.OWN)
+        loadings = self.factors[:, : self.rank], self.added_factors[:-1, : self.rank]
+        return np.concatenate([np.einsum("ij,ij->i", part, part) for part in loadings]) + self.column(Trait.OWN)
 
     def rest_between(self, left: Ints, right: Ints) -> Floats:
         """The exact rest between two lists of slots."""
@@ -142,21 +179,3 @@ class Prior:
         if row >= 0:
             result[row] += item.traits[0, Trait.OWN]
         return result
-
-    def covariates(self, rated: Items) -> tuple[Floats, float]:
-        """What a user's choice of items says before their ratings are read: [1, z], and an offset. Equation (3)."""
-        count = len(rated.traits)
-        sums = rated.traits[:, Trait.OFFSET :].sum(0)
-        raw = raw_covariates(sums[1:], min(max(count, self.count_range[0]), self.count_range[1]))
-        covariates = (raw[: len(self.covariate_centre)] - self.covariate_centre) * self.covariate_scale
-        if not count:
-            covariates[1:] = 0
-        return covariates, float(sums[0]) / max(count, 1) ** 0.5
-
-
-def raw_covariates(sums: Floats, counts: Floats | float) -> Floats:
-    """[1, log count, the direction of the summed embeddings], for one user or a row each."""
-    result = np.ones((*sums.shape[:-1], sums.shape[-1] + 2), np.float32)
-    result[..., 1] = np.log(counts)
-    result[..., 2:] = sums / np.sqrt(np.vecdot(sums, sums) + 1e-12)[..., None]
-    return result

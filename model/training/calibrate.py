@@ -1,96 +1,112 @@
 """Fits the calibration to held-out ratings, by log loss with Adam."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from priorly.model.calibration import HABITS, LEVELS, SHARPNESS, SHIFT, Calibration, Network, tilt
-from priorly.model.data import Floats
+from priorly.model.data import Bools, Floats, Ints
 from priorly.model.evidence import Evidence
 from priorly.model.levels import Levels
 
 _FEWEST_FOR_A_NETWORK = 200
-_UNCALIBRATED = 1.5
-"""The widening where nothing is known; it counts as `_UNCALIBRATED_WORTH` held-out ratings."""
-_UNCALIBRATED_WORTH = 20
+_UNCALIBRATED, _UNCALIBRATED_WORTH = 1.5, 20
+"""The widening where nothing is known, and how many held-out ratings that is worth."""
 
 
-@dataclass(frozen=True)
-class Tune:
-    hidden: int = 32
-    batch: int = 512
-    rate: float = 0.01
-    first: float = 30
-    second: float = 30
-    linear: float = 100
-    shift: float = 10
-    steps: int = 1200
-
-
-def widened(levels: Levels, evidence: Evidence, truth: Floats) -> Calibration:
-    """Only scale the variance, and err on the wide side while there are few ratings to go by."""
-    squares = ((truth - levels.centre) / levels.unit - evidence.mean) ** 2
-    ratio = squares.sum() / evidence.variance.mean() if len(truth) else 0
-    return Calibration(
-        levels, None, float(ratio + _UNCALIBRATED * _UNCALIBRATED_WORTH) / (len(truth) + _UNCALIBRATED_WORTH)
-    )
+class Calibrated(NamedTuple):
+    final: Calibration
+    untested: Calibration
+    """As it stood before it saw the `test` rows, so that figures on those are honest."""
+    test: Bools
 
 
 def calibrate(
-    levels: Levels, evidence: Evidence, truth: Floats, pulse: Callable[[], None], tune: Tune = Tune()
-) -> Calibration:
+    levels: Levels, evidence: Evidence, truth: Floats, network: bool, pulse: Callable[[], None]
+) -> Calibrated:
+    count = len(truth)
+    test = np.arange(count) % (2 if count < 2000 else 5) == 0
+    rest = np.flatnonzero(~test)
+    untested = _widened(levels, evidence.rows(rest), truth[rest])
+    if not network or count < _FEWEST_FOR_A_NETWORK:
+        return Calibrated(_widened(levels, evidence, truth), untested, test)
+    learner = _Learner(untested, evidence, truth, pulse)
+    steps = min(600, 60 + count // 50)
+    untested = learner.descend(rest, steps, 0.01)
+    return Calibrated(learner.descend(np.arange(count), steps, 0.01 * 0.6), untested, test)
+
+
+def _widened(levels: Levels, evidence: Evidence, truth: Floats) -> Calibration:
+    """Only scale the variance, and err on the wide side while there are few ratings to go by."""
+    squares = ((truth - levels.centre) / levels.unit - evidence.mean) ** 2
+    ratios = float(squares.sum() / evidence.variance.mean()) if len(truth) else 0
+    return Calibration(
+        levels, None, (ratios + _UNCALIBRATED * _UNCALIBRATED_WORTH) / (len(truth) + _UNCALIBRATED_WORTH)
+    )
+
+
+class _Learner:
     """Every weight has a Gaussian prior around doing nothing, so few ratings make a small correction."""
-    plain, count = widened(levels, evidence, truth), len(truth)
-    if count < _FEWEST_FOR_A_NETWORK:
-        return plain
-    rng = np.random.default_rng(0)
-    low, high = evidence.signals.min(0), evidence.signals.max(0)
-    centre, scale = evidence.signals.mean(0), 1 / (evidence.signals.std(0) + 0.02)
-    inputs = np.column_stack([(evidence.signals - centre) * scale, np.ones(count, np.float32)])
-    evidence, targets = evidence._replace(signals=inputs), levels.spread(truth)
-    width, outputs, hidden = inputs.shape[1], 5 + len(levels), tune.hidden
 
-    weights = np.zeros(width * (outputs + hidden) + hidden * outputs, np.float32)
-    penalties, gradient, momentum, energy, average = np.zeros((5, len(weights)), np.float32)
+    def __init__(self, plain: Calibration, evidence: Evidence, truth: Floats, pulse: Callable[[], None]) -> None:
+        signals, self._rng = evidence.signals, np.random.default_rng(0)
+        self._plain, self._pulse, self._targets = plain, pulse, plain.levels.spread(truth)
+        self._range = signals.min(0), signals.max(0)
+        self._centre, self._scale = signals.mean(0, dtype=float), 1 / (signals.std(0, dtype=float) + 0.02)
+        inputs = np.column_stack([(signals - self._centre) * self._scale, np.ones(len(truth))]).astype(np.float32)
+        self._evidence = evidence._replace(signals=inputs)
+        self._hidden = hidden = 32
+        width, self._outputs = inputs.shape[1], LEVELS.start + len(plain.levels)
+        outputs = self._outputs
 
-    def parts(flat: Floats) -> tuple[Floats, Floats]:
-        return flat[: -hidden * outputs].reshape(width, -1), flat[-hidden * outputs :].reshape(hidden, -1)
+        size = width * (outputs + hidden) + hidden * outputs
+        self._weights, self._penalties, self._pace = np.zeros((3, size), np.float32)
+        first = self._layers(self._weights)[0]
+        first[:, outputs:] = self._rng.normal(0, 0.7 * width**-0.5, (width, hidden))
+        first[-1, outputs:] = self._rng.normal(0, 0.7, hidden)
+        first, second = self._layers(self._penalties)
+        first[:, :outputs], first[:, outputs:], second[:] = 100, 30, 30
+        for layer in (first, second):
+            layer[:, SHIFT] *= 10
+            layer[:, HABITS] *= 1
+        first[-1] = 1
+        self._penalties /= len(truth)
+        self._pace[:] = 1
+        for layer in self._layers(self._pace):
+            layer[:, SHIFT] = 0.25
 
-    first, second = parts(weights)
-    first[:, outputs:] = rng.normal(0, 0.7 * width**-0.5, (width, hidden))
-    first[-1, outputs:] = rng.normal(0, 0.7, hidden)
-    on_first, on_second = parts(penalties)
-    on_first[:, :outputs], on_first[:, outputs:], on_second[:] = tune.linear, tune.first, tune.second
-    on_first[:, SHIFT] *= tune.shift
-    on_second[:, SHIFT] *= tune.shift
-    on_first[-1] = 1
-    penalties /= count
-    pace = np.ones_like(weights)
-    for part in parts(pace):
-        part[:, SHIFT] = 0.25
+    def descend(self, rows: Ints, steps: int, rate: float) -> Calibration:
+        """Take Adam steps on batches from `rows`, and return the average of the later half."""
+        weights, outputs, size = self._weights, self._outputs, 512
+        gradient, momentum, energy, average = np.zeros((4, len(weights)), np.float32)
+        (first, second), (to_first, to_second) = self._layers(weights), self._layers(gradient)
+        # Whole passes, so that every rating counts alike.
+        order = np.concatenate([self._rng.permutation(rows) for _ in range(1 + steps * size // len(rows))])
+        for step in range(steps):
+            if step % 100 == 0:
+                self._pulse()
+            chosen = order[step * size : (step + 1) * size]
+            batch = self._evidence.rows(chosen)
+            layer = batch.signals @ first
+            units = np.tanh(layer[:, outputs:])
+            slopes = loss_slopes(self._plain, batch, layer[:, :outputs] + units @ second, self._targets[chosen]) / size
+            to_second[:] = units.T @ slopes
+            to_first[:] = batch.signals.T @ np.column_stack([slopes, slopes @ second.T * (1 - units * units)])
+            gradient += self._penalties * weights
+            momentum += 0.1 * (gradient - momentum)
+            energy += max(0.01, 1 / (step + 1)) * (gradient * gradient - energy)
+            weights -= rate * (1 - 0.7 * step / steps) * self._pace * momentum / (np.sqrt(energy) + 1e-6)
+            average += (weights - average) / max(step - steps / 2, 1)
+        first, second = self._layers(average)
+        scaled = first[:-1] * self._scale[:, None]
+        bias = (first[-1] - self._centre @ scaled).astype(np.float32)
+        return replace(self._plain, network=Network(*self._range, scaled.astype(np.float32), bias, second))
 
-    steps = min(tune.steps, 200 + count // 20)
-    for step in range(steps):
-        if step % 100 == 0:
-            pulse()
-        rows = rng.integers(count, size=tune.batch)
-        batch = evidence.rows(rows)
-        layer = batch.signals @ first
-        units = np.tanh(layer[:, outputs:])
-        slopes = loss_slopes(plain, batch, layer[:, :outputs] + units @ second, targets[rows]) / tune.batch
-        to_first, to_second = parts(gradient)
-        to_second[:] = units.T @ slopes
-        to_first[:] = batch.signals.T @ np.column_stack([slopes, slopes @ second.T * (1 - units * units)])
-        gradient += penalties * weights
-        momentum += 0.1 * (gradient - momentum)
-        energy += max(0.01, 1 / (step + 1)) * (gradient * gradient - energy)
-        weights -= tune.rate * min(1, 1.6 * (1 - step / steps) + 0.1) * pace * momentum / (np.sqrt(energy) + 1e-6)
-        average += (weights - average) / max(step - steps * 0.6, 1)
-
-    first, second = parts(average)
-    scaled = first[:-1] * scale[:, None]
-    return replace(plain, network=Network(low, high, scaled, first[-1] - centre @ scaled, second.copy()))
+    def _layers(self, flat: Floats) -> tuple[Floats, Floats]:
+        cut = len(flat) - self._hidden * self._outputs
+        return flat[:cut].reshape(-1, self._outputs + self._hidden), flat[cut:].reshape(self._hidden, self._outputs)
 
 
 def loss_slopes(calibration: Calibration, evidence: Evidence, outputs: Floats, targets: Floats) -> Floats:
@@ -100,6 +116,7 @@ def loss_slopes(calibration: Calibration, evidence: Evidence, outputs: Floats, t
     surprise = np.vecdot(targets, gaps) / variance
     by_logit = probabilities * (1 + surprise[:, None] * gaps) - targets
     slopes = np.empty_like(outputs)
+    # A mean that is held inside the scale is pulled back in, but not pushed further out.
     mean, (low, high) = evidence.mean + outputs[:, SHIFT], calibration.levels.reach
     slopes[:, SHIFT] = -surprise * ((mean > low) | (surprise > 0)) * ((mean < high) | (surprise < 0))
     width = (evidence.variance * calibration.widening + calibration.levels.blur) * np.exp(-outputs[:, SHARPNESS])

@@ -66,13 +66,13 @@ def solve_blocks(
     starts: Any, items: Any, times: Any, residuals: Any, weights: Any,
     probe_starts: Any, probe_ends: Any, probe_items: Any, probe_times: Any,
     exact: Any, loadings: Any, variances: Any, table: Any,
-    alpha: Any, precision: Any, totals: Any, probed: Any, gradient: Any, information: Any, by_gap: Any,
+    alpha: Any, precision: Any, totals: Any, probed: Any, gradient: Any,
     space: Any, vectors: Any, control: Any,
 ) -> int:  # fmt: skip
     """Equations (8) and (9) for each block; returns how many were not positive definite.
 
     A block's items ascend, so the anchors lead, and the leading part of its factor is that of the anchors alone.
-    Only lower triangles are read and written. `gradient` and `information` are left alone if they are empty.
+    Only lower triangles are read and written.
     """
     row, white, part = vectors[0], vectors[1], vectors[2]
     upper = control.ctypes.data
@@ -119,19 +119,11 @@ def solve_blocks(
             for b in range(count):
                 probed[probe] += row[b] * own_alpha[b]
 
-        if len(gradient) and anchors:
+        if anchors:
             control[2] = anchors
             _lauum(upper, size, space.ctypes.data, stride, info)
             for a in range(anchors):
                 line, target, scaled = space[a * count :], gradient[own_items[a]], part[a] * weights[block]
                 for b in range(a + 1):
                     target[_U(own_items[b])] += scaled * part[b] - line[b]
-                if len(information):
-                    target = information[own_items[a]]
-                    for b in range(a + 1):
-                        target[_U(own_items[b])] += line[b]
-                    for b in range(a if len(table) else 0):
-                        gap = np.float32(abs(own_times[a] - own_times[b])).view(np.uint32) >> _U(SHIFT)
-                        by_gap[gap, 0] += scaled * part[b] - line[b]
-                        by_gap[gap, 1] += line[b]
     return failures

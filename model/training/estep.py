@@ -2,27 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorly.model.data import Floats, Ints, ModelError
-from priorly.model.drift import Drift, decays
-from priorly.model.training.compiled import solve_blocks
-from priorly.model.training.parallel import Executor
+from priorly.model.data import Floats, ModelError
+from priorly.model.drift import Drift
+from priorly.model.training.parallel import Executor, Pulse
 from priorly.model.training.table import Table
 
 _SHARD_RATINGS = 250_000
 _MAX_SHARDS = 64
-
-
-class Wanted(IntEnum):
-    """How much of the sums over the anchors a step needs."""
-
-    NONE = 0
-    GRADIENT = 1
-    INFORMATION = 2
 
 
 class Covariance(NamedTuple):
@@ -40,11 +30,9 @@ class Question(NamedTuple):
     drift: Drift
     coefficients: Floats
     """(items, covariates): f0, then W."""
-    offsets: Floats
-    """One a user, as are `weights`."""
     weights: Floats
+    """One a user."""
     block: int
-    wanted: Wanted
     seed: int
 
 
@@ -73,27 +61,24 @@ class Sums:
     blocks: int
     gradient: Floats
     """B = Σ (weight · ααᵀ − A) over the anchors, lower triangle."""
-    information: Floats
-    """Σ A, likewise."""
-    by_span: Floats
-    """(spans, 2): both of those, summed under each span's time kernel, less the diagonal."""
 
 
 @dataclass(frozen=True)
 class EStep:
     executor: Executor
     kept: Sequence[Any]
+    pulse: Pulse
 
     @classmethod
-    def over(cls, executor: Executor, ratings: Table, probes: Table, covariates: Floats) -> "EStep":
+    def over(cls, executor: Executor, ratings: Table, probes: Table, covariates: Floats, pulse: Pulse) -> "EStep":
         pieces = min(2 * -(-len(ratings) // (2 * _SHARD_RATINGS)), _MAX_SHARDS)
         shards = [
             Shard(cut, ratings.of_users(cut), probes.of_users(cut), covariates[cut]) for cut in ratings.cuts(pieces)
         ]
-        return cls(executor, executor.keep(shards))
+        return cls(executor, executor.keep(shards), pulse)
 
     def __call__(self, question: Question) -> Sums:
-        answers = self.executor.run(answer, self.kept, question)
+        answers = self.executor.run(answer, self.kept, question, self.pulse)
         total = next(answers)
         listed = {name: [getattr(total, name)] for name in ("alpha", "precision", "fit", "firmness", "errors")}
         # A copy, since an executor may hand over memory that is read-only.
@@ -109,30 +94,25 @@ class EStep:
 
 def answer(shard: Shard, question: Question) -> Sums:
     """One shard's part of the E-step. This is the function that runs on threads or on a cluster."""
+    from priorly.model.training.compiled import solve_blocks  # A quick training never pays for loading Numba.
+
     ratings, probes, (exact, loadings, variances) = shard.ratings, shard.probes, question.covariance
-    residuals, errors = (
-        table.values - table.dots(shard.covariates, question.coefficients) - table.each(question.offsets[shard.users])
-        for table in (ratings, probes)
-    )
+    residuals, errors = (part.values - part.dots(shard.covariates, question.coefficients) for part in (ratings, probes))
     hands = -(-ratings.lengths // question.block)
-    order, starts = deal(ratings, hands, np.random.default_rng([question.seed, shard.users.start]))
+    order, starts = ratings.deal(hands, np.random.default_rng([question.seed, shard.users.start]))
     owners = np.repeat(np.arange(ratings.user_count), hands)
 
     alpha, precision = np.zeros((2, len(ratings)), np.float32)
     totals, probed = np.zeros((len(owners), 3)), np.zeros(len(probes), np.float32)
-    gradient, information = (
-        np.zeros((len(exact) * (question.wanted >= level),) * 2, np.float32)
-        for level in (Wanted.GRADIENT, Wanted.INFORMATION)
-    )
+    gradient = np.zeros(exact.shape, np.float32)
     table = question.drift.table if question.drift.variance else np.empty(0, np.float32)
-    by_gap = np.zeros((len(table), 2), np.float32)
     largest = int(np.diff(starts).max(initial=0))
     failures = solve_blocks(
         starts, ratings.items[order], ratings.times[order], residuals[order].astype(np.float32),
         question.weights[shard.users][owners].astype(np.float32),
         probes.starts[owners], probes.starts[owners + 1], probes.items, probes.times,
         exact, loadings, variances + np.float32(question.drift.variance), table,
-        alpha, precision, totals, probed, gradient, information, by_gap,
+        alpha, precision, totals, probed, gradient,
         np.empty(largest**2, np.float32), np.empty((3, largest), np.float32), np.zeros(5, np.int32),
     )  # fmt: skip
     if failures:
@@ -140,26 +120,4 @@ def answer(shard: Shard, question: Question) -> Sums:
     alpha[order], precision[order] = alpha.copy(), precision.copy()
     fit, firmness = (np.bincount(owners, column, ratings.user_count) for column in totals.T[:2])
     errors = errors - probed / probes.each(np.maximum(hands, 1))
-    by_span = decays()[:, : len(table)] @ by_gap * 2
-    return Sums(
-        alpha, precision, fit, firmness, errors, totals[:, 2].sum(), len(owners), gradient, information, by_span
-    )
-
-
-def deal(ratings: Table, hands: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """Deal each user's ratings into blocks, like cards but from a random block in each round.
-
-    Returns the ratings' order, block after block, and where each block starts. Items still ascend within a block.
-    """
-    lengths, divisor = ratings.lengths, np.maximum(hands, 1)
-    rounds, spare = np.divmod(lengths, divisor)
-    owners = np.repeat(np.arange(len(hands)), hands)
-    place = np.arange(len(owners)) - (hands.cumsum() - hands)[owners]
-    sizes = rounds[owners] + (place < spare[owners])
-    starts = np.concatenate([[0], sizes.cumsum()])
-    turn = np.arange(len(ratings)) - np.repeat(starts[:-1], sizes)
-    width, first = np.repeat(hands[owners], sizes), np.repeat(ratings.starts[owners], sizes)
-    first += turn * width
-    # The last round may be short, so it starts from the first block.
-    shift = rng.integers(1 << 15, size=len(ratings), dtype=np.int16)[first] * (turn < np.repeat(rounds[owners], sizes))
-    return first + (np.repeat(place, sizes) + shift) % width, starts
+    return Sums(alpha, precision, fit, firmness, errors, totals[:, 2].sum(), len(owners), gradient)

@@ -1,32 +1,42 @@
 """A training from start to end: hold ratings out, learn, stop, calibrate, and learn from the held-out ratings too."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from priorly.model import metrics
-from priorly.model.baseline import predict_baseline
-from priorly.model.calibration import Calibration
-from priorly.model.content import Vocabulary
-from priorly.model.data import Bools, Dataset, Floats, ModelError, Ratings
+from priorly.model.data import Dataset
 from priorly.model.drift import SPANS
-from priorly.model.evidence import Evidence
 from priorly.model.levels import Levels
 from priorly.model.predictor import Predictor
-from priorly.model.splits import histories_of, prediction_times
-from priorly.model.training.calibrate import calibrate, widened
-from priorly.model.training.em import Fit, Setting
-from priorly.model.training.estep import Wanted
+from priorly.model.training.calibrate import calibrate
+from priorly.model.training.em import Fit
 from priorly.model.training.holdout import folds
 from priorly.model.training.parallel import Executor, Threads
 from priorly.model.training.recipe import FULL, QUICK, Part, Recipe
-from priorly.model.training.stored import Catalogue, stored_prior
-from priorly.model.training.table import Table
+from priorly.model.training.setting import Setting
+from priorly.model.training.stored import stored
+from priorly.model.training.trial import Trial
 
 Progress: TypeAlias = Callable[[str, float], None]
-DEBUG = {}
+"""Told the stage and the fraction done, at least every second or two. It may raise to cancel the training."""
+
+_FOLD_ITERATIONS = 3
+_NEGLIGIBLE = 0.02
+"""A quick training does not go back for held-out ratings that are less than this share."""
+
+
+@dataclass
+class _Meter:
+    progress: Progress | None
+    stage: str = "Reading the ratings"
+    fraction: float = 0
+
+    def __call__(self, stage: str | None = None, fraction: float = 0) -> None:
+        self.stage, self.fraction = stage or self.stage, max(self.fraction, fraction)
+        if self.progress:
+            self.progress(self.stage, self.fraction)
 
 
 def fit_predictor(
@@ -37,77 +47,65 @@ def fit_predictor(
     executor: Executor | None = None,
     recipe: Recipe | None = None,
 ) -> Predictor:
-    recipe = recipe or (QUICK if quick else FULL)
-    ratings = dataset.ratings
-    if not len(ratings):
-        raise ModelError("There are no ratings to learn from.")
-    with Threads.start(lambda: progress("Learning", 0.5) if progress else None) as threads:
-        counts = np.bincount(ratings.items, minlength=len(dataset.features))
-        rows = np.argsort(-counts, kind="stable").astype(np.int32)
-        items = np.argsort(rows).astype(np.int32)[ratings.items]
-        order = np.argsort(ratings.users.astype(np.int64) * len(rows) + items)
-        users = ratings.users[order]
-        starts = np.concatenate([[0], np.flatnonzero(np.diff(users)) + 1, [len(users)]])
-        centre = float(ratings.values.mean())
-        unit = float(
-            np.sqrt(
-                (((ratings.values - centre) ** 2).sum() + (dataset.scale.high - dataset.scale.low) ** 2 / 4)
-                / (len(ratings) + 3)
-            )
-        )
-        table = Table(
-            starts,
-            items[order],
-            ((ratings.values[order] - centre) / unit).astype(np.float32),
-            ratings.times[order].astype(float),
-            int(np.count_nonzero(counts)),
-        )
-        ratings = replace(ratings[order], users=table.each(np.arange(table.user_count, dtype=np.int32)))
-        vocabulary = Vocabulary.of(
-            [dataset.features[row] for row in rows] if Part.CONTENT in recipe.parts else [], dataset.kinds
-        )
-        catalogue = Catalogue(rows[: table.item_count], vocabulary.encode(dataset.features), centre, unit)
-        setting = Setting.of(
-            recipe, vocabulary, catalogue.tokens[catalogue.rows], len(rows), threads, executor or threads
-        )
-        levels = Levels.of(ratings.values, dataset.scale)
-        curve, evidence, truth, weights = [], [], [], None
-        for fold, held in enumerate(folds(table, recipe)):
-            fit = Fit(setting, table.where(~held), table.where(held), weights)
-            weights = fit.weights
-            for step in range(max(len(curve) if fold else recipe.iterations, 1)):
-                sums = fit.expect(Wanted.GRADIENT if recipe.iterations else Wanted.NONE)
-                fit.maximise(sums)
-                if fold == 0 and held.any():
-                    curve.append(float(np.sqrt(np.mean(sums.errors**2))) * unit)
-                    if len(curve) > 2 and curve[-1] > curve[-2] * (1 - 1e-4):
-                        break
-            predictor = Predictor(dataset.scale, stored_prior(fit, sums, catalogue), Calibration(levels))
-            test = ratings[held]
-            evidence.append(
-                predictor.evidence(
-                    histories_of(ratings[~held], table.user_count),
-                    test.users,
-                    test.items,
-                    prediction_times(test, ratings),
-                )
-            )
-            truth.append(test.values)
-        joined = Evidence(*map(np.concatenate, zip(*evidence)))
-        DEBUG.update(evidence=joined, truth=np.concatenate(truth))
-        calibration = calibrate(levels, joined, np.concatenate(truth), threads.pulse)
-        if recipe.refit_iterations:
-            fit = Fit(setting, table, table.where(np.zeros(len(table), bool)), weights, fit)
-            for _ in range(recipe.refit_iterations):
-                sums = fit.expect()
-                fit.maximise(sums)
-        report = {
-            "held_out": None,
-            "baseline": None,
-            "curve": [{"iteration": i, "rmse": v} for i, v in enumerate(curve)],
-            "calibration": [],
-            "weights": dict(
-                zip([*fit.kernel.names, *SPANS], [*fit.weights.kernel.tolist(), *weights.drift.weights.tolist()])
-            ),
-        }
-        return Predictor(dataset.scale, stored_prior(fit, sums, catalogue), calibration, report)
+    """Learn a predictor with one row for each entry of `dataset.features`. The same data gives the same model.
+
+    `quick` makes a rougher one for a fraction of the work; a `recipe` says exactly what to make.
+    The E-step runs on `executor`, or else on a thread for each core.
+    """
+    meter = _Meter(progress)
+    with Threads.start(meter) as threads:
+        setting = Setting.of(dataset, recipe or (QUICK if quick else FULL), threads, executor or threads)
+        recipe, levels = setting.recipe, Levels.of(dataset.ratings.values, dataset.scale)
+        first, *others = folds(setting.table, recipe)
+        meter("Learning the base kernel", 0.03)
+        fit = Fit(setting, first)
+        curve = _iterate(fit, recipe.iterations, meter, 0.15, 0.25 if others else 0.55)
+        steps, weights, result = fit.steps, fit.weights, stored(fit)
+
+        meter("Predicting held-out ratings")
+        trials = [Trial.of(fit, result, first, levels, dataset.scale)]
+        for place, held in enumerate(others):
+            meter(fraction=0.3 + 0.4 * place / len(others))
+            other = Fit(setting, held, weights)
+            _iterate(other, min(steps, _FOLD_ITERATIONS), None, 0, 0)
+            trials.append(Trial.of(other, stored(other), held, levels, dataset.scale))
+        trial = Trial.join(trials)
+        meter("Calibrating", 0.7)
+        calibrated = calibrate(levels, trial.evidence, trial.truth, Part.CORRECTION in recipe.parts, meter)
+
+        if first.mean() > (0 if recipe.iterations else _NEGLIGIBLE):
+            meter("Learning from every rating", 0.75)
+            final = Fit(setting, np.zeros_like(first), weights)
+            if steps == recipe.iterations:
+                final.resume(fit)
+                steps = recipe.refit_iterations
+            del fit, result
+            _iterate(final, steps, meter, 0.8, 0.97)
+            fit, result = final, stored(final)
+
+        report = trial.report(calibrated.untested, calibrated.test) | _learning(fit, curve)
+        meter("Done", 1)
+        return Predictor(dataset.scale, result.prior, calibrated.final, report)
+
+
+def _iterate(fit: Fit, steps: int, meter: _Meter | None, start: float, end: float) -> list[float]:
+    """Take EM steps until the held-out ratings, if any, gain no more. Returns their error before each step."""
+    curve: list[float] = []
+    for step in range(steps):
+        if meter:
+            meter("Learning the prior" if start < 0.5 else None, start + (end - start) * step / steps)
+        sums = fit.expect()
+        if len(sums.errors):
+            curve.append(float(np.sqrt(np.mean(np.square(sums.errors), dtype=float))) * fit.setting.unit)
+        stop = len(curve) > 2 and curve[-1] > curve[-3]
+        fit.maximise(sums, last=stop or step == steps - 1)
+        if stop:
+            break
+    return curve
+
+
+def _learning(fit: Fit, curve: list[float]) -> dict[str, Any]:
+    weights = dict(zip(fit.kernel.names, fit.weights.kernel.tolist(), strict=True))
+    if fit.weights.drift.variance:
+        weights |= {f"time: {span}": w for span, w in zip(SPANS, fit.weights.drift.weights.tolist(), strict=True)}
+    return {"curve": [{"iteration": step, "rmse": rmse} for step, rmse in enumerate(curve)], "weights": weights}

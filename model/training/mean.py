@@ -1,17 +1,21 @@
-"""The mean f0 + W z + offset, by generalised least squares under priors of its own: equation (13) of docs/model.md."""
+"""The mean f0 + W z, by generalised least squares under priors of its own. Equation (15) of docs/model.md."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from priorly.model.data import Floats, Ints
+from priorly.model.data import Floats
 from priorly.model.training.parallel import Threads
 from priorly.model.training.table import Table
 
+_STEPS = 4
 _GRAM_ITEMS = 20_000
-_STEPS = 3
+_FIRST_OFFSET, _FIRST_NOISE = 0.15, 0.7
+_USUAL_F0, _USUAL_W = 0.05, 1e-4
+"""Prior variances to start from, and to stay near where there is little to learn from."""
+_OWN_W = 3e-4
+"""The variance of an item's own part of W. The data say too little of it to learn it."""
 
 
 class Curvature(NamedTuple):
@@ -21,165 +25,138 @@ class Curvature(NamedTuple):
     firmness: Floats
 
 
-class _Point(NamedTuple):
-    """The parameters, or a gradient or a step in them."""
-
-    shared: Floats
-    """(descriptors, covariates)."""
-    own: Floats
-    """(items, covariates)."""
-    offsets: Floats
-
-    def plus(self, factor: float, other: "_Point") -> "_Point":
-        return _Point(*(mine + factor * theirs for mine, theirs in zip(self, other, strict=True)))
-
-    def dot(self, other: "_Point") -> float:
-        return sum(float(np.vdot(mine, theirs)) for mine, theirs in zip(self, other, strict=True))
-
-
-@dataclass
-class _Hierarchy:
-    """Some columns of [f0, W] as a regression on the items' descriptors, plus each item's own part."""
-
-    columns: slice
-    shared: Floats
-    """The prior variance of each descriptor's coefficient."""
-    own: Floats
-    """That of each item's own part."""
-
-
 class MeanFit:
-    """Holds the mean while it is learnt. `groups` gives the descriptors that share a prior variance one number."""
+    """Each column of [f0, W] is a regression on the items' descriptors, plus each item's own part.
 
-    def __init__(
-        self, ratings: Table, covariates: Floats, descriptors: Sequence[Floats], with_offsets: bool, threads: Threads
-    ) -> None:
-        self.ratings, self.covariates, self.threads = ratings, covariates, threads
-        self.descriptors = np.concatenate(descriptors, 1, dtype=np.float32)
-        self.groups: Ints = np.repeat(np.arange(len(descriptors)), [part.shape[1] for part in descriptors])
-        (items, width), columns = self.descriptors.shape, covariates.shape[1]
-        self.point = _Point(*(np.zeros(shape, np.float32) for shape in ((width, columns), (items, columns), items)))
-        self.hierarchies = [
-            _Hierarchy(slice(0, 1), np.full(width, 0.03), np.full(items, 0.1)),
-            _Hierarchy(slice(1, columns), np.full(width, 1e-4), np.full(items, 1e-4)),
-        ][:columns]
-        self.offset_variance = 0.003
-        self.shares = ratings.matrix(ratings.each(np.maximum(ratings.lengths, 1).astype(np.float32) ** -0.5))
-        self.shares.data *= with_offsets
-        self.pieces = [(cut, ratings.of_users(cut)) for cut in ratings.cuts(2 + 2 * (len(ratings) // 2_000_000))]
-        self.doubt = self.hierarchies[0].own
+    The parameters are one array: the regression's rows, then the items'.
+    """
+
+    def __init__(self, ratings: Table, covariates: Floats, descriptors: Sequence[Floats], threads: Threads) -> None:
+        self._ratings, self._covariates, self._threads = ratings, covariates, threads
+        self._descriptors = np.concatenate(descriptors, 1, dtype=np.float32)
+        self._groups = np.repeat(np.arange(len(descriptors)), [group.shape[1] for group in descriptors])
+        items, self._width = self._descriptors.shape
+        self._parameters: Floats = np.zeros((self._width + items, covariates.shape[1]), np.float32)
+        self._variances = np.full_like(self._parameters, _OWN_W)
+        self._variances[: self._width], self._variances[:, 0] = _USUAL_W, _USUAL_F0
+        self._pieces = [(cut, ratings.of_users(cut)) for cut in ratings.cuts(2 + 2 * (len(ratings) // 2_000_000))]
+        self.coefficients: Floats = self._parameters[self._width :]
+        self.doubt: Floats = np.full(items, _USUAL_F0)
         """The posterior variance of each f0."""
-
-    @property
-    def coefficients(self) -> Floats:
-        return self.descriptors @ self.point.shared + self.point.own
-
-    @property
-    def offsets(self) -> Floats:
-        return self.shares @ self.point.offsets
+        self.surprises: Floats = ratings.values
+        """Each rating's leave-one-out error in standard deviations, as of the last step."""
 
     def residuals(self) -> Floats:
-        ratings = self.ratings
-        return ratings.values - ratings.dots(self.covariates, self.coefficients) - ratings.each(self.offsets)
+        return self._ratings.values - self._ratings.dots(self._covariates, self.coefficients)
 
-    def settle(self, offset: float, noise: float, weights: Floats) -> None:
-        """Improve the mean under K = offset + noise · I, for which A is known without an E-step."""
-        ratings, residuals = self.ratings, self.residuals()
-        pooled = offset / (noise + offset * ratings.lengths)
-        alpha = (residuals - ratings.each(pooled * ratings.by_user(residuals))) / noise
-        curvature = Curvature(ratings.each((1 - pooled) / noise), ratings.lengths * pooled / offset)
-        self.improve(alpha, curvature, weights)
+    def settle(self) -> None:
+        """Improve the mean under K = a constant + noise, for which A is known without an E-step."""
+        ratings, residuals = self._ratings, self.residuals()
+        pooled = (_FIRST_OFFSET / (_FIRST_NOISE + _FIRST_OFFSET * ratings.lengths)).astype(np.float32)
+        alpha = (residuals - ratings.each(pooled * ratings.by_user(residuals))) / _FIRST_NOISE
+        curvature = Curvature(ratings.each((1 - pooled) / _FIRST_NOISE), ratings.lengths * pooled / _FIRST_OFFSET)
+        self.improve(alpha, curvature, np.ones(ratings.user_count))
 
     def improve(self, alpha: Floats, curvature: Curvature, weights: Floats) -> None:
-        """Update the prior variances, then take a few conjugate-gradient steps."""
-        ratings, each = self.ratings, self.ratings.each(weights)
-        alpha, precision = (alpha * each).astype(np.float32), (curvature.precision * each).astype(np.float32)
-        firmness, totals = curvature.firmness * weights, ratings.by_user(precision) + 1e-12
-        pooled = ((1 - firmness / totals) / totals).astype(np.float32)
-        by_item = ratings.by_item(precision) + 1e-9
-        by_offset = self.shares.T @ (firmness / np.sqrt(np.maximum(ratings.lengths, 1))) + 1e-9
+        """Update the prior variances, then take a few preconditioned conjugate-gradient steps."""
+        ratings, width, each = self._ratings, self._width, self._ratings.each(weights.astype(np.float32))
+        alpha, precision = alpha * each, curvature.precision * each
+        self.surprises = alpha / np.sqrt(precision)
+        totals = ratings.by_user(precision) + 1e-12
+        pooled = ((1 - curvature.firmness * weights / totals) / totals).astype(np.float32)
+        by_item = (ratings.by_item(precision) + 1e-9).astype(np.float32)
 
-        def gather(entries: "Floats | None", step: _Point = self.point) -> tuple[Floats, Floats]:
-            """Sum `entries`, or else the curvature times `step`, over each item's raters."""
-            coefficients, offsets = self.descriptors @ step.shared + step.own, self.shares @ step.offsets
+        def curve(step: Floats) -> Floats:
+            coefficients = self._coefficients(step)
 
-            def one(piece: tuple[slice, Table]) -> tuple[Floats, Floats]:
-                users, table = piece
-                if entries is None:
-                    own = precision[ratings.span(users)]
-                    values = own * (table.dots(self.covariates[users], coefficients) + table.each(offsets[users]))
-                    values -= own * table.each(pooled[users] * table.by_user(values))
-                else:
-                    values = entries[ratings.span(users)]
-                return table.matrix(values).T @ self.covariates[users], table.by_user(values)
+            def entries(users: slice, table: Table) -> Floats:
+                own = precision[ratings.span(users)]
+                values = own * table.dots(self._covariates[users], coefficients)
+                return values - own * table.each(pooled[users] * table.by_user(values))
 
-            sums, by_user = np.zeros_like(coefficients), []
-            for part, users in self.threads.map(one, self.pieces):
-                sums += part
-                by_user.append(users)
-            return sums, self.shares.T @ np.concatenate(by_user)
+            return self._gather(entries) + step / self._variances
 
-        pull, offset_pull = gather(alpha)
-        targets = self.coefficients + pull / by_item[:, None]
-        inverses = [self._learn_variances(part, targets[:, part.columns], by_item) for part in self.hierarchies]
-        offset_targets = self.point.offsets + offset_pull / by_offset
-        self.offset_variance = _variance(offset_targets**2, by_offset, self.offset_variance, 1, 0.003)
-        self.doubt = 1 / (by_item + 1 / self.hierarchies[0].own)
-        variances = _Point(*(np.empty_like(part) for part in self.point))
-        variances.offsets[:] = self.offset_variance
-        for part in self.hierarchies:
-            variances.shared[:, part.columns], variances.own[:, part.columns] = part.shared[:, None], part.own[:, None]
-        softness = (1 / (by_item[:, None] + 1 / variances.own)).astype(np.float32)
-        by_item = by_item.astype(np.float32)[:, None]
+        pull = self._gather(lambda users, _: alpha[ratings.span(users)])
+        inverses = self._learn_f0(self.coefficients[:, 0] + pull[width:, 0] / by_item, by_item), self._learn_w(by_item)
+        softness = 1 / (by_item[:, None] + 1 / self._variances[width:])
+        self.doubt = softness[:, 0]
 
-        def with_prior(sums: Floats, offset_sums: Floats, sign: float, point: _Point) -> _Point:
-            prior = _Point(*(part / variance for part, variance in zip(point, variances, strict=True)))
-            return _Point(self.descriptors.T @ sums, sums, offset_sums).plus(sign, prior)
+        def precondition(gradient: Floats) -> Floats:
+            """Exact if the ratings of different items were independent, and the covariates uncorrelated."""
+            shared = gradient[:width] - self._descriptors.T @ (by_item[:, None] * softness * gradient[width:])
+            shared[:, :1], shared[:, 1:] = inverses[0] @ shared[:, :1], inverses[1] @ shared[:, 1:]
+            own = softness * (gradient[width:] - by_item[:, None] * self._threads.matmul(self._descriptors, shared))
+            return np.concatenate([shared, own])
 
-        def precondition(gradient: _Point) -> _Point:
-            shared = gradient.shared - self.descriptors.T @ (by_item * softness * gradient.own)
-            for part, inverse in zip(self.hierarchies, inverses, strict=True):
-                shared[:, part.columns] = inverse @ shared[:, part.columns]
-            own = softness * (gradient.own - by_item * (self.descriptors @ shared))
-            return _Point(shared, own, (gradient.offsets / (by_offset + 1 / self.offset_variance)).astype(np.float32))
-
-        gradient = with_prior(pull, offset_pull, -1, self.point)
-        direction = precondition(gradient)
-        size = gradient.dot(direction)
+        gradient = pull - self._parameters / self._variances
+        direction, size = np.zeros_like(gradient), 1.0
         for _ in range(_STEPS):
-            if size < 1e-9:
-                break
-            curved = with_prior(*gather(None, direction), 1, direction)
-            length = size / direction.dot(curved)
-            self.point, gradient = self.point.plus(length, direction), gradient.plus(-length, curved)
             steepest, last = precondition(gradient), size
-            size = gradient.dot(steepest)
-            direction = steepest.plus(size / last, direction)
+            size = float(np.vdot(gradient, steepest))
+            if size < 1e-3:
+                break
+            direction = steepest + size / last * direction
+            curved = curve(direction)
+            length = size / float(np.vdot(direction, curved))
+            self._parameters, gradient = self._parameters + length * direction, gradient - length * curved
+        self.coefficients = self._coefficients(self._parameters)
 
-    def _learn_variances(self, part: _Hierarchy, targets: Floats, precision: Floats) -> Floats:
-        """Fit the prior variances to each item's own estimate; returns the regression's posterior covariance."""
-        stride = 1 + len(targets) // _GRAM_ITEMS
-        descriptors, targets, precision = self.descriptors[::stride], targets[::stride], precision[::stride]
-        own, columns = part.own[::stride], targets.shape[1]
-        usual = 0.05 if part.columns.start == 0 else 1e-4
-        weighted = descriptors * (1 / (own + 1 / precision)).astype(np.float32)[:, None]
-        gram, moments = (weighted.T @ descriptors).astype(float), weighted.T @ targets.astype(np.float32)
-        for _ in range(3):
-            inverse = np.linalg.inv(gram + np.diag(1 / part.shared))
+    def _coefficients(self, parameters: Floats) -> Floats:
+        return self._threads.matmul(self._descriptors, parameters[: self._width]) + parameters[self._width :]
+
+    def _gather(self, entries: Callable[[slice, Table], Floats]) -> Floats:
+        """Carry one number for each rating back to the parameters."""
+
+        def one(piece: tuple[slice, Table]) -> Floats:
+            users, table = piece
+            return np.asarray(table.matrix(entries(users, table)).T @ self._covariates[users])
+
+        sums = np.zeros_like(self.coefficients)
+        for part in self._threads.map(one, self._pieces):
+            sums += part
+        return np.concatenate([self._descriptors.T @ sums, sums])
+
+    def _gram(self, precision: Floats, column: int) -> tuple[Floats, Floats, slice]:
+        """The descriptors' weighted Gram matrix and weights, estimated from an even sample of the items."""
+        rows = slice(None, None, 1 + len(precision) // _GRAM_ITEMS)
+        weights = rows.step / (self._variances[-1, column] + 1 / precision[rows])
+        rooted = self._descriptors[rows] * np.sqrt(weights)[:, None]
+        return (rooted.T @ rooted).astype(float), weights, rows
+
+    def _learn_f0(self, estimates: Floats, precision: Floats) -> Floats:
+        """Fit f0's prior variances to each item's own estimate. Returns the regression's posterior covariance."""
+        gram, weights, rows = self._gram(precision, 0)
+        descriptors, estimates, sampled = self._descriptors[rows], estimates[rows], precision[rows]
+        gram, moments = gram / rows.step, (weights * estimates / rows.step) @ descriptors
+        for _ in range(2):
+            inverse = self._posterior(gram, 0)
             fitted = inverse @ moments
-            learnt = np.bincount(self.groups, 1 - inverse.diagonal() / part.shared) * columns
-            part.shared = ((np.bincount(self.groups, (fitted**2).sum(1)) + 0.1 * usual) / (learnt + 0.5))[self.groups]
-        leverage = 1 - min(learnt.sum() / columns / len(targets), 0.5)
-        squares = ((targets - descriptors @ fitted.astype(np.float32)) ** 2).mean(1) / leverage ** (columns == 1)
-        part.own = np.full(len(part.own), _variance(squares, precision, float(own.mean()), columns, usual))
-        weighted = descriptors * (stride / (part.own[::stride] + 1 / precision)).astype(np.float32)[:, None]
-        return np.linalg.inv(weighted.T @ descriptors + np.diag(1 / part.shared))
+            self._variances[: self._width, 0] = self._group_variances(fitted[:, None], inverse, 0, _USUAL_F0 / 5)
+        spent = min(float(np.vdot(inverse, gram)) / len(estimates), 0.5)
+        squares = (estimates - descriptors @ fitted.astype(np.float32)) ** 2 / (1 - spent)
+        own = float(self._variances[-1, 0])
+        for _ in range(5):
+            learnt = own * sampled / (own * sampled + 1)
+            own = float((learnt**2 @ squares + 2 * _USUAL_F0) / (learnt.sum() + 2))
+        self._variances[self._width :, 0] = own
+        return self._posterior(self._gram(precision, 0)[0], 0)
 
+    def _learn_w(self, precision: Floats) -> Floats:
+        """The same for W, from the last solution: an item's raters are too alike for an estimate of its own."""
+        if self._parameters.shape[1] == 1:
+            return np.zeros((self._width, self._width))
+        gram, fitted = self._gram(precision, 1)[0], self._parameters[: self._width, 1:]
+        if fitted.any():
+            old = self._variances[: self._width, 1]
+            new = self._group_variances(fitted, self._posterior(gram, 1), 1, _USUAL_W)
+            self._variances[: self._width, 1:] = np.clip(new, old / 2, old * 2)[:, None]
+        return self._posterior(gram, 1)
 
-def _variance(squares: Floats, precision: Floats, start: float, repeats: int, usual: float) -> float:
-    """The variance of true values whose estimates have the given squares and precisions (MacKay's update)."""
-    variance = start
-    for _ in range(5):
-        learnt = variance * precision / (variance * precision + 1)
-        variance = float((repeats * (learnt**2 @ squares) + 2 * usual) / (repeats * learnt.sum() + 2))
-    return variance
+    def _posterior(self, gram: Floats, column: int) -> Floats:
+        return np.linalg.inv(gram + np.diag(1 / self._variances[: self._width, column]))
+
+    def _group_variances(self, fitted: Floats, inverse: Floats, column: int, usual: float) -> Floats:
+        """MacKay's update: a group's sum of squares over the number of its coefficients that the data settle."""
+        settled = np.bincount(self._groups, 1 - inverse.diagonal() / self._variances[: self._width, column])
+        squares = np.bincount(self._groups, (fitted**2).sum(1))
+        return np.asarray((squares + usual) / (np.maximum(settled, 0) * fitted.shape[1] + 1))[self._groups]

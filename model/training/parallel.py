@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -16,8 +16,10 @@ from priorly.model.data import Floats
 A = TypeVar("A")
 B = TypeVar("B")
 R = TypeVar("R")
+Pulse: TypeAlias = Callable[[], None]
 
 ROWS = 512
+_SMALL_PRODUCT = 20_000_000
 
 
 class Executor(Protocol):
@@ -26,8 +28,8 @@ class Executor(Protocol):
     def keep(self, shards: Sequence[Any]) -> Sequence[Any]:
         """Put the shards where they will be worked on. They stay for as long as the returned handles do."""
 
-    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B) -> Iterator[R]:
-        """`function(shard, shared)` for each kept shard, in order."""
+    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, pulse: Pulse) -> Iterator[R]:
+        """`function(shard, shared)` for each kept shard, in order. Calls `pulse` every second or so, which may raise."""
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,12 @@ class Threads:
 
     pool: ThreadPoolExecutor
     count: int
-    pulse: Callable[[], None]
+    pulse: Pulse
     """Called, in the caller's thread, whenever a piece is done or a second has passed."""
 
     @classmethod
     @contextmanager
-    def start(cls, pulse: Callable[[], None] = lambda: None, count: int | None = None) -> Iterator["Threads"]:
+    def start(cls, pulse: Pulse = lambda: None, count: int | None = None) -> Iterator["Threads"]:
         count = count or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
         with threadpool_limits(1), ThreadPoolExecutor(count, "priorly-training") as pool:
             yield cls(pool, count, pulse)
@@ -56,11 +58,15 @@ class Threads:
         while started:
             yield self._wait(started.popleft())
 
+    def call(self, function: Callable[[], R]) -> R:
+        """Run one long piece of work without missing a pulse."""
+        return self._wait(self.pool.submit(function))
+
     def keep(self, shards: Sequence[Any]) -> Sequence[Any]:
         return shards
 
-    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B) -> Iterator[R]:
-        return self.map(lambda shard: function(shard, shared), kept)
+    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, pulse: Pulse) -> Iterator[R]:
+        return replace(self, pulse=pulse).map(lambda shard: function(shard, shared), kept)
 
     def stack(self, function: Callable[[slice], Floats], count: int, rows: int = ROWS) -> Floats:
         """Build an array of `count` rows, a slice at a time."""
@@ -69,6 +75,8 @@ class Threads:
     def matmul(self, left: Any, right: Floats) -> Floats:
         """`left` may be sparse."""
         count = left.shape[0]
+        if left.size * right.shape[1] < _SMALL_PRODUCT:
+            return np.asarray(left @ right)
         return self.stack(lambda rows: left[rows] @ right, count, max(ROWS, -(-count // 16)))
 
     def _wait(self, future: "Future[R]") -> R:

@@ -1,53 +1,83 @@
-"""The regression from features to factors that places new items. Equation (14) of docs/model.md."""
+"""The regression from features to factors that places new items. Equation (16) of docs/model.md."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from priorly.model.content import Vocabulary
-from priorly.model.data import Floats
-from priorly.model.prior import Placement, Trait
+from priorly.model.data import Bools, Floats, Kind
+from priorly.model.prior import Items, Placement, Trait
+from priorly.model.training.parallel import Threads, slices
+
+MAX_ITEMS = 20_000
+_PENALTIES = 3, 30
+_LEADING = 6
+_STEPS = 12
 
 
 @dataclass(frozen=True)
-class Regression:
-    tokens: csr_array
-    factors: Floats
-    traits: Floats
-    rank: int
+class Placements:
+    full: Placement
+    blind: Placement
+    """Fitted without the `unseen` items, so that their ratings can show how well a new item is placed."""
+    unseen: Bools
 
-    def placement(self, vocabulary: Vocabulary) -> Placement:
-        counts = self.traits[:, Trait.COUNT]
-        weights = (counts / (counts + 30)).astype(np.float32)
+    @classmethod
+    def of(cls, vocabulary: Vocabulary, tokens: csr_array, items: Items, rank: int, threads: Threads) -> "Placements":
+        """`tokens` and `items` are of rated items. The penalties and the variance are chosen on the unseen ones."""
+        counts = items.traits[:, Trait.COUNT]
+        weights = np.sqrt(counts) * counts / (counts + 10)
         weights /= weights.mean()
-        centre = np.average(self.factors, 0, weights)
-        targets = self.factors - centre
-        coefficients = ridge(self.tokens, targets, weights, 5)
-        traits = np.zeros((2, self.traits.shape[1]), np.float32)
-        for row, misses in zip(traits, (targets, targets - self.tokens @ coefficients), strict=True):
-            row[Trait.DOUBT] = np.average(misses[:, self.rank] ** 2 + self.traits[:, Trait.DOUBT], 0, weights)
-            row[Trait.OWN] = np.average(
-                np.vecdot(misses, misses) + self.traits[:, Trait.OWN] + self.traits[:, Trait.DOUBT], 0, weights
-            )
-            row[Trait.NOISE] = np.average(self.traits[:, Trait.NOISE], 0, weights)
-        return Placement(vocabulary, coefficients, centre, traits)
+        unseen = np.arange(len(counts)) % 3 == 2
+        centre = np.average(items.factors, 0, weights)
+        targets, seen_weights = items.factors - centre, weights * ~unseen
+
+        def misses(coefficients: Floats, columns: slice | list[int] = slice(None)) -> Floats:
+            """The mean square in each column. With fewer than three items nothing is unseen, and all count."""
+            rows = unseen | ~unseen.any()
+            return np.average((targets[rows][:, columns] - tokens[rows] @ coefficients) ** 2, 0, weights[rows])
+
+        is_text = np.array([kind == Kind.TEXT for kind in vocabulary.kinds], bool)[vocabulary.owners]
+        options = [np.where(is_text, *pair).astype(np.float32) for pair in product(_PENALTIES, repeat=2)]
+        leading = [*range(min(_LEADING, rank)), rank]
+        solve = _Ridge(tokens, seen_weights)
+        scores = threads.map(lambda penalties: misses(solve(targets[:, leading], penalties), leading).sum(), options)
+        penalties = options[int(np.argmin(list(scores)))]
+
+        def fit(ridge: _Ridge) -> Floats:
+            parts = threads.map(lambda columns: ridge(targets[:, columns], penalties), slices(targets.shape[1], 48))
+            return np.concatenate(list(parts), 1)
+
+        blind = fit(solve)
+        usual = np.average(items.traits, 0, weights)
+        traits = np.zeros((2, len(usual)), np.float32)
+        without = misses(np.zeros_like(blind))
+        for row, squares in zip(traits, (without, np.minimum(misses(blind), without)), strict=True):
+            row[Trait.DOUBT] = squares[rank] + usual[Trait.DOUBT]
+            row[Trait.OWN] = squares.sum() + usual[Trait.DOUBT] + usual[Trait.OWN]
+            row[Trait.NOISE] = usual[Trait.NOISE]
+        full = fit(_Ridge(tokens, weights))
+        return cls(Placement(vocabulary, full, centre, traits), Placement(vocabulary, blind, centre, traits), unseen)
 
 
-def ridge(tokens: csr_array, targets: Floats, weights: Floats, penalty: float, steps: int = 15) -> Floats:
-    """Weighted ridge regression of every column at once, by conjugate gradients."""
-    weighted = csr_array(tokens.T * weights)
-    diagonal = ((tokens * tokens).T @ weights + penalty)[:, None]
-    solution = np.zeros((tokens.shape[1], targets.shape[1]), np.float32)
-    gradient = weighted @ targets
-    direction = gradient / diagonal
-    size = (gradient * direction).sum(0) + 1e-30
-    for _ in range(steps):
-        curved = weighted @ (tokens @ direction) + penalty * direction
-        length = size / ((direction * curved).sum(0) + 1e-20)
-        solution += length * direction
-        gradient -= length * curved
-        steepest, last = gradient / diagonal, size
-        size = (gradient * steepest).sum(0) + 1e-30
-        direction = steepest + size / last * direction
-    return solution
+class _Ridge:
+    """Weighted ridge regression of many columns at once, by conjugate gradients."""
+
+    def __init__(self, tokens: csr_array, weights: Floats) -> None:
+        self._tokens, self._weighted = tokens, csr_array(tokens.T * weights)
+        self._diagonal = (tokens * tokens).T @ weights
+
+    def __call__(self, targets: Floats, penalties: Floats) -> Floats:
+        gradient = self._weighted @ targets
+        solution, direction, size = np.zeros_like(gradient), np.zeros_like(gradient), np.ones(1, np.float32)
+        for _ in range(_STEPS):
+            steepest, last = gradient / (self._diagonal + penalties)[:, None], size
+            size = (gradient * steepest).sum(0) + 1e-30
+            direction = steepest + size / last * direction
+            curved = self._weighted @ (self._tokens @ direction) + penalties[:, None] * direction
+            length = size / ((direction * curved).sum(0) + 1e-20)
+            solution += length * direction
+            gradient -= length * curved
+        return np.asarray(solution)

@@ -3,17 +3,22 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+_ITEM_BUDGET = 24_000_000
+"""Items × columns of any one table with a row for each item."""
+
 
 class Part(StrEnum):
     CONTENT = "content"
     """Item features in the base kernel and the mean."""
     AUDIENCE = "audience"
-    """Who rated an item, and how many, in the base kernel and the mean."""
+    """Who rated an item, how many and how highly, in the base kernel and the mean."""
     CHOICES = "choices"
     """What a user chose to rate, in the mean."""
     TIME = "time"
     SPREAD = "spread"
     """Users whose ratings are erratic count for less."""
+    SPARSITY = "sparsity"
+    """A tie between two items alone is learnt only where the evidence for it is strong."""
     CORRECTION = "correction"
     """A network that corrects the Gaussian answer on held-out ratings."""
 
@@ -25,36 +30,55 @@ class Recipe:
     """The most rated items, on which K is exact."""
     rank: int = 128
     """The loadings that tie every other item to them."""
-    embedding: int = 128
-    choices: int = 32
+    embedding: int = 256
+    """The length of the vector for who rated an item."""
+    power_steps: int = 3
+    """Of the subspace iteration that finds those vectors."""
+    choices: int = 48
     """The length of z, the embedding of what a user rated."""
     block: int = 256
     """The E-step deals a user's ratings into blocks of at most this many."""
-    strength: float = 1200
+    strength: float = 400
     """τ: how many users the base kernel is worth."""
-    weight_passes: int = 10
-    weight_ratings: int = 250_000
-    iterations: int = 14
+    mean_passes: int = 3
+    """Of the mean, before there is a kernel."""
+    weight_passes: int = 4
+    weight_entries: int = 3_500_000
+    """The size of the sample that the kernel's weights are learnt on, in matrix entries."""
+    iterations: int = 6
     """The most EM steps; the held-out ratings may stop it sooner."""
     refit_iterations: int = 3
-    """EM steps on all ratings, after the held-out ones have served."""
-    folds: int = 1
+    """Further steps on all ratings, after the held-out ones have served."""
     held_out: int = 60_000
-    """At most this many ratings are held out, and at most a tenth."""
+    """About the most ratings to hold out."""
+    folds: int = 5
+    """The most tenths of the ratings to hold out in turn, in order to have that many."""
+
+    def within(self, items: int) -> "Recipe":
+        """Narrower for a huge catalogue, to bound the model's size and the cost of scoring every item."""
+        width = max(_ITEM_BUDGET // items, 32)
+        return replace(
+            self,
+            rank=min(self.rank, width),
+            embedding=min(self.embedding, width),
+            choices=min(self.choices, width // 4),
+        )
 
 
 FULL = Recipe()
 QUICK = Recipe(
+    parts=FULL.parts - {Part.CHOICES},
     anchors=768,
     rank=64,
     embedding=48,
-    choices=8,
-    block=64,
-    weight_passes=5,
-    weight_ratings=80_000,
+    power_steps=1,
+    mean_passes=1,
+    weight_passes=2,
+    weight_entries=500_000,
     iterations=0,
     refit_iterations=0,
     held_out=5_000,
+    folds=1,
 )
-PAPER = replace(FULL, parts=frozenset({Part.CONTENT}))
+PAPER = replace(FULL, parts=frozenset({Part.CONTENT}), strength=800, iterations=12, folds=1)
 """The hierarchical Gaussian process of Yu and Tresp: f0 and K by EM, around a base kernel of item features."""

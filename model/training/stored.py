@@ -1,89 +1,83 @@
 """From the state of EM to the prior's stored form, with a row for every item of the catalogue."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import spotrf, strtri
-from scipy.sparse import csr_array
 
 from priorly.model.data import Floats, Ints, ModelError
 from priorly.model.drift import Drift
-from priorly.model.prior import Placement, Prior, Trait
+from priorly.model.prior import Items, Placement, Prior, Trait
 from priorly.model.training.em import Fit
-from priorly.model.training.estep import Sums
-from priorly.model.training.placement import Regression
-from priorly.model.training.weights import LEAST_NOISE, NOISE
+from priorly.model.training.mstep import JITTER, unexplained
+from priorly.model.training.placement import MAX_ITEMS, Placements
 
 
-@dataclass(frozen=True)
-class Catalogue:
-    """How the training's items and units stand to the caller's."""
-
-    rows: Ints
-    """The row of each rated item."""
-    tokens: csr_array
-    """Of every row."""
-    centre: float
-    unit: float
+class Stored(NamedTuple):
+    prior: Prior
+    blind: Placement
+    unseen: Ints
+    """Rows that `blind` was fitted without."""
 
 
-def stored_prior(fit: Fit, sums: Sums, catalogue: Catalogue) -> Prior:
-    """`sums` is the latest E-step's."""
-    setting, ratings, unit = fit.setting, fit.ratings, catalogue.unit
-    anchors, rank, counts = setting.anchors, setting.rank, ratings.popularity
+def stored(fit: Fit) -> Stored:
+    setting, counts = fit.setting, fit.ratings.popularity
+    anchors, unit, threads = setting.anchors, setting.unit, setting.threads
     exact, loadings, variances = fit.covariance()
     rest = np.zeros((anchors + 1, anchors + 1), np.float32)
-    rest[1:, 1:] = (exact - setting.threads.matmul(loadings[:anchors], loadings[:anchors].T)) * unit**2
+    rest[1:, 1:] = (exact - threads.matmul(loadings[:anchors], loadings[:anchors].T)) * unit**2
     np.fill_diagonal(rest, 0)
-
     factors = np.concatenate([loadings, fit.mean.coefficients], 1) * np.float32(unit)
-    factors[:, rank] += catalogue.centre
-    traits = np.zeros((len(factors), len(Trait) + fit.contributions.shape[1]), np.float32)
-    noise = np.full(len(factors), fit.weights.kernel[fit.kernel.names.index(NOISE)])
-    noise[:anchors] = _unexplained(exact)
-    traits[:anchors, Trait.SLOT] = np.arange(1, anchors + 1)
-    traits[:, Trait.OWN] = (np.maximum(variances - np.vecdot(loadings, loadings), 0) + LEAST_NOISE) * unit**2
-    traits[:, Trait.NOISE] = (noise + LEAST_NOISE) * unit**2
-    traits[:, Trait.COUNT] = counts
-    traits[:, Trait.DOUBT] = fit.mean.doubt * unit**2
-    surprise = sums.alpha * np.sqrt(ratings.each(fit.user_weights) / sums.precision)
-    traits[:, Trait.SPREAD] = np.log((ratings.by_item(surprise**2) + 10) / (counts + 10))
-    traits[:, Trait.SKEW] = ratings.by_item(np.clip(surprise, -1, 1) - surprise) / (counts + 5)
-    traits[:, Trait.OFFSET] = fit.mean.point.offsets * unit
-    traits[:, len(Trait) :] = fit.contributions
-
-    rated = np.flatnonzero(counts)
-    placement = Regression(setting.tokens[rated], factors[rated], traits[rated], rank).placement(setting.vocabulary)
-    everything = placement.of_tokens(catalogue.tokens)
-    everything.factors[catalogue.rows[rated]], everything.traits[catalogue.rows[rated]] = factors[rated], traits[rated]
-    # An anchor whose ratings are all held out is a new item for now.
-    rest[1:][counts[:anchors] == 0] = rest[:, 1:][:, counts[:anchors] == 0] = 0
-    if not all(np.isfinite(part.sum()) for part in (*everything, rest)):
+    rank = loadings.shape[1]
+    factors[:, rank] += setting.centre
+    traits = _traits(fit, variances - np.vecdot(loadings, loadings))
+    if not all(np.isfinite(part.sum()) for part in (factors, traits, rest)):
         raise ModelError("The fit went wrong: some of the model's numbers are not finite.")
-    return Prior(
+
+    # An item whose ratings are all held out is a new item for now.
+    rated = np.flatnonzero(counts)
+    rest[1:][counts[:anchors] == 0] = rest[:, 1:][:, counts[:anchors] == 0] = 0
+    known = rated[:MAX_ITEMS]
+    rows = setting.rows[known]
+    placements = Placements.of(
+        setting.vocabulary, setting.tokens[rows], Items(factors[known], traits[known]), rank, threads
+    )
+    placement = placements.full
+    everything = threads.call(lambda: placement.of_tokens(setting.tokens))
+    everything.factors[setting.rows[rated]], everything.traits[setting.rows[rated]] = factors[rated], traits[rated]
+    prior = Prior(
         factors=everything.factors,
         traits=everything.traits,
         rank=rank,
         rest=rest,
-        anchors=catalogue.rows[:anchors],
-        covariate_centre=fit.covariate_centre,
-        covariate_scale=fit.covariate_scale,
-        count_range=fit.count_range,
+        anchors=setting.rows[:anchors],
+        covariates=fit.description.covariates,
         drift=Drift(fit.weights.drift.weights * unit**2),
         placement=placement,
-        added_factors=_unknown(placement),
+        added_factors=placement.factors[None],
         added_traits=placement.traits[:1],
     )
+    return Stored(prior, placements.blind, rows[placements.unseen])
 
 
-def _unknown(placement: Placement) -> Floats:
-    return placement.factors[None]
-
-
-def _unexplained(covariance: Floats) -> Floats:
-    """Each item's variance given all the others: the inverse of the inverse's diagonal."""
-    factor, failed = spotrf(covariance.T, lower=1)
-    if failed:
-        raise ModelError("The fit went wrong: the learnt covariance is not positive definite.")
-    inverse = strtri(factor, lower=1, overwrite_c=1)[0]
-    return np.asarray(1 / np.einsum("ij,ij->j", inverse, inverse))
+def _traits(fit: Fit, own: Floats) -> Floats:
+    ratings, anchors, squared_unit = fit.ratings, fit.setting.anchors, fit.setting.unit**2
+    counts, surprises, contributions = ratings.popularity, fit.mean.surprises, fit.description.contributions
+    own = np.maximum(own, JITTER)
+    noise = np.empty_like(own)
+    noise[:anchors] = fit.setting.threads.call(lambda: unexplained(fit.exact))
+    # Another item's noise is taken to be the same share of its own variance as a rare anchor's.
+    noise[anchors:] = own[anchors:] * min(np.median(noise[anchors // 2 : anchors] / own[anchors // 2 : anchors]), 1)
+    traits = np.zeros((len(own), len(Trait) + contributions.shape[1]), np.float32)
+    traits[:anchors, Trait.SLOT] = np.arange(1, anchors + 1)
+    traits[:, Trait.OWN] = own * squared_unit
+    traits[:, Trait.NOISE] = noise * squared_unit
+    traits[:, Trait.COUNT] = counts
+    traits[:, Trait.DOUBT] = fit.mean.doubt * squared_unit
+    traits[:, Trait.SPREAD] = np.log((ratings.by_item(surprises**2) + 10) / (counts + 10))
+    traits[:, Trait.SKEW] = ratings.by_item(np.clip(surprises, -1, 1) - surprises) / (counts + 5)
+    if fit.weights.drift.variance:
+        first = np.full(len(own), np.nan)
+        np.fmin.at(first, ratings.items, ratings.times)
+        traits[:, Trait.FIRST_RATED] = np.nan_to_num(first)
+    traits[:, len(Trait) :] = contributions
+    return traits

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from priorly.model.data import Bools, Floats, Ints
-from priorly.model.training.compiled import paired_dots
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,8 @@ class Table:
 
     def where(self, keep: Bools) -> "Table":
         """The same users and items, with some of the ratings."""
+        if keep.all():
+            return self
         rows = np.flatnonzero(keep)
         return Table(
             np.searchsorted(rows, self.starts), self.items[rows], self.values[rows], self.times[rows], self.item_count
@@ -76,6 +77,11 @@ class Table:
         return np.bincount(self.items, entries, self.item_count)
 
     def dots(self, by_user: Floats, by_item: Floats) -> Floats:
+        """For each rating, its user's row of `by_user` times its item's row of `by_item`."""
+        if by_user.shape[1] == 1:
+            return self.each(by_user[:, 0]) * by_item[:, 0].take(self.items)
+        from priorly.model.training.compiled import paired_dots  # A quick training never pays for loading Numba.
+
         out = np.empty(len(self), np.float32)
         paired_dots(
             self.starts,
@@ -85,3 +91,21 @@ class Table:
             out,
         )
         return out
+
+    def deal(self, hands: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
+        """Deal each user's ratings into blocks, like cards but from a random block in each round.
+
+        Returns the ratings' order, block after block, and where each block starts. Items still ascend within a block.
+        """
+        lengths, divisor = self.lengths, np.maximum(hands, 1)
+        rounds, spare = np.divmod(lengths, divisor)
+        owners = np.repeat(np.arange(len(hands)), hands)
+        place = np.arange(len(owners)) - (hands.cumsum() - hands)[owners]
+        sizes = rounds[owners] + (place < spare[owners])
+        starts = np.concatenate([[0], sizes.cumsum()])
+        turn = np.arange(len(self)) - np.repeat(starts[:-1], sizes)
+        width, first = np.repeat(hands[owners], sizes), np.repeat(self.starts[owners], sizes)
+        first += turn * width
+        # The last round may be short, so it starts from the first block.
+        shift = rng.integers(1 << 15, size=len(self), dtype=np.int16)[first] * (turn < np.repeat(rounds[owners], sizes))
+        return first + (np.repeat(place, sizes) + shift) % width, starts
