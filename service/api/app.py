@@ -13,7 +13,18 @@ from threadpoolctl import threadpool_limits
 from priorly.service import dashboard, logs
 from priorly.service.api import problems
 from priorly.service.api.gate import Gate
-from priorly.service.api.routes import interactions, items, keys, lists, predictions, ratings, service, trainings, users
+from priorly.service.api.routes import (
+    files,
+    interactions,
+    items,
+    keys,
+    lists,
+    predictions,
+    ratings,
+    service,
+    trainings,
+    users,
+)
 from priorly.service.api.runtime import Runtime
 from priorly.service.api.schemas.base import Problem
 from priorly.service.settings import load_settings
@@ -28,7 +39,7 @@ Each route names the role that it needs.
 Errors are RFC 9457 problem documents.
 """
 
-_ROUTERS = (lists, predictions, ratings, interactions, users, items, trainings, keys, service)
+_ROUTERS = (lists, predictions, ratings, interactions, users, items, files, trainings, keys, service)
 
 
 def _describe(app: FastAPI) -> dict[str, Any]:

@@ -14,13 +14,23 @@ from priorly.service.commands.console import open_database, progress_bar
 from priorly.service.errors import Invalid
 
 if TYPE_CHECKING:
-    from priorly.service.api.schemas.files import Counts, Imported, ItemsImported
+    from priorly.service.api.schemas.files import Imported, ItemsImported, Stored
 
 File = Annotated[
     Path,
     typer.Argument(
         metavar="FILE", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx; plain, gzip or zip. - is standard input."
     ),
+]
+User = Annotated[str | None, typer.Option(metavar="ID", help="Whose ratings these are, if the file has no users.")]
+Unrated = Annotated[str | None, typer.Option(metavar="VALUE", help="A value that means no rating, such as 0.")]
+DateFormat = Annotated[
+    str | None,
+    typer.Option(metavar="F", help="day-first, month-first, seconds, milliseconds, or a pattern: %d/%m/%Y."),
+]
+RatingColumns = Annotated[
+    str | None,
+    typer.Option(metavar="ROLE=NAME,...", help="The columns for user, item, rating and time, by name or number."),
 ]
 Part = Annotated[str | None, typer.Option(metavar="NAME", help="The file of a zip, or the sheet of a workbook.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1250, where it is not recognised.")]
@@ -38,20 +48,10 @@ def import_ratings(
     scale: Annotated[
         str | None, typer.Option(metavar="LOW:HIGH", help="Set the service's scale, such as 1:10.")
     ] = None,
-    user: Annotated[
-        str | None, typer.Option(metavar="ID", help="Whose ratings these are, if the file has no users.")
-    ] = None,
-    unrated: Annotated[
-        str | None, typer.Option(metavar="VALUE", help="A value that means no rating, such as 0.")
-    ] = None,
-    date_format: Annotated[
-        str | None,
-        typer.Option(metavar="F", help="day-first, month-first, seconds, milliseconds, or a pattern: %d/%m/%Y."),
-    ] = None,
-    columns: Annotated[
-        str | None,
-        typer.Option(metavar="ROLE=NAME,...", help="The columns for user, item, rating and time, by name or number."),
-    ] = None,
+    user: User = None,
+    unrated: Unrated = None,
+    date_format: DateFormat = None,
+    columns: RatingColumns = None,
     part: Part = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
@@ -74,8 +74,8 @@ def import_ratings(
         skip_bad=skip_bad,
         dry_run=dry_run,
     )
-    with _open(file) as stream, open_database() as database, progress_bar() as progress:
-        summary = importing.import_ratings(database, stream, _name(file), options, progress)
+    with open_input(file) as stream, open_database() as database, progress_bar() as progress:
+        summary = importing.import_ratings(database, stream, input_name(file), options, progress)
     _report("Ratings", summary, unrated=summary.unrated)
     if summary.interactions:
         print(f"Interactions: {_counts(summary.interactions)}.")
@@ -117,8 +117,8 @@ def import_items(
         skip_bad=skip_bad,
         dry_run=dry_run,
     )
-    with _open(file) as stream, open_database() as database, progress_bar() as progress:
-        summary = importing.import_items(database, stream, _name(file), options, progress)
+    with open_input(file) as stream, open_database() as database, progress_bar() as progress:
+        summary = importing.import_items(database, stream, input_name(file), options, progress)
     _report_items(summary)
     if dry_run:
         print("This was a dry run: nothing was stored.")
@@ -145,13 +145,13 @@ def export(
     with open_database() as database:
         pieces = (exporting.export_items if items else exporting.export_ratings)(database, Format(format))
         if file:
-            _write_whole(file, pieces)
+            write_whole(file, pieces)
         else:
             sys.stdout.buffer.writelines(pieces)
             sys.stdout.buffer.flush()
 
 
-def _write_whole(file: Path, pieces: Iterable[bytes]) -> None:
+def write_whole(file: Path, pieces: Iterable[bytes]) -> None:
     """An export that fails leaves no half of a file, and an earlier one as it was. Only its owner can read it."""
     if file.exists() and not file.is_file():
         with file.open("wb") as device:
@@ -174,15 +174,15 @@ def _write_whole(file: Path, pieces: Iterable[bytes]) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _open(file: Path) -> AbstractContextManager[IO[bytes]]:
+def open_input(file: Path) -> AbstractContextManager[IO[bytes]]:
     return nullcontext(sys.stdin.buffer) if file == Path("-") else file.open("rb")
 
 
-def _name(file: Path) -> str:
+def input_name(file: Path) -> str:
     return "The input" if file == Path("-") else file.name
 
 
-def _counts(counts: "Counts") -> str:
+def _counts(counts: "Stored") -> str:
     return f"{counts.created:,} new, {counts.updated:,} changed, {counts.unchanged:,} unchanged"
 
 

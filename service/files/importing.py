@@ -7,14 +7,15 @@ from typing import IO, TypeAlias
 
 from sqlalchemy import Connection
 
-from priorly.service.api.schemas.files import Counts, ItemsImported, RatingsImported
+from priorly.model.data import Scale
+from priorly.service.api.schemas.files import ItemsImported, RatingsImported, Stored
 from priorly.service.errors import Invalid
 from priorly.service.files.catalogue import ItemsRead, gather, read_items
 from priorly.service.files.choosing import choose, usually_named
 from priorly.service.files.formats.table import Table
 from priorly.service.files.layout import ITEMS, RATINGS, Layout, find_layout
 from priorly.service.files.options import Options
-from priorly.service.files.ratings import read_ratings
+from priorly.service.files.ratings import RatingsRead, read_ratings
 from priorly.service.files.sources import Source, open_sources
 from priorly.service.store import events, features, items, state
 from priorly.service.store.database import Database
@@ -41,6 +42,27 @@ def _transaction(database: Database, options: Options, *, alone: bool = False) -
             raise _RolledBack
 
 
+def read_ratings_file(
+    file: IO[bytes], name: str, options: Options, scale: Scale, now: float, advance: Callable[[float], None]
+) -> RatingsRead:
+    """Read and check ratings, without storing them."""
+    with open_sources(file, name) as sources:
+        return _read_ratings(sources, name, options, scale, now, advance)[2]
+
+
+def _read_ratings(
+    sources: Sequence[Source], name: str, options: Options, scale: Scale, now: float, advance: Callable[[float], None]
+) -> tuple[Table, Layout, RatingsRead]:
+    table, layout = choose(sources, name, RATINGS, options)
+    read = read_ratings(table, layout, options, scale, now, advance)
+    # A key that first appears far down a JSON file may be one of those that matter.
+    if (final := find_layout(table, RATINGS, options)).roles != layout.roles:
+        read = read_ratings(table, final, options, scale, now, advance)
+    read.faults.refuse_unless_skipped(options, len(read.ratings) + len(read.interactions))
+    read.notes.extend(table.notes)
+    return table, final, read
+
+
 def import_ratings(
     database: Database, file: IO[bytes], name: str, options: Options, progress: Progress = _quiet
 ) -> RatingsImported:
@@ -52,16 +74,10 @@ def import_ratings(
         progress("reading", fraction)
 
     with open_sources(file, name) as sources:
-        table, layout = choose(sources, name, RATINGS, options)
-        read = read_ratings(table, layout, options, scale, now, advance)
-        # A key that first appears far down a JSON file may be one of those that matter.
-        if (final := find_layout(table, RATINGS, options)).roles != layout.roles:
-            read = read_ratings(table, layout := final, options, scale, now, advance)
-        total = len(read.ratings) + len(read.interactions)
-        read.faults.refuse_unless_skipped(options, total)
+        table, layout, read = _read_ratings(sources, name, options, scale, now, advance)
         catalogue = _items_beside(sources, table, layout, read.ratings.item_names, options, known, advance)
 
-    done = 0
+    done, total = 0, len(read.ratings) + len(read.interactions)
 
     def stored(rows: int) -> None:
         nonlocal done
@@ -76,7 +92,7 @@ def import_ratings(
         ratings = events.write_ratings(connection, read.ratings, advance=stored)
         interactions = events.write_interactions(connection, read.interactions, advance=stored)
 
-    notes = [*table.notes, *read.notes]
+    notes = read.notes
     if scale != stored_scale:
         notes.append(f"The scale {'would be' if options.dry_run else 'is now'} {scale.low:g} to {scale.high:g}.")
     repeated = ratings.repeated + interactions.repeated
@@ -87,7 +103,7 @@ def import_ratings(
         repeated=repeated,
         bad=read.faults.count,
         bad_rows=[fault.detail for fault in read.faults.first()],
-        interactions=Counts(**_counts(interactions)) if len(read.interactions) else None,
+        interactions=Stored(**_counts(interactions)) if len(read.interactions) else None,
         items=described,
         notes=notes,
         dry_run=options.dry_run,

@@ -1,0 +1,137 @@
+"""Import and export of whole files. Their libraries are loaded on first use, so that a server starts quickly."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Generator
+from typing import IO, Annotated, Any
+
+from fastapi import Query
+from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from priorly.service.api.lanes import Lane
+from priorly.service.api.routing import Call, keyed_router, needs
+from priorly.service.api.schemas.files import (
+    ExportQuery,
+    Format,
+    ItemsImported,
+    ItemsUpload,
+    RatingsImported,
+    RatingsUpload,
+    Upload,
+)
+from priorly.service.errors import Overloaded
+from priorly.service.files.apart import import_apart
+from priorly.service.files.options import Options
+from priorly.service.files.sources import check_size
+from priorly.service.terms import Role
+
+router = keyed_router("files", "/v1/admin")
+
+_SMALL_UPLOAD = 2**18
+"""Up to here an import takes less time than starting a process for it."""
+_EXPORTS_AT_ONCE = 4
+"""Each holds a connection to the database for as long as its client takes."""
+_MEDIA_TYPES = {
+    Format.JSONL: "application/x-ndjson",
+    Format.CSV: "text/csv",
+    Format.PARQUET: "application/vnd.apache.parquet",
+}
+_BYTES = {"schema": {"type": "string", "format": "binary"}}
+_UPLOAD = needs(Role.ADMIN) | {"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}}
+_DOWNLOAD: dict[str, Any] = {
+    "openapi_extra": needs(Role.ADMIN),
+    "response_class": StreamingResponse,
+    "responses": {200: {"content": dict.fromkeys(_MEDIA_TYPES.values(), _BYTES)}},
+}
+
+_imports = Lane("imports", threads=2, room=8)
+_exports = Lane("exports", threads=_EXPORTS_AT_ONCE, room=2 * _EXPORTS_AT_ONCE)
+
+
+async def _import(call: Call, query: Upload, importer: str) -> Any:
+    options = Options(**query.model_dump(exclude={"filename"}), over_http=True)
+    name = query.filename or "The upload"
+    check_size(name, int(call.headers.get("content-length", 0)))
+
+    def work(file: IO[bytes]) -> Any:
+        from priorly.service.files import importing
+
+        is_small = file.tell() <= _SMALL_UPLOAD
+        file.seek(0)
+        if is_small:
+            return getattr(importing, importer)(call.runtime.database, file, name, options)
+        return import_apart(getattr(importing, importer), file, name, options)
+
+    with tempfile.TemporaryFile() as file:
+        async for piece in call.stream():
+            check_size(name, file.tell() + len(piece))
+            await asyncio.to_thread(file.write, piece)
+        return await _imports.run(work, file)
+
+
+@router.post("/imports/ratings", openapi_extra=_UPLOAD)
+async def import_ratings(call: Call, query: Annotated[RatingsUpload, Query()]) -> RatingsImported:
+    """Import the ratings in a file: all of them, or none. The body is the file itself, in any usual format."""
+    summary: RatingsImported = await _import(call, query, "import_ratings")
+    return summary
+
+
+@router.post("/imports/items", openapi_extra=_UPLOAD)
+async def import_items(call: Call, query: Annotated[ItemsUpload, Query()]) -> ItemsImported:
+    """Import the items in a file: an id, a title, and every other column as a feature. The body is the file itself."""
+    summary: ItemsImported = await _import(call, query, "import_items")
+    return summary
+
+
+class _Download(StreamingResponse):
+    """Gives its connection back however the answer ends."""
+
+    running = 0
+
+    def __init__(self, call: Call, what: str, format: Format) -> None:
+        self._call, self._what, self._format = call, what, format
+        self._pieces, self._piece = self._export(), b""
+        headers = {"Content-Disposition": f'attachment; filename="{what}.{format}"', "Cache-Control": "no-store"}
+        super().__init__(self._stream(), headers=headers, media_type=_MEDIA_TYPES[format])
+
+    def _export(self) -> Generator[bytes, None, None]:
+        from priorly.service.files import exporting
+
+        export = exporting.export_items if self._what == "items" else exporting.export_ratings
+        yield from export(self._call.runtime.database, self._format)
+
+    async def _advance(self) -> None:
+        # A client that leaves cancels this, but not the thread, which has to finish before the export is closed.
+        self._step = asyncio.ensure_future(_exports.run(lambda: next(self._pieces, b"")))
+        self._piece = await asyncio.shield(self._step)
+
+    async def _stream(self) -> AsyncIterator[bytes]:
+        while self._piece:
+            yield self._piece
+            await self._advance()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if _Download.running >= _EXPORTS_AT_ONCE:
+            raise Overloaded(f"{_EXPORTS_AT_ONCE} exports are running already. Try again shortly.")
+        _Download.running += 1
+        try:
+            # Ahead of the status, so that a database that is down gets its 503.
+            await self._advance()
+            await super().__call__(scope, receive, send)
+        finally:
+            _Download.running -= 1
+            await asyncio.wait([self._step])
+            await asyncio.to_thread(self._pieces.close)
+
+
+@router.get("/exports/ratings", **_DOWNLOAD)
+async def export_ratings(call: Call, query: Annotated[ExportQuery, Query()]) -> StreamingResponse:
+    """All ratings and interactions, as they were at one moment."""
+    return _Download(call, "ratings", query.format)
+
+
+@router.get("/exports/items", **_DOWNLOAD)
+async def export_items(call: Call, query: Annotated[ExportQuery, Query()]) -> StreamingResponse:
+    """All items, hidden ones too, as they were at one moment."""
+    return _Download(call, "items", query.format)
