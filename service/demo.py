@@ -61,7 +61,9 @@ def fill(database: Database) -> int:
         np.round(time.time() - rng.uniform(86400, 730 * 86400, len(users))),
     )
     changes = [
-        items.Change(name, f"{title} (generated)", {"genres": sorted({genres[one], genres[other]}), "year": int(year)})
+        items.Change(
+            name, title, {"genres": sorted({genres[one], genres[other]}), "year": int(year), "source": "generated"}
+        )
         for name, (one, title), other, year in zip(names, films, second, years, strict=True)
     ]
     with database.writing(alone=True) as connection:

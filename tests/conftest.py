@@ -4,7 +4,6 @@ import os
 import secrets
 
 import hypothesis
-import psycopg
 import pytest
 
 from priorly.service.settings import Settings
@@ -21,6 +20,10 @@ for name in [name for name in os.environ if name.startswith("PRIORLY_")]:
 NO_POSTGRES = (
     "PostgreSQL's server programs (initdb, pg_ctl) were not found, so the PostgreSQL half of the tests is skipped"
 )
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fuzz-examples", default=8, help="Requests that Schemathesis makes up for each route.")
 
 
 def pytest_configure():
@@ -48,10 +51,7 @@ def new_database_url(request, tmp_path_factory):
     def create(kind):
         if kind == "sqlite":
             return f"sqlite:///{tmp_path_factory.mktemp('database')}/priorly.db"
-        cluster, name = request.getfixturevalue("cluster"), f"test_{secrets.token_hex(6)}"
-        with psycopg.connect(cluster.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return cluster.url(name)
+        return request.getfixturevalue("cluster").create_database(f"test_{secrets.token_hex(6)}")
 
     return create
 

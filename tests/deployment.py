@@ -96,12 +96,16 @@ class Deployment:
         self.processes.append(process)
         return process
 
-    def serve(self, *flags, port=None, wait=True, **settings):
-        port = port or free_port()
+    def connect(self, process, port):
         headers = {"Authorization": f"Bearer {self.key}"}
         server = Server(base_url=f"http://127.0.0.1:{port}", headers=headers, timeout=120, trust_env=False)
-        server.process = self.start("serve", "--port", port, *flags, **settings)
+        server.process = process
         self.servers.append(server)
+        return server
+
+    def serve(self, *flags, port=None, wait=True, **settings):
+        port = port or free_port()
+        server = self.connect(self.start("serve", "--port", port, *flags, **settings), port)
         if wait:
             wait_for(server.is_ready)
         return server

@@ -7,6 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import psycopg
+
 
 def free_port():
     with socket.socket() as probe:
@@ -53,6 +55,11 @@ class Cluster:
     def crash(self):
         """Stop with no checkpoint and no goodbye, so that the next start has to recover."""
         self._run("pg_ctl", "stop", "-D", "data", "-m", "immediate", check=False)
+
+    def create_database(self, name):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
 
     def url(self, name="postgres"):
         password = f":{self.password}" if self.password else ""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from priorly.model.conflicts import winners
 from priorly.model.data import UNKNOWN_ITEM, Ints, Ratings
 from priorly.model.evaluation import Trial
 from priorly.service.errors import Invalid
@@ -14,7 +15,6 @@ from priorly.service.files.layout import RATINGS
 from priorly.service.files.options import Options
 from priorly.service.files.ratings import read_ratings
 from priorly.service.files.sources import open_sources
-from priorly.service.store.conflicts import winners
 from priorly.service.store.dataset import Corpus
 from priorly.service.values import quoted
 

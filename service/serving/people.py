@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priorly.model import lists
+from priorly.model.conflicts import winners
 from priorly.model.data import UNKNOWN_ITEM, History, Ints
 from priorly.model.model import Model
 from priorly.service.serving.view import View
 from priorly.service.store import histories
-from priorly.service.store.conflicts import winners
 from priorly.service.store.database import Database
 from priorly.service.store.events import Interaction, check_ratings
 from priorly.service.store.state import UserStamp

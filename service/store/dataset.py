@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
+from priorly.model.conflicts import winners
 from priorly.model.data import Dataset, Interactions, Ints, Kind, Ratings
 from priorly.service.store import features, histories, items, state, users
-from priorly.service.store.conflicts import winners
 from priorly.service.store.events import Interaction
 
 

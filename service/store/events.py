@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from sqlalchemy import BigInteger, ColumnElement, Connection, Integer, Table, cast, delete, select, tuple_
 
+from priorly.model.conflicts import winners
 from priorly.model.data import Bools, Floats, Ints, Scale
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid, OutOfScale
 from priorly.service.store import items, state, users
-from priorly.service.store.conflicts import winners
 from priorly.service.store.dialect import dialect_of, listed
 from priorly.service.store.tables import interactions, ratings
 from priorly.service.values import format_time

@@ -1,0 +1,167 @@
+"""Keys, limits and errors: what holds for every route."""
+
+import json
+import re
+import socket
+
+import httpx
+import pytest
+
+from tests.deployment import wait_for
+from tests.shop import problem, rate
+
+READ = {
+    "GET /v1/about",
+    "GET /v1/features",
+    "GET /v1/items",
+    "GET /v1/items/{item}",
+    "GET /v1/items/{item}/similar",
+    "GET /v1/users/{user}/predictions",
+    "GET /v1/users/{user}/questions",
+    "GET /v1/users/{user}/recommendations",
+    "POST /v1/predictions",
+    "POST /v1/questions",
+    "POST /v1/recommendations",
+    "POST /v1/recommendations/batch",
+}
+WRITE = {
+    "DELETE /v1/items/{item}",
+    "DELETE /v1/users/{user}",
+    "DELETE /v1/users/{user}/interactions/{item}",
+    "DELETE /v1/users/{user}/ratings/{item}",
+    "GET /v1/users/{user}/explanations/{item}",
+    "GET /v1/users/{user}/interactions",
+    "GET /v1/users/{user}/ratings",
+    "GET /v1/users/{user}/ratings/{item}",
+    "PATCH /v1/items/{item}",
+    "POST /v1/interactions",
+    "POST /v1/items",
+    "POST /v1/ratings",
+    "POST /v1/users/{user}/merge",
+    "PUT /v1/items/{item}",
+    "PUT /v1/users/{user}/ratings/{item}",
+}
+OPEN = {"GET /healthz", "GET /readyz"}
+
+
+def bearer(key):
+    return {"Authorization": f"Bearer {key}"}
+
+
+def new_key(server, role):
+    return server.call("POST", "/v1/admin/keys", {"name": "test", "role": role})
+
+
+def test_every_route_lets_in_exactly_the_roles_that_it_should(empty):
+    keys = {role: new_key(empty, role)["key"] for role in ("read", "write", "admin", "metrics")} | {"unknown": "wrong"}
+    paths = empty.call("GET", "/openapi.json")["paths"]
+    routes = {f"{method.upper()} {path}" for path, operations in paths.items() for method in operations}
+    assert routes > READ | WRITE | OPEN
+    for route in routes - OPEN:
+        method, path = route.split()
+        url = re.sub(r"{\w+}", "999", path)
+        let_in = {"admin"}.union(
+            *(
+                roles
+                for group, roles in ((READ, {"read", "write"}), (WRITE, {"write"}), ({"GET /metrics"}, {"metrics"}))
+                if route in group
+            )
+        )
+        # A body that cannot be parsed shows that the key is checked first, and keeps the admin's calls harmless.
+        statuses = {
+            role: empty.request(method, url, headers=bearer(key), content=b"{").status_code
+            for role, key in keys.items()
+        }
+        assert {role for role, status in statuses.items() if status not in (401, 403)} == let_in, route
+        assert statuses["unknown"] == 401
+        unsigned = httpx.request(method, empty.base_url.join(url), trust_env=False)
+        assert problem(unsigned, 401)
+        assert unsigned.headers["www-authenticate"] == "Bearer"
+    problem(empty.delete("/v1/items/any?purge=true", headers=bearer(keys["write"])), 403)
+
+
+def test_a_revoked_key_is_refused_by_every_replica_at_once_even_for_a_cached_answer(replicas):
+    first, other = replicas
+    key = new_key(first, "read")
+    assert other.get("/v1/users/0/recommendations", headers=bearer(key["key"])).status_code == 200
+    assert key["key"] not in first.get("/v1/admin/keys").text
+    first.call("DELETE", f"/v1/admin/keys/{key['id']}")
+    problem(other.get("/v1/users/0/recommendations", headers=bearer(key["key"])), 401)
+
+
+def test_the_log_has_the_request_id_and_neither_the_key_nor_the_user(empty):
+    answer = empty.put("/v1/users/private-person/ratings/a", json={"rating": 3}, headers={"X-Request-Id": "trace-1"})
+    assert answer.headers["x-request-id"] == "trace-1"
+    [line] = wait_for(lambda: [line for line in empty.process.log.read_text().splitlines() if "trace-1" in line])
+    assert json.loads(line).items() >= {"route": "/v1/users/{user}/ratings/{item}", "status": 200}.items()
+    log = empty.process.log.read_text()
+    assert "private-person" not in log
+    assert empty.headers["authorization"].split()[1] not in log
+    assert empty.get("/healthz", headers={"X-Request-Id": '"}{'}).headers["x-request-id"].isalnum()
+
+
+@pytest.mark.parametrize(
+    "body", [b"{", b"\xff\xfe{}", b'{"rating":"\\ud800"}', b"[" * 100_000, b"rating=4"], ids=range(5)
+)
+def test_a_body_that_is_not_json_gets_a_400(empty, body):
+    assert "not JSON" in problem(empty.put("/v1/users/u/ratings/a", content=body), 400)["detail"]
+
+
+@pytest.mark.parametrize("body", [b"", b"null", b"[]", b"4"])
+def test_a_body_of_the_wrong_shape_gets_a_422(empty, body):
+    problem(empty.put("/v1/users/u/ratings/a", content=body), 422)
+
+
+def test_json_is_read_whatever_type_it_claims(empty):
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+    assert empty.put("/v1/users/curl/ratings/a", content=b'{"rating": 4}', headers=headers).status_code == 200
+
+
+def test_past_each_limit_a_request_is_refused(empty):
+    assert (
+        "10000"
+        in problem(empty.post("/v1/predictions", json={"pairs": [{"user_id": 1, "item_id": 1}] * 10_001}), 422)[
+            "detail"
+        ]
+    )
+    assert "1000" in problem(empty.get("/v1/users/u/recommendations?n=1001"), 422)["detail"]
+    problem(empty.post("/v1/recommendations/batch", json={"user_ids": list(range(1000)), "n": 1000}), 422)
+    problem(empty.post("/v1/ratings", content=(b" " * 2**20 for _ in range(33))), 413)
+    with begin_upload(empty, 2**40) as connection:
+        assert b" 413 " in connection.recv(100)
+
+
+def begin_upload(server, length):
+    connection = socket.create_connection((server.base_url.host, server.base_url.port), timeout=60)
+    head = f"POST /v1/ratings HTTP/1.1\r\nHost: test\r\nAuthorization: {server.headers['authorization']}\r\n"
+    connection.sendall(f"{head}Content-Length: {length}\r\n\r\n".encode())
+    return connection
+
+
+def test_unknown_routes_and_methods_get_problem_documents(empty):
+    problem(empty.get("/v1/nothing"), 404)
+    problem(empty.patch("/v1/ratings"), 405)
+
+
+def test_the_docs_load_nothing_from_elsewhere(empty):
+    links = re.findall(r'(?:src|href)="([^"]+)"', empty.get("/docs").text)
+    assert len(links) >= 2
+    assert all(link.startswith("/") and empty.get(link).status_code == 200 for link in links)
+
+
+def test_cors_is_off_by_default(empty):
+    assert (
+        "access-control-allow-origin" not in empty.get("/v1/about", headers={"Origin": "https://shop.example"}).headers
+    )
+
+
+def test_cors_and_the_limit_on_requests_in_flight_follow_their_settings(sqlite_deployment):
+    server = sqlite_deployment.serve("--no-worker", cors_origins="https://shop.example", max_in_flight=2)
+    for origin, allowed in (("https://shop.example", "https://shop.example"), ("https://other.example", None)):
+        assert server.get("/v1/about", headers={"Origin": origin}).headers.get("access-control-allow-origin") == allowed
+    with begin_upload(server, 10), begin_upload(server, 10):
+        wait_for(lambda: server.get("/v1/about").status_code == 503)
+        assert server.get("/v1/about").headers["retry-after"]
+        assert server.get("/healthz").status_code == 200
+    wait_for(lambda: server.get("/v1/about").status_code == 200)
+    assert rate(server, "u", "a", 3)["applied"]

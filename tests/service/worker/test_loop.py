@@ -1,0 +1,118 @@
+"""Real workers beside a real server."""
+
+import os
+import signal
+import threading
+
+import psutil
+import pytest
+
+from tests.deployment import wait_for
+from tests.shop import finished, predict, problem, rate, stock, version
+
+
+def history(server):
+    return server.call("GET", "/v1/admin/trainings")["trainings"][::-1]
+
+
+def training_process(worker):
+    """The worker's child, stopped before it can finish."""
+    child = wait_for(
+        lambda: next(
+            (c for c in psutil.Process(worker.pid).children() if "--multiprocessing-fork" in c.cmdline()), None
+        )
+    )
+    child.suspend()
+    return child
+
+
+def test_the_worker_trains_by_itself_and_models_go_live_with_no_failed_request(deployment):
+    server = deployment.serve("--workers", 2, retrain_interval="1s")
+    stock(server)
+    done, answers = threading.Event(), []
+
+    def read():
+        while not done.wait(0.02):
+            answers.append(server.get("/v1/users/0/recommendations").status_code)
+
+    reader = threading.Thread(target=read)
+    reader.start()
+    try:
+        wait_for(lambda: version(server) == 2)
+        assert [(t["reason"], t["quick"]) for t in history(server)] == [
+            ("there is no model", True),
+            ("the live model is a quick one", False),
+        ]
+        before = predict(server, 0, "noir-1")
+        rate(server, "fresh", "noir-1", 1)
+        wait_for(lambda: version(server) == 3)
+        assert history(server)[-1]["reason"] == "the data changed"
+        assert predict(server, 0, "noir-1")["item_ratings"] == before["item_ratings"] + 1
+        assert server.call("POST", "/v1/admin/rollback")["version"] == 2
+        wait_for(lambda: predict(server, 0, "noir-1") == before)
+        assert finished(server, server.call("POST", "/v1/admin/trainings"))["model_version"] == 4
+    finally:
+        done.set()
+        reader.join()
+    assert set(answers) == {200}
+    route = 'method="GET",route="/v1/users/{user}/recommendations",status="200"'
+    counted = f"priorly_requests_total{{{route}}} {len(answers)}.0"
+    wait_for(lambda: counted in server.get("/metrics").text)
+    assert [model["version"] for model in server.call("GET", "/v1/admin/models")["models"]] == [4, 3, 2]
+    problem(server.post("/v1/admin/rollback", json={"version": 1}), 404)
+
+    family = psutil.Process(server.process.pid).children(recursive=True)
+    server.process.terminate()
+    assert server.process.wait(60) == 0
+    wait_for(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in family))
+
+
+@pytest.fixture
+def asked(deployment):
+    """A server with ratings, and a training that waits for a worker."""
+    server = deployment.serve("--no-worker")
+    stock(server)
+    return server, server.call("POST", "/v1/admin/trainings")
+
+
+def test_another_worker_takes_over_from_one_that_is_stopped_or_dies(deployment, asked):
+    server, training = asked
+    stopped = deployment.start("worker", lease="1h")
+    training_process(stopped)
+    stopped.terminate()
+    assert stopped.wait(60) == 0
+    killed = deployment.start("worker", lease=1)
+    training_process(killed)
+    deployment.kill(killed)
+    deployment.start("worker")
+    ended = finished(server, training)
+    assert (ended["status"], ended["attempts"]) == ("succeeded", 2)
+
+
+def test_a_training_that_is_killed_or_cancelled_ends_and_the_worker_goes_on(deployment, asked):
+    server, training = asked
+    worker = deployment.start("worker")
+    os.kill(training_process(worker).pid, signal.SIGKILL)
+    assert "memory" in finished(server, training)["error"]
+    assert "memory" in server.call("GET", "/v1/admin/status")["summary"]
+
+    training = server.call("POST", "/v1/admin/trainings")
+    child = training_process(worker)
+    assert server.call("POST", f"/v1/admin/trainings/{training['id']}/cancel")["status"] == "cancelled"
+    wait_for(lambda: not child.is_running())
+    assert version(server) is None
+    assert finished(server, server.call("POST", "/v1/admin/trainings"))["status"] == "succeeded"
+
+
+def test_three_ratings_are_enough_and_erasing_them_all_removes_the_models(sqlite_deployment):
+    server = sqlite_deployment.serve()
+    for user, item, rating in (("ann", "x", 5), ("ann", "y", 2), ("bo", "x", 4)):
+        rate(server, user, item, rating)
+    assert finished(server, server.call("POST", "/v1/admin/trainings"))["status"] == "succeeded"
+    answer = wait_for(lambda: version(server) and predict(server, "bo", "y"))
+    assert (answer["basis"], answer["variance"] > 0.2) == ("personal", True)
+    for user in ("ann", "bo"):
+        server.call("DELETE", f"/v1/users/{user}")
+    wait_for(lambda: version(server) is None)
+    assert server.call("GET", "/v1/admin/models")["models"] == []
+    assert list((sqlite_deployment.folder / "priorly.db-models").iterdir()) == []

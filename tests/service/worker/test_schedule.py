@@ -1,0 +1,42 @@
+import pytest
+
+from priorly.service.store.state import Census
+from priorly.service.store.trainings import Training
+from priorly.service.terms import Status
+from priorly.service.worker.schedule import need
+
+HOUR = 3600
+THEN = Census(users=10, items=100, ratings=1000, editions=100, revision=500, scale_low=1, scale_high=5)
+CHANGED = THEN._replace(ratings=1001, revision=501)
+GROWN = THEN._replace(ratings=1200, revision=600)
+
+
+def ended(status=Status.SUCCEEDED, quick=False):
+    return Training(1, status, "", quick, 0, 0, 1, None, 1, None, 7 if status is Status.SUCCEEDED else None, 1, THEN)
+
+
+@pytest.mark.parametrize(
+    ("census", "last", "live", "now", "reason"),
+    [
+        (THEN._replace(ratings=0), None, None, 0, None),
+        (THEN, None, None, 0, "there is no model"),
+        (GROWN, ended(Status.RUNNING), None, 9 * HOUR, None),
+        (THEN, ended(quick=True), 7, 2, "the live model is a quick one"),
+        (THEN, ended(), 7, 9 * HOUR, None),
+        (THEN, ended(), 6, 9 * HOUR, None),
+        (CHANGED, ended(), 7, HOUR / 2, None),
+        (CHANGED, ended(), 7, HOUR + 1, "the data changed"),
+        (GROWN, ended(), 7, 2, "the data has grown"),
+        (THEN._replace(editions=150, revision=550), ended(), 7, 2, "the data has grown"),
+        (THEN._replace(scale_high=10), ended(), 7, 2, "the scale changed"),
+        (THEN, ended(Status.FAILED), None, 60, None),
+        (CHANGED, ended(Status.FAILED), None, 2, None),
+        (CHANGED, ended(Status.FAILED), None, 60, "there is no model"),
+        (CHANGED, ended(Status.CANCELLED), 6, 60, None),
+        (THEN, ended(Status.FAILED), 6, HOUR + 1, "the last training did not finish"),
+    ],
+)
+def test_a_training_is_due_when_it_should_be(census, last, live, now, reason):
+    found = need(census, last, live, now, HOUR)
+    assert (found and found.reason) == reason
+    assert not found or found.quick == (live is None)
