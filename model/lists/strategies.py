@@ -2,19 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from priorly.model.belief import Belief
 from priorly.model.data import Bools, Floats, Ints, Scale
+from priorly.model.lists.exploration import Draw, challenged, drawn_jointly
 from priorly.model.lists.tastes import Taste
-from priorly.model.lists.top import OUT, top_set
 from priorly.model.predictor import Predictions
-from priorly.model.prior import Trait
 
 if TYPE_CHECKING:
     from priorly.model.model import Model
@@ -22,10 +20,10 @@ if TYPE_CHECKING:
 RATING_SHARE = 0.01
 """The expected rating's part in liking, which orders items that have no real chance of a like."""
 LOWER_BOUND = 1.645
-CHALLENGERS = 8
 CAUTION = 2
 """The power of the chance to like. At 1 a list finds as many liked items, but holds nearly half more disliked ones."""
 GROUP_CAUTION = 2
+"""A further power in a group, so that popularity does not outweigh one member's dislike."""
 
 
 class Strategy(StrEnum):
@@ -100,41 +98,6 @@ class Best(Scorer):
 
 
 @dataclass(frozen=True)
-class Draw:
-    """One draw of a user's taste from their posterior, by Matheron's rule.
-
-    Draw g from the prior, with noise e on the rated items. Then g + (the mean given ratings y − g − e) is the draw.
-    """
-
-    taste: Taste
-    factors: Floats
-    own: Floats
-    belief: Belief
-
-    @classmethod
-    def of(cls, taste: Taste, rng: np.random.Generator) -> "Draw":
-        prior, history = taste.posterior.predictor.prior, taste.history
-        factors, own = rng.standard_normal(prior.rank, np.float32), rng.standard_normal(len(prior), np.float32)
-        rated = prior.take(history.items)
-        apart = np.sqrt(rated.traits[:, Trait.OWN] + prior.drift.variance) * own[history.items]
-        shifted = replace(history, values=history.values - rated.factors[:, : prior.rank] @ factors - apart)
-        return cls(
-            taste, factors, own, Belief.of(prior, shifted) if len(prior.factors) else taste.posterior.witness.belief
-        )
-
-    def ratings(self, rows: Ints, at: float) -> tuple[Floats, Floats]:
-        """The drawn rating of each row, and the variance of the noise around it."""
-        prior = self.belief.prior
-        items = prior.take(rows)
-        noise = 0.95 * items.traits[:, Trait.NOISE]
-        apart = np.sqrt(np.maximum(items.traits[:, Trait.OWN] - noise, 0)) * self.own[rows]
-        return self.belief.rough_means(rows, at) + items.factors[:, : prior.rank] @ self.factors + apart, noise
-
-    def p_like(self, rows: Ints, at: float) -> Floats:
-        return self.taste.posterior.rough_p_like(*self.ratings(rows, at))
-
-
-@dataclass(frozen=True)
 class Explore(Scorer):
     """Like `Best`, as if each member's drawn taste were the true one."""
 
@@ -187,9 +150,10 @@ def scorer_for(
             bounds = [one.means(at) - LOWER_BOUND * np.sqrt(one.rough_variances()) for one in posteriors]
             return Safe(tastes, at, _least(bounds))
         case Strategy.EXPLORE:
-            lots, *generators = np.random.default_rng(None if seed is None else seed % 2**64).spawn(1 + len(tastes))
-            promise = _challenged(np.sqrt(_chances(model, tastes, at)), model.picks.popularity(), allowed, lots)
-            return Explore(tastes, at, promise, list(map(Draw.of, tastes, generators)))
+            rng = np.random.default_rng(None if seed is None else seed % 2**64)
+            promise = challenged(np.sqrt(_chances(model, tastes, at)), model.picks.popularity(), allowed, rng)
+            joint = drawn_jointly(promise, allowed)
+            return Explore(tastes, at, promise, [Draw.of(posterior, joint, rng) for posterior in posteriors])
 
 
 def _chances(model: "Model", tastes: Sequence[Taste], at: float) -> Floats:
@@ -198,19 +162,9 @@ def _chances(model: "Model", tastes: Sequence[Taste], at: float) -> Floats:
     return next(chances) if len(tastes) == 1 else reduce(np.multiply, (one ** (1 / len(tastes)) for one in chances))
 
 
-def _challenged(chances: Floats, popularity: Floats, allowed: Bools, rng: np.random.Generator) -> Floats:
-    """Give a few little-known items, drawn by lot, the chance of a leading one: they have not had their turn."""
-    leaders = top_set(np.where(allowed, chances, OUT), CHALLENGERS)
-    lots = -rng.standard_exponential(len(chances), np.float32) * popularity**2
-    challengers = top_set(np.where(allowed, lots, OUT), CHALLENGERS)
-    chances[challengers] = np.maximum(chances[challengers], chances[leaders].min(initial=1))
-    return chances
-
-
 def _least(values: Sequence[Floats]) -> Floats:
     return reduce(np.minimum, values)
 
 
 def _agreed(likings: Sequence[Floats]) -> Floats:
-    """One member's dislike must outweigh any popularity, so in a group the least liking counts more than once."""
     return likings[0] if len(likings) == 1 else _least(likings) ** GROUP_CAUTION

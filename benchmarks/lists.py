@@ -1,0 +1,236 @@
+"""Measure lists on your own ratings: the figures of docs/lists.md.
+
+python benchmarks/lists.py TRAIN TEST --scale 1:5 [--items ITEMS] [--measure lists questions ...]
+
+The files are read as `priorly import` reads them. TEST holds ratings that are not in TRAIN.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from scipy import linalg, sparse
+
+from priorly.model.data import Bools, Dataset, History, Interactions, Ints, Ratings
+from priorly.model.lists import Strategy, questions, rank, taste
+from priorly.model.lists.metrics import LONG_AFTER, Case, cases, lists_of, score_lists, unseen
+from priorly.model.lists.top import OUT, top
+from priorly.model.model import Model, train
+from priorly.service.files.importing import import_items, import_ratings
+from priorly.service.files.options import Options
+from priorly.service.settings import Settings
+from priorly.service.store.database import Database
+from priorly.service.store.dataset import Corpus, load
+
+EASE_ITEMS = 5000
+EASE_PENALTIES = (100, 200, 400, 800)
+GROUPS, GROUP_SIZE = 1500, 3
+ANSWERS = (5, 10)
+MOST_QUESTIONS = 200
+MOST_NEWCOMERS = 500
+
+
+@dataclass(frozen=True)
+class Split:
+    dataset: Dataset
+    held_out: Ratings
+
+    @classmethod
+    def read(cls, train_file: Path, test_file: Path, items_file: Path | None, scale: str) -> "Split":
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            Database.open(Settings(database_url=f"sqlite:///{folder}/lists.db")) as database,
+        ):
+
+            def with_ratings(path: Path) -> Corpus:
+                with path.open("rb") as file:
+                    import_ratings(database, file, path.name, Options(scale=scale))
+                with database.reading() as connection:
+                    return load(connection)
+
+            if items_file:
+                with items_file.open("rb") as file:
+                    import_items(database, file, items_file.name, Options())
+            first, both = with_ratings(train_file), with_ratings(test_file)
+        ratings, trained = both.dataset.ratings, first.dataset.ratings
+        users = np.searchsorted(both.user_names, first.user_names)[trained.users]
+        items = np.searchsorted(both.item_names, first.item_names)[trained.items]
+        held = ~np.isin(ratings.users.astype(np.int64) << 32 | ratings.items, users << 32 | items)
+        return cls(replace(both.dataset, ratings=ratings[~held]), ratings[held])
+
+    @cached_property
+    def model(self) -> Model:
+        return train(self.dataset)
+
+    @cached_property
+    def users(self) -> list[Case]:
+        return list(cases(self.dataset.ratings, self.held_out, self.dataset.interactions))
+
+    @property
+    def size(self) -> int:
+        return len(self.dataset.features)
+
+    def report(self, label: str, lists: Callable[[Case], Ints], more: str = "") -> None:
+        scores = score_lists(lists, self.users, self.dataset.scale, self.size)
+        print(
+            f"{label:34} nDCG@10 {scores.ndcg or 0:.4f}  recall {scores.recall or 0:.4f}  "
+            f"disliked {scores.disliked_hits or 0:.3f}  items {scores.items_reached}{more}",
+            flush=True,
+        )
+
+
+def measure_lists(split: Split) -> None:
+    """The default list, against popularity and against plain EASE at several penalties."""
+    split.report("best", lists_of(split.model))
+    split.report("popular", lists_of(split.model, strategy=Strategy.POPULAR))
+    ratings = split.dataset.ratings
+    counts = np.bincount(ratings.items, minlength=split.size)
+    columns = np.argsort(-counts, kind="stable")[:EASE_ITEMS]
+    picked = sparse.csr_array((np.ones(len(ratings), np.float32), (ratings.users, ratings.items)))
+    picked.resize(picked.shape[0], split.size)
+    gram = (picked[:, columns].T @ picked[:, columns]).toarray()
+    weights = np.zeros((split.size, len(columns)), np.float32)
+
+    def listed(case: Case) -> Ints:
+        scores = 1e-9 * counts
+        scores[columns] += weights[case.history.items].sum(axis=0)
+        return top(np.where(unseen(case.history, split.size), scores, OUT), 10)
+
+    for penalty in EASE_PENALTIES:
+        precision = linalg.inv(gram + penalty * np.eye(len(gram), dtype=np.float32), assume_a="pos")
+        weights[columns] = -precision / precision.diagonal()
+        split.report(f"EASE, penalty {penalty}", listed)
+
+
+def measure_strategies(split: Split) -> None:
+    model = split.model
+    for strategy in Strategy:
+        lists = {case.user: lists_of(model, strategy=strategy)(case) for case in split.users}
+        new = np.mean(model.picks.counts[np.concatenate(list(lists.values()))] == 0)
+        split.report(strategy, lambda case, lists=lists: lists[case.user], f"  never picked {new:.3f}")
+    for diversity in (0, 0.3, 0.5, 0.7, 1):
+        lists = {case.user: lists_of(model, diversity=diversity)(case) for case in split.users}
+        alike = np.mean(
+            [model.likeness.among(items)[np.triu_indices(len(items), 1)].mean() for items in lists.values()]
+        )
+        split.report(f"diversity {diversity}", lambda case, lists=lists: lists[case.user], f"  correlation {alike:.3f}")
+
+
+def measure_groups(split: Split) -> None:
+    """Random groups: what the members thought of the group's list, and of the first member's own."""
+    model, scale, rng = split.model, split.dataset.scale, np.random.default_rng(0)
+    verdicts: dict[str, list[float]] = {"the group's list": [], "one member's list": []}
+    for _ in range(GROUPS):
+        group = [split.users[place] for place in rng.choice(len(split.users), GROUP_SIZE, replace=False)]
+        allowed = np.all([unseen(case.history, split.size) for case in group], axis=0)
+        tastes = [taste(model, case.history) for case in group]
+        for ratings, heard in zip(verdicts.values(), (tastes, tastes[:1]), strict=True):
+            items = rank(model, heard, allowed, 10, at=LONG_AFTER).items
+            for case in group:
+                ratings += list(case.held_out.values[np.isin(case.held_out.items, items)])
+    for label, ratings in verdicts.items():
+        liked = np.sum(np.array(ratings) >= scale.liked) / (GROUPS * GROUP_SIZE)
+        disliked = np.mean(np.array(ratings) <= scale.low + scale.high - scale.liked)
+        print(f"{label:34} liked items a member {liked:.3f}  disliked {disliked:.3f}", flush=True)
+
+
+def measure_interactions(split: Split) -> None:
+    """Four fifths of the ratings lose their value, or are dropped. Either way their items stay out of the lists."""
+    ratings = split.dataset.ratings
+    kept = np.random.default_rng(0).random(len(ratings)) < 0.2
+    lost = ratings[~kept]
+    split.report("all ratings", lists_of(split.model))
+    for label, touched in (
+        ("a fifth rated, the rest touched", Interactions(lost.users, lost.items, lost.times)),
+        ("a fifth rated, the rest dropped", Interactions()),
+    ):
+        model = train(replace(split.dataset, ratings=ratings[kept], interactions=touched))
+        histories = {case.user: case.history for case in cases(ratings[kept], split.held_out, touched)}
+
+        def listed(case: Case, model: Model = model, histories: dict[int, History] = histories) -> Ints:
+            tastes = [taste(model, histories[case.user])]
+            return rank(model, tastes, unseen(case.history, split.size), 10, at=case.at).items
+
+        split.report(label, listed)
+
+
+def measure_questions(split: Split) -> None:
+    """Newcomers, left out of training, answer a question if TRAIN has their rating. The error is on TEST."""
+    rng, ratings = np.random.default_rng(0), split.dataset.ratings
+    able = [case for case in split.users if len(case.history.items) >= 2 * max(ANSWERS)]
+    newcomers = [able[place] for place in rng.permutation(len(able))[: min(len(able) // 4, MOST_NEWCOMERS)]]
+    others = ratings[~np.isin(ratings.users, [case.user for case in newcomers])]
+    model = train(replace(split.dataset, ratings=others, interactions=Interactions()))
+
+    def chosen(history: History, allowed: Bools) -> Ints:
+        return questions(model, taste(model, history), allowed, 10, LONG_AFTER)[0]
+
+    def popular(history: History, allowed: Bools) -> Ints:
+        return top(np.where(allowed, model.picks.popularity(), OUT), 10)
+
+    for label, ask in (("questions", chosen), ("popular items", popular)):
+        interviews = [_interview(case, ask, split.size) for case in newcomers]
+        for answers in (0, *ANSWERS):
+            squares = [
+                np.mean((_predicted(model, case, answered[:answers]) - case.held_out.values) ** 2)
+                for case, (answered, _) in zip(newcomers, interviews, strict=True)
+            ]
+            asked = np.median([[0, *counts, MOST_QUESTIONS][min(answers, len(counts) + 1)] for _, counts in interviews])
+            print(f"{label:20} {answers:2} answers    RMSE {np.sqrt(np.mean(squares)):.4f}  median asked {asked:g}")
+
+
+def _interview(case: Case, ask: Callable[[History, Bools], Ints], size: int) -> tuple[list[int], list[int]]:
+    """The places in the user's history of their answers, and how many questions had been asked by each."""
+    known = {item: place for place, item in enumerate(case.history.items)}
+    allowed = np.ones(size, bool)
+    allowed[case.held_out.items] = False
+    answered: list[int] = []
+    counts: list[int] = []
+    asked = 0
+    while len(answered) < max(ANSWERS) and asked < MOST_QUESTIONS and allowed.any():
+        for item in ask(_history(case, answered), allowed):
+            allowed[item], asked = False, asked + 1
+            if item in known:
+                answered.append(known[item])
+                counts.append(asked)
+                break
+    return answered, counts
+
+
+def _history(case: Case, places: Sequence[int]) -> History:
+    return History(case.history.items[list(places)], case.history.values[list(places)], np.full(len(places), np.nan))
+
+
+def _predicted(model: Model, case: Case, places: Sequence[int]) -> np.ndarray:
+    return model.predictor.posterior(_history(case, places)).predict(case.held_out.items, LONG_AFTER).rating
+
+
+MEASURES = {
+    "lists": measure_lists,
+    "strategies": measure_strategies,
+    "groups": measure_groups,
+    "interactions": measure_interactions,
+    "questions": measure_questions,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("train", type=Path)
+    parser.add_argument("test", type=Path)
+    parser.add_argument("--scale", required=True, metavar="LOW:HIGH")
+    parser.add_argument("--items", type=Path)
+    parser.add_argument("--measure", nargs="+", choices=MEASURES, default=list(MEASURES))
+    arguments = parser.parse_args()
+    split = Split.read(arguments.train, arguments.test, arguments.items, arguments.scale)
+    for name in arguments.measure:
+        print(f"\n{name}")
+        MEASURES[name](split)
+
+
+if __name__ == "__main__":
+    main()

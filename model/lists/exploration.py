@@ -1,0 +1,62 @@
+"""Thompson sampling: one plausible taste for a user, and a turn for items that few have seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorly.model.data import Bools, Floats, Ints
+from priorly.model.lists.top import OUT, top, top_set
+from priorly.model.predictor import Posterior
+from priorly.model.prior import Trait
+
+CHALLENGERS = 8
+JOINT = 96
+
+
+@dataclass(frozen=True)
+class Draw:
+    """How far one draw from the posterior, free of noise, lies from its mean.
+
+    The `joint` rows are drawn together under their covariance. Any other row seldom reaches a list, and is drawn alone.
+    """
+
+    posterior: Posterior
+    joint: Bools
+    departures: Floats
+    """In the ratings' unit for the joint rows, and in standard deviations for the others."""
+
+    @classmethod
+    def of(cls, posterior: Posterior, rows: Ints, rng: np.random.Generator) -> "Draw":
+        size = len(posterior.predictor.prior)
+        joint, departures = np.zeros(size, bool), rng.standard_normal(size, np.float32)
+        variances, axes = np.linalg.eigh(posterior.covariance(rows, rows) - np.diag(_noise(posterior, rows)))
+        # The symmetric root, since the signs of the axes are arbitrary.
+        departures[rows] = axes @ (np.sqrt(np.maximum(variances, 0)) * (departures[rows] @ axes))
+        joint[rows] = True
+        return cls(posterior, joint, departures)
+
+    def ratings(self, rows: Ints, at: float) -> Floats:
+        alone = np.sqrt(np.maximum(self.posterior.rough_variances(rows) - _noise(self.posterior, rows), 0))
+        return self.posterior.means(at, rows) + np.where(self.joint[rows], 1, alone) * self.departures[rows]
+
+    def p_like(self, rows: Ints, at: float) -> Floats:
+        """If the draw were the truth, only noise would be left."""
+        return self.posterior.rough_p_like(self.ratings(rows, at), _noise(self.posterior, rows))
+
+
+def drawn_jointly(chances: Floats, allowed: Bools) -> Ints:
+    return top(np.where(allowed, chances, OUT), JOINT)
+
+
+def challenged(chances: Floats, popularity: Floats, allowed: Bools, rng: np.random.Generator) -> Floats:
+    """Raise a few little-known items, drawn by lot, to the chance of a leading one: they have not had their turn."""
+    leaders = top_set(np.where(allowed, chances, OUT), CHALLENGERS)
+    lots = -rng.standard_exponential(len(chances), np.float32) * popularity**2
+    challengers = top_set(np.where(allowed, lots, OUT), CHALLENGERS)
+    raised = chances.copy()
+    raised[challengers] = np.maximum(chances[challengers], chances[leaders].min(initial=1))
+    return raised
+
+
+def _noise(posterior: Posterior, rows: Ints) -> Floats:
+    return posterior.predictor.prior.take(rows).traits[:, Trait.NOISE]

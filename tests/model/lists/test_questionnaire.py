@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from priorly.model.lists import questions, taste
+from priorly.model.lists.metrics import unseen
+from priorly.model.model import train
+from tests.model.lists.shops import NOW, dataset, history, history_of
+
+
+@pytest.fixture(scope="module")
+def two_disputes():
+    """Everyone rates items 0-4 alike. Items 5-14 and 15-24 each divide people, in unrelated ways."""
+    rng = np.random.default_rng(0)
+    rows = []
+    for user in range(2000):
+        means = np.repeat([4, *rng.choice([1.5, 4.5], 2)], [5, 10, 10])
+        values = rng.normal(means, 0.5).round().clip(1, 5)
+        rows += [(user, item, values[item], np.nan) for item in range(25) if rng.random() < (0.9 if item < 5 else 0.6)]
+    return train(dataset(rows, [{}] * 25))
+
+
+def asked(model, own, n):
+    return questions(model, taste(model, own), unseen(own, len(model.picks)), n, NOW)[0]
+
+
+def test_questions_settle_each_dispute_before_asking_about_what_everyone_likes(two_disputes):
+    assert sorted((asked(two_disputes, history(), 2) + 5) // 10) == [1, 2]
+
+
+def test_a_settled_dispute_is_not_asked_about_again(two_disputes):
+    assert asked(two_disputes, history({5: 5, 6: 4, 7: 5}), 1)[0] >= 15
+
+
+def test_questions_are_about_items_that_the_user_probably_knows(aisles, aisle_data):
+    shares = [np.mean(asked(aisles, history_of(aisle_data.ratings, user), 5) % 6 == user % 6) for user in range(18)]
+    assert np.mean(shares) > 0.6
+
+
+@pytest.mark.parametrize(("qualified", "n"), [(0, 5), (3, 5), (600, 0), (600, 10), (500, 450)])
+def test_questions_are_as_many_as_asked_for_allowed_and_descending(aisles, qualified, n):
+    allowed = np.arange(600) >= 600 - qualified
+    items, scores = questions(aisles, taste(aisles, history({0: 4})), allowed, n, NOW)
+    assert len(set(items)) == len(scores) == min(n, qualified)
+    assert allowed[items].all()
+    assert (np.diff(scores) <= 0).all()
+    assert (scores >= 0).all()
