@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, delete, insert, literal, select
 
 from priorly.service.errors import Expired
-from priorly.service.store.dialect import Now, among
+from priorly.service.store.dialect import Now
 from priorly.service.store.tables import cursor_users, cursors, users
 
 _ROOM = 2**30
@@ -18,9 +18,7 @@ def add(connection: Connection, content: bytes, user_ids: Sequence[int], lifetim
     token = secrets.token_urlsafe(16)
     statement = insert(cursors).values(token=token, expires_at=Now() + lifetime, content=content)
     id_ = connection.execute(statement.returning(cursors.c.id)).scalar_one()
-    owners = (
-        select(literal(id_), users.c.id).where(among(users.c.id, user_ids)).with_for_update(read=True, key_share=True)
-    )
+    owners = select(literal(id_), users.c.id).where(users.c.id.in_(user_ids)).with_for_update(read=True, key_share=True)
     connection.execute(insert(cursor_users).from_select(["cursor", "user"], owners))
     connection.execute(delete(cursors).where(cursors.c.id <= id_ - _ROOM // max(len(content), 10_000)))
     sweep(connection)

@@ -9,11 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Select, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 
 from priorly.service.errors import Invalid, Unavailable
 from priorly.service.settings import Settings
-from priorly.service.store.dialect import DIALECTS
+from priorly.service.store.dialect import DIALECTS, Query
 from priorly.service.store.schema import migrate
 
 _BEFORE_COMMIT = "before commit"
@@ -132,7 +132,7 @@ class Database:
                 step(connection)
             connection.commit()
 
-    def ask(self, query: Select[*tuple[Any, ...]], parameters: Mapping[str, Any]) -> list[Any]:
+    def ask(self, query: Query, parameters: Mapping[str, Any]) -> list[Any]:
         """Run one of a fixed few queries straight on the driver, at a tenth of the cost. For every request's reads."""
         compiled = self._compile(query)
         values = compiled.params | parameters

@@ -3,21 +3,23 @@
 import sqlite3
 import struct
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache, reduce
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
-from sqlalchemy import URL, BindParameter, Connection, Double, Select, Table, Text, cast, func, literal, select, text
+from sqlalchemy import URL, Connection, Double, Select, Table, Text, bindparam, cast, func, literal, select, text
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.elements import ColumnElement
 from sqlalchemy.sql.functions import FunctionElement, GenericFunction
 from sqlalchemy.types import TypeEngine
 
-Columns = Mapping[str, NDArray[Any]]
+Columns: TypeAlias = Mapping[str, NDArray[Any]]
+Query: TypeAlias = Select[*tuple[Any, ...]]
 
 
 class Now(FunctionElement[float]):
@@ -47,20 +49,18 @@ def _postgres_elements(element: _Elements, compiler: SQLCompiler, **options: Any
     return f"json_array_elements_text(CAST({compiler.process(element.clauses, **options)} AS json))"
 
 
-def as_list(values: Sequence[str] | Sequence[int] | NDArray[Any]) -> str:
-    return to_json(values.tolist() if isinstance(values, np.ndarray) else values).decode()
+def listed(type_: TypeEngine[Any]) -> ColumnElement[Any]:
+    """A column of the values that the statement is run with: see `listing`."""
+    return cast(_Elements(bindparam("listed", "[]", Text)).table_valued("value").c.value, type_)
 
 
-def listed(
-    values: Sequence[str] | Sequence[int] | NDArray[Any] | BindParameter[str], type_: TypeEngine[Any]
-) -> ColumnElement[Any]:
-    """The values as a column to select from. They travel as one JSON parameter, so there may be any number."""
-    parameter = values if isinstance(values, BindParameter) else literal(as_list(values), Text)
-    return cast(_Elements(parameter).table_valued("value").c.value, type_)
+def among(column: ColumnElement[Any]) -> ColumnElement[bool]:
+    return column.in_(select(listed(column.type)))
 
 
-def among(column: ColumnElement[Any], values: Sequence[str] | Sequence[int] | NDArray[Any]) -> ColumnElement[bool]:
-    return column.in_(select(listed(values, column.type)))
+def listing(values: Sequence[str] | Sequence[int] | NDArray[Any]) -> dict[str, str]:
+    """The parameters for `listed`. As one JSON text there may be any number, and a statement can be built just once."""
+    return {"listed": to_json(values.tolist() if isinstance(values, np.ndarray) else values).decode()}
 
 
 class Dialect(Protocol):
@@ -92,14 +92,12 @@ class Dialect(Protocol):
     def load(self, connection: Connection, table: Table, columns: Columns) -> None:
         """Insert many rows of numbers. NaN in the column `at` is NULL."""
 
-    def dump(self, connection: Connection, query: Select[*tuple[Any, ...]]) -> NDArray[np.void]:
+    def dump(self, connection: Connection, query: Query, parameters: Mapping[str, Any]) -> NDArray[np.void]:
         """Up to a few million rows of numbers, in any order, as a record array. NULL is NaN."""
 
 
-def _layout(query: Select[*tuple[Any, ...]]) -> list[tuple[str, str]]:
-    return [
-        (name, "f8" if isinstance(column.type, Double) else "i4") for name, column in query.selected_columns.items()
-    ]
+def _layout(columns: Iterable[ColumnElement[Any]]) -> list[tuple[str, str]]:
+    return [(column.name, "f8" if isinstance(column.type, Double) else "i4") for column in columns]
 
 
 class Sqlite:
@@ -145,8 +143,8 @@ class Sqlite:
         return insert(table)
 
     def add_names(self, connection: Connection, table: Table, names: Sequence[str]) -> None:
-        statement = f"INSERT OR IGNORE INTO {table.name} (name) SELECT value FROM json_each(:names)"
-        connection.execute(text(statement), {"names": as_list(names)})
+        statement = f"INSERT OR IGNORE INTO {table.name} (name) SELECT value FROM json_each(:listed)"
+        connection.execute(text(statement), listing(names))
 
     def load(self, connection: Connection, table: Table, columns: Columns) -> None:
         # Many rows a statement is three times as fast as one. SQLite itself stores NaN as NULL.
@@ -165,10 +163,10 @@ class Sqlite:
         if rest := values[whole:]:
             driver.execute(head + ",".join([row] * (len(rest) // width)), rest)
 
-    def dump(self, connection: Connection, query: Select[*tuple[Any, ...]]) -> NDArray[np.void]:
-        with connection.execute(query) as result:
+    def dump(self, connection: Connection, query: Query, parameters: Mapping[str, Any]) -> NDArray[np.void]:
+        with connection.execute(query, parameters) as result:
             rows: Any = result.cursor
-            return np.fromiter(rows, np.dtype(_layout(query)))
+            return np.fromiter(rows, np.dtype(_layout(query.selected_columns)))
 
 
 class Postgres:
@@ -211,11 +209,11 @@ class Postgres:
         statement = f"""
             WITH numbered AS MATERIALIZED (
                 SELECT nextval(pg_get_serial_sequence('{table.name}', 'id')) AS id, value AS name
-                FROM json_array_elements_text(CAST(:names AS json))
+                FROM json_array_elements_text(CAST(:listed AS json))
             )
             INSERT INTO {table.name} (id, name) SELECT id, name FROM numbered ORDER BY name COLLATE "C"
             ON CONFLICT DO NOTHING"""
-        connection.execute(text(statement), {"names": as_list(names)})
+        connection.execute(text(statement), listing(names))
 
     @staticmethod
     def _record(layout: Sequence[tuple[str, str]]) -> np.dtype[np.void]:
@@ -228,7 +226,7 @@ class Postgres:
         for rows, names in ((~untimed, list(columns)), (untimed, [name for name in columns if name != "at"])):
             if not rows.any():
                 continue
-            records = np.empty(rows.sum(), self._record(_layout(select(*(table.c[name] for name in names)))))
+            records = np.empty(rows.sum(), self._record(_layout(table.c[name] for name in names)))
             records["count of fields"] = len(names)
             for name in names:
                 records[f"size of {name}"], records[name] = records.dtype[name].itemsize, columns[name][rows]
@@ -237,17 +235,20 @@ class Postgres:
             with driver.cursor() as cursor, cursor.copy(statement) as copy:
                 copy.write(self._COPY_HEADER + records.tobytes() + self._COPY_TRAILER)
 
-    def dump(self, connection: Connection, query: Select[*tuple[Any, ...]]) -> NDArray[np.void]:
-        # The server packs the rows into one value, since a message a row costs the client more than all else.
-        rows, layout = query.subquery(), _layout(query)
-        fields = [
-            func.float8send(func.coalesce(rows.c[name], float("nan"))) if code == "f8" else func.int4send(rows.c[name])
-            for name, code in layout
+    @staticmethod
+    @lru_cache
+    def _packed(query: Query) -> Query:
+        """The server packs the rows into one value, since a message a row costs the client more than all else."""
+        fields: list[ColumnElement[Any]] = [
+            func.float8send(func.coalesce(column, float("nan")))
+            if isinstance(column.type, Double)
+            else func.int4send(column)
+            for column in query.subquery().c
         ]
-        record: ColumnElement[Any] = fields[0]
-        for field in fields[1:]:
-            record = record.op("||")(field)
-        packed = connection.scalar(select(func.string_agg(record, literal(b"")))) or b""
+        return select(func.string_agg(reduce(lambda left, right: left.op("||")(right), fields), literal(b"")))
+
+    def dump(self, connection: Connection, query: Query, parameters: Mapping[str, Any]) -> NDArray[np.void]:
+        packed, layout = connection.scalar(self._packed(query), parameters) or b"", _layout(query.selected_columns)
         return np.frombuffer(packed, [(name, f">{code}") for name, code in layout]).astype(layout)
 
 

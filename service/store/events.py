@@ -13,7 +13,7 @@ from priorly.model.data import Bools, Floats, Ints, Scale
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid, OutOfScale
 from priorly.service.store import items, state, users
-from priorly.service.store.dialect import dialect_of, listed
+from priorly.service.store.dialect import dialect_of, listed, listing
 from priorly.service.store.tables import interactions, ratings
 from priorly.service.values import format_time
 
@@ -114,7 +114,7 @@ def _write(
     changed_users = []
     for rows in _in_key_order(keys):
         asked = np.unique(keys[rows][had_rows[batch.users[rows]]])
-        stored = dialect_of(connection).dump(connection, select(table).where(_has_key(table, asked)))
+        stored = dialect_of(connection).dump(connection, _SELECT[table], listing(asked))
         stored_values = stored[_value_column(table)]
         stored_keys = _keys(table, stored["user"], stored["item"], stored_values)
         # The stored rows go first, as the earlier writes. Times keep what ISO 8601 can give back: microseconds.
@@ -132,7 +132,7 @@ def _write(
         is_changed = ~is_new & ~(same_time & (values[standing] == values[before]))
 
         if is_changed.any():
-            connection.execute(delete(table).where(_has_key(table, all_keys[standing[is_changed]])))
+            connection.execute(_DELETE[table], listing(all_keys[standing[is_changed]]))
         written = standing[is_new | is_changed]
         columns = {"user": all_keys[written] >> 32, "item": all_keys[written] >> 2 & _ITEM_MASK}
         columns |= {_value_column(table): values[written], "at": times[written]}
@@ -164,11 +164,15 @@ def _keys(table: Table, user_ids: Ints, item_ids: Ints, values: Floats) -> Ints:
     return keys if table is ratings else keys | values.astype(np.int64)
 
 
-def _has_key(table: Table, keys: Ints) -> ColumnElement[bool]:
-    key = listed(keys, BigInteger())
+def _has_key(table: Table) -> ColumnElement[bool]:
+    key = listed(BigInteger())
     parts: list[ColumnElement[Any]] = [key // 2**32, key // 4 % (_ITEM_MASK + 1), key % 4]
     columns = list(table.primary_key)
     return tuple_(*columns).in_(select(*(cast(part, Integer) for part in parts[: len(columns)])))
+
+
+_SELECT = {table: select(table).where(_has_key(table)) for table in (ratings, interactions)}
+_DELETE = {table: delete(table).where(_has_key(table)) for table in (ratings, interactions)}
 
 
 def _in_key_order(keys: Ints) -> Iterator[Ints]:

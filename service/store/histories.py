@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Integer, Select, Table, Text, bindparam, delete, select, tuple_
+from sqlalchemy import Connection, Table, bindparam, delete, select, tuple_
 
 from priorly.service.errors import Invalid, NotFound
 from priorly.service.store import events, users
 from priorly.service.store import tables as t
 from priorly.service.store.database import Database
-from priorly.service.store.dialect import as_list, dialect_of, listed
+from priorly.service.store.dialect import Query, among, dialect_of, listing
 from priorly.service.store.events import Batch, Interaction
 from priorly.service.store.tables import interactions, ratings
 
@@ -35,20 +35,22 @@ class Activity(NamedTuple):
     interactions: NDArray[np.void]
 
 
-_USERS = select(listed(bindparam("users", "[]", Text), Integer()))
 _OF_USERS = {
     table: (
-        select(table).where(table.c.user.in_(_USERS)).order_by(*table.primary_key),
+        select(table).where(among(table.c.user)).order_by(*table.primary_key),
         np.dtype([("user", "i4"), ("item", "i4"), (name, code), ("at", "f8")]),
     )
     for table, name, code in ((ratings, "rating", "f8"), (interactions, "kind", "i4"))
+}
+_BETWEEN = {
+    table: select(table).where(table.c.user.between(bindparam("first"), bindparam("last"))) for table in _OF_USERS
 }
 NO_ACTIVITY = Activity(*(np.empty(0, dtype) for _, dtype in _OF_USERS.values()))
 
 
 def activity(database: Database, user_ids: Sequence[int]) -> Activity:
     """All that some users have done."""
-    parameters = {"users": as_list(user_ids)}
+    parameters = listing(user_ids)
     return Activity(*(np.array(database.ask(query, parameters), dtype) for query, dtype in _OF_USERS.values()))
 
 
@@ -62,33 +64,35 @@ def scan(connection: Connection) -> Iterator[Activity]:
     piece = np.cumsum(counts + 10) // _ROWS_AT_ONCE
     for chunk in np.split(ids, np.flatnonzero(np.diff(piece)) + 1):
         parts = []
-        for table in (ratings, interactions):
-            query = select(table).where(table.c.user.between(int(chunk[0]), int(chunk[-1])))
-            rows = dialect_of(connection).dump(connection, query)
+        for table, query in _BETWEEN.items():
+            rows = dialect_of(connection).dump(connection, query, {"first": int(chunk[0]), "last": int(chunk[-1])})
             parts.append(rows[np.lexsort([rows[column.name] for column in reversed(list(table.primary_key))])])
         yield Activity(*parts)
 
 
-def _entries(table: Table, user: str) -> Select[*tuple[Any, ...]]:
+def _entries(table: Table) -> Query:
     value = ratings.c.rating if table is ratings else interactions.c.kind
     joined = table.join(t.users, t.users.c.id == table.c.user).join(t.items, t.items.c.id == table.c.item)
     query = select(table.c.item, t.items.c.name, t.items.c.title, value, table.c.at).select_from(joined)
-    return query.where(t.users.c.name == user).order_by(*table.primary_key)
+    return query.where(t.users.c.name == bindparam("user")).order_by(*table.primary_key)
+
+
+_RATINGS, _INTERACTIONS = _entries(ratings), _entries(interactions)
+_RATING = _RATINGS.where(t.items.c.name == bindparam("item"))
 
 
 def ratings_page(connection: Connection, user: str, *, after: int, limit: int) -> list[Entry]:
-    return [
-        Entry(*row) for row in connection.execute(_entries(ratings, user).where(ratings.c.item > after).limit(limit))
-    ]
+    query = _RATINGS.where(ratings.c.item > after)
+    return [Entry(*row) for row in connection.execute(query.limit(limit), {"user": user})]
 
 
 def interactions_page(connection: Connection, user: str, *, after: tuple[int, int], limit: int) -> list[Entry]:
-    query = _entries(interactions, user).where(tuple_(interactions.c.item, interactions.c.kind) > after)
-    return [Entry(*row) for row in connection.execute(query.limit(limit))]
+    query = _INTERACTIONS.where(tuple_(interactions.c.item, interactions.c.kind) > after)
+    return [Entry(*row) for row in connection.execute(query.limit(limit), {"user": user})]
 
 
 def get_rating(connection: Connection, user: str, item: str) -> Entry:
-    row = connection.execute(_entries(ratings, user).where(t.items.c.name == item)).first()
+    row = connection.execute(_RATING, {"user": user, "item": item}).first()
     if row is None:
         raise NotFound(f"User {user!r} has not rated item {item!r}.")
     return Entry(*row)
@@ -117,8 +121,8 @@ def merge(connection: Connection, source: str, target: str) -> events.Outcome:
     if source not in users.lock_existing(connection, [source, target]):
         return events.Outcome()
     rated, touched = (
-        Batch.of([(target, item, value, at) for _, item, _, value, at in connection.execute(_entries(table, source))])
-        for table in (ratings, interactions)
+        Batch.of([(target, item, value, at) for _, item, _, value, at in connection.execute(query, {"user": source})])
+        for query in (_RATINGS, _INTERACTIONS)
     )
     outcome = events.write_ratings(connection, rated)
     events.write_interactions(connection, touched)

@@ -15,7 +15,7 @@ from priorly.service import limits
 from priorly.service.errors import Fault, Invalid
 from priorly.service.store import features, state, users
 from priorly.service.store import tables as t
-from priorly.service.store.dialect import among, dialect_of
+from priorly.service.store.dialect import among, dialect_of, listing
 from priorly.service.store.features import Feature
 from priorly.service.store.tables import items
 from priorly.service.values import Value, conform, infer_kind
@@ -59,6 +59,10 @@ class Outcome:
 
 
 _ITEM = select(items.c.id, items.c.name, items.c.title, items.c.features, items.c.hidden, items.c.edition)
+_NAMED = _ITEM.where(among(items.c.name))
+_LOCK = _NAMED.order_by(items.c.id).with_for_update(key_share=True)
+_NUMBERED = _ITEM.where(among(items.c.id)).order_by(items.c.id)
+_IDS = select(items.c.name, items.c.id).where(among(items.c.name))
 
 
 def _item(row: Any) -> Item:
@@ -66,8 +70,7 @@ def _item(row: Any) -> Item:
 
 
 def find(connection: Connection, names: Sequence[str], *, lock: bool = False) -> dict[str, Item]:
-    query = _ITEM.where(among(items.c.name, names))
-    rows = connection.execute(query.order_by(items.c.id).with_for_update(key_share=True) if lock else query)
+    rows = connection.execute(_LOCK if lock else _NAMED, listing(names))
     return {row[1]: _item(row) for row in rows.all()}
 
 
@@ -82,7 +85,7 @@ def scan(connection: Connection) -> Iterator[Item]:
 
 def with_ids(connection: Connection, ids: Sequence[int] | Ints) -> Iterator[Item]:
     for start in range(0, len(ids), _CHUNK):
-        rows = connection.execute(_ITEM.where(among(items.c.id, ids[start : start + _CHUNK])).order_by(items.c.id))
+        rows = connection.execute(_NUMBERED, listing(ids[start : start + _CHUNK]))
         yield from map(_item, rows.all())
 
 
@@ -98,7 +101,7 @@ def names(connection: Connection) -> dict[int, str]:
 
 
 def _ids(connection: Connection, names: Sequence[str]) -> dict[str, int]:
-    return dict(connection.execute(select(items.c.name, items.c.id).where(among(items.c.name, names))).all())
+    return dict(connection.execute(_IDS, listing(names)).all())
 
 
 def _create_missing(connection: Connection, names: Sequence[str]) -> tuple[dict[str, int], list[str]]:
@@ -183,22 +186,22 @@ def _apply(item: Item, change: Change, known: Mapping[str, Feature], replace: bo
     return Item(item.id, item.name, title, merged, hidden, item.edition)
 
 
-def _hide(connection: Connection, condition: ColumnElement[bool]) -> int:
-    statement = update(items).where(condition, items.c.name.is_not(None), ~items.c.hidden)
-    if count := connection.execute(statement.values(hidden=True, revision=None)).rowcount:
+def _hide(connection: Connection, column: ColumnElement[Any], values: Sequence[str] | Sequence[int]) -> int:
+    statement = update(items).where(among(column), ~items.c.hidden).values(hidden=True, revision=None)
+    if count := connection.execute(statement, listing(values)).rowcount:
         state.catalogue_changed(connection)
     return count
 
 
 def hide(connection: Connection, name: str) -> None:
-    _hide(connection, items.c.name == name)
+    _hide(connection, items.c.name, [name])
 
 
 def hide_all_but(connection: Connection, names: Sequence[str]) -> int:
     """Returns how many were newly hidden."""
     shown = connection.execute(select(items.c.name, items.c.id).where(~items.c.hidden)).all()
     kept = set(names)
-    return _hide(connection, among(items.c.id, [id_ for name, id_ in shown if name not in kept]))
+    return _hide(connection, items.c.id, [id_ for name, id_ in shown if name not in kept])
 
 
 def purge(connection: Connection, name: str) -> None:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Text, bindparam, func, select, true, update
+from sqlalchemy import Connection, func, select, true, update
 
 from priorly.model.data import Scale
 from priorly.service import limits
 from priorly.service.errors import Conflict, Invalid
 from priorly.service.store.database import Database, before_commit
-from priorly.service.store.dialect import Now, as_list, listed
+from priorly.service.store.dialect import Now, among, listing
 from priorly.service.store.tables import items, ratings, state, users
 
 
@@ -43,15 +43,16 @@ class Census(NamedTuple):
 
 
 _SHARED = (state.c.catalogue_revision, state.c.erased_revision, state.c.keys_revision, state.c.live_model)
-_NAMED = users.c.name.in_(select(listed(bindparam("names", "[]", Text), Text())))
+_NOW = select(Now())
+_SCALE = select(state.c.scale_low, state.c.scale_high)
 _STAMPS = select(*_SHARED, users.c.name, users.c.id, users.c.revision, users.c.ratings).select_from(
-    state.outerjoin(users, _NAMED)
+    state.outerjoin(users, among(users.c.name))
 )
 
 
 def read_stamps(database: Database, names: Sequence[str] = ()) -> tuple[Stamp, dict[str, UserStamp]]:
     """The shared revisions, and those of the named users that exist, in one query."""
-    rows = database.ask(_STAMPS, {"names": as_list(names)})
+    rows = database.ask(_STAMPS, listing(names))
     return Stamp(*rows[0][:4]), {row[4]: UserStamp(*row[5:]) for row in rows if row[4] is not None}
 
 
@@ -60,7 +61,7 @@ def stamp(connection: Connection) -> Stamp:
 
 
 def now(connection: Connection) -> float:
-    return connection.execute(select(Now())).scalar_one()
+    return connection.execute(_NOW).scalar_one()
 
 
 def census(connection: Connection) -> Census:
@@ -91,7 +92,7 @@ def catalogue_changed(connection: Connection) -> None:
 
 
 def get_scale(connection: Connection) -> Scale:
-    return Scale(*connection.execute(select(state.c.scale_low, state.c.scale_high)).one())
+    return Scale(*connection.execute(_SCALE).one())
 
 
 def check_scale(scale: Scale) -> Scale:

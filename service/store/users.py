@@ -6,22 +6,29 @@ import numpy as np
 from sqlalchemy import Connection, delete, func, select, update
 
 from priorly.model.data import Bools, Ints
-from priorly.service.store.dialect import among, dialect_of
+from priorly.service.store.dialect import among, dialect_of, listing
 from priorly.service.store.state import UserStamp
 from priorly.service.store.tables import cursor_users, cursors, interactions, ratings, state, users
 
+_KNOWN = select(users.c.name).where(among(users.c.name))
+# Every writer locks users in the same order, so that none can deadlock.
+_LOCK = (
+    _KNOWN.add_columns(users.c.id, users.c.revision, users.c.ratings)
+    .order_by(users.c.id)
+    .with_for_update(key_share=True)
+)
+_COUNT = select(func.count()).where(ratings.c.user == users.c.id).scalar_subquery()
+_CHANGED = update(users).where(among(users.c.id)).values(revision=users.c.revision + 1, ratings=_COUNT)
+
 
 def lock_existing(connection: Connection, names: Sequence[str]) -> dict[str, UserStamp]:
-    query = select(users.c.name, users.c.id, users.c.revision, users.c.ratings).where(among(users.c.name, names))
-    # Every writer locks users in the same order, so that none can deadlock.
-    locked = connection.execute(query.order_by(users.c.id).with_for_update(key_share=True))
-    return {row[0]: UserStamp(*row[1:]) for row in locked.all()}
+    return {row[0]: UserStamp(*row[1:]) for row in connection.execute(_LOCK, listing(names)).all()}
 
 
 def lock(connection: Connection, names: Sequence[str]) -> tuple[Ints, Bools]:
     """Lock the users, creating those that are missing. Returns their ids, and which were ever written to."""
     while True:
-        known = set(connection.scalars(select(users.c.name).where(among(users.c.name, names))).all())
+        known = set(connection.scalars(_KNOWN, listing(names)).all())
         if missing := [name for name in names if name not in known]:
             dialect_of(connection).add_names(connection, users, missing)
         # Only an erasure between the two steps leaves one missing.
@@ -32,10 +39,7 @@ def lock(connection: Connection, names: Sequence[str]) -> tuple[Ints, Bools]:
 
 def changed(connection: Connection, ids: Sequence[int] | Ints) -> None:
     if len(ids):
-        count = select(func.count()).where(ratings.c.user == users.c.id).scalar_subquery()
-        connection.execute(
-            update(users).where(among(users.c.id, ids)).values(revision=users.c.revision + 1, ratings=count)
-        )
+        connection.execute(_CHANGED, listing(ids))
 
 
 def erase(connection: Connection, name: str) -> None:
