@@ -29,16 +29,20 @@ _LEARNING, _PREDICTING = 0.8, 0.9
 """Where those stages end, in one contender's progress."""
 
 
+def _quiet(stage: str, done: float) -> None:
+    pass
+
+
 def evaluate(
     trial: Trial,
     learners: Sequence[Learner] = (),
     *,
     quick: bool = False,
     most_listed: int = MOST_LISTED_USERS,
-    progress: Progress = lambda stage, done: None,
+    progress: Progress = _quiet,
 ) -> Evaluation:
     """A learner that cannot learn from these ratings is skipped, with its reason."""
-    bench = _Bench(trial, most_listed)
+    bench = Bench(trial, most_listed)
 
     def turn(place: int, name: str) -> Progress:
         return lambda stage, done: progress(f"{name}: {stage}", (place + done) / (len(learners) + 1))
@@ -67,9 +71,11 @@ def evaluate(
 
 
 @dataclass(frozen=True)
-class _Bench:
+class Bench:
+    """Runs one contender at a time. Lists are scored for the same sample of at most `most_listed` users."""
+
     trial: Trial
-    most_listed: int
+    most_listed: int = MOST_LISTED_USERS
 
     def run_model(self, quick: bool, progress: Progress) -> tuple[Model, Result]:
         began = time.process_time()
@@ -78,7 +84,7 @@ class _Bench:
         estimates = self._estimates(Hierarchical(model.predictor), progress)
         return model, self.judge(MODEL, estimates, self._lists(lists_of(model, LIST_LENGTH), progress), seconds, {})
 
-    def run_learner(self, learner: Learner, progress: Progress) -> Result:
+    def run_learner(self, learner: Learner, progress: Progress = _quiet) -> Result:
         began = time.process_time()
         shared = learner.learn(self.trial.known, partial(progress, "learning", 0))
         seconds = time.process_time() - began
@@ -93,7 +99,7 @@ class _Bench:
         means = predict_baseline(known.ratings, known.scale, held.users, held.items)
         seconds = time.process_time() - began
         popularity = np.bincount(known.ratings.items, minlength=len(known.features)).astype(float)
-        lists = self._lists(partial(_best, popularity), lambda stage, done: None)
+        lists = self._lists(partial(_best, popularity), _quiet)
         return self.judge(BASELINE, Estimates.of_means(means, self.levels), lists, seconds, {})
 
     @cached_property

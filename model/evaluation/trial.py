@@ -36,11 +36,8 @@ class Trial:
         ratings, seen = dataset.ratings, dataset.interactions
         held = ratings[time_split(ratings, share, seed)]
         if len(held) < FEWEST_HELD_OUT and (untimed := int(np.isnan(ratings.times).sum())):
-            lacking = (
-                "none of them has one" if untimed == len(ratings) else f"{untimed:,} of {len(ratings):,} have none"
-            )
             raise ModelError(
-                f"A split by time needs ratings with times, and {lacking}. "
+                f"A split by time needs ratings with times, and {untimed:,} of the {len(ratings):,} have none. "
                 "Import them with their times, or split at random."
             )
         ends = np.full(max(ratings.users.max(initial=0), seen.users.max(initial=0)) + 1, np.inf)
@@ -52,11 +49,10 @@ class Trial:
         """Whatever `dataset` holds of a held-out pair, a rating or an interaction, is left out of it."""
         ratings, seen = dataset.ratings, dataset.interactions
         pairs = _pairs(held_out[held_out.items != UNKNOWN_ITEM])
-        known = replace(
-            dataset,
-            ratings=ratings[~np.isin(_pairs(ratings), pairs)],
-            interactions=_without(seen, np.isin(_pairs(seen), pairs)),
-        )
+        ratings = ratings[~np.isin(_pairs(ratings), pairs)]
+        if len(held_out) and not len(ratings):
+            raise ModelError("The ratings to score include every stored rating, which leaves none to learn from.")
+        known = replace(dataset, ratings=ratings, interactions=_without(seen, np.isin(_pairs(seen), pairs)))
         return cls(known, held_out[np.argsort(held_out.users, kind="stable")])
 
 

@@ -1,8 +1,29 @@
 """The family of multi-task learners in Yu and Tresp's paper, behind one interface. docs/learners.md describes them."""
 
-from priorly.model.learners import hierarchical
+from functools import partial
+
+from priorly.model.learners import (
+    factorisation,
+    feature_map,
+    hierarchical,
+    multi_task,
+    parametric,
+    single_task,
+    trace_norm,
+)
+from priorly.model.learners.feature_map import Form
 from priorly.model.learners.interface import Estimates, Learner, NeedsFeatures, Personal, Shared
 
 __all__ = ["LEARNERS", "Estimates", "Learner", "NeedsFeatures", "Personal", "Shared"]
 
-LEARNERS = (Learner("Hierarchical GP", hierarchical.learn),)
+LEARNERS = (
+    Learner("Hierarchical GP", hierarchical.learn),
+    Learner("Trace-norm kernel", trace_norm.learn),
+    Learner("Max-margin factorisation", factorisation.learn),
+    Learner("Feature map", partial(feature_map.learn, form=Form())),
+    Learner("Feature map, independent parts", partial(feature_map.learn, form=Form(independent=True))),
+    Learner("Feature map, own features", partial(feature_map.learn, form=Form(own=True))),
+    Learner("Regularised multi-task", multi_task.learn),
+    Learner("Parametric Bayesian", parametric.learn),
+    Learner("Single-task", single_task.learn),
+)

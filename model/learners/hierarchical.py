@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 from priorly.model.data import Dataset, Floats, History, Ints
-from priorly.model.learners.interface import Estimates, Pulse
+from priorly.model.learners.interface import Estimates
 from priorly.model.predictor import Posterior, Predictor
 from priorly.model.training import PAPER, fit_predictor
+from priorly.model.training.parallel import Pulse
 
 
 @dataclass(frozen=True)

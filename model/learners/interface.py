@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from priorly.model.data import Dataset, Floats, History, Ints, ModelError
 from priorly.model.levels import Levels, Predictions
 from priorly.model.metrics import medians
-
-Pulse: TypeAlias = Callable[[], None]
-"""Called often during a long fit. It may raise to cancel."""
+from priorly.model.training.parallel import Pulse
 
 
 class NeedsFeatures(ModelError):
@@ -63,3 +61,4 @@ class Shared(Protocol):
 class Learner:
     name: str
     learn: Callable[[Dataset, Pulse], Shared]
+    """It calls the pulse often, which may raise to cancel."""

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from priorly.service.commands.console import open_database, print_table, progress_bar
-from priorly.service.commands.files import Decimal, Encoding, Part, SkipBad
+from priorly.service.commands.files import (
+    DateFormat,
+    Decimal,
+    Encoding,
+    Part,
+    RatingColumns,
+    SkipBad,
+    Unrated,
+    User,
+    write_whole,
+)
 from priorly.service.errors import Invalid
 
 if TYPE_CHECKING:
@@ -35,32 +45,28 @@ def evaluate(
     compare: Annotated[bool, typer.Option("--compare", help="Run the paper's other learners too.")] = False,
     quick: Annotated[bool, typer.Option("--quick", help="The rougher model of `priorly train --quick`.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="JSON in place of the tables.")] = False,
-    unrated: Annotated[str | None, typer.Option(metavar="VALUE")] = None,
-    date_format: Annotated[str | None, typer.Option(metavar="F")] = None,
-    columns: Annotated[str | None, typer.Option(metavar="ROLE=NAME,...")] = None,
-    user: Annotated[str | None, typer.Option(metavar="ID")] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with the figures and plots.")
+    ] = None,
+    unrated: Unrated = None,
+    date_format: DateFormat = None,
+    columns: RatingColumns = None,
+    user: User = None,
     part: Part = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     skip_bad: SkipBad = False,
 ) -> None:
     """Measure accuracy, confidence and lists on held-out ratings. No model is published and nothing is stored."""
-    reading = {
-        "unrated": unrated,
-        "date_format": date_format,
-        "columns": columns,
-        "user": user,
-        "part": part,
-        "encoding": encoding,
-        "decimal": decimal,
-    }
     if test and (split, share, seed) != (None, None, None):
         raise Invalid("--test names the ratings to score, so it goes with none of --split, --share and --seed.")
-    if not test and (skip_bad or any(reading.values())):
+    if not test and any((unrated, date_format, columns, user, part, encoding, decimal, skip_bad)):
         raise Invalid("The options that say how to read a file need --test FILE.")
     share = _SHARE if share is None else share
     if not 0 < share < 1:
         raise Invalid(f"--share is between 0 and 1, such as 0.2, not {share:g}.")
+    if report:
+        _check_destination(report)
 
     from priorly.model import evaluation
     from priorly.model.data import ModelError
@@ -78,7 +84,16 @@ def evaluate(
         try:
             notes: list[str] = []
             if test:
-                options = Options(**reading, skip_bad=skip_bad)  # type: ignore[arg-type]
+                options = Options(
+                    user=user,
+                    unrated=unrated,
+                    date_format=date_format,
+                    columns=columns,
+                    part=part,
+                    encoding=encoding,
+                    decimal=decimal,
+                    skip_bad=skip_bad,
+                )
                 trial, notes = trial_from_file(corpus, test, options, now)
                 held = f"the ratings in {test.name}"
             elif split == Split.TIME:
@@ -94,6 +109,19 @@ def evaluate(
         print(json.dumps({"split": held, "quick": quick, **asdict(found), "notes": notes}, indent=2))
     else:
         _print(found, held, notes)
+    if report:
+        from priorly.service.report.page import render
+
+        write_whole(report, [render(found, held, notes).encode(errors="replace")])
+        typer.echo(f"Wrote {report}.", err=True)
+
+
+def _check_destination(report: Path) -> None:
+    """Before the long work. The ending keeps a slip of the hand from replacing a file of ratings."""
+    if report.suffix.lower() not in (".html", ".htm") or report.is_dir():
+        raise Invalid(f"--report writes a web page, so it needs the name of a file that ends in .html, not {report}.")
+    if not report.parent.is_dir():
+        raise Invalid(f"There is no folder {report.parent}.")
 
 
 def _print(evaluation: "Evaluation", split: str, notes: list[str]) -> None:

@@ -8,13 +8,11 @@ import numpy as np
 from priorly.model.conflicts import winners
 from priorly.model.data import UNKNOWN_ITEM, Ints, Ratings
 from priorly.model.evaluation import Trial
-from priorly.service.errors import Invalid
-from priorly.service.files.choosing import choose
+from priorly.service.commands.files import input_name, open_input
+from priorly.service.errors import Invalid, OutOfScale
 from priorly.service.files.faults import counted
-from priorly.service.files.layout import RATINGS
+from priorly.service.files.importing import read_ratings_file
 from priorly.service.files.options import Options
-from priorly.service.files.ratings import read_ratings
-from priorly.service.files.sources import open_sources
 from priorly.service.store.dataset import Corpus
 from priorly.service.values import quoted
 
@@ -22,17 +20,24 @@ from priorly.service.values import quoted
 def trial_from_file(corpus: Corpus, path: Path, options: Options, now: float) -> tuple[Trial, list[str]]:
     """The trial, and what a reader of its figures should know about the file."""
     stored = corpus.dataset
-    with path.open("rb") as file, open_sources(file, path.name) as sources:
-        table, layout = choose(sources, path.name, RATINGS, options)
-        read = read_ratings(table, layout, options, stored.scale, now, lambda done: None)
-        read.faults.refuse_unless_skipped(options, len(read.ratings))
+    name = input_name(path)
+    try:
+        with open_input(path) as file:
+            read = read_ratings_file(file, name, options, stored.scale, now, lambda done: None)
+    except OutOfScale as error:
+        # An import's advice, to change the scale, does not apply.
+        rows = "".join(f"\n  {fault.detail}" for fault in error.faults)
+        raise Invalid(
+            f"{name} does not fit the scale of the stored ratings.{rows}\n"
+            "Name a value that means no rating with --unrated, or leave such rows out with --skip-bad."
+        ) from None
     batch = read.ratings
     if not len(batch):
-        raise Invalid(f"{path.name} has no ratings to score.")
+        raise Invalid(f"{name} has no ratings to score.")
     users, items = _rows(batch.user_names, corpus.user_names), _rows(batch.item_names, corpus.item_names)
     if (items >= len(corpus.item_names)).all():
         raise Invalid(
-            f"No item of {path.name} is stored, so there is nothing to predict from. Its ids look like "
+            f"No item of {name} is stored, so there is nothing to predict from. Its ids look like "
             f"{quoted(batch.item_names[0])}, and the stored ones like {quoted(corpus.item_names[0])}."
         )
     held = Ratings(users[batch.users], items[batch.items], batch.values, batch.times)

@@ -1,0 +1,115 @@
+"""The main model's E-step and posterior, for the learners under which a user is a Gaussian process too."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from priorly.model.belief import Belief
+from priorly.model.data import Floats, History, Ints
+from priorly.model.drift import SPANS, Drift
+from priorly.model.learners.interface import Estimates
+from priorly.model.learners.sample import Catalogue
+from priorly.model.levels import Levels
+from priorly.model.predictor import Predictor
+from priorly.model.prior import Prior, Trait
+from priorly.model.training.estep import Covariance, EStep, Question, Sums
+from priorly.model.training.parallel import Pulse, Threads
+from priorly.model.training.table import Table
+
+MOST_ITEMS = 2048
+"""The E-step sums over pairs of items, so it is given the ratings of this many."""
+
+_BLOCK = 1024
+_LEAST_CHANCE = 1e-9
+
+
+@contextmanager
+def estep_over(table: Table, pulse: Pulse) -> Iterator[Callable[[Floats, Floats, float], Sums]]:
+    """Yields a function of the items' mean, their covariance and the noise. Of B it fills the lower triangle."""
+    ones, timeless = np.ones((table.user_count, 1), np.float32), Drift(np.zeros(len(SPANS)))
+    with Threads.start(pulse) as threads:
+        estep = EStep.over(threads, table, table.where(np.zeros(len(table), bool)), ones, pulse)
+
+        def expect(mean: Floats, kernel: Floats, noise: float) -> Sums:
+            kernel = np.ascontiguousarray(kernel, np.float32)
+            covariance = Covariance(
+                kernel, np.zeros((len(kernel), 0), np.float32), kernel.diagonal() + np.float32(noise)
+            )
+            weights = np.ones(table.user_count)
+            return estep(Question(covariance, timeless, mean[:, None], weights, _BLOCK, 0))
+
+        yield expect
+
+
+@dataclass(frozen=True)
+class Process:
+    """A Gaussian prior over each user's ratings."""
+
+    prior: Prior
+    levels: Levels
+    settings: Mapping[str, float]
+    has_variance: bool
+    """False for kernel regression, which has the same mean but is no model of the noise."""
+
+    def fit_user(self, history: History) -> "Conditioned":
+        return Conditioned(self, Belief.of(self.prior, history))
+
+
+@dataclass(frozen=True)
+class Conditioned:
+    process: Process
+    belief: Belief
+
+    def predict(self, items: Ints, at: Floats) -> Estimates:
+        moments, levels = self.belief.moments(items, at), self.process.levels
+        if not self.process.has_variance:
+            return Estimates.of_means(moments.mean, levels)
+        return normal_estimates(moments.mean, moments.variance, moments.items.traits[:, Trait.NOISE], levels)
+
+    def scores(self, at: float) -> Floats:
+        return self.belief.means(at)
+
+
+def prior_of(
+    catalogue: Catalogue, mean: Floats, loadings: Floats, noise: float, kernel: tuple[Ints, Floats] | None = None
+) -> Prior:
+    """From standard units. K is the loadings' inner products, plus `kernel`: some rows, and a matrix among them."""
+    levels = catalogue.levels
+    anchors, matrix = kernel or (np.empty(0, np.int32), np.empty((0, 0)))
+    factors = np.column_stack([loadings * levels.unit, mean * levels.unit + levels.centre]).astype(np.float32)
+    traits = np.zeros((len(factors), len(Trait)), np.float32)
+    traits[:, [Trait.OWN, Trait.NOISE]] = noise * levels.unit**2
+    traits[anchors, Trait.OWN] += matrix.diagonal() * levels.unit**2
+    traits[anchors, Trait.SLOT] = np.arange(len(anchors)) + 1
+    rest = np.pad(matrix * levels.unit**2, (1, 0)).astype(np.float32)
+    np.fill_diagonal(rest, 0)
+    return replace(
+        Predictor.untrained(catalogue.dataset.scale).prior,
+        factors=factors[:-1],
+        traits=traits[:-1],
+        added_factors=factors[-1:],
+        added_traits=traits[-1:],
+        rank=loadings.shape[1],
+        rest=rest,
+        anchors=anchors,
+    )
+
+
+def normal_estimates(mean: Floats, variance: Floats, noise: Floats | float, levels: Levels) -> Estimates:
+    """The normal's own mean and variance, uncalibrated. Each level has the chance of the ratings that round to it."""
+    values, plain = levels.values, Estimates.of_means(mean, levels)
+    below = ndtr(((values[1:] + values[:-1]) / 2 - mean[:, None]) / np.sqrt(variance)[:, None])
+    chances = np.diff(below, prepend=0, append=1) + _LEAST_CHANCE
+    read = levels.read(chances / chances.sum(1, keepdims=True), np.ones(len(mean)), distribution=True)
+    confidence = replace(
+        read,
+        rating=plain.rating,
+        variance=variance,
+        noise_variance=np.minimum(noise, variance),
+        low=np.minimum(read.low, plain.rating),
+        high=np.maximum(read.high, plain.rating),
+    )
+    return plain._replace(confidence=confidence)

@@ -1,0 +1,61 @@
+"""Parametric Bayesian multi-task learning (Bakker and Heskes 2003).
+
+    f(x) = w · x,   w ~ N(m, Σ)
+
+m, Σ and the noise maximise the marginal likelihood, by EM. They have no prior, so what keeps them from overfitting is
+the number of features that x is cut to.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from priorly.model.data import Dataset, Floats
+from priorly.model.learners.gaussian import MOST_ITEMS, Process, estep_over, prior_of
+from priorly.model.learners.sample import Sample
+from priorly.model.training.parallel import Pulse
+from priorly.model.training.table import Table
+from priorly.model.training.weights import LEAST_NOISE
+
+_STEPS = 25
+
+
+class Parameters(NamedTuple):
+    mean: Floats
+    covariance: Floats
+    noise: float
+
+
+def learn(dataset: Dataset, pulse: Pulse) -> Process:
+    return Sample.of(dataset, pulse).choose(fit, first=32, factor=2)
+
+
+def fit(sample: Sample, width: float, start: Process | None = None) -> Process:
+    catalogue, (rows, table) = sample.catalogue, sample.table(MOST_ITEMS)
+    features = catalogue.features[:, : int(width) + 1]
+    *_, found = islice(em(table, features[rows].astype(float), sample.pulse), _STEPS)
+    values, directions = np.linalg.eigh(found.covariance)
+    loadings = features @ (directions * np.sqrt(np.maximum(values, 0)))
+    prior = prior_of(catalogue, features @ found.mean, loadings, found.noise)
+    return Process(prior, catalogue.levels, {"features": features.shape[1] - 1}, has_variance=True)
+
+
+def em(table: Table, x: Floats, pulse: Pulse) -> Iterator[Parameters]:
+    """The start, then the result of each step. With K = X Σ Xᵀ the E-step is the main model's."""
+    identity = np.eye(x.shape[1])
+    # EM moves m slowly where users agree, so it starts from one regression of all their ratings.
+    pooled = np.linalg.solve(x.T * table.popularity @ x + identity, table.by_item(table.values) @ x)
+    mean, covariance, noise = pooled, 0.15 * identity, 0.7
+    with estep_over(table, pulse) as expect:
+        while True:
+            yield Parameters(mean, covariance, noise)
+            cross = x @ covariance
+            sums = expect(x @ mean, cross @ x.T, noise)
+            gradient = sums.gradient + np.tril(sums.gradient, -1).T
+            shift = table.by_item(sums.alpha) @ cross / sums.blocks
+            mean = mean + shift
+            covariance = covariance + cross.T @ gradient @ cross / sums.blocks - np.outer(shift, shift)
+            covariance = (covariance + covariance.T) / 2
+            noise = max(noise + noise**2 * float(gradient.trace()) / len(table), LEAST_NOISE)

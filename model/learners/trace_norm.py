@@ -1,0 +1,55 @@
+"""Trace-norm kernel learning: Theorem 2.1 of Yu and Tresp.
+
+    min over K of  Σ_j min over f of [ Σ (y − f)² + λ fᵀK⁻¹f ]  +  λ trace(K)
+
+With K = U Uᵀ of full rank this is the factorisation's problem, under a squared loss. As there, each user has an offset
+too. Given K, the users' f come from the main model's E-step; given their matrix F, the best K is (F Fᵀ)^½.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh, qr
+
+from priorly.model.data import Dataset, Floats, Ints
+from priorly.model.learners.factorisation import noise_norm
+from priorly.model.learners.gaussian import MOST_ITEMS, Process, estep_over, prior_of
+from priorly.model.learners.margins import OWN_PENALTY
+from priorly.model.learners.sample import Sample
+from priorly.model.training.parallel import Pulse
+
+
+@dataclass(frozen=True)
+class LearntKernel(Process):
+    rows: Ints
+    kernel: Floats
+    """K, among `rows`."""
+
+
+def learn(dataset: Dataset, pulse: Pulse) -> LearntKernel:
+    sample = Sample.of(dataset, pulse)
+    return sample.choose(fit, first=0.7 * noise_norm(sample), factor=2**0.5)
+
+
+def fit(sample: Sample, penalty: float, start: LearntKernel | None = None, steps: int = 25) -> LearntKernel:
+    rows, table = sample.table(MOST_ITEMS)
+    zeros = np.zeros(len(rows))
+    kernel = penalty * np.eye(len(rows), dtype=np.float32)
+    with estep_over(table, sample.pulse) as expect:
+        # A direction that K once lacked could never return, so K keeps a floor, which is lowered step by step.
+        for floor in penalty * np.geomspace(0.5, 1 / steps**2, steps):
+            alpha = expect(zeros, kernel / penalty + 1 / OWN_PENALTY, 1).alpha
+            kernel = _root((table.matrix(alpha / np.float32(penalty)) @ kernel).T, float(floor))
+    catalogue = sample.catalogue
+    offset = np.full((len(catalogue) + 1, 1), OWN_PENALTY**-0.5)
+    prior = prior_of(catalogue, np.zeros(len(offset)), offset, 1, (rows, kernel / penalty))
+    return LearntKernel(prior, catalogue.levels, {"penalty": penalty}, False, rows, kernel)
+
+
+def _root(functions: Floats, floor: float) -> Floats:
+    """(F Fᵀ + floor² I)^½, through the eigenvectors of the smaller of F's two sides."""
+    if functions.shape[1] > len(functions):
+        functions = qr(functions.T, mode="r")[0][: len(functions)].T
+    squares, rotation = eigh(functions.T @ functions, driver="evd")
+    half = functions @ (rotation / np.sqrt(np.sqrt(np.maximum(squares, 0) + floor**2) + floor))
+    return np.asarray(half @ half.T + floor * np.eye(len(half), dtype=np.float32))
