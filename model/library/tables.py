@@ -1,0 +1,157 @@
+"""Read columns by name from a dict of arrays or a data frame, knowing no library of frames."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from priorly.model.data import Features, FeatureValue, Floats, ModelError
+from priorly.model.library.ids import Id
+
+_ROLES = {"user": "user_id", "item": "item_id", "rating": "rating", "time": "rated_at"}
+_LATEST = 1e11
+"""Epoch seconds in the year 5138. Milliseconds have been larger since 1973."""
+
+
+class Table(Protocol):
+    """A dict of equally long arrays or lists, or a pandas or polars data frame."""
+
+    def __getitem__(self, name: str, /) -> Any: ...
+
+    def __contains__(self, name: str, /) -> bool: ...
+
+
+class RatingColumns(NamedTuple):
+    users: list[Id]
+    items: list[Id]
+    values: Floats
+    times: Floats
+
+
+def _names(table: Any) -> list[str]:
+    if not isinstance(table, Mapping) and not hasattr(table, "columns"):
+        raise ModelError(f"A table is a data frame or a dict of columns, not a {type(table).__name__}.")
+    return list(getattr(table, "columns", table))
+
+
+def _roles(columns: Mapping[str, str] | None) -> dict[str, str]:
+    if unknown := sorted((columns or {}).keys() - _ROLES.keys()):
+        raise ModelError(f"`columns` names the columns for {', '.join(_ROLES)}; {unknown[0]!r} is none of these.")
+    return _ROLES | dict(columns or {})
+
+
+def _column(table: Table, roles: Mapping[str, str], role: str) -> Any:
+    if roles[role] not in _names(table):
+        raise ModelError(
+            f"There is no column {roles[role]!r} among {_names(table)}. Name it with columns={{{role!r}: NAME}}."
+        )
+    return table[roles[role]]
+
+
+def _cells(column: Any) -> list[Any]:
+    return list(column.to_list() if hasattr(column, "to_list") else column)
+
+
+def _plain(cell: Any) -> Any:
+    """A cell as a Python value, and None however it was missing: NaN, NaT and pandas's NA do not equal themselves."""
+    if isinstance(cell, np.datetime64):
+        cell = cell.astype("datetime64[us]")
+    if isinstance(cell, np.generic | np.ndarray):
+        cell = cell.tolist()
+    return cell if (cell == cell) is True else None
+
+
+def _check_lengths(*columns: Sequence[Any] | Floats) -> None:
+    if len(lengths := {len(column) for column in columns}) > 1:
+        raise ModelError(f"The columns must be equally long, but have {min(lengths):,} to {max(lengths):,} rows.")
+
+
+def read_ids(column: Any, what: str) -> list[Id]:
+    """Whole floats count as integers, since a matrix or a column that once had gaps holds them so."""
+    if isinstance(column, str):
+        raise ModelError(f"Give a list of {what} ids, such as [{column!r}].")
+    cells = column.tolist() if isinstance(column, np.ndarray) else _cells(column)
+    if set(map(type, cells)) <= {str, int}:
+        return list(cells)
+    ids: list[Id] = []
+    for row, cell in enumerate(map(_plain, cells)):
+        if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+            cell = int(cell)
+        if isinstance(cell, bool) or not isinstance(cell, str | int):
+            raise ModelError(f"Row {row}: the {what} id must be text or an integer, not {cells[row]!r}.")
+        ids.append(cell)
+    return ids
+
+
+def read_numbers(column: Any) -> Floats:
+    try:
+        return np.asarray(column, np.float64).reshape(len(column))
+    except (TypeError, ValueError) as error:
+        raise ModelError(f"Ratings must be numbers: {error}.") from None
+
+
+def _seconds(cell: Any) -> float:
+    if isinstance(cell, str):
+        cell = datetime.fromisoformat(cell)
+    elif type(cell) is date:
+        cell = datetime.combine(cell, time())
+    if isinstance(cell, datetime):
+        return (cell if cell.tzinfo else cell.replace(tzinfo=UTC)).timestamp()
+    return np.nan if cell is None else float(cell)
+
+
+def read_times(column: Any) -> Floats:
+    """Epoch seconds, NaN where there is none. A time with no zone is UTC."""
+    array = np.asarray(column)
+    if array.dtype.kind == "M":
+        return np.asarray((array - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    try:
+        seconds = array if array.dtype.kind in "iuf" else np.array([_seconds(_plain(cell)) for cell in _cells(column)])
+    except (TypeError, ValueError) as error:
+        raise ModelError(f"A time is a date, ISO 8601 text or epoch seconds: {error}.") from None
+    if len(late := np.flatnonzero(np.abs(seconds) > _LATEST)):
+        raise ModelError(f"Row {late[0]}: the time {seconds[late[0]]:g} is not epoch seconds. Is it in milliseconds?")
+    return seconds.astype(np.float64)
+
+
+def read_ratings(table: Table, columns: Mapping[str, str] | None) -> RatingColumns:
+    roles = _roles(columns)
+    users, items = (read_ids(_column(table, roles, role), role) for role in ("user", "item"))
+    values = read_numbers(_column(table, roles, "rating"))
+    is_timed = "time" in (columns or {}) or roles["time"] in table
+    times = read_times(_column(table, roles, "time")) if is_timed else np.full(len(values), np.nan)
+    _check_lengths(users, items, values, times)
+    return RatingColumns(users, items, values, times)
+
+
+def _feature(name: str, row: int, cell: Any) -> FeatureValue:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, int | float | Decimal | date):
+        return _seconds(cell) if isinstance(cell, date) else float(cell)
+    if isinstance(cell, list | tuple | set):
+        return sorted(str(label) for label in map(_plain, cell) if label is not None)
+    raise ModelError(f"Row {row}: the feature {name!r} must be a number, a date, text or a list, not {cell!r}.")
+
+
+def read_items(table: Table, columns: Mapping[str, str] | None) -> tuple[list[Id], list[Features]]:
+    """The ids, and every other column as a feature. An empty cell is a feature that the item lacks."""
+    roles = _roles(columns)
+    ids = read_ids(_column(table, roles, "item"), "item")
+    seen = set()
+    for id_ in map(str, ids):
+        if id_ in seen:
+            raise ModelError(f"The item {id_!r} has more than one row in the table of items.")
+        seen.add(id_)
+    features: list[dict[str, FeatureValue]] = [{} for _ in ids]
+    for name in _names(table):
+        if name != roles["item"]:
+            _check_lengths(ids, cells := _cells(table[name]))
+            for row, cell in enumerate(map(_plain, cells)):
+                if cell not in (None, ""):
+                    features[row][str(name)] = _feature(name, row, cell)
+    return ids, list(features)
