@@ -1,0 +1,148 @@
+"""The routes that run the service."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any, TypeAlias, Unpack
+
+from priorly.service.api.schemas.admin import (
+    Key,
+    Keys,
+    Models,
+    NewKey,
+    Scale,
+    ServiceStatus,
+    StoredModel,
+    Training,
+    TrainingPage,
+)
+from priorly.service.api.schemas.files import Format, ItemsImported, RatingsImported
+from priorly.service.api.schemas.items import Feature
+from priorly.service.api.schemas.ratings import User, UserPage
+from priorly.service.client.encoding import given, path
+from priorly.service.client.errors import BadInput, TrainingError
+from priorly.service.client.options import ItemFileOptions, RatingFileOptions
+from priorly.service.client.transport import Answer, Transport
+from priorly.service.terms import Role, Status
+
+File: TypeAlias = str | os.PathLike[str]
+
+_POLL = 0.25
+
+
+class Admin:
+    """`client.admin`. All of it needs an admin key, but for `metrics`, which a metrics key may read too."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._call, self._send, self._pages = transport.call, transport.send, transport.pages
+
+    def status(self) -> ServiceStatus:
+        return self._call(ServiceStatus, "GET", "/v1/admin/status")
+
+    def metrics(self) -> str:
+        """In Prometheus's text format."""
+        return self._send("GET", "/metrics").text
+
+    def users(self) -> Iterator[User]:
+        for page in self._pages(UserPage, "/v1/users"):
+            yield from page.users
+
+    def set_scale(self, low: float, high: float) -> Scale:
+        return self._call(Scale, "PUT", "/v1/admin/scale", body=given({"low": low, "high": high}))
+
+    def set_filter_only(self, feature: str, filter_only: bool = True) -> Feature:
+        """Keep the model from learning from a feature, such as a price, or let it again."""
+        return self._call(Feature, "PATCH", path("/v1/admin/features/{}", feature), body={"filter_only": filter_only})
+
+    # Trainings and models
+
+    def train(self, *, quick: bool = False, timeout: float | None = 3600) -> Training:
+        """Ask the worker to train, and return once the new model is live."""
+        return self.wait(self.start_training(quick=quick).id, timeout=timeout)
+
+    def start_training(self, *, quick: bool = False) -> Training:
+        return self._call(Training, "POST", "/v1/admin/trainings", body={"quick": quick}, repeatable=False)
+
+    def wait(self, training_id: int, *, timeout: float | None = 3600) -> Training:
+        """Raises `TrainingError` unless it succeeds within `timeout` seconds. Giving up does not cancel it."""
+        started = time.monotonic()
+        while (training := self.training(training_id)).status is not Status.SUCCEEDED:
+            if not training.status.is_open or (timeout is not None and time.monotonic() - started >= timeout):
+                raise TrainingError(training)
+            time.sleep(_POLL)
+        return training
+
+    def training(self, training_id: int) -> Training:
+        return self._call(Training, "GET", path("/v1/admin/trainings/{}", training_id))
+
+    def trainings(self) -> Iterator[Training]:
+        """Newest first."""
+        for page in self._pages(TrainingPage, "/v1/admin/trainings"):
+            yield from page.trainings
+
+    def cancel_training(self, training_id: int) -> Training:
+        return self._call(Training, "POST", path("/v1/admin/trainings/{}/cancel", training_id))
+
+    def models(self) -> list[StoredModel]:
+        return self._call(Models, "GET", "/v1/admin/models").models
+
+    def roll_back(self, version: int | None = None) -> StoredModel:
+        """Make a kept model live: unless given, the one before the live one."""
+        body = given({"version": version})
+        return self._call(StoredModel, "POST", "/v1/admin/rollback", body=body, repeatable=version is not None)
+
+    # Keys
+
+    def create_key(self, role: Role | str, name: str | None = None) -> NewKey:
+        return self._call(NewKey, "POST", "/v1/admin/keys", body=given({"role": role, "name": name}), repeatable=False)
+
+    def keys(self) -> list[Key]:
+        return self._call(Keys, "GET", "/v1/admin/keys").keys
+
+    def revoke_key(self, key_id: int) -> None:
+        self._send("DELETE", path("/v1/admin/keys/{}", key_id), repeatable=False)
+
+    # Files
+
+    def import_ratings(self, file: File | bytes, **options: Unpack[RatingFileOptions]) -> RatingsImported:
+        """Upload a file, by its path or as bytes. However large, it is stored whole or not at all."""
+        return self._import(RatingsImported, "ratings", file, dict(options))
+
+    def import_items(self, file: File | bytes, **options: Unpack[ItemFileOptions]) -> ItemsImported:
+        return self._import(ItemsImported, "items", file, dict(options))
+
+    def export_ratings(self, file: File, format: Format | str | None = None) -> None:
+        """Download the ratings and interactions, in the format of the file's ending unless one is given."""
+        self._export("ratings", Path(file), format)
+
+    def export_items(self, file: File, format: Format | str | None = None) -> None:
+        self._export("items", Path(file), format)
+
+    def _import(self, answer: type[Answer], what: str, file: File | bytes, query: dict[str, Any]) -> Answer:
+        query["filename"] = None if isinstance(file, bytes) else Path(file).name
+        with ExitStack() as opened:
+
+            def content() -> bytes | IO[bytes]:
+                return file if isinstance(file, bytes) else opened.enter_context(Path(file).open("rb"))
+
+            return self._call(answer, "POST", f"/v1/admin/imports/{what}", query=query, content=content, patient=True)
+
+    def _export(self, what: str, file: Path, format: Format | str | None) -> None:
+        """A download that breaks off leaves no half of a file, and an earlier one as it was."""
+        format = format or file.suffix.lower().removeprefix(".")
+        if format not in tuple(Format):
+            raise BadInput(f"An export is one of {', '.join(Format)}: end the file's name so, or give `format`.")
+        file = file.resolve()
+        with (
+            TemporaryDirectory(dir=file.parent) as folder,
+            self._transport.download(f"/v1/admin/exports/{what}", format=format) as pieces,
+        ):
+            partial = Path(folder, file.name)
+            partial.touch(mode=0o600)
+            with partial.open("wb") as output:
+                output.writelines(pieces)
+            partial.replace(file)

@@ -1,0 +1,71 @@
+"""Batches of any size, cut into parts that the service accepts."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from priorly.service import limits
+from priorly.service.api.schemas.base import Counts
+from priorly.service.client.encoding import Row, plain
+from priorly.service.client.errors import ApiError, BadInput, BatchError, ClientError
+from priorly.service.client.transport import Transport
+
+_PART_BYTES = limits.BODY_BYTES - 1_000
+"""The rest is for what surrounds the rows."""
+
+
+class Part(NamedTuple):
+    start: int
+    rows: list[Any]
+
+
+def split(name: str, rows: Iterable[Row], schema: type[BaseModel]) -> list[Part]:
+    """Every row is checked before any is sent, so that a malformed one stores nothing."""
+    parts, size = [Part(0, [])], 0
+    for index, row in enumerate(map(plain, rows)):
+        try:
+            schema.model_validate(row)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join([f"{name}[{index}]", *map(str, fault["loc"])])
+            raise BadInput(f"{place}: {fault['msg'].removeprefix('Value error, ')}") from None
+        length = len(json.dumps(row))
+        if parts[-1].rows and (len(parts[-1].rows) == limits.BATCH or size + length > _PART_BYTES):
+            parts.append(Part(index, []))
+            size = 0
+        parts[-1].rows.append(row)
+        size += length
+    return parts
+
+
+@contextmanager
+def numbered_from(start: int) -> Iterator[None]:
+    """Make the row numbers of a refusal count from the start of the whole batch."""
+    try:
+        yield
+    except ApiError as error:
+        problem = error.problem
+        problem.detail = re.sub(r"^(\w+)\[(\d+)\]", lambda row: f"{row[1]}[{int(row[2]) + start}]", problem.detail)
+        for fault in problem.errors:
+            if fault.index is not None:
+                fault.index += start
+        raise
+
+
+def store(transport: Transport, name: str, rows: Iterable[Row], schema: type[BaseModel]) -> Counts:
+    """Post the parts in order. Each is stored whole or not at all."""
+    total = Counts(created=0, updated=0, unchanged=0)
+    for part in split(name, rows, schema):
+        try:
+            with numbered_from(part.start):
+                counts = transport.call(Counts, "POST", f"/v1/{name}", body={name: part.rows})
+        except ClientError as error:
+            if part.start:
+                raise BatchError(total, str(error)) from error
+            raise
+        total = Counts(**{field: getattr(total, field) + number for field, number in counts})
+    return total

@@ -1,0 +1,227 @@
+"""The routes that an application uses."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self, Unpack
+
+from priorly.service import limits
+from priorly.service.api.schemas.admin import About, Health
+from priorly.service.api.schemas.base import Counts
+from priorly.service.api.schemas.items import Feature, Features, Item, ItemPage, NewItem
+from priorly.service.api.schemas.lists import (
+    ManyLists,
+    Questions,
+    Recommendation,
+    RecommendationPage,
+    SimilarItem,
+    SimilarItems,
+    UserList,
+)
+from priorly.service.api.schemas.predictions import Explanation, Pair, Prediction, PredictionPage, Predictions
+from priorly.service.api.schemas.ratings import (
+    Interaction,
+    InteractionKind,
+    InteractionPage,
+    NewInteraction,
+    NewRating,
+    Rating,
+    RatingPage,
+    StandingRating,
+)
+from priorly.service.client import batches
+from priorly.service.client.admin import Admin
+from priorly.service.client.encoding import Id, Row, Time, given, path, plain
+from priorly.service.client.errors import ApiError, BadInput, Unreachable
+from priorly.service.client.options import AudienceOptions, ItemFields, ListOptions, Narrowing, Visitor
+from priorly.service.client.transport import Transport, follow
+
+_RATING = "/v1/users/{}/ratings/{}"
+_ITEM = "/v1/items/{}"
+
+
+def _body(options: Mapping[str, Any], **more: Any) -> dict[str, Any]:
+    body = given({**options, **more})
+    if isinstance(ratings := body.get("ratings"), dict):
+        body["ratings"] = [{"item_id": plain(item), "rating": rating} for item, rating in ratings.items()]
+    return body
+
+
+def _many(ids: Iterable[Id]) -> list[Id]:
+    if isinstance(ids, str):
+        raise BadInput(f"Give a list of ids, such as [{ids!r}].")
+    return list(ids)
+
+
+class Client:
+    """One service, with one key. It keeps its connections open, and threads may share it.
+
+    `timeout` is the seconds to wait for a connection or for more of an answer. `retries` is how often to try again
+    after a passing failure, where a repeat can do no harm.
+    """
+
+    def __init__(self, url: str, key: str, *, timeout: float | None = 60, retries: int = 3) -> None:
+        self._transport = Transport(url, key, timeout, retries)
+        self._call, self._send, self._pages = self._transport.call, self._transport.send, self._transport.pages
+        self.admin = Admin(self._transport)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def about(self) -> About:
+        """The scale, the live model's version, and this key's role."""
+        return self._call(About, "GET", "/v1/about")
+
+    def is_alive(self) -> bool:
+        return self._probe("/healthz")
+
+    def is_ready(self) -> bool:
+        """Whether the database answers and the live model, if there is one, is loaded."""
+        return self._probe("/readyz")
+
+    def _probe(self, route: str) -> bool:
+        try:
+            return self._call(Health, "GET", route, retries=0).status == "ok"
+        except (ApiError, Unreachable):
+            return False
+
+    # Lists and predictions
+
+    def recommend(self, user: Id | None = None, n: int = 10, **options: Unpack[AudienceOptions]) -> RecommendationPage:
+        """The best `n` for a user, a visitor with `ratings`, or a `group`."""
+        return self._call(RecommendationPage, "POST", "/v1/recommendations", body=_body(options, user_id=user, n=n))
+
+    def recommendations(
+        self, user: Id | None = None, *, page_size: int = 100, **options: Unpack[AudienceOptions]
+    ) -> Iterator[Recommendation]:
+        """The same list to its end, each item once, fetched as it is read."""
+        body = _body(options, user_id=user, n=page_size)
+        for page in follow(
+            lambda cursor: self._call(RecommendationPage, "POST", "/v1/recommendations", body=body | {"cursor": cursor})
+        ):
+            yield from page.recommendations
+
+    def recommend_many(self, users: Iterable[Id], n: int = 10, **options: Unpack[ListOptions]) -> Iterator[UserList]:
+        """A list for each of any number of users, in their order."""
+        ids, body = plain(_many(users)), _body(options, n=n)
+        size = max(min(limits.USERS_PER_CALL, limits.ENTRIES_PER_CALL // max(n, 1)), 1)
+        for start in range(0, len(ids), size):
+            with batches.numbered_from(start):
+                part = body | {"user_ids": ids[start : start + size]}
+                answer = self._call(ManyLists, "POST", "/v1/recommendations/batch", body=part)
+            yield from answer.lists
+
+    def predict(
+        self, user: Id, items: Iterable[Id], *, at: Time | None = None, distribution: bool = False
+    ) -> list[Prediction]:
+        """A user's predicted rating of each of any number of items, in their order."""
+        pairs = ({"user_id": user, "item_id": item, "at": at} for item in _many(items))
+        return self.predict_pairs(pairs, distribution=distribution)
+
+    def predict_pairs(self, pairs: Iterable[Row], *, distribution: bool = False) -> list[Prediction]:
+        """The same for rows of `user_id`, `item_id` and perhaps `at`."""
+        predictions = []
+        for part in batches.split("pairs", pairs, Pair):
+            body = {"pairs": part.rows, "distribution": distribution}
+            predictions += self._call(Predictions, "POST", "/v1/predictions", body=body).predictions
+        return predictions
+
+    def predict_all(self, user: Id, *, at: Time | None = None, distribution: bool = False) -> Iterator[Prediction]:
+        """A user's predicted rating of every visible item."""
+        route = path("/v1/users/{}/predictions", user)
+        for page in self._pages(PredictionPage, route, all=True, at=at, distribution=distribution):
+            yield from page.predictions
+
+    def explain(self, user: Id, item: Id, n: int = 10, *, at: Time | None = None) -> Explanation:
+        """The user's own ratings that moved a prediction."""
+        route = path("/v1/users/{}/explanations/{}", user, item)
+        return self._call(Explanation, "GET", route, query={"n": n, "at": at})
+
+    def similar(self, item: Id, n: int = 10, **options: Unpack[Narrowing]) -> list[SimilarItem]:
+        return self._call(SimilarItems, "GET", path("/v1/items/{}/similar", item), query={**options, "n": n}).items
+
+    def questions(
+        self, user: Id | None = None, n: int = 10, *, ratings: Visitor | None = None, **options: Unpack[Narrowing]
+    ) -> list[Recommendation]:
+        """What to ask a user, or a visitor with `ratings`, to rate next."""
+        if user is None:
+            return self._call(Questions, "POST", "/v1/questions", body=_body(options, ratings=ratings, n=n)).questions
+        if ratings is not None:
+            raise BadInput("Give a user or a visitor's ratings, not both.")
+        return self._call(Questions, "GET", path("/v1/users/{}/questions", user), query={**options, "n": n}).questions
+
+    # Ratings, interactions and users
+
+    def rate(self, user: Id, item: Id, rating: float, rated_at: Time | None = None) -> StandingRating:
+        """Store one rating, which counts on the next read."""
+        body = given({"rating": rating, "rated_at": rated_at})
+        return self._call(StandingRating, "PUT", path(_RATING, user, item), body=body)
+
+    def add_ratings(self, ratings: Iterable[Row]) -> Counts:
+        """Store any number of rows of `user_id`, `item_id`, `rating` and perhaps `rated_at`.
+
+        Over 10,000 rows go in parts, and all-or-none then holds for each part: see `BatchError`.
+        """
+        return batches.store(self._transport, "ratings", ratings, NewRating)
+
+    def rating(self, user: Id, item: Id) -> Rating:
+        return self._call(Rating, "GET", path(_RATING, user, item))
+
+    def ratings(self, user: Id) -> Iterator[Rating]:
+        for page in self._pages(RatingPage, path("/v1/users/{}/ratings", user)):
+            yield from page.ratings
+
+    def delete_rating(self, user: Id, item: Id) -> None:
+        self._send("DELETE", path(_RATING, user, item))
+
+    def add_interactions(self, interactions: Iterable[Row]) -> Counts:
+        """Store rows of `user_id`, `item_id`, `kind` and perhaps `at`, in parts as `add_ratings` does."""
+        return batches.store(self._transport, "interactions", interactions, NewInteraction)
+
+    def interactions(self, user: Id) -> Iterator[Interaction]:
+        for page in self._pages(InteractionPage, path("/v1/users/{}/interactions", user)):
+            yield from page.interactions
+
+    def delete_interactions(self, user: Id, item: Id, kind: InteractionKind | None = None) -> None:
+        self._send("DELETE", path("/v1/users/{}/interactions/{}", user, item), query={"kind": kind})
+
+    def merge_user(self, user: Id, *, into: Id) -> Counts:
+        """Move all that `user` has into another user, and erase `user`."""
+        route = path("/v1/users/{}/merge", into)
+        return self._call(Counts, "POST", route, body={"from_user_id": plain(user)}, repeatable=False)
+
+    def erase_user(self, user: Id) -> None:
+        self._send("DELETE", path("/v1/users/{}", user))
+
+    # Items
+
+    def item(self, item: Id) -> Item:
+        return self._call(Item, "GET", path(_ITEM, item))
+
+    def items(self, words: str = "", *, where: Iterable[str] = (), hidden: bool | None = None) -> Iterator[Item]:
+        """The items that have these words in their title or id, and pass `where`."""
+        for page in self._pages(ItemPage, "/v1/items", q=words, where=plain(where), hidden=hidden):
+            yield from page.items
+
+    def put_item(self, item: Id, **fields: Unpack[ItemFields]) -> Item:
+        """Create an item, or replace its title and features."""
+        return self._call(Item, "PUT", path(_ITEM, item), body=plain(fields))
+
+    def update_item(self, item: Id, **fields: Unpack[ItemFields]) -> Item:
+        """Create an item, or change only what is given. None removes a feature."""
+        return self._call(Item, "PATCH", path(_ITEM, item), body=plain(fields))
+
+    def add_items(self, items: Iterable[Row]) -> Counts:
+        """`update_item` for rows with an `item_id`, in parts as `add_ratings` does."""
+        return batches.store(self._transport, "items", items, NewItem)
+
+    def delete_item(self, item: Id, *, purge: bool = False) -> None:
+        """Hide an item and keep its ratings or, with `purge` and an admin key, erase both."""
+        self._send("DELETE", path(_ITEM, item), query={"purge": purge})
+
+    def features(self) -> list[Feature]:
+        return self._call(Features, "GET", "/v1/features").features

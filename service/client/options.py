@@ -1,0 +1,58 @@
+"""The keyword options that several methods share. Each is the API's field of the same name."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypedDict
+
+from priorly.service.client.encoding import Id, Row, Time
+from priorly.service.terms import Strategy
+
+Visitor = Mapping[Id, float] | Mapping[str, float] | Mapping[int, float] | Iterable[Row]
+"""Someone who is not stored: a rating by item, or rows of `item_id`, `rating` and perhaps `rated_at`."""
+
+
+class Narrowing(TypedDict, total=False):
+    where: Iterable[str]
+    exclude: Iterable[Id]
+
+
+class ListOptions(Narrowing, total=False):
+    strategy: Strategy | str
+    candidates: Iterable[Id] | None
+    diversity: float
+    max_variance: float | None
+    seed: int | None
+    at: Time | None
+
+
+class AudienceOptions(ListOptions, total=False):
+    """In place of a user: a visitor's `ratings`, or a `group` of users."""
+
+    ratings: Visitor
+    group: Iterable[Id]
+
+
+class ItemFields(TypedDict, total=False):
+    title: str | None
+    features: Mapping[str, float | str | Iterable[str] | None]
+    hidden: bool
+
+
+class FileOptions(TypedDict, total=False):
+    columns: str
+    part: str
+    encoding: str
+    decimal: str
+    skip_bad: bool
+    dry_run: bool
+
+
+class RatingFileOptions(FileOptions, total=False):
+    scale: str
+    user: Id
+    unrated: str | float
+    date_format: str
+
+
+class ItemFileOptions(FileOptions, total=False):
+    types: str
+    hide_missing: bool
