@@ -13,7 +13,6 @@ export class ApiError extends Error {
   constructor(status, problem) {
     super(problem?.detail ?? (status ? `The service answered with status ${status}.` : UNREACHABLE));
     this.status = status;
-    this.faults = problem?.errors ?? [];
   }
 }
 

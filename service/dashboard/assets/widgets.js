@@ -44,8 +44,7 @@ export function exploreHeading(current, lead) {
 /** The service's own words for what went wrong. Any other error is a fault of the dashboard, and is thrown on. */
 export function notice(error) {
   if (!(error instanceof ApiError)) throw error;
-  const unsaid = error.faults.filter((fault) => !error.message.includes(fault.detail));
-  return h("div.notice", { role: "alert" }, h("p", error.message), unsaid.length > 0 && h("ul", unsaid.map((fault) => h("li", fault.detail))));
+  return h("p.notice", { role: "alert" }, error.message);
 }
 
 const newest = new WeakMap();

@@ -97,7 +97,7 @@ export function importing({ about }) {
     };
     fill(result, stage, bar);
     isBusy = true;
-    await load(result, async () => report(sent, file.name, await upload(`admin/imports/${sent}`, file, query, onProgress)));
+    await load(result, async () => report(sent, file.name, await upload(`admin/imports/${sent}`, file, { ...query, filename: file.name }, onProgress)));
     isBusy = false;
     result.scrollIntoView({ block: "nearest" });
   }

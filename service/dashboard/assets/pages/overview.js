@@ -34,7 +34,7 @@ function against(name, model, baseline) {
 
 function accuracy({ held_out, baseline }) {
   const title = "On held-out ratings";
-  if (!held_out?.ratings) return card(title, null, empty(TOO_FEW));
+  if (held_out?.rmse == null) return card(title, null, empty(TOO_FEW));
   return card(
     title,
     `${plural(held_out.ratings, "rating")} that the model had not learnt from. The baseline knows each user’s and each item’s average.`,
@@ -55,7 +55,7 @@ function plot(title, note, whenEmpty, points, options) {
   return card(title, note, points.length ? chart({ title, points, ...options(points[0][0], points.at(-1)[0]) }) : empty(whenEmpty));
 }
 
-function plots({ model: { report }, live_error, live_error_by_hour }) {
+function plots({ model: { report, quick }, live_error, live_error_by_hour }) {
   const level = (label, value, from, to) => (value == null ? null : { label, points: [[from - 0.5, value], [to + 0.5, value]] });
   const hoursAgo = (time) => Math.ceil((new Date(time) - Date.now()) / 3_600_000);
   return h(
@@ -63,7 +63,7 @@ function plots({ model: { report }, live_error, live_error_by_hour }) {
     plot(
       "Learning curve",
       "The held-out error after each pass over the ratings.",
-      TOO_FEW,
+      quick ? "A quick model has none." : TOO_FEW,
       (report.curve ?? []).map((point) => [point.iteration, point.rmse]),
       () => ({ x: "Pass", y: "RMSE", whole: true }),
     ),

@@ -1,0 +1,70 @@
+"""One Chromium, driving the dashboard of real servers. Any console error or breach of the policy fails the test."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from priorly.service import demo
+from tests.service.dashboard.site import MARKUP, open_site
+
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+REPORT_VIOLATIONS = "addEventListener('securitypolicyviolation', (e) => console.error('CSP: ' + e.violatedDirective))"
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if program := shutil.which("chromium") or shutil.which("chromium-browser"):
+        return program
+    if os.environ.get("REQUIRE_BROWSER"):
+        pytest.fail("REQUIRE_BROWSER is set, but there is no `chromium` on PATH")
+    pytest.skip("There is no `chromium` on PATH, so the dashboard's browser tests are skipped")
+
+
+# Playwright keeps an event loop running in this thread, which must be gone before other tests start their own.
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=FLAGS) as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser):
+    """A new tab. A test that provokes refusals lists their statuses in `page.expected`."""
+    with browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce") as context:
+        page = context.new_page()
+        page.errors, page.expected = [], []
+        page.add_init_script(REPORT_VIOLATIONS)
+        page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
+        page.on("pageerror", lambda error: page.errors.append(str(error)))
+        yield page
+        page.evaluate("0")  # lets the last messages arrive
+    assert [error for error in page.errors if not any(f"status of {code}" in error for code in page.expected)] == []
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """The demo's data with a model, and one user and one item whose every text looks like HTML."""
+    with open_site(tmp_path_factory.mktemp("site")) as site:
+        demo.fill(site.database)
+        item = {"item_id": MARKUP, "title": MARKUP, "features": {MARKUP: MARKUP}}
+        site.call("POST", "/v1/items", {"items": [item]})
+        site.rate([(MARKUP, MARKUP, 5), (MARKUP, "film-1", 2), *((f"user-{n}", MARKUP, 5) for n in range(20, 400))])
+        site.train(quick=False)
+        yield site
+
+
+@pytest.fixture
+def empty_site(chromium, tmp_path):
+    with open_site(tmp_path) as site:
+        yield site
