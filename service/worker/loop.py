@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def _train(settings: Settings, lease: Lease) -> None:
-    os.nice(10)  # requests come first
+    os.nice(5)  # requests come first
     logs.configure(settings.log_level)
     from priorly.service.worker.job import run_training
 

@@ -1,0 +1,48 @@
+"""Generated ratings with the skew of real ones: a few users and a few items have most of them."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+_GENRES, _TRAITS, _CHUNK = 20, 12, 1_000_000
+
+
+def _pairs(rng: np.random.Generator, ratings: int, users: int, genre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Distinct pairs. Activity is log-normal, popularity follows Zipf's law, and users lean to one genre."""
+    activity = rng.lognormal(0, 1.1, users)
+    popularity = np.cumsum(1 / (np.arange(len(genre)) + 50.0) ** 1.1)
+    keys = np.empty(0, np.int64)
+    while len(keys) < ratings:
+        count = int(1.3 * (ratings - len(keys))) + 1000
+        who = np.repeat(np.arange(users), rng.multinomial(count, activity / activity.sum()))
+        item = np.searchsorted(popularity, rng.random(count) * popularity[-1])
+        favourite = np.minimum(item - genre[item] + who % _GENRES, len(genre) - 1)
+        keys = np.union1d(keys, who << 32 | np.where(rng.random(count) < 0.2, favourite, item))
+    keys = keys[np.sort(rng.permutation(len(keys))[:ratings])]
+    return keys >> 32, keys & 0xFFFFFFFF
+
+
+def write_folder(folder: Path, ratings: int, users: int, items: int) -> None:
+    """train.csv with that many ratings of 1 to 5, test.csv with 100,000 more, and items.csv."""
+    rng = np.random.default_rng(0)
+    genre = np.arange(items) % _GENRES
+    who, item = _pairs(rng, ratings + 100_000, users, genre)
+    traits = rng.normal(0, 0.1, (_GENRES, _TRAITS))[genre] + rng.normal(0, 0.1, (items, _TRAITS))
+    tastes = rng.normal(0, 1, (users, _TRAITS))
+    stars = 3.6 + rng.normal(0, 0.4, users)[who] + rng.normal(0, 0.45, items)[item] + rng.normal(0, 0.75, len(who))
+    for part in (slice(start, start + _CHUNK) for start in range(0, len(who), _CHUNK)):
+        stars[part] += np.einsum("ij,ij->i", tastes[who[part]], traits[item[part]])
+    table = pl.DataFrame({"user_id": who, "item_id": item, "rating": np.clip(np.round(stars), 1, 5).astype(np.int8)})
+    is_test = rng.permutation(len(who)) < 100_000
+    table.filter(~is_test).write_csv(folder / "train.csv")
+    table.filter(is_test).write_csv(folder / "test.csv")
+    catalogue = {
+        "item_id": np.arange(items),
+        "title": [f"Generated item {number}" for number in range(items)],
+        "genres": [
+            f"genre {one}|genre {other}" for one, other in zip(genre, rng.integers(_GENRES, size=items), strict=True)
+        ],
+        "year": rng.integers(1940, 2026, items),
+    }
+    pl.DataFrame(catalogue).write_csv(folder / "items.csv")

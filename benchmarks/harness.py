@@ -1,0 +1,171 @@
+"""What the side-by-side benchmarks share: the data, the peers, and ways to time."""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+
+from tests.deployment import Deployment, Server
+
+HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Data:
+    """A folder with train.csv and test.csv (user_id, item_id, rating), and perhaps items.csv."""
+
+    folder: Path
+
+    @cached_property
+    def test(self) -> list[dict[str, str]]:
+        with (self.folder / "test.csv").open(newline="") as file:
+            return list(csv.DictReader(file))
+
+    @cached_property
+    def users(self) -> list[str]:
+        return list(dict.fromkeys(row["user_id"] for row in self.test))
+
+    @cached_property
+    def scale(self) -> str:
+        ratings = [float(row["rating"]) for row in self.test]
+        return f"--scale={min(ratings)}:{max(ratings)}"
+
+    def pairs(self, start: int = 0) -> dict[str, Any]:
+        """The body that asks for 10,000 test pairs."""
+        return {
+            "pairs": [{name: row[name] for name in ("user_id", "item_id")} for row in self.test[start : start + 10_000]]
+        }
+
+    def rmse(self, server: Server) -> float:
+        predicted = [
+            entry["rating"]
+            for start in range(0, len(self.test), 10_000)
+            for entry in server.call("POST", "/v1/predictions", self.pairs(start))["predictions"]
+        ]
+        return float(np.sqrt(np.mean((np.array([float(row["rating"]) for row in self.test]) - predicted) ** 2)))
+
+    @contextmanager
+    def imported(self, database_url: str | None = None) -> Iterator[Deployment]:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            Deployment(database_url or f"sqlite:///{folder}/db", folder) as deployment,
+        ):
+            deployment.run("import", self.folder / "train.csv", self.scale)
+            if (self.folder / "items.csv").exists():
+                deployment.run("import-items", self.folder / "items.csv")
+            yield deployment
+
+
+@dataclass(frozen=True)
+class Peers:
+    environment: Path
+
+    @cached_property
+    def bin(self) -> Path:
+        """Installs them on first use."""
+        uv = Path(sys.executable).with_name("uv")
+        subprocess.run(
+            [uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, self.environment], check=True
+        )
+        subprocess.run(
+            [uv, "pip", "install", "--quiet", "--python", self.environment, "-r", HERE / "peers.txt"], check=True
+        )
+        return self.environment / "bin"
+
+    def run(self, name: str, data: Data, scratch: Path) -> Any:
+        done = subprocess.run(
+            [self.bin / "python", HERE / "peers.py", name, data.folder, scratch], capture_output=True, text=True
+        )
+        if done.returncode:
+            raise RuntimeError(f"{name} failed: {done.stderr[-2000:]}")
+        return json.loads(done.stdout.splitlines()[-1])
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
+
+
+def cost_of(deployment: Deployment, *arguments: object) -> Cost:
+    """A command's wall time and peak memory, from start to exit."""
+    began, peak = time.perf_counter(), 0
+    process = deployment.start(*arguments)
+    watched = psutil.Process(process.pid)
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, watched.memory_info().rss)
+        time.sleep(0.01)
+    if process.returncode:
+        raise RuntimeError(process.log.read_text())
+    return Cost(time.perf_counter() - began, peak / 1e9)
+
+
+def median_seconds(work: Callable[[int], object], times: int) -> float:
+    """`work` is given the number of its turn, so that it can ask for something new each time."""
+    taken = []
+    for turn in range(times):
+        began = time.perf_counter()
+        work(turn)
+        taken.append(time.perf_counter() - began)
+    return float(np.median(taken))
+
+
+class Load(NamedTuple):
+    per_second: float
+    p50_ms: float
+    p99_ms: float
+
+
+_ROUND_ROBIN = """
+local requests, turn = {}, 0
+function init(arguments)
+  for path in io.lines(arguments[1]) do requests[#requests + 1] = wrk.format(nil, path) end
+end
+function request() turn = turn % #requests + 1; return requests[turn] end
+function done(summary, latency)
+  local errors = summary.errors
+  print("figures", summary.requests / summary.duration * 1e6,
+    latency:percentile(50) / 1e3, latency:percentile(99) / 1e3, errors.status + errors.timeout + errors.connect)
+end
+"""
+
+
+def load(port: int, paths: Iterable[str], *, connections: int, seconds: int, key: str = "") -> Load:
+    """GET the paths in turn from a server on loopback, with wrk."""
+    with tempfile.TemporaryDirectory() as folder:
+        (script := Path(folder, "script.lua")).write_text(_ROUND_ROBIN)
+        (listed := Path(folder, "paths")).write_text("\n".join(paths))
+        command = [
+            "wrk",
+            "-t1",
+            f"-c{connections}",
+            f"-d{seconds}s",
+            "-H",
+            f"Authorization: Bearer {key}",
+            "-s",
+            script,
+        ]
+        output = subprocess.run(
+            [*command, f"http://127.0.0.1:{port}", "--", listed], capture_output=True, text=True, check=True
+        )
+    *figures, errors = map(float, re.findall(r"figures\t(.*)", output.stdout)[0].split())
+    if errors:
+        raise RuntimeError(f"{errors:.0f} requests failed")
+    return Load(*figures)
+
+
+def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [headers, ["---"] * len(headers), *rows]
+    print(f"\n{title}\n", *("| " + " | ".join(map(str, line)) + " |" for line in lines), sep="\n", flush=True)

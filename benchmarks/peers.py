@@ -1,0 +1,109 @@
+"""Run one peer on a data folder, and print its figures as JSON. Runs in the peers' own environment.
+
+python peers.py NAME DATA SCRATCH
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+IDS = {"user_id": str, "item_id": str}
+
+
+def rmse(predicted: Any, test: pd.DataFrame) -> float:
+    return float(np.sqrt(np.mean((predicted - test.rating.to_numpy()) ** 2)))
+
+
+def item_features(data: Path, items: pd.Index) -> list[Any]:
+    """Each column of items.csv but the title as indicators, with `a|b` as a list."""
+    if not (path := data / "items.csv").exists():
+        return []
+    table = pd.read_csv(path, dtype=str).set_index("item_id").reindex(items).drop(columns="title", errors="ignore")
+    return [sparse.csr_matrix(table[name].fillna("").str.get_dummies("|").to_numpy(float)) for name in table]
+
+
+def myfm(train: pd.DataFrame, test: pd.DataFrame, data: Path, _: Path) -> dict[str, Any]:
+    """Ordered probit, rank 32, 300 sweeps, with both sides' implicit features and the items' own."""
+    from myfm import MyFMOrderedProbit, RelationBlock
+
+    both = pd.concat([train, test])
+    users, items = (pd.Index(both[name].unique()) for name in IDS)
+    levels = np.sort(train.rating.unique())
+    pairs = (users.get_indexer(train.user_id), items.get_indexer(train.item_id))
+    rated = sparse.csr_matrix((np.ones(len(train)), pairs), shape=(len(users), len(items)))
+
+    def implicit(matrix: Any) -> Any:
+        return sparse.diags(1 / np.sqrt(np.maximum(matrix.sum(axis=1).A1, 1))) @ matrix
+
+    user_parts = [sparse.eye(len(users)), implicit(rated)]
+    item_parts = [sparse.eye(len(items)), implicit(rated.T.tocsr()), *item_features(data, items)]
+
+    def blocks(rows: pd.DataFrame) -> list[Any]:
+        return [
+            RelationBlock(users.get_indexer(rows.user_id), sparse.hstack(user_parts, format="csr")),
+            RelationBlock(items.get_indexer(rows.item_id), sparse.hstack(item_parts, format="csr")),
+        ]
+
+    model, given, began = MyFMOrderedProbit(rank=32), blocks(train), time.perf_counter()
+    shapes = [part.shape[1] for part in user_parts + item_parts]
+    model.fit(
+        None, np.searchsorted(levels, train.rating), X_rel=given, n_iter=300, n_kept_samples=295, group_shapes=shapes
+    )
+    seconds = time.perf_counter() - began
+    return {"seconds": seconds, "rmse": rmse(model.predict_proba(None, blocks(test)) @ levels, test)}
+
+
+def cmfrec(train: pd.DataFrame, test: pd.DataFrame, *_: Path) -> dict[str, Any]:
+    """k 50, λ 0.08 scaled, implicit features, 15 iterations. The best of three fits."""
+    from cmfrec import CMF
+
+    users, items = (pd.Index(pd.concat([train, test])[name].unique()) for name in IDS)
+    pairs = (users.get_indexer(train.user_id), items.get_indexer(train.item_id))
+    matrix, times = sparse.coo_matrix((train.rating.to_numpy(float), pairs), shape=(len(users), len(items))), []
+    for _ in range(3):
+        model = CMF(k=50, lambda_=0.08, scale_lam=True, add_implicit_features=True, niter=15, verbose=False)
+        began = time.perf_counter()
+        model.fit(matrix)
+        times.append(time.perf_counter() - began)
+    predicted = model.predict(users.get_indexer(test.user_id), items.get_indexer(test.item_id))
+    return {"seconds": min(times), "rmse": rmse(np.clip(predicted, train.rating.min(), train.rating.max()), test)}
+
+
+def cornac(train: pd.DataFrame, test: pd.DataFrame, data: Path, scratch: Path) -> dict[str, Any]:
+    """Matrix factorisation with k 64, saved for Cornac's own server."""
+    from cornac.data import Dataset
+    from cornac.models import MF
+
+    model = MF(k=64, max_iter=5, seed=0)
+    model.fit(Dataset.from_uir(list(train[["user_id", "item_id", "rating"]].itertuples(index=False))))
+    return {"path": model.save(str(scratch), save_trainset=True)}
+
+
+def surprise(train: pd.DataFrame, test: pd.DataFrame, *_: Path) -> dict[str, Any]:
+    """SVD's `predict`, in a loop over the first 10,000 test pairs. The best of five."""
+    from surprise import SVD, Dataset, Reader
+
+    reader = Reader(rating_scale=(train.rating.min(), train.rating.max()))
+    model = SVD(n_epochs=1).fit(
+        Dataset.load_from_df(train[["user_id", "item_id", "rating"]], reader).build_full_trainset()
+    )
+    pairs, times = list(zip(test.user_id[:10_000], test.item_id[:10_000], strict=True)), []
+    for _ in range(5):
+        began = time.perf_counter()
+        for user, item in pairs:
+            model.predict(user, item)
+        times.append(time.perf_counter() - began)
+    return {"seconds": min(times)}
+
+
+if __name__ == "__main__":
+    name, data, scratch = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
+    peer = {peer.__name__: peer for peer in (myfm, cmfrec, cornac, surprise)}[name]
+    parts = (pd.read_csv(data / f"{part}.csv", dtype=IDS) for part in ("train", "test"))
+    print("\n" + json.dumps(peer(*parts, data, scratch)))
