@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from priorly.model.data import Kind
 from priorly.service import limits as item_limits
 from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
-from priorly.service.files.cells import unguard
+from priorly.service.files.cells import doubts, unguard
 from priorly.service.files.faults import Faults
 from priorly.service.files.features import Column, is_nested, split_type
 from priorly.service.files.formats.table import Table, as_text
@@ -23,6 +23,7 @@ from priorly.service.store.items import Change, Keep
 from priorly.service.values import Value, check_feature_name, check_id, check_title, quoted
 
 _YEAR_IN_TITLE = re.compile(r"\((\d{4})(?:[-–]\d*)?\)(?: \(V\))?\s*$")
+_TOTALS = ("total", "totals", "total:", "grand total", "sum", "average", "summe", "gesamt")
 _BOOLEANS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("false", "no", "n", "f", "0"), False)
 
 Cells = dict[int, Any]
@@ -49,6 +50,15 @@ class Sheet:
     unsplit: dict[int, str] = field(default_factory=dict)
 
 
+class _Found(NamedTuple):
+    """A feature in the file. `kind` is a known export's. Values that are `as_sent` to the API are not tidied."""
+
+    header: str
+    cells: Cells
+    kind: Kind | None = None
+    as_sent: bool = False
+
+
 def gather(
     table: Table, layout: Layout, advance: Callable[[float], None], only: Collection[str] | None = None
 ) -> Sheet:
@@ -59,10 +69,13 @@ def gather(
         if layout.export
         else set()
     )
-    blanks = dict.fromkeys(range(len(layout.names)))
+    # A workbook leaves out the blank cells at the end of a row. A short line of text says nothing of the rest.
+    blanks = dict.fromkeys(range(len(layout.names))) if table.sheet else {}
     for line, cells, fault, _ in table.rows(layout.start, len(layout.names)):
         if table.names is None:
             cells = blanks | {column: unguard(cell) for column, cell in cells.items()}
+            if len(cells) == 1 and cells[0] and len(layout.names) > 1:
+                fault = f"it has 1 cell, not {len(layout.names)}"
         if only is not None:
             if fault or (name := as_text(cells.get(layout.roles["item"]))) not in pending:
                 continue
@@ -104,16 +117,19 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
     names = convert(dict.fromkeys(range(count)) | cells_of("item"), _read_id)
     titles, hidden = convert(cells_of("title"), _read_title), convert(cells_of("hidden"), _read_hidden)
 
+    if table.names is None and names.get(count - 1, "").lower() in _TOTALS and not titles.get(count - 1):
+        faults.add_each({count - 1: "it is a row of totals, not an item"})
+
     features: list[dict[str, Value | None]] = [{} for _ in range(count)]
     kinds: dict[str, Kind] = {}
     stated, existing = options.kinds(), {plain(name): name for name in known}
     columns = _feature_columns(table, layout, sheet, titles, notes)
-    if unknown := set(map(plain, stated)) - {plain(split_type(header)[0]) for header, _, _ in columns}:
+    if unknown := set(map(plain, stated)) - {plain(split_type(header)[0]) for header, *_ in columns}:
         raise Invalid(f"{options.flag('types')} names {quoted(min(unknown))}, which is no feature in {table.name}.")
     stated = {plain(name): kind for name, kind in stated.items()}
-    for header, cells, usual in columns:
+    for header, cells, usual, as_sent in columns:
         name, marked = split_type(header)
-        if not marked and name not in known:
+        if not marked and not as_sent and name not in known:
             name = existing.get(plain(name) or name, name)
         _check_name(name, kinds, table)
         kind = stated.get(plain(name), marked)
@@ -128,7 +144,7 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
             kind,
             options,
             typed=table.names is not None,
-            exact=bool(marked),
+            exact=bool(marked) or as_sent,
             separator=table.separator,
         )
         kinds[name] = column.kind
@@ -143,7 +159,7 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
             notes.append(f"{quoted(name)} was read as numbers, in {column.numbers.unit}.")
         if (
             column.kind is Kind.LABEL
-            and not marked
+            and not column.exact
             and any(type(cell) is str and "|" in cell for cell in cells.values())
         ):
             notes.append(f"{quoted(name)} holds one label an item, so a|b was not split. For lists, rename the column.")
@@ -153,6 +169,7 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
         [len(given) > most and sum(v is not None for v in given.values()) > most for given in features], bool
     )
     faults.add(crowded, lambda row: f"an item has at most {most} features")
+    notes += doubts(names.values(), "item")
     # The file is the whole catalogue then, so an item that is back in it is shown again.
     shown = False if options.hide_missing else None
     changes = [
@@ -164,41 +181,37 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
     return ItemsRead(changes, kinds, list(names.values()), len(names) < count, faults, notes)
 
 
-def _feature_columns(
-    table: Table, layout: Layout, sheet: Sheet, titles: Cells, notes: list[str]
-) -> list[tuple[str, Cells, Kind | None]]:
-    """Each feature's header and cells, with its type if the file is a known export."""
-    export, found = layout.export, list[tuple[str, Cells, Kind | None]]()
+def _feature_columns(table: Table, layout: Layout, sheet: Sheet, titles: Cells, notes: list[str]) -> list[_Found]:
+    export, found = layout.export, list[_Found]()
     columns = {column: cells for column, cells in sorted(sheet.columns.items()) if column not in layout.roles.values()}
     flags = {layout.names.index(flag): flag for flag in export.flags} if export else {}
     renamed = {layout.column(header): feature for header, feature in export.features.items()} if export else {}
     for column, cells in columns.items():
         header = layout.names[column] if column < len(layout.names) else ""
         if column in renamed:
-            found.append((renamed[column][0], cells, renamed[column][1]))
+            found.append(_Found(renamed[column][0], cells, renamed[column][1]))
         elif header == "features" and any(isinstance(cell, dict) for cell in cells.values()):
-            # As the API and the export have them.
             nested: dict[str, Cells] = defaultdict(dict)
             for row, cell in cells.items():
                 for name, value in cell.items() if isinstance(cell, dict) else ():
                     nested[name][row] = value
             table.check_width(len(nested))
-            found += [(name, values, None) for name, values in nested.items()]
+            found += [_Found(name, values, as_sent=True) for name, values in nested.items()]
         elif table.names is not None and is_nested(list(cells.values())):
             notes.append(f"{quoted(header)} holds objects, so it was left out.")
         elif header and column not in flags:
-            found.append((header, cells, None))
+            found.append(_Found(header, cells))
         elif not export and any(cell is not None for cell in cells.values()):
             notes.append(f"Column {column + 1} has no name, so it was left out.")
     if flags:
         genres = {
-            row: "|".join(flag for column, flag in flags.items() if columns[column][row] == "1") or None
+            row: "|".join(flag for column, flag in flags.items() if columns[column].get(row) == "1") or None
             for row in titles
         }
-        found.append(("genres", genres, Kind.LABELS))
-    if export and export.year_in_title and "year" not in {plain(header) for header, _, _ in found}:
+        found.append(_Found("genres", genres, Kind.LABELS))
+    if export and export.year_in_title and "year" not in {plain(header) for header, *_ in found}:
         years = {row: match[1] for row, title in titles.items() if (match := _YEAR_IN_TITLE.search(title or ""))}
-        found.append(("year", years, Kind.NUMBER))
+        found.append(_Found("year", years, Kind.NUMBER))
     return found
 
 

@@ -1,6 +1,10 @@
 """Text in a cell: how export keeps a spreadsheet from running or trimming it, and how import takes that back."""
 
 import re
+import unicodedata
+from collections.abc import Collection
+
+from priorly.service.values import quoted
 
 MISSING = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<na>"})
 """What stands for no number or no time, in lower case. An id or a label is never read this way."""
@@ -8,6 +12,7 @@ MISSING = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "n
 # Apostrophes are passed over, so that text which only looks guarded is guarded too, and comes back as it was.
 _FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
 _PADDED = re.compile(r"\A'*+(?:\s|\Z)|\s'*+\Z")
+_RETYPED = re.compile(r"\d+\.0|\d[.,]\d+[eE]\+\d+")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 
@@ -29,6 +34,17 @@ def unguard(cell: str | None) -> str | None:
     if text[0] == "=" and (match := _TEXT_FORMULA.fullmatch(text)):
         return match[1] or None
     return text
+
+
+def doubts(ids: Collection[str], role: str) -> list[str]:
+    """Ids are never changed, but some look as if another program had changed them."""
+    notes = []
+    if retyped := next(filter(_RETYPED.fullmatch, ids), None):
+        notes.append(f"The {role} {quoted(retyped)} was kept as it is. Has another program made a number of this id?")
+    odd = (id_ for id_ in ids if id_ != id_.strip() or not (id_.isascii() or unicodedata.is_normalized("NFC", id_)))
+    if id_ := next(odd, None):
+        notes.append(f"The {role} {id_!a} was kept as it is, so it differs from any id that only looks the same.")
+    return notes
 
 
 def is_missing(text: str | None) -> bool:

@@ -16,7 +16,11 @@ class Coder:
         self._parts: list[pl.Series] = []
 
     def add(self, texts: pl.Series) -> None:
-        self._parts.append(texts.fill_null("").cast(pl.Categorical(self._categories)))
+        dtype = pl.Categorical(self._categories)
+        is_blank = texts.null_count() == len(texts)
+        self._parts.append(
+            pl.repeat("", len(texts), dtype=dtype, eager=True) if is_blank else texts.fill_null("").cast(dtype)
+        )
 
     def finish(self) -> tuple[Ints, list[str]]:
         """Each row's code, and each code's text. A missing cell is the empty text."""

@@ -1,7 +1,7 @@
 """Ratings and items as files, in pieces and from one moment of the database. Importing one gives the same data."""
 
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -17,6 +17,7 @@ from priorly.model.data import Kind
 from priorly.service.api.schemas.files import Format
 from priorly.service.files.cells import guard, unguard
 from priorly.service.files.features import Column, split_type
+from priorly.service.files.layout import plain
 from priorly.service.files.options import Options
 from priorly.service.store import features, histories, items, users
 from priorly.service.store.database import Database
@@ -127,13 +128,13 @@ def _item_batches(connection: Connection) -> Iterator[list[Item]]:
 
 
 def _json_line(item: Item, headers: Mapping[str, str]) -> bytes:
-    described = {headers[name]: value for name, value in item.features.items()}
+    described = {headers[name]: value for name, value in sorted(item.features.items())}
     return to_json({"item_id": item.name, "title": item.title, "hidden": item.hidden, "features": described}) + b"\n"
 
 
 def _cell(value: Value | None, format: Format) -> Any:
     if value is None or format is not Format.CSV:
-        return value
+        return float(value) if isinstance(value, int) else value
     if isinstance(value, list):
         is_plain = value and len(set(value)) == len(value) and not value[0].startswith("[")
         is_plain = is_plain and all(label and label == label.strip() and "|" not in label for label in value)
@@ -144,6 +145,10 @@ def _cell(value: Value | None, format: Format) -> Any:
 def _misread_without_type(connection: Connection, kinds: Mapping[str, Kind], format: Format) -> set[str]:
     """The features whose header must state their type, as `size:label` does for 38 and 40. Found by reading them."""
     marked = {name for name in kinds if split_type(name)[1] or name != name.strip()}
+    if format is not Format.JSONL:
+        # Otherwise the first of `Size` and `size` to be stored would take the other's column.
+        spellings = Counter(map(plain, kinds))
+        marked |= {name for name in kinds if spellings[plain(name)] > 1}
     for batch in _item_batches(connection):
         columns: dict[str, list[Value]] = defaultdict(list)
         for item in batch:
@@ -152,7 +157,7 @@ def _misread_without_type(connection: Connection, kinds: Mapping[str, Kind], for
                     columns[name].append(value)
         for name, values in columns.items():
             cells = [unguard(_cell(value, format)) for value in values] if format is Format.CSV else values
-            column = Column(name, cells, None, Options(), typed=format is not Format.CSV)
+            column = Column(name, cells, None, Options(), typed=format is not Format.CSV, exact=format is Format.JSONL)
             try:
                 if column.kind is not kinds[name] or list(map(column.read, cells)) != values:
                     marked.add(name)

@@ -22,7 +22,8 @@ from priorly.service.values import Value, check_feature, conform, infer_kind, qu
 
 _CODE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|sku|ean|upc|gtin|zip|isbn\d*)|code)$|[a-z]I[dD]$")
 _CODE = re.compile(r"0\d+|\d{16,}")
-_NULLS = ("\\N", "NULL", "#N/A")
+_INTEGER = re.compile(r"-?[0-9]{1,99}")
+_NULLS = ("\\N", "NULL", "#N/A", known.NO_LABELS)
 
 
 def split_type(header: str) -> tuple[str, Kind | None]:
@@ -34,7 +35,7 @@ def split_type(header: str) -> tuple[str, Kind | None]:
 class Column:
     """`cells` are text if they come from a grid, and otherwise typed. None is a blank.
 
-    `exact` cells are as export wrote them, and are not tidied.
+    `exact` cells are as export wrote them or as the API takes them: they are not tidied, and text is not retyped.
     """
 
     def __init__(
@@ -63,32 +64,23 @@ class Column:
         return Numbers(self._texts, self._options, self._separator)
 
     def _infer(self, cells: Sequence[Any], has_bars: bool) -> Kind:
-        if self.typed:
-            lists = [_labels(cell) for cell in cells if isinstance(cell, list)]
-            if lists:
-                return (
-                    Kind.TEXT
-                    if any(len(str(label)) > limits.LABEL_LENGTH for labels in lists for label in labels)
-                    else Kind.LABELS
-                )
-            numeric, filled = (
-                sum(map(_is_number, cells)),
-                sum(not (type(cell) is str and is_missing(cell)) for cell in cells),
-            )
-        else:
-            texts = [text for text in cells if not is_missing(text)]
-            is_code = _CODE_NAME.search(self.name) or any(map(_CODE.fullmatch, self._texts))
-            numeric, filled = (
-                0 if is_code else sum(bool(self.numbers.readings[text].values) for text in texts),
-                len(texts),
-            )
-            if texts and all(_bracketed(text) is not None for text in self._texts if not is_missing(text)):
+        if lists := [_labels(cell) for cell in cells if isinstance(cell, list)]:
+            is_long = any(len(str(label)) > limits.LABEL_LENGTH for labels in lists for label in labels)
+            return Kind.TEXT if is_long else Kind.LABELS
+        filled = [cell for cell in cells if not (type(cell) is str and is_missing(cell))]
+        numeric = sum(map(_is_number, filled))
+        if not self.exact:
+            if filled and all(type(cell) is str and _bracketed(cell) is not None for cell in filled):
                 return Kind.LABELS
+            if _CODE_NAME.search(self.name) or any(map(_CODE.fullmatch, self._texts)):
+                numeric = 0
+            else:
+                numeric += sum(type(cell) is str and bool(self.numbers.readings[cell].values) for cell in filled)
         # A stray word among numbers is a bad cell. It must not make labels of them all, since a type is for good.
-        if numeric and 2 * numeric >= filled:
+        if numeric and 2 * numeric >= len(filled):
             return Kind.NUMBER
         texts = [as_text(cell) or "" for cell in cells] or [""]
-        if has_bars or (self._is_list_by_name and not self.typed):
+        if not self.exact and (has_bars or self._is_list_by_name):
             pieces = [piece for text in texts for piece in self._between.split(text)]
             return Kind.LABELS if infer_kind(pieces) is Kind.LABEL else Kind.TEXT
         return infer_kind(texts)
@@ -104,32 +96,36 @@ class Column:
         if self.kind is Kind.NUMBER:
             if is_missing(text):
                 return None
-            number = (
-                int(text)
-                if text.isascii() and text.lstrip("-").isdigit() and len(text) < 100
-                else self.numbers.value(text)
-            )
-            return int(number) if abs(number) < 2**53 and number == int(number) else number
-        if not self.typed and not self.exact:
-            if text in _NULLS:
+            return int(text) if _INTEGER.fullmatch(text) else _simplest(self.numbers.value(text))
+        if not self.exact:
+            if not (text := _tidy(text)) or text in _NULLS:
                 return None
-            text = text.lower() if self._is_boolean else unicodedata.normalize("NFC", text).replace("\xa0", " ")
-        if self.kind is not Kind.LABELS:
+            text = text.lower() if self._is_boolean else text
+        if self.kind is not Kind.LABELS or (self.exact and self.typed):
             return text
         if (labels := _bracketed(text)) is not None:
             return labels
-        labels = [label for piece in self._between.split(text) if (label := piece.strip())]
-        return None if text == known.NO_LABELS and not self.exact else list(dict.fromkeys(labels))
+        return list(dict.fromkeys(label for piece in self._between.split(text) if (label := piece.strip())))
 
     def _read_typed(self, cell: Any) -> Any:
         if isinstance(cell, list):
             labels = _labels(cell)
+            labels = labels if self.exact else [_tidy(label) if type(label) is str else label for label in labels]
             return " ".join(map(str, labels)) or None if self.kind is Kind.TEXT else labels
         if isinstance(cell, dict):
             raise ValueError(f"{quoted(cell)} is an object")
         if self.kind is Kind.NUMBER and _is_number(cell):
-            return float(cell) if isinstance(cell, Decimal) else cell
+            return cell if type(cell) is int else _simplest(float(cell))
         return as_text(cell)
+
+
+def _tidy(text: str) -> str:
+    """So that labels which look the same are the same."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+
+
+def _simplest(number: float) -> int | float:
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _is_number(cell: Any) -> bool:

@@ -59,7 +59,7 @@ def _read_ratings(
     if (final := find_layout(table, RATINGS, options)).roles != layout.roles:
         read = read_ratings(table, final, options, scale, now, advance)
     read.faults.refuse_unless_skipped(options, len(read.ratings) + len(read.interactions))
-    read.notes.extend(table.notes)
+    read.notes.extend([*table.notes, *final.notes(options)])
     return table, final, read
 
 
@@ -136,9 +136,10 @@ def _read_catalogue(
     table, layout = choose(sources, name, ITEMS, options)
     sheet = gather(table, layout, advance)
     # Only now are all the keys of a JSON file known.
-    catalogue = read_items(table, find_layout(table, ITEMS, options), sheet, options, known)
+    layout = find_layout(table, ITEMS, options)
+    catalogue = read_items(table, layout, sheet, options, known)
     catalogue.faults.refuse_unless_skipped(options, len(catalogue.changes))
-    catalogue.notes.extend(table.notes)
+    catalogue.notes.extend([*table.notes, *layout.notes(options)])
     return catalogue
 
 

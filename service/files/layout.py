@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from priorly.service.errors import Invalid
 from priorly.service.files import known, numbers
@@ -50,9 +50,20 @@ class Layout:
     names: Sequence[str]
     roles: Mapping[str, int]
     export: Export | None = None
+    has_header: bool = True
 
     def column(self, name: str) -> int | None:
         return _find(self.names, name)
+
+    def notes(self, options: Options) -> list[str]:
+        """Says which columns were taken, unless their names leave no doubt."""
+        if self.export or options.columns or all(self.names[column] in _EXPORTED for column in self.roles.values()):
+            return []
+        places = (
+            f"{role} from {quoted(self.names[column]) if self.has_header else f'column {column + 1}'}"
+            for role, column in self.roles.items()
+        )
+        return [f"Read the {', '.join(places)}."]
 
 
 def plain(name: str) -> str:
@@ -98,10 +109,10 @@ class _Finder:
             pairs = [entry.partition("=") for entry in self.entries]
             self.given = {self._role(role): name.strip() for role, _, name in pairs}
             self.entries = []
-        # Titles and notes above a table have fewer cells than its rows.
-        rows = [row for row in table.head if not next(iter(row.cells.values())).startswith("# ")]
-        least = min(max((len(row.cells) for row in rows), default=0), max(len(self.needed), 2))
-        self.rows = [row for row in rows if len(row.cells) >= least]
+        # Titles and notes above a table have fewer cells than its rows. A comment may be the header, but is no data.
+        least = min(max((len(row.cells) for row in table.head), default=0), max(len(self.needed), 2))
+        self.candidates = [row for row in table.head if len(row.cells) >= least]
+        self.rows = [row for row in self.candidates if not next(iter(row.cells.values())).startswith("# ")]
 
     def _role(self, word: str) -> str:
         for role, names in self.subject.names.items():
@@ -114,7 +125,9 @@ class _Finder:
         if self.table.names is not None:
             headers = [(1, list(self.table.names))]
         else:
-            headers = [(row.line + row.height, [unguard(cell) or "" for cell in _cells(row)]) for row in self.rows]
+            headers = [
+                (row.line + row.height, [unguard(cell) or "" for cell in _cells(row)]) for row in self.candidates
+            ]
         if self.entries:
             return self._checked(self._listed(headers))
         layouts = [self._recognise(start, names) for start, names in headers]
@@ -212,7 +225,7 @@ class _Finder:
             return best
         # A later row may have a time where the first has none; `4,5` split in two is no such row.
         timed = any(_is_time(row.cells.get(len(self.needed), "")) for row in self.rows)
-        return self._recognise(first.line, roles if timed else self.needed)
+        return replace(self._recognise(first.line, roles if timed else self.needed), has_header=False)
 
     def _checked(self, layout: Layout) -> Layout:
         table, flag = self.table, self.options.flag
@@ -250,6 +263,8 @@ _EXPORTED = frozenset({"user_id", "item_id", "rating", "rated_at", "interaction"
 
 
 def _export_of(names: Sequence[str], subject: Subject) -> Export | None:
+    if "item_id" in names:
+        return None
     present = set(map(plain, names))
     for export in subject.exports:
         marks = [*export.marks, *(export.roles[role] for role in subject.needed if role in export.roles)]

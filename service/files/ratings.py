@@ -9,7 +9,7 @@ import polars as pl
 from priorly.model.data import Bools, Floats, Ints, Scale
 from priorly.service.errors import TooLarge
 from priorly.service.files import limits
-from priorly.service.files.cells import is_missing, unguard
+from priorly.service.files.cells import doubts, is_missing, unguard
 from priorly.service.files.coded import Coder, compact, joined
 from priorly.service.files.faults import Faults
 from priorly.service.files.formats.table import Table
@@ -88,7 +88,9 @@ def read_ratings(
 
     good = ~faults.bad
     blank = int((filled & good & ~is_rating & ~is_interaction).sum())
-    return RatingsRead(batch(is_rating & good), batch(is_interaction & good), blank, faults, notes + times.notes)
+    rated = batch(is_rating & good)
+    notes += times.notes + doubts(rated.user_names, "user") + doubts(rated.item_names, "item")
+    return RatingsRead(rated, batch(is_interaction & good), blank, faults, notes)
 
 
 def _gather(

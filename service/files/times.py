@@ -93,7 +93,7 @@ class Times:
         """Epoch seconds, NaN where there is none. Only the `wanted` rows decide anything, or can be bad."""
         codes, dates = self._dates.finish()
         seconds = joined(self._seconds, np.float64)
-        has_date = np.array([not is_missing(date) for date in dates], bool)[codes]
+        has_date = np.array([date.isspace() or not is_missing(date) for date in dates], bool)[codes]
         is_number = np.array([not date for date in dates], bool)[codes] & ~np.isnan(seconds)
         way_out = f"If the times are spelled in another way, describe it with {self.options.flag('date_format')}."
         if (is_number & wanted).any():
@@ -143,7 +143,7 @@ class Times:
         if unit == _DIGITS:
             numbers, places = np.unique(seconds[rows], return_inverse=True)
             texts = pl.Series(numbers).cast(pl.String).str.strip_suffix(".0")
-            converted = _strptime(texts, "%Y%m%d" if np.median(numbers) < 1e8 else "%Y%m%d%H%M%S").to_numpy()[places]
+            converted = _strptime(texts, "%Y%m%d" if _middle(numbers) < 1e8 else "%Y%m%d%H%M%S").to_numpy()[places]
             odd[rows] = np.isnan(converted)
         elif unit != self.format and unit in _PER_SECOND:
             # A stray number in a smaller unit would pass for January 1970.
@@ -161,8 +161,7 @@ class Times:
             np.divide(seconds, _PER_SECOND[unit], out=seconds, where=rows)
 
     def _unit(self, seconds: Floats, rows: Bools) -> str:
-        numbers = seconds[rows & (seconds != 0)]
-        typical = float(np.median(numbers, overwrite_input=True)) if len(numbers) else 0
+        typical = _middle(seconds[rows & (seconds != 0)])
         if 1900 <= typical <= 2100:
             flag = self.options.flag
             raise Invalid(
@@ -175,6 +174,12 @@ class Times:
         if 19e6 <= typical < 21e6 or 19e12 <= typical < 21e12:
             return _DIGITS
         return next((unit for unit, per in _PER_SECOND.items() if typical < _LATEST_SECONDS * per), "seconds")
+
+
+def _middle(numbers: Floats) -> float:
+    """The median of an even sample."""
+    sample = np.sort(numbers[:: len(numbers) // 10_000 + 1])
+    return float(sample[len(sample) // 2]) if len(sample) else 0
 
 
 def _strptime(texts: pl.Series, pattern: str) -> pl.Series:

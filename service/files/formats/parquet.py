@@ -8,7 +8,8 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from priorly.service.errors import Invalid
+from priorly.service.errors import Invalid, TooLarge
+from priorly.service.files import limits
 from priorly.service.files.formats.table import ROWS_AT_ONCE, Chunk, Row, Table, head_of
 
 
@@ -22,6 +23,8 @@ class Parquet(Table):
             self._frame = pl.scan_parquet(file)
             self.names = self._frame.collect_schema().names()
             self._height: int = self._frame.select(pl.len()).collect().item()
+        if self._height > limits.RATINGS:
+            raise TooLarge(f"{name} has more than {limits.RATINGS:,} rows, which is the limit. Split it.")
         self.check_width(len(self.names))
         self.head = head_of(islice(self.rows(1, 0), 1))
 

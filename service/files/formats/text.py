@@ -48,9 +48,9 @@ class Text:
 
     def _detect(self) -> str:
         self.file.seek(0)
-        # Only a part that is not plain ASCII says anything.
-        parts = iter(lambda: self.file.read(_SAMPLE), b"")
-        sample = next((part for part in parts if not part.isascii() or b"\0" in part), b"") + self.file.read(_SAMPLE)
+        # Lines of plain ASCII say nothing, and would drown those that do.
+        part = next(filter(_is_telling, iter(lambda: self.file.read(_SAMPLE), b"")), b"") + self.file.read(_SAMPLE)
+        sample = b"".join(filter(_is_telling, part.splitlines(keepends=True)))
         return chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)["encoding"] or "utf-8"
 
     def blocks(self, size: int | None = None) -> Iterator[str]:
@@ -87,6 +87,10 @@ class Text:
 
     def fraction_read(self) -> float:
         return self.file.tell() / self.size
+
+
+def _is_telling(data: bytes) -> bool:
+    return not data.isascii() or b"\0" in data
 
 
 def split_lines(block: str) -> list[str]:

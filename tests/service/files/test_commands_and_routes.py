@@ -1,0 +1,126 @@
+import gzip
+import json
+import subprocess
+import sys
+
+import pytest
+
+from priorly.service.settings import Settings
+from priorly.service.store.database import Database
+from tests.deployment import Deployment
+from tests.service.files.service import Service
+
+CLEAN = "user,item,rating\nann,007,9\nann,x,\n"
+LARGE = "user,item,rating\n" + "".join(f"user {row % 100},item {row // 100},3\n" for row in range(20_000))
+
+
+def test_the_commands_import_report_and_export(sqlite_deployment):
+    run, folder = sqlite_deployment.run, sqlite_deployment.folder
+    (folder / "r.csv").write_text(CLEAN)
+    refused = run("import", "r.csv", check=False)
+    assert refused.returncode == 1
+    assert "--scale 1:9" in refused.stderr
+    assert "1 new, 0 changed, 0 unchanged, 1 skipped (1 unrated)" in run("import", "r.csv", "--scale=1:10").stdout
+    piped = subprocess.run(
+        [sqlite_deployment.program, "import-items", "-"],
+        input=b"id,year\n007,1999\n",
+        env=sqlite_deployment.env,
+        capture_output=True,
+    )
+    assert b"0 new, 1 changed" in piped.stdout
+    assert json.loads(run("export").stdout) == {"user_id": "ann", "item_id": "007", "rating": 9, "rated_at": None}
+    run("export", "--items", "out.csv.gz")
+    assert gzip.decompress((folder / "out.csv.gz").read_bytes()) == b"item_id,title,hidden,year\n007,,false,1999\n"
+    assert (folder / "out.csv.gz").stat().st_mode & 0o077 == 0
+    assert "jsonl, csv or parquet" in run("export", "out.xlsx", check=False).stderr
+
+
+_PAUSED_BEFORE_COMMIT = """
+import sys
+from priorly.service.commands.console import open_database
+from priorly.service.files.importing import import_ratings
+from priorly.service.files.options import Options
+
+def pause(stage, fraction):
+    if (stage, fraction) == ("storing", 1):
+        print("written", flush=True)
+        sys.stdin.read()
+
+import_ratings(open_database(), open(sys.argv[1], "rb"), "file", Options(), pause)
+"""
+
+
+def test_a_running_import_fails_no_read_and_a_killed_one_leaves_nothing(deployment, database_kind):
+    (path := deployment.folder / "r.csv").write_text(LARGE)
+    with Database.open(Settings(database_url=deployment.database_url, write_wait=0.1)) as database:
+        service = Service(database)
+        service.load("a,b,1\n")
+        command = [sys.executable, "-c", _PAUSED_BEFORE_COMMIT, path]
+        with subprocess.Popen(command, env=deployment.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+            try:
+                assert process.stdout.readline() == b"written\n"
+                assert service.ratings() == {("a", "b"): (1, None)}
+                if database_kind == "postgresql":
+                    assert service.load("c,d,1\n").created == 1
+                else:
+                    assert "busy" in service.refusal("c,d,1\n")
+            finally:
+                process.kill()
+        assert set(service.items()) <= {"b", "d"}
+        assert service.load(LARGE).created == 20_000
+
+
+@pytest.fixture(scope="module")
+def server(new_database_url, database_kind, tmp_path_factory):
+    with Deployment(new_database_url(database_kind), tmp_path_factory.mktemp("uploads")) as deployment:
+        yield deployment.serve("--no-worker")
+
+
+def upload(server, what, content, **query):
+    return server.post(f"/v1/admin/imports/{what}", content=content, params=query)
+
+
+@pytest.mark.parametrize("content", ["user,item,rating\n", LARGE], ids=["small", "large"])
+def test_an_upload_is_refused_in_the_words_of_the_query_or_stored(server, content):
+    content += f"bo,{len(content)},4\nbo,x,great\n"
+    refused = upload(server, "ratings", content, filename="mine.csv")
+    assert refused.status_code == 422
+    assert "mine.csv has 1 bad row" in refused.json()["detail"]
+    assert "skip_bad=true" in refused.json()["detail"]
+    assert refused.json()["errors"][0]["index"] == content.count("\n")
+    summary = upload(server, "ratings", content, skip_bad=True).json()
+    assert (summary["created"], summary["bad"]) == (content.count("\n") - 2, 1)
+    assert upload(server, "ratings", content, skipbad=True).status_code == 422
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv", "parquet"])
+def test_a_download_can_be_uploaded_again(server, format):
+    upload(server, "items", gzip.compress(b"id,title,year\nfilm,Film,1999\n"))
+    upload(server, "ratings", "cy,film,3\n")
+    assert server.call("GET", "/v1/items/film")["features"] == {"year": 1999}
+    for what in ("ratings", "items"):
+        download = server.get(f"/v1/admin/exports/{what}", params={"format": format})
+        assert f"{what}.{format}" in download.headers["content-disposition"]
+        summary = upload(server, what, download.content).json()
+        assert (summary["created"], summary["updated"], summary["skipped"]) == (0, 0, 0)
+        assert summary["unchanged"] > 0
+
+
+def test_downloads_that_are_abandoned_give_their_place_back(server):
+    upload(server, "ratings", LARGE.replace("user ", "u" * 200).replace("item ", "i" * 200))
+    for _ in range(6):
+        with server.stream("GET", "/v1/admin/exports/ratings") as answer:
+            assert answer.status_code == 200
+
+
+def test_only_an_admin_moves_files(server):
+    key = server.call("POST", "/v1/admin/keys", {"name": "app", "role": "write"})["key"]
+    for method, path in (
+        ("POST", "imports/ratings"),
+        ("POST", "imports/items"),
+        ("GET", "exports/ratings"),
+        ("GET", "exports/items"),
+    ):
+        assert (
+            server.request(method, f"/v1/admin/{path}", headers={"Authorization": f"Bearer {key}"}).status_code == 403
+        )
