@@ -70,8 +70,8 @@ class Call(Request):
         def render() -> bytes:
             return to_json({"model_version": recommender.view.version, **make(recommender)})
 
-        ratings = sum(stamp.ratings for stamp in map(recommender.stamps.get, users) if stamp)
-        work = ratings + entries + len(users) * len(recommender.view.ids) // _ITEMS_A_UNIT
+        rows = sum(stamp.ratings + stamp.interactions for stamp in map(recommender.stamps.get, users) if stamp)
+        work = rows + entries + len(users) * len(recommender.view.ids) // _ITEMS_A_UNIT
         if work < _SMALL_WORK and runtime.database.dialect.in_process and not may_wait:
             body = render()
         else:

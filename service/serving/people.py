@@ -92,6 +92,8 @@ def read_people(database: Database, view: View, names: Sequence[str], stamps: Ma
     people = {}
     if known:
         ids = np.array([stamps[name].id for name in known])
-        rated, touched = (_by_user(view, records, ids) for records in histories.activity(database, ids.tolist()))
+        rated, touched = (
+            _by_user(view, records, ids) for records in histories.activity(database, [stamps[name] for name in known])
+        )
         people = {name: _person(view.model, name, *parts) for name, *parts in zip(known, rated, touched, strict=True)}
     return [people.get(name) or Person(view.model, name) for name in names]

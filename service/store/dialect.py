@@ -103,6 +103,9 @@ def _layout(columns: Iterable[ColumnElement[Any]]) -> list[tuple[str, str]]:
 class Sqlite:
     one_writer = in_process = True
 
+    # A reader waits only while another process recovers the log after a crash.
+    _READERS_WAIT = "busy_timeout=30000"
+
     def engine_options(self, url: URL) -> dict[str, Any]:
         # Ratings are personal data: the file is its owner's alone. Opening one that exists would drop SQLite's locks.
         if not (path := Path(url.database or "")).exists():
@@ -111,7 +114,13 @@ class Sqlite:
 
     def configure(self, driver: Any) -> None:
         # synchronous=NORMAL could lose acknowledged commits in a power cut; secure_delete overwrites what is erased.
-        for pragma in ("synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "journal_size_limit=67108864"):
+        for pragma in (
+            self._READERS_WAIT,
+            "synchronous=FULL",
+            "foreign_keys=ON",
+            "secure_delete=ON",
+            "journal_size_limit=67108864",
+        ):
             driver.execute(f"PRAGMA {pragma}")
 
     def prepare(self, connection: Connection) -> None:
@@ -130,9 +139,13 @@ class Sqlite:
         connection.exec_driver_sql("BEGIN")
 
     def begin_write(self, connection: Connection, *, alone: bool, wait: float) -> None:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout={max(1, int(wait * 1000))}")
-        # A deferred transaction that reads and then writes fails at once if another writer came between.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        driver: Any = connection.connection.driver_connection
+        driver.execute(f"PRAGMA busy_timeout={max(1, int(wait * 1000))}")
+        try:
+            # A deferred transaction that reads and then writes fails at once if another writer came between.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        finally:
+            driver.execute(f"PRAGMA {self._READERS_WAIT}")
 
     def is_busy(self, error: BaseException) -> bool:
         return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY

@@ -13,6 +13,7 @@ from priorly.service.store import tables as t
 from priorly.service.store.database import Database
 from priorly.service.store.dialect import Query, among, dialect_of, listing
 from priorly.service.store.events import Batch, Interaction
+from priorly.service.store.state import UserStamp
 from priorly.service.store.tables import interactions, ratings
 
 _ROWS_AT_ONCE = 200_000
@@ -48,20 +49,24 @@ _BETWEEN = {
 NO_ACTIVITY = Activity(*(np.empty(0, dtype) for _, dtype in _OF_USERS.values()))
 
 
-def activity(database: Database, user_ids: Sequence[int]) -> Activity:
-    """All that some users have done."""
-    parameters = listing(user_ids)
-    return Activity(*(np.array(database.ask(query, parameters), dtype) for query, dtype in _OF_USERS.values()))
+def activity(database: Database, stamps: Sequence[UserStamp]) -> Activity:
+    """All that some users have done. Those whose stamp counts no rows of a kind are not asked about."""
+    parts = []
+    for table, (query, dtype) in _OF_USERS.items():
+        ids = [stamp.id for stamp in stamps if getattr(stamp, table.name)]
+        parts.append(np.array(database.ask(query, listing(ids)) if ids else [], dtype))
+    return Activity(*parts)
 
 
 def scan(connection: Connection) -> Iterator[Activity]:
     """All that everyone has done, in bounded memory, with each user's rows in one piece."""
-    sizes = connection.execute(select(t.users.c.id, t.users.c.ratings).order_by(t.users.c.id)).all()
+    sizes = connection.execute(
+        select(t.users.c.id, t.users.c.ratings + t.users.c.interactions).order_by(t.users.c.id)
+    ).all()
     if not sizes:
         return
     ids, counts = np.array([tuple(row) for row in sizes]).T
-    # Interactions are not counted, so each user is given some weight for them.
-    piece = np.cumsum(counts + 10) // _ROWS_AT_ONCE
+    piece = np.cumsum(counts) // _ROWS_AT_ONCE
     for chunk in np.split(ids, np.flatnonzero(np.diff(piece)) + 1):
         parts = []
         for table, query in _BETWEEN.items():

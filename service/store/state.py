@@ -28,6 +28,7 @@ class UserStamp(NamedTuple):
     id: int
     revision: int
     ratings: int
+    interactions: int
 
 
 class Census(NamedTuple):
@@ -43,11 +44,10 @@ class Census(NamedTuple):
 
 
 _SHARED = (state.c.catalogue_revision, state.c.erased_revision, state.c.keys_revision, state.c.live_model)
+USER_STAMP = tuple(users.c[name] for name in UserStamp._fields)
 _NOW = select(Now())
 _SCALE = select(state.c.scale_low, state.c.scale_high)
-_STAMPS = select(*_SHARED, users.c.name, users.c.id, users.c.revision, users.c.ratings).select_from(
-    state.outerjoin(users, among(users.c.name))
-)
+_STAMPS = select(*_SHARED, users.c.name, *USER_STAMP).select_from(state.outerjoin(users, among(users.c.name)))
 
 
 def read_stamps(database: Database, names: Sequence[str] = ()) -> tuple[Stamp, dict[str, UserStamp]]:

@@ -48,6 +48,7 @@ users = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("revision", BigInteger, nullable=False, server_default="0"),
     Column("ratings", Integer, nullable=False, server_default="0"),
+    Column("interactions", Integer, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 

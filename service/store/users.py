@@ -7,18 +7,17 @@ from sqlalchemy import Connection, delete, func, select, update
 
 from priorly.model.data import Bools, Ints
 from priorly.service.store.dialect import among, dialect_of, listing
-from priorly.service.store.state import UserStamp
+from priorly.service.store.state import USER_STAMP, UserStamp
 from priorly.service.store.tables import cursor_users, cursors, interactions, ratings, state, users
 
 _KNOWN = select(users.c.name).where(among(users.c.name))
 # Every writer locks users in the same order, so that none can deadlock.
-_LOCK = (
-    _KNOWN.add_columns(users.c.id, users.c.revision, users.c.ratings)
-    .order_by(users.c.id)
-    .with_for_update(key_share=True)
-)
-_COUNT = select(func.count()).where(ratings.c.user == users.c.id).scalar_subquery()
-_CHANGED = update(users).where(among(users.c.id)).values(revision=users.c.revision + 1, ratings=_COUNT)
+_LOCK = _KNOWN.add_columns(*USER_STAMP).order_by(users.c.id).with_for_update(key_share=True)
+_COUNTS = {
+    table.name: select(func.count()).where(table.c.user == users.c.id).scalar_subquery()
+    for table in (ratings, interactions)
+}
+_CHANGED = update(users).where(among(users.c.id)).values(revision=users.c.revision + 1, **_COUNTS)
 
 
 def lock_existing(connection: Connection, names: Sequence[str]) -> dict[str, UserStamp]:
