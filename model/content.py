@@ -1,9 +1,11 @@
 """Item features of every kind as one sparse matrix of tokens."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
 from itertools import islice
 
@@ -52,7 +54,9 @@ class Vocabulary:
             chosen.append(kinds.get(name) or _kind_of(values[0]))
             if chosen[-1] == Kind.NUMBER:
                 knots[name] = _knots([value for value in values if isinstance(value, int | float)])
-            seen = Counter(token for value in values for token in _tokens(value, chosen[-1], knots.get(name, [])))
+            seen: Counter[str] = Counter()
+            for value, times in Counter(map(_hashable, values)).items():
+                seen.update(_tokens(value, chosen[-1], knots.get(name, [])) * times)
             found += [(count, _hash(name, token), owner) for token, count in seen.items() if count > 1]
         found = sorted(sorted(found, reverse=True)[:MAX_TOKENS], key=lambda entry: entry[1])
         counts, hashes, owners = np.array(found, np.uint64).reshape(-1, 3).T
@@ -72,7 +76,7 @@ class Vocabulary:
         for item in features:
             for name, value in item.items():
                 if name in kinds:
-                    key = name, value if isinstance(value, str | int | float) else tuple(value)
+                    key = name, _hashable(value)
                     if key not in known:
                         known[key] = [_hash(name, t) for t in _tokens(value, kinds[name], self.knots.get(name, []))]
                     hashes += known[key]
@@ -95,6 +99,10 @@ class Vocabulary:
             yield self.names[owner], np.flatnonzero(self.owners == owner)
         if len(alone) < len(used):
             yield "other features", np.flatnonzero(self.owners > alone[-1])
+
+
+def _hashable(value: FeatureValue) -> float | str | tuple[str, ...]:
+    return value if isinstance(value, str | int | float) else tuple(value)
 
 
 def _kind_of(value: FeatureValue) -> Kind:
@@ -120,7 +128,7 @@ def _tokens(value: FeatureValue, kind: str, knots: list[float]) -> list[str]:
     if isinstance(value, int | float):
         if kind != Kind.NUMBER:
             return [f"{value:g}"]
-        place = sum(knot < value for knot in knots)
+        place = bisect_left(knots, value)
         return [f"{width} {shift} {(place + shift) // width}" for width, shift in _BINS]
     if not isinstance(value, str):
         return list(dict.fromkeys(map(str, islice(value, MAX_TOKENS_A_VALUE))))
@@ -129,5 +137,6 @@ def _tokens(value: FeatureValue, kind: str, knots: list[float]) -> list[str]:
     return [value]
 
 
+@lru_cache(1 << 15)
 def _hash(name: str, token: str) -> int:
     return int.from_bytes(blake2b(f"{name}\0{token}".encode(errors="replace"), digest_size=8).digest())

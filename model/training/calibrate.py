@@ -14,6 +14,11 @@ from priorly.model.levels import Levels
 _FEWEST_FOR_A_NETWORK = 200
 _UNCALIBRATED, _UNCALIBRATED_WORTH = 1.5, 20
 """The widening where nothing is known, and how many held-out ratings that is worth."""
+_HIDDEN, _BATCH, _MOST_STEPS = 48, 512, 700
+_LINEAR_PENALTY, _FIRST_PENALTY, _SECOND_PENALTY = 1500, 5, 300
+_SHIFT_PENALTY, _SHIFT_RATINGS = 0.27, 20_000
+"""The penalties' factor for the shift of the mean. It rises steeply below so many ratings."""
+_STRAYS, _MOST_STRAYS = 700, 0.025
 
 
 class Calibrated(NamedTuple):
@@ -33,9 +38,9 @@ def calibrate(
     if not network or count < _FEWEST_FOR_A_NETWORK:
         return Calibrated(_widened(levels, evidence, truth), untested, test)
     learner = _Learner(untested, evidence, truth, pulse)
-    steps = min(600, 60 + count // 50)
+    steps = min(_MOST_STEPS, 60 + count // 50)
     untested = learner.descend(rest, steps, 0.01)
-    return Calibrated(learner.descend(np.arange(count), steps, 0.01 * 0.6), untested, test)
+    return Calibrated(learner.descend(np.arange(count), steps, 0.006), untested, test)
 
 
 def _widened(levels: Levels, evidence: Evidence, truth: Floats) -> Calibration:
@@ -47,17 +52,27 @@ def _widened(levels: Levels, evidence: Evidence, truth: Floats) -> Calibration:
     )
 
 
+def _with_strays(levels: Levels, evidence: Evidence, truth: Floats, rng: np.random.Generator) -> Floats:
+    """The ratings as levels, with a small share given to errors borrowed from other ratings and made larger.
+
+    The network is most sure where it happened to see no large error, and these allow for that luck.
+    """
+    means = evidence.mean * levels.unit + levels.centre
+    share = min(_STRAYS / len(truth), _MOST_STRAYS)
+    return (1 - share) * levels.spread(truth) + share * levels.spread(means + 1.5 * rng.permutation(truth - means))
+
+
 class _Learner:
     """Every weight has a Gaussian prior around doing nothing, so few ratings make a small correction."""
 
     def __init__(self, plain: Calibration, evidence: Evidence, truth: Floats, pulse: Callable[[], None]) -> None:
         signals, self._rng = evidence.signals, np.random.default_rng(0)
-        self._plain, self._pulse, self._targets = plain, pulse, plain.levels.spread(truth)
+        self._plain, self._pulse, self._targets = plain, pulse, _with_strays(plain.levels, evidence, truth, self._rng)
         self._range = signals.min(0), signals.max(0)
         self._centre, self._scale = signals.mean(0, dtype=float), 1 / (signals.std(0, dtype=float) + 0.02)
         inputs = np.column_stack([(signals - self._centre) * self._scale, np.ones(len(truth))]).astype(np.float32)
         self._evidence = evidence._replace(signals=inputs)
-        self._hidden = hidden = 32
+        self._hidden = hidden = _HIDDEN
         width, self._outputs = inputs.shape[1], LEVELS.start + len(plain.levels)
         outputs = self._outputs
 
@@ -67,19 +82,19 @@ class _Learner:
         first[:, outputs:] = self._rng.normal(0, 0.7 * width**-0.5, (width, hidden))
         first[-1, outputs:] = self._rng.normal(0, 0.7, hidden)
         first, second = self._layers(self._penalties)
-        first[:, :outputs], first[:, outputs:], second[:] = 100, 30, 30
+        first[:, :outputs], first[:, outputs:], second[:] = _LINEAR_PENALTY, _FIRST_PENALTY, _SECOND_PENALTY
+        caution = max(1, _SHIFT_RATINGS / len(truth))
         for layer in (first, second):
-            layer[:, SHIFT] *= 10
-            layer[:, HABITS] *= 1
+            layer[:, SHIFT] *= _SHIFT_PENALTY * caution**3
         first[-1] = 1
         self._penalties /= len(truth)
         self._pace[:] = 1
         for layer in self._layers(self._pace):
-            layer[:, SHIFT] = 0.25
+            layer[:, SHIFT] = 0.25 / caution
 
     def descend(self, rows: Ints, steps: int, rate: float) -> Calibration:
         """Take Adam steps on batches from `rows`, and return the average of the later half."""
-        weights, outputs, size = self._weights, self._outputs, 512
+        weights, outputs, size = self._weights, self._outputs, _BATCH
         gradient, momentum, energy, average = np.zeros((4, len(weights)), np.float32)
         (first, second), (to_first, to_second) = self._layers(weights), self._layers(gradient)
         # Whole passes, so that every rating counts alike.

@@ -22,7 +22,6 @@ from priorly.model.training.trial import Trial
 Progress: TypeAlias = Callable[[str, float], None]
 """Told the stage and the fraction done, at least every second or two. It may raise to cancel the training."""
 
-_FOLD_ITERATIONS = 3
 _NEGLIGIBLE = 0.02
 """A quick training does not go back for held-out ratings that are less than this share."""
 
@@ -59,7 +58,10 @@ def fit_predictor(
         first, *others = folds(setting.table, recipe)
         meter("Learning the base kernel", 0.03)
         fit = Fit(setting, first)
-        curve = _iterate(fit, recipe.iterations, meter, 0.15, 0.25 if others else 0.55)
+        # Every fold and the final fit must be alike, or the calibration would not carry over. The less data there
+        # is, the more folds it gets, and the fewer steps it needs.
+        most = max(recipe.iterations - len(others), min(recipe.iterations, 1))
+        curve = _iterate(fit, most, meter, 0.15, 0.25 if others else 0.55)
         steps, weights, result = fit.steps, fit.weights, stored(fit)
 
         meter("Predicting held-out ratings")
@@ -67,7 +69,7 @@ def fit_predictor(
         for place, held in enumerate(others):
             meter(fraction=0.3 + 0.4 * place / len(others))
             other = Fit(setting, held, weights)
-            _iterate(other, min(steps, _FOLD_ITERATIONS), None, 0, 0)
+            _iterate(other, steps, None, 0, 0)
             trials.append(Trial.of(other, stored(other), held, levels, dataset.scale))
         trial = Trial.join(trials)
         meter("Calibrating", 0.7)

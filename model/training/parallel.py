@@ -29,7 +29,7 @@ class Executor(Protocol):
         """Put the shards where they will be worked on. They stay for as long as the returned handles do."""
 
     def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, pulse: Pulse) -> Iterator[R]:
-        """`function(shard, shared)` for each kept shard, in order. Calls `pulse` every second or so, which may raise."""
+        """`function(shard, shared)` for each kept shard, in order. `pulse` is called every second, and may raise."""
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class Recipe:
     """Further steps on all ratings, after the held-out ones have served."""
     held_out: int = 60_000
     """About the most ratings to hold out."""
-    folds: int = 5
+    folds: int = 4
     """The most tenths of the ratings to hold out in turn, in order to have that many."""
 
     def within(self, items: int) -> "Recipe":
@@ -67,11 +67,11 @@ class Recipe:
 
 FULL = Recipe()
 QUICK = Recipe(
-    parts=FULL.parts - {Part.CHOICES},
-    anchors=768,
-    rank=64,
-    embedding=48,
-    power_steps=1,
+    anchors=1536,
+    rank=96,
+    embedding=128,
+    power_steps=2,
+    choices=14,
     mean_passes=1,
     weight_passes=2,
     weight_entries=500_000,

@@ -15,7 +15,7 @@ from priorly.model.training.table import Table
 
 _CONTENT_WIDTH = 64
 _ALWAYS_ANCHORS = 512
-_ANCHOR_RATINGS = 4
+_ANCHOR_RATINGS = 10
 """Beyond the first `_ALWAYS_ANCHORS`, an item with fewer ratings has nothing to teach an exact row of K."""
 
 

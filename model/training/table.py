@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from priorly.model.data import Bools, Floats, Ints
+
+_NARROW, _CACHED_RATINGS = 20, 8_000
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Table:
         """Runs of users with about as many ratings each."""
         inner = np.searchsorted(self.starts, np.arange(1, pieces) * len(self) / pieces)
         ends = np.unique([0, *inner, self.user_count])
-        return [slice(int(start), int(stop)) for start, stop in zip(ends[:-1], ends[1:], strict=True)]
+        return [slice(int(start), int(stop)) for start, stop in pairwise(ends)]
 
     def matrix(self, entries: Floats | None = None) -> csr_array:
         """Users × items, sparse; 1 for each rating unless `entries` are given."""
@@ -65,7 +68,7 @@ class Table:
 
     def each(self, by_user: Floats) -> Floats:
         """A user's value for each of their ratings."""
-        return np.repeat(by_user, self.lengths)
+        return np.repeat(by_user, self.lengths, 0)
 
     def by_user(self, entries: Floats) -> Floats:
         sums = np.zeros(self.user_count, entries.dtype)
@@ -78,8 +81,14 @@ class Table:
 
     def dots(self, by_user: Floats, by_item: Floats) -> Floats:
         """For each rating, its user's row of `by_user` times its item's row of `by_item`."""
-        if by_user.shape[1] == 1:
-            return self.each(by_user[:, 0]) * by_item[:, 0].take(self.items)
+        if by_user.shape[1] <= _NARROW:
+            pieces = [(users, self.of_users(users)) for users in self.cuts(1 + len(self) // _CACHED_RATINGS)]
+            return np.concatenate(
+                [
+                    np.einsum("ij,ij->i", part.each(by_user[users]), by_item.take(part.items, 0))
+                    for users, part in pieces
+                ]
+            )
         from priorly.model.training.compiled import paired_dots  # A quick training never pays for loading Numba.
 
         out = np.empty(len(self), np.float32)
