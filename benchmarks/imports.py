@@ -129,9 +129,7 @@ def main() -> None:
             generate(file, count, by_user=False)
             for name, create in databases.items():
                 cost = measure([PROGRAM, "import", file], create()[0], count)
-                print(
-                    f"{name}, {count:,} ratings: {cost.megabytes:,.0f} MB at most, {cost.seconds:.1f} s ({cost.cpu_seconds:.1f})"
-                )
+                print(f"{name}, {count:,} ratings: {cost.megabytes:,.0f} MB at most, {cost.seconds:.1f} s")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """`priorly import`, `priorly import-items` and `priorly export`."""
 
+import gc
 import gzip
 import os
 import sys
@@ -59,6 +60,7 @@ def import_ratings(
     dry_run: DryRun = False,
 ) -> None:
     """Import ratings from a file: all of it, or nothing."""
+    _start_quickly()
     from priorly.service.files import importing
     from priorly.service.files.options import Options
 
@@ -104,6 +106,7 @@ def import_items(
     dry_run: DryRun = False,
 ) -> None:
     """Import items from a file: an id, a title, and every other column as a feature."""
+    _start_quickly()
     from priorly.service.files import importing
     from priorly.service.files.options import Options
 
@@ -149,6 +152,12 @@ def export(
         else:
             sys.stdout.buffer.writelines(pieces)
             sys.stdout.buffer.flush()
+
+
+def _start_quickly() -> None:
+    """An import multiplies no matrices and makes few cycles: BLAS's threads and eager collection only cost time."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
 
 
 def write_whole(file: Path, pieces: Iterable[bytes]) -> None:

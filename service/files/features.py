@@ -11,14 +11,14 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from priorly.model.data import Kind
+from priorly.model.data import Kind, infer_kind
 from priorly.service import limits
 from priorly.service.files import known
 from priorly.service.files.cells import is_missing
 from priorly.service.files.formats.table import as_text
 from priorly.service.files.numbers import Numbers
 from priorly.service.files.options import Options
-from priorly.service.values import Value, check_feature, conform, infer_kind, quoted
+from priorly.service.values import Value, check_feature, conform, quoted
 
 _CODE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|sku|ean|upc|gtin|zip|isbn\d*)|code)$|[a-z]I[dD]$")
 _CODE = re.compile(r"0\d+|\d{16,}")

@@ -1,6 +1,7 @@
 """What a user can say about a file, on the command line or in a query."""
 
 import codecs
+import re
 from dataclasses import dataclass
 
 from priorly.model.data import Kind, Scale
@@ -40,7 +41,10 @@ class Options:
             raise Invalid(f"{self.flag('user')}: {error}.") from None
         try:
             if self.encoding is not None:
-                "a".encode(codecs.lookup(self.encoding).name)
+                # Python's codecs also include ciphers and escapes, which no file is saved in.
+                "a".encode(self.encoding)
+                if re.search("escape|utf-7|idna|punycode", codecs.lookup(self.encoding).name):
+                    raise LookupError
         except (LookupError, ValueError):
             raise Invalid(f"{quoted(self.encoding)} is no encoding: try {self.flag('encoding', 'cp1250')}.") from None
 

@@ -78,6 +78,8 @@ def open_sources(file: IO[bytes], name: str) -> Iterator[list[Source]]:
                 stream = archive.open(member)
             except RuntimeError:
                 raise Invalid(f"{name} has a password, or a rare kind of compression. Unpack it first.") from None
+            except (OSError, ValueError) as error:
+                raise zipfile.BadZipFile(error) from None
             with stream:
                 return gunzip(spool(stream, member.filename, member.compress_size), member.filename)
 
@@ -85,7 +87,7 @@ def open_sources(file: IO[bytes], name: str) -> Iterator[list[Source]]:
             file = file if file.seekable() else spool(file, name, None)
             check_size(name, size_of(file))
             file = gunzip(file, name)
-            archive = zipfile.ZipFile(file) if first_bytes(file).startswith(ZIP) else None
+            archive = open_zip(file) if first_bytes(file).startswith(ZIP) else None
             if archive is None or is_workbook(archive):
                 yield [Source(name, lambda: file)]
             else:
@@ -93,6 +95,13 @@ def open_sources(file: IO[bytes], name: str) -> Iterator[list[Source]]:
                 yield [Source(member.filename, partial(extract, archive, member), True) for member in members]
         except DAMAGE as error:
             raise Invalid(f"{name} is damaged or cut short ({error}). Fetch or pack it again.") from None
+
+
+def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(file)
+    except (NotImplementedError, ValueError) as error:
+        raise zipfile.BadZipFile(error) from None
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:

@@ -1,20 +1,21 @@
 """JSON Lines, and JSON documents that hold a list of records."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
+import numpy as np
 from pydantic_core import from_json
 
 from priorly.service.errors import Invalid
 from priorly.service.files import limits
-from priorly.service.files.formats.table import Row, Table, head_of
+from priorly.service.files.formats.table import Chunk, Row, Table, head_of, text_column
 from priorly.service.files.formats.text import Text, split_lines
 from priorly.service.files.sources import check_size
 
 _JSON = re.compile(r'\s*(?P<preamble>(?:(?:```|//).*[\r\n]\s*)*)(?:\{\s*["\'}]|\[\s*[\[{\]])')
-_RECORDS_SAMPLED = 1_000
+_RECORDS_AT_ONCE = 20_000
 
 
 class _Unreadable(str):
@@ -28,32 +29,54 @@ class Records(Table):
         self.text, self.name, self.notes, self.document = text, text.name, text.notes, document
         self.unit = "line" if document is None else "record"
         self.names, self._columns = [], dict[str, int]()
-        self.head = head_of(list(islice(self.rows(1, 0), _RECORDS_SAMPLED)))
+        self.head = head_of(self.rows(1, 0))
 
     def fraction_read(self) -> float:
         return self.text.fraction_read()
 
-    def _records(self) -> Iterator[tuple[int, Any]]:
+    def _parsed(self) -> Iterator[tuple[Sequence[int], list[Any]]]:
+        """Line numbers and values, some at a time."""
         if self.document is not None:
-            yield from enumerate(self.document, 1)
+            for start in range(0, len(self.document), _RECORDS_AT_ONCE):
+                values = self.document[start : start + _RECORDS_AT_ONCE]
+                yield range(start + 1, start + 1 + len(values)), values
             return
-        lines = (line for block in self.text.checked_blocks() for line in split_lines(block))
-        for number, line in enumerate(lines, 1):
-            if not line.isspace():
-                yield number, _parse(line)
+        first = 1
+        for lines in map(split_lines, self.text.checked_blocks()):
+            numbers = [number for number, line in enumerate(lines, first) if not line.isspace()]
+            for start in range(0, len(numbers), _RECORDS_AT_ONCE):
+                some = numbers[start : start + _RECORDS_AT_ONCE]
+                yield some, [_parse(lines[number - first]) for number in some]
+            first += len(lines)
+
+    def _batches(self) -> Iterator[tuple[Sequence[int], list[dict[str, Any]], dict[int, str]]]:
+        """Line numbers, records, and the faults of those that are none. Each new key becomes a column."""
+        for lines, records in self._parsed():
+            faults = {
+                place: record if isinstance(record, _Unreadable) else "it is not a JSON object"
+                for place, record in enumerate(records)
+                if type(record) is not dict
+            }
+            for place in faults:
+                records[place] = {}
+            for name in dict.fromkeys(chain.from_iterable(records)):
+                if self._columns.setdefault(name, len(self.names)) == len(self.names):
+                    self.names.append(name)
+            self.check_width(len(self.names))
+            yield lines, records, faults
 
     def rows(self, start: int, width: int) -> Iterator[Row]:
-        columns = self._columns
-        for line, record in self._records():
-            if type(record) is not dict:
-                yield Row(line, {}, record if isinstance(record, _Unreadable) else "it is not a JSON object")
-                continue
-            if not record.keys() <= columns.keys():
-                for name in [name for name in record if name not in columns]:
-                    columns[name] = len(self.names)
-                    self.names.append(name)
-                self.check_width(len(columns))
-            yield Row(line, {columns[name]: value for name, value in record.items()})
+        for lines, records, faults in self._batches():
+            for place, (line, record) in enumerate(zip(lines, records, strict=True)):
+                yield Row(line, {self._columns[name]: value for name, value in record.items()}, faults.get(place))
+
+    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
+        names = {column: self.names[column] for column in columns}
+        for lines, records, faults in self._batches():
+            texts = {
+                column: text_column([record.get(name) for record in records], faults) for column, name in names.items()
+            }
+            yield Chunk(np.array(lines, np.uint32), texts, faults)
 
 
 def _parse(text: str) -> Any:

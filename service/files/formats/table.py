@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -77,22 +78,23 @@ def as_text(value: object) -> str | None:
 
 
 def chunk_of(rows: Iterable[Row], columns: Sequence[int]) -> Chunk:
-    lines: list[int] = []
-    faults = {}
-    texts: dict[int, list[str | None]] = {column: [] for column in columns}
-    for line, cells, fault, _ in rows:
-        for column, text in texts.items():
-            value = cells.get(column)
-            if type(value) is not str:
-                if type(value) in (list, dict):
-                    fault = "it has a list or an object where a single value belongs"
-                value = as_text(value)
-            text.append(value)
-        if fault:
-            faults[len(lines)] = fault
-        lines.append(line)
-    series = {column: pl.Series(text, dtype=pl.String) for column, text in texts.items()}
-    return Chunk(np.array(lines, np.uint32), series, faults)
+    rows = list(rows)
+    faults = {place: row.fault for place, row in enumerate(rows) if row.fault}
+    texts = {column: text_column([row.cells.get(column) for row in rows], faults) for column in columns}
+    return Chunk(np.array([row.line for row in rows], np.uint32), texts, faults)
+
+
+def text_column(values: list[Any], faults: dict[int, str]) -> pl.Series:
+    """`as_text` of each. The places of values that are not single are added to `faults`."""
+    types = set(map(type, values)) - {type(None)}
+    if types & {list, dict}:
+        places = (place for place, value in enumerate(values) if type(value) in (list, dict))
+        faults |= dict.fromkeys(places, "it has a list or an object where a single value belongs")
+    if types == {int}:
+        return pl.Series([value if value is None else str(value) for value in values], dtype=pl.String)
+    if types == {float}:
+        return pl.Series(list(map(cache(as_text), values)), dtype=pl.String)
+    return pl.Series(values if types <= {str} else list(map(as_text, values)), dtype=pl.String)
 
 
 def head_of(rows: Iterable[Row]) -> list[Row]:

@@ -49,8 +49,9 @@ class Text:
     def _detect(self) -> str:
         self.file.seek(0)
         # Lines of plain ASCII say nothing, and would drown those that do.
-        part = next(filter(_is_telling, iter(lambda: self.file.read(_SAMPLE), b"")), b"") + self.file.read(_SAMPLE)
-        sample = b"".join(filter(_is_telling, part.splitlines(keepends=True)))
+        parts = iter(lambda: self.file.read(_SAMPLE), b"")
+        part = next((part for part in parts if _is_telling(part)), b"") + self.file.read(_SAMPLE)
+        sample = b"".join(line for line in part.splitlines(keepends=True) if _is_telling(line))
         return chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)["encoding"] or "utf-8"
 
     def blocks(self, size: int | None = None) -> Iterator[str]:

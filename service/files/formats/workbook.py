@@ -1,7 +1,6 @@
 """Excel workbooks, a table a sheet."""
 
 import warnings
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -11,7 +10,7 @@ import openpyxl
 from priorly.service.errors import Invalid
 from priorly.service.files import limits
 from priorly.service.files.formats.table import Row, Table, as_text, head_of
-from priorly.service.files.sources import check_size, size_of
+from priorly.service.files.sources import check_size, open_zip, size_of
 
 # They are about styles and extensions, which would matter only if the workbook were saved again.
 warnings.filterwarnings("ignore", module="openpyxl")
@@ -58,7 +57,7 @@ def _damage(name: str) -> Iterator[None]:
 
 
 def open_sheets(file: IO[bytes], name: str) -> list[Table]:
-    unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+    unpacked = sum(member.file_size for member in open_zip(file).infolist())
     check_size(name, unpacked, packed=size_of(file), limit=limits.WORKBOOK_BYTES)
     with _damage(name):
         workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)

@@ -107,7 +107,7 @@ def test_a_typed_whole_number_is_the_id_with_its_digits(service):
 
 
 def test_a_key_that_first_appears_far_down_is_read(service):
-    rows = [{"user": "a", "item": item, "rating": 3} for item in range(1500)]
+    rows = [{"user": "a", "item": item, "rating": 3} for item in range(20_001)]
     service.load(json_lines(*rows, {"user": "b", "item": "x", "rating": 3, "date": "2021-01-29"}))
     assert service.ratings()["b", "x"] == (3, "2021-01-29T00:00:00Z")
 
