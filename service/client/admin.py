@@ -100,7 +100,7 @@ class Admin:
     def create_key(self, role: Role | str, name: str | None = None) -> NewKey:
         return self._call(NewKey, "POST", "/v1/admin/keys", body=given({"role": role, "name": name}), repeatable=False)
 
-    def keys(self) -> list[Key]:
+    def api_keys(self) -> list[Key]:
         return self._call(Keys, "GET", "/v1/admin/keys").keys
 
     def revoke_key(self, key_id: int) -> None:

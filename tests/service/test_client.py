@@ -226,7 +226,7 @@ def test_an_error_carries_the_servers_words(client, service):
 
 def test_a_key_works_within_its_role_until_it_is_revoked(client, service):
     key = client.admin.create_key("read", "shop")
-    assert key.id in [stored.id for stored in client.admin.keys()]
+    assert key.id in [stored.id for stored in client.admin.api_keys()]
     with Client(service.url, key.key + "\n") as reader:
         assert reader.about().role == "read"
         with pytest.raises(ApiError, match="role 'write'"):
@@ -288,7 +288,7 @@ def test_after_a_lost_answer_only_what_is_harmless_is_repeated(flaky):
     flaky.faults = [refusal("overloaded", 0), "lose the answer"]
     with pytest.raises(Unreachable):
         flaky.client.admin.create_key("read", "once")
-    assert [key.name for key in flaky.client.admin.keys()].count("once") == 1
+    assert [key.name for key in flaky.client.admin.api_keys()].count("once") == 1
 
 
 def test_a_service_that_is_silent_or_absent_is_unreachable(flaky):

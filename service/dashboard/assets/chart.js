@@ -18,7 +18,16 @@ const alike = (ticks) => fixed(Math.max(0, ...ticks.map((tick) => exact(tick).sp
 
 function draw(width, { title, x, points, reference, whole }) {
   const all = [...points, ...(reference?.points ?? [])];
-  const [xs, ys] = [extent(all.map(([x]) => x), 0.04), extent(all.map(([, y]) => y), 0.12)];
+  const [xs, ys] = [
+    extent(
+      all.map(([x]) => x),
+      0.04,
+    ),
+    extent(
+      all.map(([, y]) => y),
+      0.12,
+    ),
+  ];
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, HEIGHT - MARGIN.bottom];
   const across = (value) => left + ((value - xs[0]) / (xs[1] - xs[0])) * (right - left);
   const up = (value) => bottom - ((value - ys[0]) / (ys[1] - ys[0])) * (bottom - top);
@@ -32,11 +41,15 @@ function draw(width, { title, x, points, reference, whole }) {
       svg("line.grid", { x1: left, x2: right, y1: up(tick), y2: up(tick) }),
       svg("text", { x: left - 8, y: up(tick) + 4, "text-anchor": "end" }, alike(yTicks)(tick)),
     ]),
-    xTicks.map((tick) => svg("text", { x: across(tick), y: bottom + 17, "text-anchor": "middle" }, alike(xTicks)(tick))),
+    xTicks.map((tick) =>
+      svg("text", { x: across(tick), y: bottom + 17, "text-anchor": "middle" }, alike(xTicks)(tick)),
+    ),
     svg("text", { x: (left + right) / 2, y: HEIGHT - 4, "text-anchor": "middle" }, x),
     reference && svg("polyline.reference", { points: line(reference.points) }),
     svg("polyline.series", { points: line(points) }),
-    points.map(([x, y]) => svg("circle", { cx: across(x), cy: up(y), r: points.length > 30 ? 2 : 3.5 }, svg("title", figure(y)))),
+    points.map(([x, y]) =>
+      svg("circle", { cx: across(x), cy: up(y), r: points.length > 30 ? 2 : 3.5 }, svg("title", figure(y))),
+    ),
   );
 }
 
@@ -57,7 +70,11 @@ export function chart(options) {
       "details",
       { id },
       h("summary", { id: `${id}-summary` }, "Show as a table"),
-      table(title, [x, y], points.map(([x, y]) => [whole ? exact(x + 0) : figure(x), figure(y)])),
+      table(
+        title,
+        [x, y],
+        points.map(([x, y]) => [whole ? exact(x + 0) : figure(x), figure(y)]),
+      ),
     ),
   );
 }

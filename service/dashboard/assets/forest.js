@@ -26,7 +26,14 @@ export class Forest {
     this.scale = scale;
     this.explain = explain;
     const axis = h("div.track", this.#marks("span", exact));
-    const head = h("div.row.axis", { "aria-hidden": "true" }, h("span.name"), axis, h("span.value", "rating"), h("span.chance", "liked"));
+    const head = h(
+      "div.row.axis",
+      { "aria-hidden": "true" },
+      h("span.name"),
+      axis,
+      h("span.value", "rating"),
+      h("span.chance", "liked"),
+    );
     this.element = h(explain ? "div.forest.explained" : "div.forest", head, this.#list);
   }
 
@@ -36,11 +43,20 @@ export class Forest {
 
   #newRow(entry) {
     const parts = {
-      track: h("div.track", { role: "img" }, this.#marks("i"), ["ghost", "whisker", "band", "dot"].map((part) => h(`i.${part}`))),
+      track: h(
+        "div.track",
+        { role: "img" },
+        this.#marks("i"),
+        ["ghost", "whisker", "band", "dot"].map((part) => h(`i.${part}`)),
+      ),
       value: h("span.value"),
       liked: h("span.chance"),
     };
-    const name = h("span.name", h("a", { href: link("items", { item: entry.item_id }) }, nameOf(entry)), describedLater(entry.item_id));
+    const name = h(
+      "span.name",
+      h("a", { href: link("items", { item: entry.item_id }) }, nameOf(entry)),
+      describedLater(entry.item_id),
+    );
     const row = h("div.row", name, Object.values(parts));
     const element = h("li", row);
     if (this.explain) {
@@ -50,7 +66,13 @@ export class Forest {
         target.ariaExpanded = String(!panel.hidden);
         if (!panel.hidden) this.explain(entry, panel);
       };
-      row.append(h("button.quiet", { type: "button", "aria-expanded": "false", "aria-label": `Why ${nameOf(entry)}?`, onclick }, "Why?"));
+      row.append(
+        h(
+          "button.quiet",
+          { type: "button", "aria-expanded": "false", "aria-label": `Why ${nameOf(entry)}?`, onclick },
+          "Why?",
+        ),
+      );
       element.append(panel);
     }
     return { element, ...parts };
@@ -78,7 +100,10 @@ export class Forest {
     const before = new Map([...this.#rows].map(([id, row]) => [id, row.element.offsetTop]));
     this.#rows = new Map(entries.map((entry) => [entry.item_id, this.#rows.get(entry.item_id) ?? this.#newRow(entry)]));
     for (const entry of entries) this.#draw(this.#rows.get(entry.item_id), entry, ghosts.get(entry.item_id));
-    fill(this.#list, [...this.#rows.values()].map((row) => row.element));
+    fill(
+      this.#list,
+      [...this.#rows.values()].map((row) => row.element),
+    );
     if (calm.matches || !before.size) return;
     const timing = { duration: 550, easing: "cubic-bezier(.2, .8, .2, 1)" };
     for (const [id, { element, track }] of this.#rows) {
@@ -87,7 +112,9 @@ export class Forest {
       if (!ghosts.has(id)) continue;
       // Each band closes in from where it would be for a stranger.
       const { at, from, to } = this.#shares(ghosts.get(id));
-      track.querySelector(".band").animate([{ left: `${100 * from}%`, right: `${Math.max(100 * (1 - to), 0)}%`, offset: 0 }], timing);
+      track
+        .querySelector(".band")
+        .animate([{ left: `${100 * from}%`, right: `${Math.max(100 * (1 - to), 0)}%`, offset: 0 }], timing);
       track.querySelector(".dot").animate([{ left: `${100 * at}%`, offset: 0 }], timing);
     }
   }

@@ -21,8 +21,19 @@ function largestUnit(value, units) {
   return formatter({ style: "unit", unit, unitDisplay: "long", maximumFractionDigits: 0 })(value / size);
 }
 
-export const duration = (seconds) => largestUnit(seconds, [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]]);
-export const bytes = (size) => largestUnit(size, [["megabyte", 1e6], ["kilobyte", 1e3], ["byte", 1]]);
+export const duration = (seconds) =>
+  largestUnit(seconds, [
+    ["day", 86400],
+    ["hour", 3600],
+    ["minute", 60],
+    ["second", 1],
+  ]);
+export const bytes = (size) =>
+  largestUnit(size, [
+    ["megabyte", 1e6],
+    ["kilobyte", 1e3],
+    ["byte", 1],
+  ]);
 
 export const day = (time) => new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });

@@ -64,7 +64,9 @@ async function route(event) {
     about = await get("about");
   } catch (error) {
     if (signal.aborted) return;
-    return error.status === 403 ? signOut(error) : fill(main, h("div.stack", notice(error), h("p", button("Try again", route))));
+    return error.status === 403
+      ? signOut(error)
+      : fill(main, h("div.stack", notice(error), h("p", button("Try again", route))));
   }
   if (signal.aborted) return;
 
@@ -72,9 +74,15 @@ async function route(event) {
   const allowed = Object.keys(PAGES).filter((name) => may(PAGES[name].role));
   if (!allowed.includes(name)) history.replaceState(null, "", link((name = allowed[0])));
   const page = PAGES[name];
-  const entry = (other) => h("a", { href: link(other), "aria-current": other === (page.under ?? name) && "page" }, PAGES[other].title);
+  const entry = (other) =>
+    h("a", { href: link(other), "aria-current": other === (page.under ?? name) && "page" }, PAGES[other].title);
   fill(nav, allowed.filter((name) => !PAGES[name].under).map(entry));
-  fill(account, h("a", { href: "docs" }, "API"), h("span.badge", `${about.role} key`), h("button.quiet", { onclick: () => signOut() }, "Sign out"));
+  fill(
+    account,
+    h("a", { href: "docs" }, "API"),
+    h("span.badge", `${about.role} key`),
+    h("button.quiet", { onclick: () => signOut() }, "Sign out"),
+  );
   document.title = `${page.title} · Priorly`;
 
   /** Keep a page's state in its address, without loading it again. */

@@ -11,7 +11,8 @@ export const card = (title, note, ...content) =>
 
 export const empty = (...content) => h("p.empty", content);
 
-export const button = (label, onclick, attributes) => h("button.button", { type: "button", onclick, ...attributes }, label);
+export const button = (label, onclick, attributes) =>
+  h("button.button", { type: "button", onclick, ...attributes }, label);
 
 export const field = (label, input, hint) => h("label.field", h("span", label), input, hint && h("small", hint));
 
@@ -21,24 +22,49 @@ export const badge = (word) => h(`span.badge.${word}`, word);
 
 /** Pairs of a label and a value, each with a remark if it has one. */
 export const stats = (...entries) =>
-  h("dl.stats", entries.map(([label, value, remark]) => h("div", h("dt", label), h("dd", value), remark && h("dd.note", remark))));
+  h(
+    "dl.stats",
+    entries.map(([label, value, remark]) => h("div", h("dt", label), h("dd", value), remark && h("dd.note", remark))),
+  );
 
 export function table(caption, columns, rows) {
-  const head = h("thead", h("tr", columns.map((column) => h("th", { scope: "col" }, column))));
-  const body = h("tbody", rows.map((cells) => h("tr", cells.map((cell, at) => h("td", { "data-label": columns[at] }, cell)))));
+  const head = h(
+    "thead",
+    h(
+      "tr",
+      columns.map((column) => h("th", { scope: "col" }, column)),
+    ),
+  );
+  const body = h(
+    "tbody",
+    rows.map((cells) =>
+      h(
+        "tr",
+        cells.map((cell, at) => h("td", { "data-label": columns[at] }, cell)),
+      ),
+    ),
+  );
   return h("table", { "aria-label": caption }, head, body);
 }
 
 /** Radio buttons that look like one switch. `options` maps each value to its label. */
 export function choice(name, options, chosen, onChange) {
   const option = ([value, label]) =>
-    h("label", h("input", { type: "radio", name, value, checked: value === chosen, onchange: () => onChange(value) }), label);
+    h(
+      "label",
+      h("input", { type: "radio", name, value, checked: value === chosen, onchange: () => onChange(value) }),
+      label,
+    );
   return h("div.choice", { role: "radiogroup", "aria-label": name }, Object.entries(options).map(option));
 }
 
 export function exploreHeading(current, lead) {
   const tab = (page, label) => h("a", { href: link(page), "aria-current": page === current && "page" }, label);
-  return heading("Explore", lead, h("nav.choice", { "aria-label": "Explore" }, tab("explore", "Users"), tab("items", "Items")));
+  return heading(
+    "Explore",
+    lead,
+    h("nav.choice", { "aria-label": "Explore" }, tab("explore", "Users"), tab("items", "Items")),
+  );
 }
 
 /** The service's own words for what went wrong. Any other error is a fault of the dashboard, and is thrown on. */
@@ -62,22 +88,28 @@ export async function load(region, make) {
 
 /** Keep `region` drawn from `read()` until `signal` aborts. Returns a function that reads again at once. */
 export function follow(region, signal, read, draw, isBusy) {
-  let timer, turn = 0, shown;
+  let timer,
+    turn = 0,
+    shown;
+  region.tabIndex = -1;
   async function refresh() {
     const mine = ++turn;
     clearTimeout(timer);
     if (signal.aborted) return;
-    const { data, error } = await read().then((data) => ({ data }), (error) => ({ error }));
+    const { data, error } = await read().then(
+      (data) => ({ data }),
+      (error) => ({ error }),
+    );
     if (mine !== turn) return;
     timer = setTimeout(refresh, data && isBusy(data) ? 1000 : 10_000);
     const fresh = fill(h("div"), error ? notice(error) : draw(data));
     if (fresh.textContent === shown) return;
     shown = fresh.textContent;
-    const focused = region.contains(document.activeElement) && document.activeElement.id;
+    const focused = region.contains(document.activeElement) && document.activeElement;
     const opened = [...region.querySelectorAll("details[open]")].map((details) => details.id);
     fill(region, [...fresh.childNodes]);
     for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+    if (focused) (document.getElementById(focused.id) ?? region).focus({ preventScroll: true });
   }
   refresh();
   return refresh;
@@ -111,11 +143,18 @@ export const featureText = (value) => [value].flat().join(", ");
 
 /** An item's short features on one line. */
 export const featureLine = (item) =>
-  Object.values(item.features).map(featureText).filter((text) => text && text.length < 80).slice(0, 3).join(" · ");
+  Object.values(item.features)
+    .map(featureText)
+    .filter((text) => text && text.length < 80)
+    .slice(0, 3)
+    .join(" · ");
 
 /** The same line for an item of a list, which carries no features. It is a nicety, so a failure leaves it blank. */
 export function describedLater(id) {
   const line = h("span.features");
-  get(path`items/${id}`).then((item) => fill(line, featureLine(item)), () => {});
+  get(path`items/${id}`).then(
+    (item) => fill(line, featureLine(item)),
+    () => {},
+  );
   return line;
 }

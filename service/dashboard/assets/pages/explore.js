@@ -25,7 +25,10 @@ const itemLink = (item) => h("a", { href: link("items", { item: item.item_id }) 
 /** From the baseline to the prediction, a rating at a time. */
 function waterfall(scale, { baseline, because, other, rating }) {
   const steps = [
-    ...because.map((reason) => [["Gave ", h("b", scale.label(reason.rating)), " to ", itemLink(reason)], reason.effect]),
+    ...because.map((reason) => [
+      ["Gave ", h("b", scale.label(reason.rating)), " to ", itemLink(reason)],
+      reason.effect,
+    ]),
     ["Everything else", other],
   ];
   const line = (label, mark, ends, text) =>
@@ -69,7 +72,11 @@ function recommendations(user, { scale, may, parameters, remember }) {
 function ratings(user, { scale, may }) {
   if (!may("write")) return empty("A user’s own ratings, and the explanations that name them, need a write key.");
   const row = (rating) =>
-    h("li", h("span.name", itemLink(rating), rating.rated_at && h("span.features", day(rating.rated_at))), h("b.score", scale.label(rating.rating)));
+    h(
+      "li",
+      h("span.name", itemLink(rating), rating.rated_at && h("span.features", day(rating.rated_at))),
+      h("b.score", scale.label(rating.rating)),
+    );
   const read = async (cursor) => {
     const page = await get(path`users/${user}/ratings`, { cursor, limit: 12 });
     return [page.ratings.map(row), page.next_cursor];
@@ -88,9 +95,15 @@ export function explore(context) {
     input.value = user;
     // A browser would rewrite these in a path, and ask another route.
     if ([".", ".."].includes(user)) return fill(shown, empty("“.” and “..” cannot be ids."));
-    const chosen = { ...context, parameters: { strategy: shown.querySelector(":checked")?.value ?? parameters.strategy } };
+    const chosen = {
+      ...context,
+      parameters: { strategy: shown.querySelector(":checked")?.value ?? parameters.strategy },
+    };
     remember({ user });
-    fill(shown, h("div.split.list-first", card("Their ratings", null, ratings(user, context)), recommendations(user, chosen)));
+    fill(
+      shown,
+      h("div.split.list-first", card("Their ratings", null, ratings(user, context)), recommendations(user, chosen)),
+    );
   }
 
   if (parameters.user) show(parameters.user);
@@ -99,7 +112,9 @@ export function explore(context) {
     load(examples, async () => {
       const { users } = await get("users", { limit: 6 });
       if (users.length && !input.value) show(users[0].user_id);
-      return users.map(({ user_id }) => h("button.chip", { type: "button", onclick: () => show(user_id) }, h("span", user_id)));
+      return users.map(({ user_id }) =>
+        h("button.chip", { type: "button", onclick: () => show(user_id) }, h("span", user_id)),
+      );
     });
   }
 

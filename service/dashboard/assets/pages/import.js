@@ -7,7 +7,10 @@ import { card, checkbox, choice, empty, field, heading, load, stats } from "../w
 
 // An option's hint starts with its name in the API, which is what the service's messages call it.
 const option = (label, name, example, hint) =>
-  field(label, h("input", { name, placeholder: example && `e.g. ${example}`, autocomplete: "off" }), [h("code", name), ` ${hint}`]);
+  field(label, h("input", { name, placeholder: example && `e.g. ${example}`, autocomplete: "off" }), [
+    h("code", name),
+    ` ${hint}`,
+  ]);
 const flag = (label, name) => checkbox(label, { name, value: "true" });
 
 const FOR_ANY_FILE = () => [
@@ -38,7 +41,9 @@ const KINDS = {
 };
 
 function counts(title, summary) {
-  const reasons = ["unrated", "repeated", "bad"].filter((why) => summary[why]).map((why) => `${count(summary[why])} ${why}`);
+  const reasons = ["unrated", "repeated", "bad"]
+    .filter((why) => summary[why])
+    .map((why) => `${count(summary[why])} ${why}`);
   const features = Object.entries(summary.features ?? {}).map(([name, type]) => `${name} (${type})`);
   const remarks = [
     ...(summary.notes ?? []),
@@ -54,7 +59,11 @@ function counts(title, summary) {
       ["Skipped", count(summary.skipped ?? 0), reasons.join(", ")],
     ),
     remarks.filter(Boolean).map((remark) => h("p.note", remark)),
-    summary.bad_rows?.length > 0 && h("ul.cause", summary.bad_rows.map((row) => h("li", row))),
+    summary.bad_rows?.length > 0 &&
+      h(
+        "ul.cause",
+        summary.bad_rows.map((row) => h("li", row)),
+      ),
   ];
 }
 
@@ -69,7 +78,11 @@ const report = (kind, name, summary) => [
 export function importing({ about }) {
   let kind;
   const [holds, options, flags] = [h("p.note"), h("div.options"), h("div")];
-  const result = h("div.stack", { role: "status" }, empty("A file is stored whole or not at all. Its summary appears here."));
+  const result = h(
+    "div.stack",
+    { role: "status" },
+    empty("A file is stored whole or not at all. Its summary appears here."),
+  );
   const chosen = h("b", "Choose a file, or drop it here");
   // The input covers the drop zone, so the browser itself takes what is dropped.
   const input = h("input", { type: "file", required: true, "aria-label": "File" });
@@ -97,8 +110,16 @@ export function importing({ about }) {
     };
     fill(result, stage, bar);
     isBusy = true;
-    await load(result, async () => report(sent, file.name, await upload(`admin/imports/${sent}`, file, { ...query, filename: file.name }, onProgress)));
+    await load(result, async () =>
+      report(
+        sent,
+        file.name,
+        await upload(`admin/imports/${sent}`, file, { ...query, filename: file.name }, onProgress),
+      ),
+    );
     isBusy = false;
+    // The service's advice on a refused file names the options.
+    if (result.querySelector(".notice")) options.parentElement.open = true;
     result.scrollIntoView({ block: "nearest" });
   }
 
@@ -114,7 +135,11 @@ export function importing({ about }) {
         h("div.drop", input, chosen, h("span.note", "CSV, TSV, JSON, JSON Lines, Parquet or xlsx; plain, gzip or zip")),
         flags,
         h("details", h("summary", "Options"), options),
-        h("div.actions", h("button.button.primary", "Import"), h("button.button", { name: "dry_run", value: "true" }, "Check only")),
+        h(
+          "div.actions",
+          h("button.button.primary", "Import"),
+          h("button.button", { name: "dry_run", value: "true" }, "Check only"),
+        ),
       ),
       card("Result", null, result),
     ),

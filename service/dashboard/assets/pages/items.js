@@ -3,7 +3,18 @@
 import { get, path } from "../api.js";
 import { fill, h, link, place } from "../dom.js";
 import { fixed, nameOf } from "../format.js";
-import { badge, card, describedLater, empty, exploreHeading, featureLine, featureText, load, paged, searchBox } from "../widgets.js";
+import {
+  badge,
+  card,
+  describedLater,
+  empty,
+  exploreHeading,
+  featureLine,
+  featureText,
+  load,
+  paged,
+  searchBox,
+} from "../widgets.js";
 
 function similarList(similar, open) {
   const row = (item) =>
@@ -39,8 +50,15 @@ export function items({ about, parameters, remember }) {
       return card(
         nameOf(item),
         item.hidden && badge("hidden"),
-        h("dl.facts", facts.map(([name, value]) => [h("dt", name), h("dd", featureText(value))])),
-        h("header", h("h3", "Similar items"), h("p.note", "Those who like this one like these too. The score goes up to 1.")),
+        h(
+          "dl.facts",
+          facts.map(([name, value]) => [h("dt", name), h("dd", featureText(value))]),
+        ),
+        h(
+          "header",
+          h("h3", "Similar items"),
+          h("p.note", "Those who like this one like these too. The score goes up to 1."),
+        ),
         similar ? similarList(similar, open) : empty("They come with the first model."),
       );
     });
@@ -49,7 +67,8 @@ export function items({ about, parameters, remember }) {
   let isOpen = Boolean(parameters.item);
   function find(q) {
     remember({ q });
-    const row = (item) => h("li", h("span.name", open(item), h("span.features", featureLine(item))), item.hidden && badge("hidden"));
+    const row = (item) =>
+      h("li", h("span.name", open(item), h("span.features", featureLine(item))), item.hidden && badge("hidden"));
     const read = async (cursor) => {
       const page = await get("items", { q, cursor, limit: 12 });
       if (!isOpen && page.items.length) {

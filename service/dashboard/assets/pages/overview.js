@@ -10,16 +10,39 @@ import { isOpen } from "./training.js";
 const TOO_FEW = "Too few ratings could be held out to measure this.";
 
 function firstSteps({ ratings }) {
-  const step = (isDone, title, ...text) => h(isDone ? "li.done" : "li", h("h3", title, isDone && h("span.unseen", " (done)")), h("p.note", text));
+  const step = (isDone, title, ...text) =>
+    h(isDone ? "li.done" : "li", h("h3", title, isDone && h("span.unseen", " (done)")), h("p.note", text));
   const to = (page, label) => h("a", { href: link(page) }, label);
   return card(
     "What to do next",
     null,
     h(
       "ol.steps",
-      step(ratings > 0, "Bring ratings", to("import", "Import a file"), ", or post them to ", h("code", "/v1/ratings"), ". To look around first, run ", h("code", "priorly serve --demo"), "."),
-      step(false, "Let it learn", "A worker trains the first model by itself. ", to("training", "Watch the training"), "; there is nothing to tune."),
-      step(false, "Ask", to("try", "Try it as a visitor"), ", then call ", h("a", { href: "docs" }, "the API"), " from your own code."),
+      step(
+        ratings > 0,
+        "Bring ratings",
+        to("import", "Import a file"),
+        ", or post them to ",
+        h("code", "/v1/ratings"),
+        ". To look around first, run ",
+        h("code", "priorly serve --demo"),
+        ".",
+      ),
+      step(
+        false,
+        "Let it learn",
+        "A worker trains the first model by itself. ",
+        to("training", "Watch the training"),
+        "; there is nothing to tune.",
+      ),
+      step(
+        false,
+        "Ask",
+        to("try", "Try it as a visitor"),
+        ", then call ",
+        h("a", { href: "docs" }, "the API"),
+        " from your own code.",
+      ),
     ),
   );
 }
@@ -27,9 +50,18 @@ function firstSteps({ ratings }) {
 function against(name, model, baseline) {
   if (model == null || baseline == null) return null;
   const longest = Math.max(model, baseline);
-  const bar = (kind, label, value) => [h("span", label), place(h(`div.meter.${kind}`), { at: value / longest || 0 }), h("b", figure(value))];
-  const gain = baseline > 0 && `${finePercent(Math.abs(1 - model / baseline))} ${model <= baseline ? "lower" : "higher"}`;
-  return h("div", h("header", h("h3", name), h("span.note", gain)), h("div.widths", bar("ours", "Model", model), bar("theirs", "Baseline", baseline)));
+  const bar = (kind, label, value) => [
+    h("span", label),
+    place(h(`div.meter.${kind}`), { at: value / longest || 0 }),
+    h("b", figure(value)),
+  ];
+  const gain =
+    baseline > 0 && `${finePercent(Math.abs(1 - model / baseline))} ${model <= baseline ? "lower" : "higher"}`;
+  return h(
+    "div",
+    h("header", h("h3", name), h("span.note", gain)),
+    h("div.widths", bar("ours", "Model", model), bar("theirs", "Baseline", baseline)),
+  );
 }
 
 function accuracy({ held_out, baseline }) {
@@ -43,7 +75,7 @@ function accuracy({ held_out, baseline }) {
       against("RMSE", held_out.rmse, baseline?.rmse),
       against("MAE", held_out.mae, baseline?.mae),
       stats(
-        ["In the 90% interval", finePercent(held_out.coverage), "Steps in a scale make it more"],
+        ["In the 90% interval", finePercent(held_out.coverage), "More on a stepped scale"],
         ["Variance ratio", figure(held_out.variance_ratio), "1 is true confidence"],
       ),
     ),
@@ -52,11 +84,24 @@ function accuracy({ held_out, baseline }) {
 
 /** A card with a chart, or with the reason why there is none. */
 function plot(title, note, whenEmpty, points, options) {
-  return card(title, note, points.length ? chart({ title, points, ...options(points[0][0], points.at(-1)[0]) }) : empty(whenEmpty));
+  return card(
+    title,
+    note,
+    points.length ? chart({ title, points, ...options(points[0][0], points.at(-1)[0]) }) : empty(whenEmpty),
+  );
 }
 
 function plots({ model: { report, quick }, live_error, live_error_by_hour }) {
-  const level = (label, value, from, to) => (value == null ? null : { label, points: [[from - 0.5, value], [to + 0.5, value]] });
+  const level = (label, value, from, to) =>
+    value == null
+      ? null
+      : {
+          label,
+          points: [
+            [from - 0.5, value],
+            [to + 0.5, value],
+          ],
+        };
   const hoursAgo = (time) => Math.ceil((new Date(time) - Date.now()) / 3_600_000);
   return h(
     "div.plots",
@@ -69,10 +114,20 @@ function plots({ model: { report, quick }, live_error, live_error_by_hour }) {
     ),
     plot(
       "Calibration",
-      "When it says it is sure, is it? On the line, it is.",
+      "True confidence lies on the dashed line.",
       TOO_FEW,
       (report.calibration ?? []).map((group) => [group.predicted_rmse, group.rmse]),
-      (from, to) => ({ x: "Stated error", y: "Real error", reference: { label: "as stated", points: [[from, from], [to, to]] } }),
+      (from, to) => ({
+        x: "Stated error",
+        y: "Real error",
+        reference: {
+          label: "as stated",
+          points: [
+            [from, from],
+            [to, to],
+          ],
+        },
+      }),
     ),
     plot(
       "Live error",
@@ -81,7 +136,12 @@ function plots({ model: { report, quick }, live_error, live_error_by_hour }) {
         : "Predictions against the ratings that then arrived.",
       "It appears once new ratings arrive through the API.",
       live_error_by_hour.map((hour) => [hoursAgo(hour.since), hour.rmse]),
-      (from, to) => ({ x: "Hours from now", y: "RMSE", whole: true, reference: level("held out", report.held_out?.rmse, from, to) }),
+      (from, to) => ({
+        x: "Hours from now",
+        y: "RMSE",
+        whole: true,
+        reference: level("held out", report.held_out?.rmse, from, to),
+      }),
     ),
   );
 }
@@ -90,7 +150,10 @@ function draw(status) {
   const { model, scale } = status;
   const age = status.model_age_seconds < 60 ? "under a minute" : duration(status.model_age_seconds);
   return [
-    heading("Overview", status.summary.split("`").map((part, index) => (index % 2 ? h("code", part) : part))),
+    heading(
+      "Overview",
+      status.summary.split("`").map((part, index) => (index % 2 ? h("code", part) : part)),
+    ),
     h(
       "div.stack",
       stats(
@@ -106,6 +169,12 @@ function draw(status) {
 
 export function overview({ signal }) {
   const region = h("div");
-  follow(region, signal, () => get("admin/status"), draw, ({ training, ratings, model }) => isOpen(training) || (ratings && !model));
+  follow(
+    region,
+    signal,
+    () => get("admin/status"),
+    draw,
+    ({ training, ratings, model }) => isOpen(training) || (ratings && !model),
+  );
   return region;
 }

@@ -12,7 +12,17 @@ function emblem() {
       low: at - 1.65 * half,
       high: at + 1.65 * half,
     });
-  return h("div.emblem", { "aria-hidden": "true" }, [[0.5, 0.3], [0.58, 0.22], [0.69, 0.16], [0.66, 0.11], [0.72, 0.075]].map(step));
+  return h(
+    "div.emblem",
+    { "aria-hidden": "true" },
+    [
+      [0.5, 0.3],
+      [0.58, 0.22],
+      [0.69, 0.16],
+      [0.66, 0.11],
+      [0.72, 0.075],
+    ].map(step),
+  );
 }
 
 export function signIn(error, proceed) {
@@ -34,7 +44,11 @@ export function signIn(error, proceed) {
       h("button.button.primary", "Sign in"),
       h(
         "p.note",
-        "The first ", h("code", "priorly serve"), " prints a key, and ", h("code", "priorly keys create"), " makes more. ",
+        "The first ",
+        h("code", "priorly serve"),
+        " prints a key, and ",
+        h("code", "priorly keys create"),
+        " makes more. ",
         "It stays in this tab until you close it.",
       ),
     ),

@@ -20,7 +20,11 @@ function progress(training, act) {
     h("h2", isRunning ? sentence(stage || "starting") : "Waiting for a worker"),
     h("b", isRunning && percent(training.progress)),
     h("progress", { "aria-label": "Progress", value: isRunning && training.progress }),
-    h("p.note", `Training ${id}, because ${training.reason}.`, !isRunning && [" If it stays here, start ", h("code", "priorly worker"), "."]),
+    h(
+      "p.note",
+      `Training ${id}, because ${training.reason}.`,
+      !isRunning && [" If it stays here, start ", h("code", "priorly worker"), "."],
+    ),
     button("Cancel", () => act(`admin/trainings/${id}/cancel`), { id: `cancel-${id}` }),
   );
 }
@@ -59,7 +63,12 @@ function historyTable(trainings) {
 
 export function training({ signal }) {
   const [region, outcome] = [h("div.stack"), h("div")];
-  const act = (route, body) => load(outcome, () => post(route, body).then(() => null).finally(refresh));
+  const act = (route, body) =>
+    load(outcome, () =>
+      post(route, body)
+        .then(() => null)
+        .finally(refresh),
+    );
 
   async function read() {
     // In this order, a training that is seen to have succeeded has its model in the list.
@@ -68,7 +77,10 @@ export function training({ signal }) {
   }
 
   const draw = ({ trainings, models }) => [
-    trainings.filter(isOpen).reverse().map((open) => progress(open, act)),
+    trainings
+      .filter(isOpen)
+      .reverse()
+      .map((open) => progress(open, act)),
     card("Models", "A rollback takes effect at once, and holds until the next training.", modelTable(models, act)),
     card("History", `The latest ${HISTORY}.`, historyTable(trainings)),
   ];
@@ -82,7 +94,12 @@ export function training({ signal }) {
     heading(
       "Training",
       "The worker trains when the data has changed. The live model answers until the next is ready.",
-      h("form.actions", { onsubmit }, checkbox("Quick and rougher", { name: "quick" }), h("button.button.primary", "Train now")),
+      h(
+        "form.actions",
+        { onsubmit },
+        checkbox("Quick and rougher", { name: "quick" }),
+        h("button.button.primary", "Train now"),
+      ),
     ),
     h("div.stack", outcome, region),
   ];

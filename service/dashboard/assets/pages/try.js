@@ -16,7 +16,11 @@ function gauge(scale, before, now, rated) {
   const widest = Math.max(before, now);
   const line = (kind, label, error) => {
     const half = error / widest / 2;
-    const track = place(h("div.track.haunted", h(`i.${kind}`), kind === "band" && h("i.dot")), { at: 0.5, from: 0.5 - half, to: 0.5 + half });
+    const track = place(h("div.track.haunted", h(`i.${kind}`), kind === "band" && h("i.dot")), {
+      at: 0.5,
+      from: 0.5 - half,
+      to: 0.5 + half,
+    });
     return [h("span", label), track, h("b", `±${scale.format(error)}`)];
   };
   const change = Math.abs(1 - now / before);
@@ -27,7 +31,10 @@ function gauge(scale, before, now, rated) {
 }
 
 export function tryIt({ about, scale, may, memory }) {
-  const top = heading("Try it", "Rate a few as a visitor, and watch the list change and the intervals narrow. Nothing is stored.");
+  const top = heading(
+    "Try it",
+    "Rate a few as a visitor, and watch the list change and the intervals narrow. Nothing is stored.",
+  );
   if (about.model_version === null) {
     const advice = may("admin") && [" ", h("a", { href: link("overview") }, "The overview"), " says what to do next."];
     return [top, empty("There is no model yet, so there is nothing to try.", advice)];
@@ -52,7 +59,11 @@ export function tryIt({ about, scale, may, memory }) {
       }
       ask();
     };
-    const skip = h("button.quiet", { type: "button", "aria-label": `Skip ${nameOf(item)}`, onclick: () => answer() }, "Skip");
+    const skip = h(
+      "button.quiet",
+      { type: "button", "aria-label": `Skip ${nameOf(item)}`, onclick: () => answer() },
+      "Skip",
+    );
     return h(
       "li",
       { "data-item": item.item_id },
@@ -78,7 +89,12 @@ export function tryIt({ about, scale, may, memory }) {
     load(found, async () => {
       if (!words) return null;
       const { items } = await get("items", { q: words, hidden: false, limit: QUESTIONS });
-      return items.length ? h("ul.questions", items.map((item) => question(item, false))) : empty("No item has those words.");
+      return items.length
+        ? h(
+            "ul.questions",
+            items.map((item) => question(item, false)),
+          )
+        : empty("No item has those words.");
     });
   }
 
@@ -105,17 +121,30 @@ export function tryIt({ about, scale, may, memory }) {
     const chip = ({ item, rating }) =>
       h(
         "button.chip",
-        { type: "button", "aria-label": `Take back ${scale.label(rating)} for ${nameOf(item)}`, onclick: () => takeBack([item.item_id]) },
+        {
+          type: "button",
+          "aria-label": `Take back ${scale.label(rating)} for ${nameOf(item)}`,
+          onclick: () => takeBack([item.item_id]),
+        },
         h("b", scale.label(rating)),
         h("span", nameOf(item)),
       );
-    const reset = h("button.quiet", { type: "button", onclick: () => (skipped.clear(), takeBack([...rated.keys()])) }, "Start again");
-    fill(given, rated.size > 0 && [h("header", h("h3", "Your ratings"), reset), h("div.chips", [...rated.values()].map(chip))]);
+    const reset = h(
+      "button.quiet",
+      { type: "button", onclick: () => (skipped.clear(), takeBack([...rated.keys()])) },
+      "Start again",
+    );
+    fill(
+      given,
+      rated.size > 0 && [h("header", h("h3", "Your ratings"), reset), h("div.chips", [...rated.values()].map(chip))],
+    );
 
     await load(list, async (isNewest) => {
       const { recommendations } = await post("recommendations", { ratings: ratings(), n: LISTED });
       const candidates = recommendations.map((entry) => entry.item_id);
-      const strangers = rated.size ? (await post("recommendations", { candidates, n: LISTED })).recommendations : recommendations;
+      const strangers = rated.size
+        ? (await post("recommendations", { candidates, n: LISTED })).recommendations
+        : recommendations;
       if (!isNewest()) return null;
       forest.show(recommendations, new Map(rated.size ? strangers.map((entry) => [entry.item_id, entry]) : []));
       fill(summary, strangers.length > 0 && gauge(scale, meanError(strangers), meanError(recommendations), rated.size));
@@ -129,8 +158,23 @@ export function tryIt({ about, scale, may, memory }) {
     top,
     h(
       "div.split",
-      card("What do you think of these?", "Chosen because they tell the most about the rest.", asked, problem, search, found),
-      card("Your list", null, summary, forest.element, list, legend(h("li", h("i.key.ghost"), "for a stranger")), given),
+      card(
+        "What do you think of these?",
+        "Chosen because they tell the most about the rest.",
+        asked,
+        problem,
+        search,
+        found,
+      ),
+      card(
+        "Your list",
+        null,
+        summary,
+        forest.element,
+        list,
+        legend(h("li", h("i.key.ghost"), "for a stranger")),
+        given,
+      ),
     ),
   ];
 }
