@@ -73,7 +73,7 @@ class Evaluation:
     skipped: dict[str, str]
     """Why each learner that could not run did not."""
     curve: list[dict[str, Any]]
-    """The model's error after each EM step, on ratings that the training held out from itself."""
+    """The model's error as EM goes on, on ratings that the training held out from itself."""
 
 
 @dataclass(frozen=True)

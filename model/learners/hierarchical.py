@@ -27,7 +27,7 @@ class Hierarchical:
 
     @property
     def settings(self) -> dict[str, float]:
-        return {"EM steps": max((point["iteration"] for point in self.predictor.report["curve"]), default=0)}
+        return {"EM steps": len(self.predictor.report["curve"])}
 
     def fit_user(self, history: History) -> Conditioned:
         return Conditioned(self.predictor.posterior(history))

@@ -9,7 +9,8 @@ too. Given K, the users' f come from the main model's E-step; given their matrix
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh, qr
+from scipy.linalg import eigh
+from scipy.sparse import csr_array
 
 from priorly.model.data import Dataset, Floats, Ints
 from priorly.model.learners.factorisation import noise_norm
@@ -39,17 +40,21 @@ def fit(sample: Sample, penalty: float, start: LearntKernel | None = None, steps
         # A direction that K once lacked could never return, so K keeps a floor, which is lowered step by step.
         for floor in penalty * np.geomspace(0.5, 1 / steps**2, steps):
             alpha = expect(zeros, kernel / penalty + 1 / OWN_PENALTY, 1).alpha
-            kernel = _root((table.matrix(alpha / np.float32(penalty)) @ kernel).T, float(floor))
+            kernel = _root(table.matrix(alpha / np.float32(penalty)), kernel, float(floor))
     catalogue = sample.catalogue
     offset = np.full((len(catalogue) + 1, 1), OWN_PENALTY**-0.5)
     prior = prior_of(catalogue, np.zeros(len(offset)), offset, 1, (rows, kernel / penalty))
     return LearntKernel(prior, catalogue.levels, {"penalty": penalty}, False, rows, kernel)
 
 
-def _root(functions: Floats, floor: float) -> Floats:
-    """(F Fᵀ + floor² I)^½, through the eigenvectors of the smaller of F's two sides."""
-    if functions.shape[1] > len(functions):
-        functions = qr(functions.T, mode="r")[0][: len(functions)].T
-    squares, rotation = eigh(functions.T @ functions, driver="evd")
-    half = functions @ (rotation / np.sqrt(np.sqrt(np.maximum(squares, 0) + floor**2) + floor))
+def _root(alphas: csr_array, kernel: Floats, floor: float) -> Floats:
+    """(F Fᵀ + floor² I)^½ for F = K αᵀ, through the eigenvectors of the smaller of F's two sides."""
+    if by_items := alphas.shape[0] > len(kernel):
+        squares, directions = eigh(kernel @ (alphas.T @ alphas).toarray() @ kernel, driver="evd")
+    else:
+        functions = alphas @ kernel
+        squares, rotation = eigh(functions @ functions.T, driver="evd")
+        directions = functions.T @ rotation  # each as long as its singular value
+    roots = np.sqrt(np.maximum(squares, 0) + floor**2)
+    half = directions * np.sqrt(np.maximum(roots - floor, 0) if by_items else 1 / (roots + floor))
     return np.asarray(half @ half.T + floor * np.eye(len(half), dtype=np.float32))

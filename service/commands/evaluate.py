@@ -95,7 +95,7 @@ def evaluate(
                     skip_bad=skip_bad,
                 )
                 trial, notes = trial_from_file(corpus, test, options, now)
-                held = f"the ratings in {test.name}"
+                held = f"the ratings in {'standard input' if test == Path('-') else test.name}"
             elif split == Split.TIME:
                 trial = evaluation.Trial.by_time(corpus.dataset, share, seed or 0)
                 held = f"each user's latest {100 * share:g}%"

@@ -135,8 +135,8 @@ def _learning(evaluation: Evaluation) -> Plot:
     lines = [Line(evaluation.model.name, "model", points)]
     return Plot(
         "The EM learning curve",
-        "Error on ratings that the training keeps from itself, before calibration. It stops when this no longer "
-        "falls. These are not the ratings of the table, so the figures differ.",
+        "Error on ratings that the training keeps from itself, before calibration. "
+        "These are not the ratings of the table, so the figures differ.",
         Axis.around("EM step", [point.x for point in points], whole=True),
         Axis.around("RMSE", _heights(lines)),
         lines,

@@ -4,21 +4,26 @@ import csv
 import json
 import os
 import pty
-import shutil
+import re
 import sqlite3
 import subprocess
 from contextlib import chdir, closing, suppress
 
+import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
+from benchmarks import paper
 from priorly.model.learners import LEARNERS
 from priorly.service.cli import app
 from priorly.service.errors import PriorlyError
 from priorly.service.report.plots import Axis
 from tests import shop
 from tests.deployment import Deployment
+from tests.model.learners.worlds import world
+from tests.service.dashboard import conftest as dashboard
+
+browser, chromium = dashboard.browser, dashboard.chromium
 
 RATINGS = shop.ratings(120)
 NAME = "<b>&amp;[red]é.csv"
@@ -68,14 +73,6 @@ def compared(stocked):
     ]
     write(stocked.folder / NAME, rows)
     return json.loads(stocked.run("evaluate", "--test", NAME, "--compare", "--json", "--report", "report.html").stdout)
-
-
-@pytest.fixture
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("Chromium was not found")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as launched:
-        yield launched
 
 
 def test_the_table_sets_the_model_beside_the_baseline(stocked):
@@ -198,3 +195,21 @@ def test_an_empty_service_and_ratings_without_times_get_clear_errors(deployment)
     assert "no ratings to learn from" in refusal(deployment)
     deployment.run("import", write(deployment.folder / "bare.csv", RATINGS, ("user_id", "item_id", "rating")))
     assert "needs ratings with times" in refusal(deployment, "--split", "time")
+
+
+@pytest.mark.parametrize(
+    ("experiment", "counts", "learner"),
+    [
+        ("eachmovie", "2,128 ratings learnt from and 912 held out, by 80 users", "Hierarchical GP"),
+        ("marlin", "4,720 ratings learnt from and 80 held out, by 80 users", "Max-margin factorisation"),
+    ],
+)
+def test_the_published_experiments_split_a_file_as_they_state(tmp_path, experiment, counts, learner):
+    ratings = world(users=80, items=60).ratings[:80]
+    rows = [{"user_id": u, "item_id": i, "rating": rating} for (u, i), rating in np.ndenumerate(ratings)]
+    file = write(tmp_path / "ratings.csv", rows, ("user_id", "item_id", "rating"))
+    output = CliRunner().invoke(paper.app, [experiment, str(file), "--scale", "1:5"], catch_exceptions=False).stdout
+    assert counts in output
+    assert "MAE over 1.600" in output
+    learnt, plain = (float(re.search(rf"{name} +(\S+)", output)[1]) for name in (learner, "User and item means"))
+    assert learnt < plain
