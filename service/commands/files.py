@@ -2,6 +2,7 @@
 
 import gc
 import gzip
+import io
 import os
 import sys
 from collections.abc import Iterable
@@ -188,7 +189,7 @@ def open_input(file: Path) -> AbstractContextManager[IO[bytes]]:
 
 
 def input_name(file: Path) -> str:
-    return "The input" if file == Path("-") else file.name
+    return "The input" if file == Path("-") else file.name.encode(errors="replace").decode()
 
 
 def _counts(counts: "Stored") -> str:
@@ -196,6 +197,9 @@ def _counts(counts: "Stored") -> str:
 
 
 def _report(what: str, summary: "Imported", **skipped: int) -> None:
+    # The import is stored by now, so a terminal that lacks a letter must not make it look failed.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     skipped |= {"repeated": summary.repeated, "bad": summary.bad}
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items() if count)
     print(f"{what}: {_counts(summary)}, {summary.skipped:,} skipped" + (f" ({reasons})." if reasons else "."))

@@ -52,6 +52,7 @@ class Column:
         self.name, self.typed, self.exact = name, typed, exact
         cells = [cell for cell in cells if cell is not None]
         self._texts = list(dict.fromkeys(cell for cell in cells if type(cell) is str))
+        self._values: dict[str, Value | None] = {}
         self._options, self._separator = options, separator
         self._is_list_by_name = not exact and name.lower() in known.LIST_NAMES
         has_bars = any("|" in text for text in self._texts)
@@ -89,7 +90,13 @@ class Column:
         """Raises ValueError."""
         if cell is None or (isinstance(cell, float) and math.isnan(cell)):
             return None
-        value = self._read_text(cell) if type(cell) is str else self._read_typed(cell)
+        if type(cell) is not str:
+            return self._checked(self._read_typed(cell))
+        if cell not in self._values:
+            self._values[cell] = self._checked(self._read_text(cell))
+        return self._values[cell]
+
+    def _checked(self, value: Any) -> Value | None:
         return None if value is None else conform(self.name, check_feature(value), self.kind)
 
     def _read_text(self, text: str) -> Any:

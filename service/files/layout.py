@@ -225,7 +225,9 @@ class _Finder:
             return best
         # A later row may have a time where the first has none; `4,5` split in two is no such row.
         timed = any(_is_time(row.cells.get(len(self.needed), "")) for row in self.rows)
-        return replace(self._recognise(first.line, roles if timed else self.needed), has_header=False)
+        # A short row above the first whole one is a bad row, and no title, if it has a rating.
+        start = next(row.line for row in self.table.head if _is_number(row.cells.get(len(self.needed) - 1, "")))
+        return replace(self._recognise(start, roles if timed else self.needed), has_header=False)
 
     def _checked(self, layout: Layout) -> Layout:
         table, flag = self.table, self.options.flag

@@ -16,6 +16,7 @@ def _spelling(point: str, groups: str) -> re.Pattern[str]:
 
 
 _SPELLINGS = {"point": (".", _spelling(".", ",")), "comma": (",", _spelling(",", "."))}
+_PLAIN = re.compile(r"[0-9]{1,15}\.[0-9]{1,2}")
 _PARTS = re.compile(r"([+-]?)([$€£¥₹]?) ?([+-]?)([\d.,](?:[\d.,'’ eE+-]*[\d.])?)( ?[$€£¥₹%]| [A-Za-z]{1,4})?(-?)")
 
 
@@ -27,6 +28,8 @@ class Reading(NamedTuple):
 
 
 def read(text: str) -> Reading:
+    if _PLAIN.fullmatch(text):
+        return Reading({"point": float(text)})
     text = unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-")
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1]

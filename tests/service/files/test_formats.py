@@ -158,6 +158,7 @@ def test_the_quick_parser_takes_ordinary_lines():
         (CLEAN + "cy;a;3;2021-03-01\n", "line 4: the item is missing"),
         (CLEAN + "..,a,3,\n", "cannot be ids"),
         ("a,b,4\nc,d,3,5\n", "line 2: it has 4 cells"),
+        (",b,4\nc,d,3\n", "line 1: the user is missing"),
         ("a,b,4,5\nc,d,3,5\n", "--columns"),
         ("user,item,rating,Rating\na,b,1,2\n".replace("rating", "RATING"), "more than one column"),
         (zipped({"train.csv": CLEAN, "test.csv": CLEAN}), "--part"),
