@@ -1,13 +1,14 @@
 """What all routes that need a key share: the check of its role, the body's limit, and the cache of answers."""
 
 import time
-from collections.abc import Callable, Coroutine, Sequence
-from typing import Annotated, Any, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import Annotated, Any, TypeVar, get_type_hints
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Path, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import AfterValidator
+from pydantic import AfterValidator, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
 from priorly.service import limits
@@ -29,6 +30,7 @@ def _decode_id(text: str) -> str:
 
 
 PathId = Annotated[str, Path(description="Percent-encoded, `/` included."), AfterValidator(_decode_id)]
+_PATH_IDS = TypeAdapter(dict[str, Annotated[str, AfterValidator(_decode_id)]])
 PathNumber = Annotated[int, Path(ge=1, lt=2**31)]
 
 
@@ -128,12 +130,40 @@ async def _admit(request: Request, role: Role) -> Call:
     return call
 
 
+def _direct(endpoint: Callable[..., Awaitable[Response]]) -> Callable[[Call], Awaitable[Response]]:
+    """Calls an endpoint that takes ids from the path and a `query` model.
+
+    FastAPI would look into each field's type anew on every request, which costs a third of a top-10.
+    """
+    model = get_type_hints(endpoint)["query"]
+    repeated = {
+        name
+        for name, field in model.model_json_schema()["properties"].items()
+        if any(option.get("type") == "array" for option in field.get("anyOf", [field]))
+    }
+
+    async def handle(call: Call) -> Response:
+        given = call.query_params
+        values = {name: given.getlist(name) if name in repeated else given[name] for name in given}
+        try:
+            ids = _PATH_IDS.validate_python(call.path_params)
+            query = model.model_validate(values)
+        except ValidationError as error:
+            raise RequestValidationError(
+                [fault | {"loc": ("query", *fault["loc"])} for fault in error.errors()]
+            ) from None
+        return await endpoint(call, **ids, query=query)
+
+    return handle
+
+
 class KeyedRoute(APIRoute):
     """The key is checked before the body is read. A route that names no role cannot be declared."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler, role = super().get_route_handler(), Role((self.openapi_extra or {})["x-role"])
         has_body, is_cached = self.body_field is not None, hasattr(self.endpoint, "is_cached")
+        direct = _direct(self.endpoint) if is_cached else handler
 
         async def handle(request: Request) -> Response:
             call = await _admit(request, role)
@@ -145,7 +175,7 @@ class KeyedRoute(APIRoute):
             user = call.user_stamps.get(unquote(call.path_params.get("user", "")))
             key = (call.scope["raw_path"], call.scope["query_string"], user, time.time() // 60)
             if (response := cache.get(key)) is None:
-                response = await handler(call)
+                response = await direct(call)
                 if call.repeatable:
                     cache.put(key, response, 1_000 + len(key[1]) + len(response.body))
             return response  # type: ignore[no-any-return]
