@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from priorly.model.data import Features, FeatureValue, Floats, Ints, Kind
+from priorly.model.data import Features, FeatureValue, Floats, Ints, Kind, infer_kind
 
 MAX_TOKENS = 20_000
 MAX_TOKENS_A_VALUE = 200
@@ -51,7 +51,7 @@ class Vocabulary:
         chosen, knots = [], {}
         for owner, name in enumerate(names):
             values = [item[name] for item in features if name in item]
-            chosen.append(kinds.get(name) or _kind_of(values[0]))
+            chosen.append(kinds.get(name) or infer_kind(values))
             if chosen[-1] == Kind.NUMBER:
                 knots[name] = _knots([value for value in values if isinstance(value, int | float)])
             seen: Counter[str] = Counter()
@@ -68,7 +68,7 @@ class Vocabulary:
         """One row an item. Each feature that an item has is a part of its row of length one."""
         width = len(self.hashes)
         if not width:
-            return csr_array((len(features), 0), dtype=np.float32)
+            return csr_array(np.zeros((len(features), 0), np.float32))
         kinds = dict(zip(self.names, self.kinds, strict=True))
         known: dict[tuple[str, object], list[int]] = {}
         hashes: list[int] = []
@@ -103,12 +103,6 @@ class Vocabulary:
 
 def _hashable(value: FeatureValue) -> float | str | tuple[str, ...]:
     return value if isinstance(value, str | int | float) else tuple(value)
-
-
-def _kind_of(value: FeatureValue) -> Kind:
-    if isinstance(value, str):
-        return Kind.TEXT if " " in value else Kind.LABEL
-    return Kind.NUMBER if isinstance(value, int | float) else Kind.LABELS
 
 
 def _knots(values: list[float]) -> list[float]:

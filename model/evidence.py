@@ -11,6 +11,9 @@ from priorly.model.data import Floats, Ints
 from priorly.model.levels import Levels
 from priorly.model.prior import Trait
 
+POWERS = slice(3)
+"""The signals that are powers of the Gaussian mean."""
+
 _CHUNK = 1024
 _USER_SUMS = 6
 _PAIR_SUMS = 8
@@ -51,14 +54,14 @@ class Witness:
         marks = np.empty((len(residuals), len(levels) + 2), np.float32)
         marks[:, :-2], marks[:, -2], marks[:, -1] = levels.spread(belief.values), residuals, residuals * residuals
         popularity = np.log1p(belief.rated.traits[:, Trait.COUNT]).sum()
-        latest = np.fmax.reduce(belief.times, initial=-np.inf)
+        latest = np.fmax.reduce(belief.times, initial=np.nan)
         sums = [
             len(residuals),
             residuals @ belief.alpha,
             belief.alpha @ belief.alpha,
             popularity,
             latest,
-            np.fmin.reduce(belief.times, initial=np.inf),
+            np.fmin.reduce(belief.times, initial=np.nan),
         ]
         return cls(belief, marks[:exact], np.concatenate([sums, marks.sum(0)]))
 
@@ -115,7 +118,7 @@ def digest(testimony: Sequence[Floats], levels: Levels) -> Evidence:
     residual = tallies[:, :, size] / (mass * unit)
     spreads = shares @ standard**2 - given**2
     scatter = (tallies[:, :, size + 1] / unit**2 + 1) / mass - residual**2
-    gap = np.nan_to_num(at - latest, posinf=0)
+    gap = np.fmax(at - latest, 0)
 
     positive = np.array(
         [
@@ -125,7 +128,7 @@ def digest(testimony: Sequence[Floats], levels: Levels) -> Evidence:
             traits[Trait.COUNT] + 1,
             traits[Trait.DOUBT] / unit**2 + 0.01,
             traits[Trait.NOISE] / unit**2,
-            np.maximum(gap, 0) / 60 + 1,
+            gap / 60 + 1,
             np.fmax(at - earliest, 0) / 600 + 1,
             np.fmax(at - traits[Trait.FIRST_RATED], 0) * (traits[Trait.FIRST_RATED] != 0) / 86400 + 1,
         ]
@@ -133,7 +136,8 @@ def digest(testimony: Sequence[Floats], levels: Levels) -> Evidence:
     plain = np.array(
         [
             mean,
-            mean**2,
+            mean * mean,
+            mean * mean * mean,
             baseline,
             nearest / unit**2,
             mood / unit,

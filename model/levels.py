@@ -26,7 +26,8 @@ class Predictions:
     """(pairs, levels), on request, where the scale has levels."""
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Predictions":
-        return Predictions(**{name: None if part is None else part[rows] for name, part in vars(self).items()})
+        *always, probabilities = vars(self).values()
+        return Predictions(*[part[rows] for part in always], *([] if probabilities is None else [probabilities[rows]]))
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class Levels:
         """(ratings, levels): each rating shared between the two levels around it, so as to keep its mean."""
         steps = np.arange(len(self.values), dtype=np.float32)
         place = np.interp(ratings, self.values, steps).astype(np.float32)
-        return np.maximum(1 - np.abs(place[:, None] - steps), 0)
+        return np.asarray(np.maximum(1 - np.abs(place[:, None] - steps), 0))
 
     def read(self, probabilities: Floats, noise_share: Floats, distribution: bool) -> Predictions:
         """Every field from one distribution, so that they agree."""

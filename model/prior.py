@@ -67,11 +67,12 @@ class Covariates:
         )
 
     def __call__(self, sums: Floats, counts: Ints) -> Floats:
-        """One row a user. A few choices say little, so the covariates grow from zero with the count."""
+        """One row a user. A few choices say little, and fewer than any user was trained with say less still."""
         result = np.ones((len(sums), len(self.centre) + 1), np.float32)
         if len(self.centre):
             raw = _raw_covariates(sums, np.minimum(np.maximum(counts, self.fewest), self.most))
-            result[:, 1:] = (raw - self.centre) * self.scale * np.sqrt(counts / (counts + _TELLING_COUNT))[:, None]
+            trust = np.sqrt(counts / (counts + _TELLING_COUNT)) * np.minimum(counts / self.fewest, 1)
+            result[:, 1:] = (raw - self.centre) * self.scale * trust[:, None]
         return result
 
 
@@ -152,13 +153,14 @@ class Prior:
     @cached_property
     def shared_variances(self) -> Floats:
         """The part of every row's variance that ratings of other items can explain."""
-        return np.maximum(self.variances - self.column(Trait.NOISE), 0)
+        return np.asarray(np.maximum(self.variances - self.column(Trait.NOISE), 0))
 
     @cached_property
     def variances(self) -> Floats:
         """The variance of every row's ratings among users, mood aside: the diagonal of K."""
         loadings = self.factors[:, : self.rank], self.added_factors[:-1, : self.rank]
-        return np.concatenate([np.einsum("ij,ij->i", part, part) for part in loadings]) + self.column(Trait.OWN)
+        shared: Floats = np.concatenate([np.einsum("ij,ij->i", part, part) for part in loadings])
+        return shared + self.column(Trait.OWN)
 
     def rest_between(self, left: Ints, right: Ints) -> Floats:
         """The exact rest between two lists of slots."""

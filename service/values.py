@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TypeAlias
 
@@ -18,7 +17,6 @@ RESERVED_NAMES = frozenset({"item_id", "title", "hidden"})
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _EPOCH = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
-_WORDS_OF_A_TEXT = 6
 
 
 def quoted(value: object) -> str:
@@ -99,17 +97,6 @@ def check_feature(value: object) -> Value:
             raise ValueError(f"a list has at most {limits.LABELS_PER_FEATURE:,} labels, not {len(value):,}")
         return [check_text(str(label), "a label", limits.LABEL_LENGTH) for label in value]
     raise ValueError(f"a feature is a number, a label, a list of labels or text, not {quoted(value)}")
-
-
-def infer_kind(values: Sequence[Value]) -> Kind:
-    """The type of a new feature, from all the values that it first comes with."""
-    if any(isinstance(value, list) for value in values):
-        return Kind.LABELS
-    if not isinstance(values[0], str):
-        return Kind.NUMBER
-    words = sum(len(str(value).split()) for value in values)
-    is_long = any(len(str(value)) > limits.LABEL_LENGTH for value in values)
-    return Kind.TEXT if is_long or words >= _WORDS_OF_A_TEXT * len(values) else Kind.LABEL
 
 
 def conform(name: str, value: Value, kind: Kind) -> Value:

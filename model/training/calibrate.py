@@ -8,7 +8,7 @@ import numpy as np
 
 from priorly.model.calibration import HABITS, LEVELS, SHARPNESS, SHIFT, Calibration, Network, tilt
 from priorly.model.data import Bools, Floats, Ints
-from priorly.model.evidence import Evidence
+from priorly.model.evidence import POWERS, Evidence
 from priorly.model.levels import Levels
 
 _FEWEST_FOR_A_NETWORK = 200
@@ -91,6 +91,8 @@ class _Learner:
         self._pace[:] = 1
         for layer in self._layers(self._pace):
             layer[:, SHIFT] = 0.25 / caution
+        # A bend in the mean alone takes few ratings to learn: it is how a Gaussian meets the ends of the scale.
+        first[POWERS, SHIFT], self._layers(self._pace)[0][POWERS, SHIFT] = 30 / len(truth), 0.5
 
     def descend(self, rows: Ints, steps: int, rate: float) -> Calibration:
         """Take Adam steps on batches from `rows`, and return the average of the later half."""

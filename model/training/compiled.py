@@ -14,7 +14,7 @@ from priorly.model.drift import SHIFT
 def _lapack(name: str, arguments: int) -> Any:
     # Bound by name, not by address, so that the compiled code can be cached.
     add_symbol(f"priorly_{name}", get_cython_function_address("scipy.linalg.cython_lapack", name))
-    return numba.types.ExternalFunction(f"priorly_{name}", numba.void(*[numba.uintp] * arguments))  # type: ignore[no-untyped-call]
+    return numba.types.ExternalFunction(f"priorly_{name}", numba.void(*[numba.uintp] * arguments))
 
 
 def _compile(function: Callable[..., Any]) -> Any:

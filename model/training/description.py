@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorly.model.data import Floats
+from priorly.model.data import Floats, Ints
 from priorly.model.prior import Covariates
 from priorly.model.training.embedding import Audience, popularity_basis, unit_rows
 from priorly.model.training.kernels import BaseKernel, Component, Linear, Peaked
@@ -62,7 +62,7 @@ class Description:
         )
 
 
-def with_quality(kernel: BaseKernel, means: Floats, counts: Floats) -> BaseKernel:
+def with_quality(kernel: BaseKernel, means: Floats, counts: Ints) -> BaseKernel:
     """Add f0 f0ᵀ, for users who follow the crowd more or less than others.
 
     A rare item's mean largely repeats its raters' own ratings, so it is left out by degrees.

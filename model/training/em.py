@@ -94,7 +94,8 @@ class Fit:
         self._basis = (basis @ (rotation / np.sqrt(values + JITTER))[:, ::-1]).astype(np.float32)
 
         def regress(rows: slice) -> Floats:
-            return self.kernel.against(weights, slice(rows.start + anchors, rows.stop + anchors)) @ self._basis
+            block = self.kernel.against(weights, slice(rows.start + anchors, rows.stop + anchors))
+            return np.asarray(block @ self._basis)
 
         self._inductive = threads.stack(regress, self.ratings.item_count - anchors, 128)
         explained = np.vecdot(self._inductive, self._inductive)

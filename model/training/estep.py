@@ -44,8 +44,7 @@ class Shard(NamedTuple):
     covariates: Floats
 
 
-@dataclass
-class Sums:
+class Sums(NamedTuple):
     """The answer of one shard, or of all."""
 
     alpha: Floats
@@ -79,17 +78,13 @@ class EStep:
 
     def __call__(self, question: Question) -> Sums:
         answers = self.executor.run(answer, self.kept, question, self.pulse)
-        total = next(answers)
-        listed = {name: [getattr(total, name)] for name in ("alpha", "precision", "fit", "firmness", "errors")}
-        # A copy, since an executor may hand over memory that is read-only.
-        added = {name: np.array(value) for name, value in vars(total).items() if name not in listed}
+        gradient, parts = np.zeros(question.covariance.exact.shape, np.float32), []
         for sums in answers:
-            for name, parts in listed.items():
-                parts.append(getattr(sums, name))
-            for name in added:
-                added[name] += getattr(sums, name)
-        joined: dict[str, Any] = {name: np.concatenate(parts) for name, parts in listed.items()}
-        return Sums(**joined, **{name: value if value.ndim else value.item() for name, value in added.items()})
+            gradient += sums.gradient
+            parts.append(sums[:-1])
+        *listed, log_determinants, blocks = zip(*parts, strict=True)
+        alpha, precision, fit, firmness, errors = map(np.concatenate, listed)
+        return Sums(alpha, precision, fit, firmness, errors, sum(log_determinants), sum(blocks), gradient)
 
 
 def answer(shard: Shard, question: Question) -> Sums:
@@ -118,6 +113,6 @@ def answer(shard: Shard, question: Question) -> Sums:
     if failures:
         raise ModelError("The fit went wrong: the covariance of a user's ratings is not positive definite.")
     alpha[order], precision[order] = alpha.copy(), precision.copy()
-    fit, firmness = (np.bincount(owners, column, ratings.user_count) for column in totals.T[:2])
+    fit, firmness = (np.bincount(owners, column, ratings.user_count).astype(float) for column in totals.T[:2])
     errors = errors - probed / probes.each(np.maximum(hands, 1))
     return Sums(alpha, precision, fit, firmness, errors, totals[:, 2].sum(), len(owners), gradient)

@@ -65,12 +65,12 @@ def fit_predictor(
         steps, weights, result = fit.steps, fit.weights, stored(fit)
 
         meter("Predicting held-out ratings")
-        trials = [Trial.of(fit, result, first, levels, dataset.scale)]
+        trials = [Trial.of(setting, result, first, levels, dataset.scale)]
         for place, held in enumerate(others):
             meter(fraction=0.3 + 0.4 * place / len(others))
             other = Fit(setting, held, weights)
             _iterate(other, steps, None, 0, 0)
-            trials.append(Trial.of(other, stored(other), held, levels, dataset.scale))
+            trials.append(Trial.of(setting, stored(other), held, levels, dataset.scale))
         trial = Trial.join(trials)
         meter("Calibrating", 0.7)
         calibrated = calibrate(levels, trial.evidence, trial.truth, Part.CORRECTION in recipe.parts, meter)
@@ -78,7 +78,7 @@ def fit_predictor(
         if first.mean() > (0 if recipe.iterations else _NEGLIGIBLE):
             meter("Learning from every rating", 0.75)
             final = Fit(setting, np.zeros_like(first), weights)
-            if steps == recipe.iterations:
+            if steps and steps == recipe.iterations:
                 final.resume(fit)
                 steps = recipe.refit_iterations
             del fit, result

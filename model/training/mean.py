@@ -37,8 +37,8 @@ class MeanFit:
         self._groups = np.repeat(np.arange(len(descriptors)), [group.shape[1] for group in descriptors])
         items, self._width = self._descriptors.shape
         self._parameters: Floats = np.zeros((self._width + items, covariates.shape[1]), np.float32)
-        self._variances = np.full_like(self._parameters, _OWN_W)
-        self._variances[: self._width], self._variances[:, 0] = _USUAL_W, _USUAL_F0
+        self.variances = np.full_like(self._parameters, _OWN_W)
+        self.variances[: self._width], self.variances[:, 0] = _USUAL_W, _USUAL_F0
         self._pieces = [(cut, ratings.of_users(cut)) for cut in ratings.cuts(2 + 2 * (len(ratings) // 2_000_000))]
         self.coefficients: Floats = self._parameters[self._width :]
         self.doubt: Floats = np.full(items, _USUAL_F0)
@@ -74,11 +74,11 @@ class MeanFit:
                 values = own * table.dots(self._covariates[users], coefficients)
                 return values - own * table.each(pooled[users] * table.by_user(values))
 
-            return self._gather(entries) + step / self._variances
+            return self._gather(entries) + step / self.variances
 
         pull = self._gather(lambda users, _: alpha[ratings.span(users)])
         inverses = self._learn_f0(self.coefficients[:, 0] + pull[width:, 0] / by_item, by_item), self._learn_w(by_item)
-        softness = 1 / (by_item[:, None] + 1 / self._variances[width:])
+        softness = 1 / (by_item[:, None] + 1 / self.variances[width:])
         self.doubt = softness[:, 0]
 
         def precondition(gradient: Floats) -> Floats:
@@ -88,7 +88,7 @@ class MeanFit:
             own = softness * (gradient[width:] - by_item[:, None] * self._threads.matmul(self._descriptors, shared))
             return np.concatenate([shared, own])
 
-        gradient = pull - self._parameters / self._variances
+        gradient = pull - self._parameters / self.variances
         direction, size = np.zeros_like(gradient), 1.0
         for _ in range(_STEPS):
             steepest, last = precondition(gradient), size
@@ -119,7 +119,7 @@ class MeanFit:
     def _gram(self, precision: Floats, column: int) -> tuple[Floats, Floats, slice]:
         """The descriptors' weighted Gram matrix and weights, estimated from an even sample of the items."""
         rows = slice(None, None, 1 + len(precision) // _GRAM_ITEMS)
-        weights = rows.step / (self._variances[-1, column] + 1 / precision[rows])
+        weights = rows.step / (self.variances[-1, column] + 1 / precision[rows])
         rooted = self._descriptors[rows] * np.sqrt(weights)[:, None]
         return (rooted.T @ rooted).astype(float), weights, rows
 
@@ -131,14 +131,14 @@ class MeanFit:
         for _ in range(2):
             inverse = self._posterior(gram, 0)
             fitted = inverse @ moments
-            self._variances[: self._width, 0] = self._group_variances(fitted[:, None], inverse, 0, _USUAL_F0 / 5)
+            self.variances[: self._width, 0] = self._group_variances(fitted[:, None], inverse, 0, _USUAL_F0 / 5)
         spent = min(float(np.vdot(inverse, gram)) / len(estimates), 0.5)
         squares = (estimates - descriptors @ fitted.astype(np.float32)) ** 2 / (1 - spent)
-        own = float(self._variances[-1, 0])
+        own = float(self.variances[-1, 0])
         for _ in range(5):
             learnt = own * sampled / (own * sampled + 1)
             own = float((learnt**2 @ squares + 2 * _USUAL_F0) / (learnt.sum() + 2))
-        self._variances[self._width :, 0] = own
+        self.variances[self._width :, 0] = own
         return self._posterior(self._gram(precision, 0)[0], 0)
 
     def _learn_w(self, precision: Floats) -> Floats:
@@ -147,16 +147,16 @@ class MeanFit:
             return np.zeros((self._width, self._width))
         gram, fitted = self._gram(precision, 1)[0], self._parameters[: self._width, 1:]
         if fitted.any():
-            old = self._variances[: self._width, 1]
+            old = self.variances[: self._width, 1]
             new = self._group_variances(fitted, self._posterior(gram, 1), 1, _USUAL_W)
-            self._variances[: self._width, 1:] = np.clip(new, old / 2, old * 2)[:, None]
+            self.variances[: self._width, 1:] = np.clip(new, old / 2, old * 2)[:, None]
         return self._posterior(gram, 1)
 
     def _posterior(self, gram: Floats, column: int) -> Floats:
-        return np.linalg.inv(gram + np.diag(1 / self._variances[: self._width, column]))
+        return np.linalg.inv(gram + np.diag(1 / self.variances[: self._width, column]))
 
     def _group_variances(self, fitted: Floats, inverse: Floats, column: int, usual: float) -> Floats:
         """MacKay's update: a group's sum of squares over the number of its coefficients that the data settle."""
-        settled = np.bincount(self._groups, 1 - inverse.diagonal() / self._variances[: self._width, column])
+        settled = np.bincount(self._groups, 1 - inverse.diagonal() / self.variances[: self._width, column])
         squares = np.bincount(self._groups, (fitted**2).sum(1))
         return np.asarray((squares + usual) / (np.maximum(settled, 0) * fitted.shape[1] + 1))[self._groups]

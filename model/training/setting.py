@@ -75,6 +75,8 @@ class Setting:
         if content:
             content["features together"] = Peaked(cosine_of(own, anchors), 4)
         vectors = own @ singular_vectors(own, _CONTENT_WIDTH, threads, 1)[0]
+        # Having no features makes an item typical, rather than one of a kind with the others that have none.
+        vectors[np.diff(own.indptr) == 0] = vectors.mean(0)
         return cls(
             recipe, ratings, table, rows[:rated], centre, unit, vocabulary, tokens, content, vectors, anchors, threads,
             executor,

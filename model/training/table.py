@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from priorly.model.data import Bools, Floats, Ints
@@ -66,7 +68,7 @@ class Table:
         starts = self.starts.astype(self.items.dtype)
         return csr_array((entries, self.items, starts), shape=(self.user_count, self.item_count))
 
-    def each(self, by_user: Floats) -> Floats:
+    def each(self, by_user: NDArray[Any]) -> NDArray[Any]:
         """A user's value for each of their ratings."""
         return np.repeat(by_user, self.lengths, 0)
 
@@ -77,7 +79,7 @@ class Table:
         return sums
 
     def by_item(self, entries: Floats) -> Floats:
-        return np.bincount(self.items, entries, self.item_count)
+        return np.bincount(self.items, entries, self.item_count).astype(float, copy=False)
 
     def dots(self, by_user: Floats, by_item: Floats) -> Floats:
         """For each rating, its user's row of `by_user` times its item's row of `by_item`."""

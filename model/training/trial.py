@@ -8,17 +8,19 @@ import numpy as np
 from priorly.model import metrics
 from priorly.model.baseline import predict_baseline
 from priorly.model.calibration import Calibration
-from priorly.model.data import Bools, Floats, Scale
+from priorly.model.data import Bools, Floats, History, Ints, Scale
 from priorly.model.evidence import Evidence
 from priorly.model.levels import Levels
 from priorly.model.predictor import Predictor
 from priorly.model.prior import Trait
 from priorly.model.splits import histories_of, prediction_times
-from priorly.model.training.em import Fit
 from priorly.model.training.parallel import slices
+from priorly.model.training.setting import Setting
 from priorly.model.training.stored import Stored
 
 _PRETEND_SHARE = 0.05
+_SHORT_LENGTHS = 0, 1, 2, 4, 8
+_ASKED_OF_A_BEGINNER = 4
 _FEWEST_TO_REPORT = 20
 _PAIRS_A_PIECE = 2000
 
@@ -31,28 +33,33 @@ class Trial:
     truth: Floats
     baseline: Floats
     pretended: Bools
-    """Copies for which the item was made out to be new. Few items are new by chance, and only obscure ones."""
+    """Copies in which the item or the user was made out to be new, since chance may hold out few such."""
 
     @classmethod
-    def of(cls, fit: Fit, stored: Stored, held: Bools, levels: Levels, scale: Scale) -> "Trial":
-        setting, prior = fit.setting, stored.prior
-        known, test = setting.ratings[~held], setting.ratings[held]
-        # Making up the share, where chance has not already provided it.
-        wanted = _PRETEND_SHARE * len(test) - (prior.traits[test.items, Trait.COUNT] == 0).sum()
-        copies = np.flatnonzero(np.isin(test.items, stored.unseen))
-        copies = np.random.default_rng(0).permutation(copies)[: max(int(wanted), 0)]
-        prior = prior.with_rows(stored.blind.of_tokens(setting.tokens[test.items[copies]]))
-        places = np.concatenate([np.arange(len(test)), copies])
-        order = np.argsort(places, kind="stable")
-        test, pretended = test[places[order]], order >= len(test)
-        items = np.where(pretended, len(stored.prior) + order - int(held.sum()), test.items)
-
+    def of(cls, setting: Setting, stored: Stored, held: Bools, levels: Levels, scale: Scale) -> "Trial":
+        known, test, rng = setting.ratings[~held], setting.ratings[held], np.random.default_rng(0)
         users, asked = np.unique(test.users, return_inverse=True)
         theirs = known[np.isin(known.users, users)]
         histories = histories_of(replace(theirs, users=np.searchsorted(users, theirs.users)), len(users))
+        wanted = int(_PRETEND_SHARE * len(test))
+
+        new_by_chance = int((stored.prior.traits[test.items, Trait.COUNT] == 0).sum())
+        new_items = rng.permutation(np.flatnonzero(np.isin(test.items, stored.unseen)))[
+            : max(wanted - new_by_chance, 0)
+        ]
+        prior = stored.prior.with_rows(stored.blind.of_tokens(setting.tokens[test.items[new_items]]))
+        new_users, beginnings, began = _beginnings(histories, asked, wanted, rng)
+
+        sources = np.concatenate([np.arange(len(test)), new_items, new_users])
+        askers = np.concatenate([asked, asked[new_items], len(histories) + began])
+        items = np.concatenate([test.items, np.arange(len(stored.prior), len(prior)), test.items[new_users]])
+        order = np.argsort(askers, kind="stable")
+        test, askers, items, pretended = test[sources[order]], askers[order], items[order], order >= len(test)
+        histories += beginnings
+
         predictor, at = Predictor(scale, prior, Calibration(levels)), prediction_times(test, setting.ratings)
         pieces = setting.threads.map(
-            lambda rows: predictor.evidence(histories, asked[rows], items[rows], at[rows]),
+            lambda rows: predictor.evidence(histories, askers[rows], items[rows], at[rows]),
             slices(len(test), _PAIRS_A_PIECE),
         )
         evidence = Evidence.join(list(pieces))
@@ -78,3 +85,27 @@ class Trial:
             "baseline": metrics.score_means(truth, self.baseline[chosen]),
             "calibration": metrics.error_by_confidence(truth, predictions, min(10, len(chosen) // _FEWEST_TO_REPORT)),
         }
+
+
+def _beginnings(
+    histories: list[History], asked: Ints, wanted: int, rng: np.random.Generator
+) -> tuple[Ints, list[History], Ints]:
+    """About `wanted` held-out ratings, histories of their users that are cut short, and which goes with each.
+
+    `asked` is the user of each held-out rating, and ascends. The latest ratings are kept, as a newcomer's all are.
+    """
+    starts = np.searchsorted(asked, np.arange(len(histories) + 1))
+    rows: list[int] = []
+    short: list[History] = []
+    owners: list[int] = []
+    for user in rng.permutation(len(histories)):
+        history, length = histories[user], _SHORT_LENGTHS[len(short) % len(_SHORT_LENGTHS)]
+        if len(rows) >= wanted:
+            break
+        if len(history.items) > length:
+            kept = np.lexsort((rng.random(len(history.items)), -history.times))[:length]
+            chosen = rng.permutation(np.arange(starts[user], starts[user + 1]))[:_ASKED_OF_A_BEGINNER].tolist()
+            rows += chosen
+            owners += [len(short)] * len(chosen)
+            short.append(History(history.items[kept], history.values[kept], history.times[kept]))
+    return np.array(rows, int), short, np.array(owners, int)

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, true, update
 
-from priorly.model.data import Ints, Kind
+from priorly.model.data import Ints, Kind, infer_kind
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid
 from priorly.service.store import features, state, users
@@ -18,7 +18,7 @@ from priorly.service.store import tables as t
 from priorly.service.store.dialect import among, dialect_of, listing
 from priorly.service.store.features import Feature
 from priorly.service.store.tables import items
-from priorly.service.values import Value, conform, infer_kind
+from priorly.service.values import Value, conform
 
 _CHUNK = 20_000
 

@@ -41,7 +41,7 @@ class _Cluster:
 
     def keep(self, shards: Sequence[Any]) -> Sequence[Any]:
         workers = sorted(self.client.nthreads())
-        homes = cycle([[worker] for worker in workers] or [None])
+        homes = cycle([[worker] for worker in workers] or [[]])
         return [self._place(shard, home) for shard, home in zip(shards, homes, strict=False)]
 
     def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, pulse: Pulse) -> Iterator[R]:

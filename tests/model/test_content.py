@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from priorly.model import content
+from priorly.model.content import Vocabulary
+from priorly.model.data import Kind, infer_kind
+
+
+def likeness(kind, values, asked):
+    tokens = Vocabulary.of([{"x": value} for value in values * 2], {"x": kind}).encode([{"x": x} for x in asked])
+    return (tokens @ tokens.T).toarray()[0]
+
+
+def test_nearer_numbers_are_more_alike_whatever_the_unit_and_outliers():
+    for unit in (1e-9, 1, 1e12):
+        values = [unit * number for number in (*range(100), 1e9)]
+        same, near, further, far = likeness(Kind.NUMBER, values, [unit * x for x in (10, 14, 35, 95)])
+        assert same == pytest.approx(1)
+        assert near > further > far
+
+
+def test_a_label_is_whole_but_a_text_is_its_words_in_any_case():
+    values = ["red wine", "red car", "blue car"]
+    assert_allclose(likeness(Kind.LABEL, values, values), [1, 0, 0])
+    same, sharing, apart = likeness(Kind.TEXT, values, ["Red WINE!", "red car", "blue car"])
+    assert (same, apart) == (pytest.approx(1), 0)
+    assert 0 < sharing < 0.5
+
+
+def test_lists_of_labels_are_alike_by_their_cosine():
+    assert_allclose(likeness(Kind.LABELS, [["a", "b"], ["c"]], [["a", "b", "a"], ["a"], ["c"]]), [1, 0.5**0.5, 0])
+
+
+def test_what_was_not_seen_in_training_is_ignored():
+    vocabulary = Vocabulary.of([{"tags": ["a"]}] * 2, {})
+    tokens = vocabulary.encode([{"tags": ["a"]}, {"tags": ["a", "new"], "other": 1.0}, {"tags": 4.0}, {}]).toarray()
+    assert tokens.tolist() == [[1], [1], [0], [0]]
+
+
+def test_the_vocabulary_and_the_number_of_weights_are_bounded(monkeypatch):
+    monkeypatch.setattr(content, "MAX_TOKENS", 30)
+    vocabulary = Vocabulary.of([{f"flag {number}": "yes" for number in range(50)}] * 2, {})
+    groups = dict(vocabulary.groups())
+    assert len(groups) == content.MAX_GROUPS
+    assert sorted(np.concatenate(list(groups.values()))) == list(range(30))
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [([1, 2.5], Kind.NUMBER), (["film noir"], Kind.LABEL), (["a", ("b",)], Kind.LABELS), (["a b c d e f"], Kind.TEXT)],
+)
+def test_a_features_kind_follows_from_its_values(values, kind):
+    assert infer_kind(values) is kind
