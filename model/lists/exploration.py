@@ -10,6 +10,7 @@ from priorly.model.predictor import Posterior
 from priorly.model.prior import Trait
 
 CHALLENGERS = 8
+"""A fixed number, so that a flood of new items cannot take over the lists."""
 JOINT = 96
 
 

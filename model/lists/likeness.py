@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from priorly.model.model import Model
 
 DISCOUNT = 0.25
+"""How strongly few ratings count against a similar item; 0 would leave the correlation as it is."""
 
 
 @dataclass(frozen=True)

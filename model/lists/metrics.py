@@ -14,6 +14,9 @@ from priorly.model.lists.tastes import taste
 if TYPE_CHECKING:
     from priorly.model.model import Model
 
+LONG_AFTER = 1e11
+"""A time, in epoch seconds, by which every mood and trend has faded."""
+
 
 @dataclass(frozen=True)
 class ListScores:
@@ -59,10 +62,6 @@ def cases(
         at = first if first >= np.fmax.reduce(own.times, initial=-np.inf) else LONG_AFTER
         history = History(own.items, own.values, own.times, touched.items[seen], touched.times[seen])
         yield Case(int(user), history, wanted, at)
-
-
-LONG_AFTER = 1e11
-"""A time, in epoch seconds, by which every mood and trend has faded."""
 
 
 def score_lists(

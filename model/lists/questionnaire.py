@@ -11,15 +11,16 @@ from priorly.model.lists.top import OUT, top
 if TYPE_CHECKING:
     from priorly.model.model import Model
 
-POOL = 300
+POOL = 200
 """Questions come from this many of the items that the user most likely knows, and are judged on as many."""
-FAMILIARITY = 1.0
+FAMILIARITY = 0.3
+"""The power of the chance to pick that stands for knowing an item. Lower asks better questions, but more in vain."""
 ANSWERED = 0.5
 """The chance of an answer to the most familiar question."""
 
 
 def questions(model: "Model", taste: Taste, allowed: Bools, n: int, at: float) -> tuple[Ints, Floats]:
-    """Greedily: the chance of an answer to q, times the variance that it removes, Σ_i chance_i · C[i,q]² / C[q,q].
+    """Greedily: the chance of an answer to q, times the variance that it removes, Σ_i familiarity_i · C[i,q]² / C[q,q].
 
     `at` is not used: having known an item does not depend on what the user picked last.
     """
@@ -36,8 +37,8 @@ def questions(model: "Model", taste: Taste, allowed: Bools, n: int, at: float) -
     covariance = taste.posterior.covariance(rows, pool).astype(float)
     variances = covariance.diagonal().copy()
     np.fill_diagonal(covariance, 0)
-    weights = chances[rows] / chances[rows].sum()
-    answered = ANSWERED * (chances[pool] / chances[pool[0]]) ** FAMILIARITY
+    familiarity = (chances[rows] / chances[pool[0]]) ** FAMILIARITY
+    weights, answered = familiarity / familiarity.sum(), ANSWERED * familiarity[: len(pool)]
 
     # Beyond the pool, the more familiar item comes first.
     items, scores = asked[:n].copy(), np.zeros(min(n, len(asked)))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 RATING_SHARE = 0.01
 """The expected rating's part in liking, which orders items that have no real chance of a like."""
 LOWER_BOUND = 1.645
+"""Standard deviations from the mean to the 5th percentile."""
 CAUTION = 2
 """The power of the chance to like. At 1 a list finds as many liked items, but holds nearly half more disliked ones."""
 GROUP_CAUTION = 2

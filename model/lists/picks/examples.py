@@ -12,8 +12,8 @@ HELD_SHARE, MOST_HELD = 0.1, 16
 CANDIDATES = 96
 SHORTENED = 0.12
 """The share of lists whose history is cut to a few picks, since visitors have fewer than most users trained on."""
-FOCUS = 0.7
-TOP = 30
+TOP, FOCUS = 30, 0.7
+"""Below about the first `TOP` items of a list, an item weighs in the fit as this power of its guessed chance."""
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ NEGLIGIBLE = 0.01
 
 @dataclass(frozen=True)
 class Effort:
+    """The items in the head, the neighbours' window, the SVD's passes, the held-out lists wanted, and Adam's steps."""
+
     head: int
     window: int
     passes: int

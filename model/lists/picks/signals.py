@@ -1,11 +1,12 @@
 """What a user's history says about each item: the inputs of the blend.
 
-Items are numbered here by rank of popularity. The first few thousand, the head, get every signal. Others get them
+Items are numbered here by rank of popularity. The first two thousand, the head, get every signal. Others get them
 only when the history's neighbour lists reach them; the rest are judged by popularity alone, a tier at a time. So the
 work for one user does not grow with the catalogue.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -82,15 +83,20 @@ class Evidence:
         profiled = ranks < len(self.profiles)
         leaning = emphases[:2, profiled] @ self.profiles.take(ranks[profiled], 0)
         leaning *= np.array([[7 / (len(ranks) + 2)], [0.5]], np.float32)
-        leaning = (PROFILE_PARTS * leaning).reshape(4, -1).T
-        table[PROFILES, :head] = (self.profiles[:head] @ leaning).T
+        leaning = (PROFILE_PARTS * leaning).reshape(4, -1)
+        table[PROFILES, :head] = leaning @ self._head_profiles
         near = reached[: reached.searchsorted(len(self.profiles))]
-        table[PROFILES, head : head + len(near)] = (self.profiles.take(near, 0) @ leaning).T
+        table[PROFILES, head : head + len(near)] = leaning @ self.profiles.take(near, 0).T
         return Signals(table, user, reached)
 
     def ranks_of(self, items: Ints) -> Ints:
         """The last entry of `ranks` is one past the last rank, and stands for every row added since training."""
         return self.ranks.take(items, mode="clip")
+
+    @cached_property
+    def _head_profiles(self) -> Floats:
+        """A column an item, which multiplies three times as fast."""
+        return np.ascontiguousarray(self.profiles[: len(self.ease)].T)
 
     def _read(self, picks: Ratings, at: float) -> tuple[Ints, Floats, Floats]:
         """The ranks of the picks that training knew, the weight of each under each emphasis, and the user's signals."""
