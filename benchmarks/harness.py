@@ -80,7 +80,18 @@ class Peers:
             [uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, self.environment], check=True
         )
         subprocess.run(
-            [uv, "pip", "install", "--quiet", "--python", self.environment, "-r", HERE / "peers.txt"], check=True
+            [
+                uv,
+                "pip",
+                "install",
+                "--quiet",
+                "--compile-bytecode",
+                "--python",
+                self.environment,
+                "-r",
+                HERE / "peers.txt",
+            ],
+            check=True,
         )
         return self.environment / "bin"
 

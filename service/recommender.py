@@ -112,8 +112,8 @@ class Recommender:
             yield {"user_id": name, "recommendations": self.recommend(self.people([name]), allowed, options, n, at)}
 
     def _newest(self, group: Sequence[Person], allowed: Bools, options: ListOptions, n: int, at: float) -> list[Entry]:
-        rows = np.flatnonzero(allowed)
-        rows = rows[np.argsort(-self.view.ids[rows], kind="stable")]
+        rows = self.view.rows[::-1]
+        rows = rows[np.append(allowed, False)[rows]]  # the entry added is for UNKNOWN_ITEM
         by_rating = ListOptions(strategy=Strategy.RATING, max_variance=options.max_variance)
         entries: list[Entry] = []
         size = n

@@ -42,6 +42,7 @@ def upgrade() -> None:
         sa.Column("title", sa.Text(), nullable=True),
         sa.Column("features", sa.Text(), server_default="{}", nullable=False),
         sa.Column("hidden", sa.Boolean(), server_default="0", nullable=False),
+        sa.Column("missing", sa.Boolean(), server_default="0", nullable=False),
         sa.Column("edition", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_items")),

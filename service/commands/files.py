@@ -91,7 +91,8 @@ def import_ratings(
 def import_items(
     file: File,
     hide_missing: Annotated[
-        bool, typer.Option("--hide-missing", help="The file is the whole catalogue: show its items, hide all others.")
+        bool,
+        typer.Option("--hide-missing", help="The file is the whole catalogue: hide what it lacks, until it is back."),
     ] = False,
     columns: Annotated[
         str | None, typer.Option(metavar="ROLE=NAME,...", help="The columns for item and title, by name or number.")

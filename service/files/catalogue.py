@@ -170,12 +170,8 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
     )
     faults.add(crowded, lambda row: f"an item has at most {most} features")
     notes += doubts(names.values(), "item")
-    # The file is the whole catalogue then, so an item that is back in it is shown again.
-    shown = False if options.hide_missing else None
     changes = [
-        Change(
-            names[row], titles.get(row, Keep.TITLE), features[row], shown if hidden.get(row) is None else hidden[row]
-        )
+        Change(names[row], titles.get(row, Keep.TITLE), features[row], hidden.get(row))
         for row in np.flatnonzero(~faults.bad).tolist()
     ]
     return ItemsRead(changes, kinds, list(names.values()), len(names) < count, faults, notes)

@@ -33,6 +33,7 @@ class Item(NamedTuple):
     title: str | None
     features: dict[str, Value]
     hidden: bool
+    missing: bool
     edition: int
 
     def description(self, known: Mapping[str, Feature]) -> dict[str, Value]:
@@ -58,7 +59,7 @@ class Outcome:
     unchanged: int = 0
 
 
-_ITEM = select(items.c.id, items.c.name, items.c.title, items.c.features, items.c.hidden, items.c.edition)
+_ITEM = select(*(items.c[name] for name in Item._fields))
 _NAMED = _ITEM.where(among(items.c.name))
 _LOCK = _NAMED.order_by(items.c.id).with_for_update(key_share=True)
 _NUMBERED = _ITEM.where(among(items.c.id)).order_by(items.c.id)
@@ -66,7 +67,7 @@ _IDS = select(items.c.name, items.c.id).where(among(items.c.name))
 
 
 def _item(row: Any) -> Item:
-    return Item(row[0], row[1], row[2], from_json(row[3]), row[4], row[5])
+    return Item(row[0], row[1], row[2], from_json(row[3]), *row[4:])
 
 
 def find(connection: Connection, names: Sequence[str], *, lock: bool = False) -> dict[str, Item]:
@@ -120,15 +121,25 @@ def ensure(connection: Connection, names: Sequence[str]) -> Ints:
 
 
 def write(
-    connection: Connection, changes: Sequence[Change], *, replace: bool = False, kinds: Mapping[str, Kind] | None = None
+    connection: Connection,
+    changes: Sequence[Change],
+    *,
+    replace: bool = False,
+    show_missing: bool = False,
+    kinds: Mapping[str, Kind] | None = None,
 ) -> Outcome:
-    """Apply the changes in order, merging by feature unless `replace`. `kinds` types new features ahead of a guess."""
+    """Apply the changes in order, merging by feature unless `replace`.
+
+    `show_missing` shows those of the items that `hide_all_but` hid. `kinds` types new features ahead of a guess.
+    """
     names = list(dict.fromkeys(change.name for change in changes))
     _, created = _create_missing(connection, names)
     before = find(connection, names, lock=True)
     known = _declare_features(connection, changes, kinds or {})
 
     after, faults = dict(before), []
+    if show_missing:
+        after |= {name: item._replace(hidden=False, missing=False) for name, item in before.items() if item.missing}
     for index, change in enumerate(changes):
         try:
             after[change.name] = _apply(after[change.name], change, known, replace)
@@ -146,6 +157,7 @@ def write(
                 "title": item.title,
                 "features": to_json(item.features).decode(),
                 "hidden": item.hidden,
+                "missing": item.missing,
                 "edition": item.edition + (item.description(known) != before[item.name].description(known)),
             }
             for item in changed[start : start + _CHUNK]
@@ -182,26 +194,29 @@ def _apply(item: Item, change: Change, known: Mapping[str, Feature], replace: bo
     if len(to_json(merged)) > limits.FEATURE_BYTES_PER_ITEM:
         raise ValueError(f"an item's features take at most {limits.FEATURE_BYTES_PER_ITEM:,} bytes as JSON")
     title = item.title if change.title is Keep.TITLE else change.title
-    hidden = item.hidden if change.hidden is None else change.hidden
-    return Item(item.id, item.name, title, merged, hidden, item.edition)
+    hidden, missing = (item.hidden, item.missing) if change.hidden is None else (change.hidden, False)
+    return Item(item.id, item.name, title, merged, hidden, missing, item.edition)
 
 
-def _hide(connection: Connection, column: ColumnElement[Any], values: Sequence[str] | Sequence[int]) -> int:
-    statement = update(items).where(among(column), ~items.c.hidden).values(hidden=True, revision=None)
+def _hide(
+    connection: Connection, column: ColumnElement[Any], values: Sequence[str] | Sequence[int], *, missing: bool
+) -> int:
+    changes = ~items.c.hidden if missing else ~items.c.hidden | items.c.missing
+    statement = update(items).where(among(column), changes).values(hidden=True, missing=missing, revision=None)
     if count := connection.execute(statement, listing(values)).rowcount:
         state.catalogue_changed(connection)
     return count
 
 
 def hide(connection: Connection, name: str) -> None:
-    _hide(connection, items.c.name, [name])
+    _hide(connection, items.c.name, [name], missing=False)
 
 
 def hide_all_but(connection: Connection, names: Sequence[str]) -> int:
     """Returns how many were newly hidden."""
     shown = connection.execute(select(items.c.name, items.c.id).where(~items.c.hidden)).all()
     kept = set(names)
-    return _hide(connection, items.c.id, [id_ for name, id_ in shown if name not in kept])
+    return _hide(connection, items.c.id, [id_ for name, id_ in shown if name not in kept], missing=True)
 
 
 def purge(connection: Connection, name: str) -> None:

@@ -61,6 +61,8 @@ items = Table(
     Column("title", Text),
     Column("features", Text, nullable=False, server_default="{}"),
     Column("hidden", Boolean, nullable=False, server_default="0"),
+    # Hidden only because a sync of the catalogue lacked it, so that a later sync may show it again.
+    Column("missing", Boolean, nullable=False, server_default="0"),
     # Rises when something changes that the model learns from.
     Column("edition", BigInteger, nullable=False, server_default="0"),
     # The catalogue's revision at the last change; null only inside the transaction that makes one.

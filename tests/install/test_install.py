@@ -60,7 +60,18 @@ def test_from_a_wheel_and_from_a_git_url(source, tmp_path, way):
         run(UV, "build", "--quiet", "--python", sys.executable, "--out-dir", tmp_path / "dist", source)
         [package] = (tmp_path / "dist").glob("*.whl")
     run(UV, "venv", "--quiet", "--python", sys.executable, environment)
-    run(UV, "pip", "install", "--quiet", "--python", environment, "--constraint", source / "constraints.txt", package)
+    run(
+        UV,
+        "pip",
+        "install",
+        "--quiet",
+        "--compile-bytecode",
+        "--python",
+        environment,
+        "--constraint",
+        source / "constraints.txt",
+        package,
+    )
     run_the_main_job(environment, source)
 
 

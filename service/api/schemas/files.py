@@ -39,7 +39,9 @@ class RatingsUpload(Upload):
 
 class ItemsUpload(Upload):
     types: _Text = Field(None, description="The type of new features, as in `size=label,tags=labels`.")
-    hide_missing: bool = Field(False, description="The file is the whole catalogue: show its items, hide all others.")
+    hide_missing: bool = Field(
+        False, description="The file is the whole catalogue: hide what it lacks, until it is back."
+    )
 
 
 class Stored(BaseModel):

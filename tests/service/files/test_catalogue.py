@@ -1,6 +1,7 @@
 import polars as pl
 import pytest
 
+from priorly.service.store import items
 from tests.service.files.service import Service, json_lines, workbook, written
 
 PROSE = "She moves to the city and changes the lives of others"
@@ -87,7 +88,7 @@ def test_items_merge_by_feature_and_a_blank_removes_one(service):
     assert service.feature("price") == [None, 4, 2]
 
 
-def test_a_nightly_sync_hides_what_is_missing_and_shows_what_is_back(database):
+def test_a_nightly_sync_hides_what_is_missing_and_shows_only_what_it_hid(database):
     service = Service(database)
 
     def hidden():
@@ -97,8 +98,12 @@ def test_a_nightly_sync_hides_what_is_missing_and_shows_what_is_back(database):
     assert service.load_items("id,year\na,1\nc,bad\n", hide_missing=True, skip_bad=True).hidden == 1
     service.load_items("id,year\nb,2\n")
     assert hidden() == ["b", "d"]
-    service.load_items("id\na\nb\nc\n", hide_missing=True)
-    assert hidden() == ["d"]
+    assert service.load_items("id\na\nb\nd\n", hide_missing=True).updated == 1
+    assert hidden() == ["c", "d"]
+    with database.writing() as connection:
+        items.hide(connection, "c")
+    service.load_items("id\na\nb\nc\nd\n", hide_missing=True)
+    assert hidden() == ["c", "d"]
     for content in ("id,year\n", "id,year\na,1\nb,2,3\n"):
         assert "could hide too much" in service.refusal(content, items=True, hide_missing=True, skip_bad=True)
 
