@@ -88,22 +88,28 @@ def measure_lists(split: Split) -> None:
     split.report("best", lists_of(split.model))
     split.report("popular", lists_of(split.model, strategy=Strategy.POPULAR))
     ratings = split.dataset.ratings
+    _measure_ease(split, ratings, "all ratings")
+    _measure_ease(split, ratings[ratings.values >= split.dataset.scale.liked], "likes")
+
+
+def _measure_ease(split: Split, ratings: Ratings, name: str) -> None:
     counts = np.bincount(ratings.items, minlength=split.size)
     columns = np.argsort(-counts, kind="stable")[:EASE_ITEMS]
     picked = sparse.csr_array((np.ones(len(ratings), np.float32), (ratings.users, ratings.items)))
     picked.resize(picked.shape[0], split.size)
     gram = (picked[:, columns].T @ picked[:, columns]).toarray()
     weights = np.zeros((split.size, len(columns)), np.float32)
+    least = ratings.values.min()
 
     def listed(case: Case) -> Ints:
         scores = 1e-9 * counts
-        scores[columns] += weights[case.history.items].sum(axis=0)
+        scores[columns] += weights[case.history.items[case.history.values >= least]].sum(axis=0)
         return top(np.where(unseen(case.history, split.size), scores, OUT), 10)
 
     for penalty in EASE_PENALTIES:
         precision = linalg.inv(gram + penalty * np.eye(len(gram), dtype=np.float32), assume_a="pos")
         weights[columns] = -precision / precision.diagonal()
-        split.report(f"EASE, penalty {penalty}", listed)
+        split.report(f"EASE on {name}, penalty {penalty}", listed)
 
 
 def measure_strategies(split: Split) -> None:

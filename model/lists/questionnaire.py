@@ -11,8 +11,8 @@ from priorly.model.lists.top import OUT, top
 if TYPE_CHECKING:
     from priorly.model.model import Model
 
-POOL = 200
-"""Questions come from this many of the items that the user most likely knows, and are judged on as many."""
+POOL, TARGETS = 50, 200
+"""Of the items that the user most likely knows, so many may be asked about, and so many are to be learnt about."""
 FAMILIARITY = 0.3
 """The power of the chance to pick that stands for knowing an item. Lower asks better questions, but more in vain."""
 ANSWERED = 0.5
@@ -32,7 +32,7 @@ def questions(model: "Model", taste: Taste, allowed: Bools, n: int, at: float) -
     # A filter narrows what may be asked, not what is worth knowing.
     unrated = chances.copy()
     unrated[taste.history.items] = OUT
-    others = np.setdiff1d(top(unrated, POOL), pool)
+    others = np.setdiff1d(top(unrated, TARGETS), pool)
     rows = np.concatenate([pool, others])
     covariance = taste.posterior.covariance(rows, pool).astype(float)
     variances = covariance.diagonal().copy()

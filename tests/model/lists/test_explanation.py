@@ -12,7 +12,7 @@ def test_an_explanation_names_the_users_own_ratings(camps):
     assert dict(zip(reasons.items, reasons.values, strict=True)) == dict(zip(own.items, own.values, strict=True))
     assert (reasons.effects > 0).all()
     assert reasons.effects.sum() > 0.5
-    assert abs(reasons.other) < 0.3
+    assert abs(reasons.other) < reasons.effects.sum() / 2
 
 
 @pytest.mark.parametrize("n", [0, 3, 100])

@@ -32,8 +32,10 @@ def test_a_settled_dispute_is_not_asked_about_again(two_disputes):
 
 
 def test_questions_are_about_items_that_the_user_probably_knows(aisles, aisle_data):
-    shares = [np.mean(asked(aisles, history_of(aisle_data.ratings, user), 5) % 6 == user % 6) for user in range(18)]
-    assert np.mean(shares) > 0.6
+    for user in range(18):
+        own, rows = history_of(aisle_data.ratings, user), np.arange(600)
+        habit = np.where(rows % 6 == user % 6, 20, 1) / (rows + 30) ** 1.3
+        assert habit[asked(aisles, own, 5)].mean() > 3 * np.median(habit[unseen(own, 600)])
 
 
 @pytest.mark.parametrize(("qualified", "n"), [(0, 5), (3, 5), (600, 0), (600, 10), (500, 450)])
