@@ -12,7 +12,7 @@ def _pairs(rng: np.random.Generator, ratings: int, users: int, genre: np.ndarray
     """Distinct pairs. Activity is log-normal, popularity follows Zipf's law, and users lean to one genre."""
     activity = rng.lognormal(0, 1.1, users)
     popularity = np.cumsum(1 / (np.arange(len(genre)) + 50.0) ** 1.1)
-    keys = np.empty(0, np.int64)
+    keys = rng.permutation(len(genre))[: min(50_000, len(genre) // 2)]  # user 0 has rated a very great deal
     while len(keys) < ratings:
         count = int(1.3 * (ratings - len(keys))) + 1000
         who = np.repeat(np.arange(users), rng.multinomial(count, activity / activity.sum()))

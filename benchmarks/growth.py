@@ -1,7 +1,7 @@
 """Every command and route, on the named data and on generated data of ten million ratings or half a million items."""
 
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from urllib.parse import quote
 
@@ -24,6 +24,7 @@ def _routes(server: Server, data: Data) -> dict[str, float]:
         for row in data.test[:10_000]
     ]
     rating = {"rating": ratings[0]["rating"]}
+    [(heaviest, _)] = Counter(row["user_id"] for row in data.test).most_common(1)
     top = "GET /v1/users/{user}/recommendations"
     routes = {
         "top-10": (top, None, 41),
@@ -33,6 +34,7 @@ def _routes(server: Server, data: Data) -> dict[str, float]:
             for name in ("safe", "explore", "rating", "popular", "newest")
         },
         "top-10, `diversity`": (f"{top}?diversity=0.5", None, 7),
+        "top-10, the heaviest user": ("POST /v1/recommendations", {"user_id": heaviest}, 1),
         "top-1,000": (f"{top}?n=1000", None, 5),
         "top-10, group of 5": ("POST /v1/recommendations", {"group": data.users[:5]}, 3),
         "top-10, 100 users": ("POST /v1/recommendations/batch", {"user_ids": data.users[:100]}, 1),

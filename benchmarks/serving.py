@@ -3,8 +3,10 @@
 import json
 import os
 import subprocess
+import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -51,9 +53,25 @@ def _training(server: Server) -> Iterator[None]:
     time.sleep(1.5)
 
 
+@contextmanager
+def _batches(server: Server, body: str) -> Iterator[None]:
+    """Another client asks for 10,000 predictions, again and again."""
+    done = threading.Event()
+
+    def ask() -> None:
+        while not done.is_set():
+            server.post("/v1/predictions", content=body).raise_for_status()
+
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(ask)
+        yield
+        done.set()
+        asking.result()
+
+
 def run(data: Data, peers: Peers) -> None:
     paths = [f"/v1/users/{quote(user, safe='')}/recommendations" for user in data.users]
-    rows, batches, peer = [], [], None
+    rows, batches, peer, body = [], [], None, json.dumps(data.pairs())
     with Cluster(durable=True) as cluster:
         for kind, url in (("SQLite", None), ("PostgreSQL", cluster.url())):
             with data.imported(url) as deployment:
@@ -61,7 +79,7 @@ def run(data: Data, peers: Peers) -> None:
                 if peer is None:
                     peer, alone = _cornac(data, peers, deployment.folder)
                     rows.append(
-                        ("Cornac", f"{peer.per_second:,.0f}", "", f"{alone.p50_ms:.2f} / {alone.p99_ms:.2f}", "")
+                        ("Cornac", f"{peer.per_second:,.0f}", "", f"{alone.p50_ms:.2f} / {alone.p99_ms:.2f}", "", "")
                     )
                     batches.append(
                         ("Surprise, in process", loop := peers.run("surprise", data, deployment.folder)["seconds"])
@@ -80,17 +98,25 @@ def run(data: Data, peers: Peers) -> None:
                     )
                     with _training(server):
                         during = load(**target, connections=1, seconds=3)
-                    latencies = (f"{one.p50_ms:.2f} / {one.p99_ms:.2f}" for one in (idle, during))
+                    with _batches(server, body):
+                        beside = load(**target, connections=1, seconds=3)
+                    latencies = (f"{one.p50_ms:.2f} / {one.p99_ms:.2f}" for one in (idle, during, beside))
                     ratio = f"{busy.per_second / peer.per_second:.2f}"
                     rows.append((f"{kind}, a user {label}", f"{busy.per_second:,.0f}", ratio, *latencies))
                     if settings:
-                        body = json.dumps(data.pairs())
                         batch = median_seconds(
                             lambda _, s=server, b=body: s.post("/v1/predictions", content=b).raise_for_status(), 7
                         )
                         batches.append((f"{kind}, over HTTP", batch))
                     deployment.kill(server.process)
-    headers = ["Top-10 over HTTP", "Requests/s", "Times Cornac", "p50 / p99 ms, idle", "p50 / p99 ms, during training"]
+    headers = [
+        "Top-10 over HTTP",
+        "Requests/s",
+        "Times Cornac",
+        "p50 / p99 ms, idle",
+        "During training",
+        "Beside large batches",
+    ]
     print_table("Serving", headers, rows)
     print_table(
         "10,000 predictions",

@@ -1,10 +1,12 @@
-"""Fixtures for every test: a database of each kind, and real Priorly processes on it."""
+"""Fixtures for every test: a database of each kind, real Priorly processes on it, and a browser."""
 
 import os
 import secrets
+import shutil
 
 import hypothesis
 import pytest
+from playwright.sync_api import sync_playwright
 
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
@@ -17,6 +19,14 @@ hypothesis.settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("PRIORLY_")]:
     del os.environ[name]
 
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 NO_POSTGRES = (
     "PostgreSQL's server programs (initdb, pg_ctl) were not found, so the PostgreSQL half of the tests is skipped"
 )
@@ -84,4 +94,23 @@ def deployment(database_url, tmp_path):
 def sqlite_deployment(tmp_path):
     """The same, for what does not depend on the database."""
     with Deployment(f"sqlite:///{tmp_path}/priorly.db", tmp_path) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if program := shutil.which("chromium") or shutil.which("chromium-browser"):
+        return program
+    if os.environ.get("REQUIRE_BROWSER"):
+        pytest.fail("REQUIRE_BROWSER is set, but there is no `chromium` on PATH")
+    pytest.skip("There is no `chromium` on PATH, so the browser tests are skipped")
+
+
+# Playwright keeps an event loop running in this thread, which must be gone before other tests start their own.
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS) as running,
+    ):
         yield running

@@ -21,9 +21,6 @@ from priorly.service.report.plots import Axis
 from tests import shop
 from tests.deployment import Deployment
 from tests.model.learners.worlds import world
-from tests.service.dashboard import conftest as dashboard
-
-browser, chromium = dashboard.browser, dashboard.chromium
 
 RATINGS = shop.ratings(120)
 NAME = "<b>&amp;[red]é.csv"

@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import psutil
 import pytest
 
 from tests.deployment import wait_for
@@ -109,3 +112,13 @@ def test_a_new_rating_is_scored_against_the_prediction_made_without_it(deploymen
     assert (live["ratings"], live["rmse"]) == (1, pytest.approx(expected["rating"] - 1, abs=1e-3))
     assert live["variance_ratio"] == pytest.approx(live["rmse"] ** 2 / expected["variance"], rel=1e-2)
     assert "priorly_live_ratings 1.0" in server.get("/metrics").text
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="reads the processes' memory maps")
+def test_replicas_on_one_host_map_one_copy_of_the_model(replicas):
+    first, other = (
+        [region.path for region in psutil.Process(server.process.pid).memory_maps() if "-models" in region.path]
+        for server in replicas
+    )
+    assert first == other
+    assert [Path(path).exists() for path in first] == [True]

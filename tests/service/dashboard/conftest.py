@@ -1,41 +1,14 @@
 """One Chromium, driving the dashboard of real servers. Any console error or breach of the policy fails the test."""
 
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from priorly.service import demo
 from tests.service.dashboard.site import MARKUP, open_site
 
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 REPORT_VIOLATIONS = "addEventListener('securitypolicyviolation', (e) => console.error('CSP: ' + e.violatedDirective))"
 
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="session")
-def chromium():
-    if program := shutil.which("chromium") or shutil.which("chromium-browser"):
-        return program
-    if os.environ.get("REQUIRE_BROWSER"):
-        pytest.fail("REQUIRE_BROWSER is set, but there is no `chromium` on PATH")
-    pytest.skip("There is no `chromium` on PATH, so the dashboard's browser tests are skipped")
-
-
-# Playwright keeps an event loop running in this thread, which must be gone before other tests start their own.
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=FLAGS) as running:
-        yield running
 
 
 @pytest.fixture
