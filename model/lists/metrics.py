@@ -49,17 +49,17 @@ def cases(
 ) -> Iterator[Case]:
     """Each user with held-out ratings, or a fixed sample of them.
 
-    Where those are the user's latest, the list is asked for at the time of the first; otherwise long after them all.
+    Where users' latest ratings were held out, a list is asked for at the time of the first of them. After any other
+    split it is asked for long after them all, since the time of a held-out rating would be a hint.
     """
-    touched = interactions or Interactions()
+    touched, latest = interactions or Interactions(), _are_latest(known, held_out)
     users = np.unique(held_out.users)
     if most_users is not None and len(users) > most_users:
         users = np.sort(np.random.default_rng(0).choice(users, most_users, replace=False))
     groups = (_rows_by_user(part.users, users) for part in (known, held_out, touched))
     for user, rated, held, seen in zip(users, *groups, strict=True):
         own, wanted = known[rated], held_out[held]
-        first = float(wanted.times.min())
-        at = first if first >= np.fmax.reduce(own.times, initial=-np.inf) else LONG_AFTER
+        at = float(np.fmin.reduce(wanted.times, initial=LONG_AFTER)) if latest else LONG_AFTER
         history = History(own.items, own.values, own.times, touched.items[seen], touched.times[seen])
         yield Case(int(user), history, wanted, at)
 
@@ -102,6 +102,13 @@ def unseen(history: History, catalogue: int) -> Bools:
     allowed = np.ones(catalogue, bool)
     allowed[history.items] = allowed[history.touched] = False
     return allowed
+
+
+def _are_latest(known: Ratings, held_out: Ratings) -> bool:
+    """Whether no held-out rating is older than a known one of its user."""
+    last = np.full(max(known.users.max(initial=0), held_out.users.max(initial=0)) + 1, -np.inf)
+    np.fmax.at(last, known.users, known.times)
+    return not (held_out.times < last[held_out.users]).any()
 
 
 def _rows_by_user(owners: Ints, users: Ints) -> Iterator[Ints]:

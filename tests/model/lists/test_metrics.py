@@ -33,8 +33,9 @@ def test_figures_that_nothing_bears_on_are_none():
 
 def test_a_list_is_asked_for_when_the_held_out_ratings_began_if_they_are_the_latest():
     known = ratings((0, 0, 3, 10), (1, 0, 3, 10), (2, 0, 3, np.nan))
-    held_out = ratings((0, 1, 3, 30), (0, 2, 3, 20), (1, 1, 3, 5), (2, 1, 3, np.nan))
-    assert [case.at for case in cases(known, held_out)] == [20, LONG_AFTER, LONG_AFTER]
+    latest = [(0, 1, 3, 30), (0, 2, 3, 20), (1, 1, 3, 10), (2, 1, 3, np.nan)]
+    assert [case.at for case in cases(known, ratings(*latest))] == [20, 10, LONG_AFTER]
+    assert {case.at for case in cases(known, ratings(*latest, (1, 2, 3, 5)))} == {LONG_AFTER}
 
 
 def test_a_case_holds_its_own_users_ratings_and_interactions():
