@@ -18,8 +18,8 @@ from priorly.service.commands.files import (
     SkipBad,
     Unrated,
     User,
-    write_whole,
 )
+from priorly.service.commands.output import write_whole
 from priorly.service.errors import Invalid
 
 if TYPE_CHECKING:

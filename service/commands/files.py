@@ -1,11 +1,9 @@
 """`priorly import`, `priorly import-items` and `priorly export`."""
 
 import gc
-import gzip
 import io
 import os
 import sys
-from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
@@ -13,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 import typer
 
 from priorly.service.commands.console import open_database, progress_bar
-from priorly.service.errors import Invalid
+from priorly.service.commands.output import FormatOption, format_of, write_out
 
 if TYPE_CHECKING:
     from priorly.service.api.schemas.files import Imported, ItemsImported, Stored
@@ -41,8 +39,6 @@ Decimal = Annotated[
 ]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out bad rows, instead of storing nothing.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the file and count, but store nothing.")]
-
-_ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet"}
 
 
 def import_ratings(
@@ -135,54 +131,20 @@ def export(
         typer.Argument(help="Ends in .jsonl, .csv or .parquet, and then perhaps .gz. Default: standard output."),
     ] = None,
     items: Annotated[bool, typer.Option("--items", help="The catalogue, instead of the ratings.")] = False,
-    format: Annotated[
-        str | None, typer.Option(metavar="jsonl|csv|parquet", help="Default: the file's ending, or jsonl.")
-    ] = None,
+    format: FormatOption = None,
 ) -> None:
     """Export ratings and interactions, or items."""
-    from priorly.service.api.schemas.files import Format
     from priorly.service.files import exporting
 
-    file = None if file == Path("-") else file
-    format = format or (_ENDINGS.get(Path(file.name.lower().removesuffix(".gz")).suffix) if file else Format.JSONL)
-    if format not in tuple(Format):
-        raise Invalid("An export is jsonl, csv or parquet. End the file's name in one of them, or give it as --format.")
+    chosen = format_of(file, format)
     with open_database() as database:
-        pieces = (exporting.export_items if items else exporting.export_ratings)(database, Format(format))
-        if file:
-            write_whole(file, pieces)
-        else:
-            sys.stdout.buffer.writelines(pieces)
-            sys.stdout.buffer.flush()
+        write_out(file, (exporting.export_items if items else exporting.export_ratings)(database, chosen))
 
 
 def _start_quickly() -> None:
     """An import multiplies no matrices and makes few cycles: BLAS's threads and eager collection only cost time."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
-
-
-def write_whole(file: Path, pieces: Iterable[bytes]) -> None:
-    """An export that fails leaves no half of a file, and an earlier one as it was. Only its owner can read it."""
-    if file.exists() and not file.is_file():
-        with file.open("wb") as device:
-            device.writelines(pieces)
-        return
-    file = file.resolve()
-    if not file.parent.is_dir():
-        raise Invalid(f"There is no folder {file.parent}.")
-    partial = file.with_name(f".{file.name}.{os.getpid()}.part")
-    try:
-        partial.touch(mode=0o600, exist_ok=False)
-        with partial.open("wb") as plain:
-            is_packed = file.suffix.lower() == ".gz"
-            with gzip.GzipFile(file.name, "wb", 6, plain) if is_packed else nullcontext(plain) as stream:
-                stream.writelines(pieces)
-            plain.flush()
-            os.fsync(plain.fileno())
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def open_input(file: Path) -> AbstractContextManager[IO[bytes]]:

@@ -1,7 +1,5 @@
 """`priorly recommend`."""
 
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +7,7 @@ import typer
 
 from priorly.service import limits
 from priorly.service.commands.console import print_table, progress_bar
+from priorly.service.commands.output import FormatOption, format_of, write_out
 from priorly.service.errors import Invalid
 from priorly.service.terms import Strategy
 
@@ -21,24 +20,17 @@ def recommend(
     diversity: Annotated[float, typer.Option(min=0, max=1, help="How far to spread a list out.")] = 0,
     max_variance: Annotated[float | None, typer.Option(min=1e-12, help="Leave out less sure items.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, help="Makes `explore` repeatable.")] = None,
-    everyone: Annotated[bool, typer.Option("--all", help="Every stored user, as JSON Lines: one user a line.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="JSON in place of a table.")] = False,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the JSON to this file.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Write a list for every stored user.")] = False,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .jsonl, .csv or .parquet file.")] = None,
+    format: FormatOption = None,
 ) -> None:
     """Show a user's top items with their predicted ratings, or write everyone's."""
     if everyone == (user is not None):
         raise Invalid("Name one user, or give --all (with --output FILE to write to a file).")
 
-    from pydantic_core import to_json
-    from threadpoolctl import threadpool_limits
-
     from priorly.service.api.schemas.lists import ListOptions
-    from priorly.service.recommender import Recommender
-    from priorly.service.serving.filters import Filters
-    from priorly.service.serving.live_model import load_live_model
-    from priorly.service.serving.view import build_view
+    from priorly.service.offline import Lists
     from priorly.service.settings import load_settings
-    from priorly.service.store import state, users
     from priorly.service.store.database import Database
     from priorly.service.values import check_id
 
@@ -50,29 +42,18 @@ def recommend(
     except ValueError as error:
         raise Invalid(str(error)) from None
     settings = load_settings()
-    with Database.open(settings) as database, threadpool_limits(1):
-        view, filters = build_view(database, load_live_model(database, settings), None, 0), Filters(database)
-        if view.version is None:
+    with Database.open(settings) as database:
+        lists = Lists(database, settings, options, n)
+        if lists.model_version is None:
             typer.echo("There is no model yet, so these come from the scale alone. Run `priorly train`.", err=True)
+        if everyone or output or format:
+            from priorly.service.files.exporting import export_lists
 
-        def lists(names: list[str]) -> list[dict[str, object]]:
-            recommender = Recommender(database, view, filters, state.read_stamps(database, names)[1])
-            return [
-                {"model_version": view.version, **each} for each in recommender.recommend_each(names, options, n, None)
-            ]
-
-        lists([])  # a bad condition is refused before the output is opened
-        if not (everyone or as_json or output):
-            return _print_list(lists(named)[0]["recommendations"])
-        with output.open("wb") if output else nullcontext(sys.stdout.buffer) as file, progress_bar() as show:
-            file.writelines(to_json(each) + b"\n" for each in lists(named))
-            with database.reading() as connection:
-                total, done, after = state.census(connection).users, 0, 0
-                while everyone and (page := users.page(connection, after=after, limit=100)):
-                    file.writelines(to_json(each) + b"\n" for each in lists([name for _, name, _ in page]))
-                    done, after = done + len(page), page[-1][0]
-                    show("recommending", done / max(total, done))
-    return None
+            with progress_bar() as show:
+                pages = lists.of_everyone(show) if everyone else [lists.of(named)]
+                write_out(output, export_lists(pages, format_of(output, format)))
+        else:
+            _print_list(lists.of(named)[0]["recommendations"])
 
 
 def _print_list(entries: Any) -> None:

@@ -1,8 +1,8 @@
-"""Ratings and items as files, in pieces and from one moment of the database. Importing one gives the same data."""
+"""Files written in pieces. Ratings and items are from one moment of the database, and import as the same data."""
 
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -34,6 +34,11 @@ _RATINGS = pl.Schema(
         "rated_at": pl.Datetime("us", "UTC"),
         "interaction": pl.String(),
     }
+)
+_LISTS = pl.Schema(
+    {"user_id": pl.String(), "rank": pl.Int64(), "item_id": pl.String(), "title": pl.String()}
+    | dict.fromkeys(("rating", "variance", "noise_variance", "low", "high", "p_like", "score"), pl.Float64())
+    | {"user_ratings": pl.Int64(), "item_ratings": pl.Int64(), "basis": pl.String()}
 )
 _PARQUET_TYPES: dict[Kind, pl.DataType] = {
     Kind.NUMBER: pl.Float64(),
@@ -115,11 +120,31 @@ def export_items(database: Database, format: Format) -> Iterator[bytes]:
             )
             for batch in _item_batches(connection)
         )
-        if format is Format.PARQUET:
-            yield from _parquet(frames, schema)
-        else:
-            yield _csv_header(schema)
-            yield from (frame.write_csv(include_header=False).encode() for frame in frames)
+        yield from _table(frames, schema, format)
+
+
+def export_lists(pages: Iterable[Sequence[Mapping[str, Any]]], format: Format) -> Iterator[bytes]:
+    """Users' lists: in JSON Lines a user a line, and in a table an entry a row."""
+    if format is Format.JSONL:
+        return (b"".join(to_json(each) + b"\n" for each in page) for page in pages)
+    text = ("user_id", "item_id", "title")
+    rows = (
+        [
+            entry | {"rank": rank} | {name: _cell(entry[name], format) for name in text}
+            for each in page
+            for rank, entry in enumerate(each["recommendations"], 1)
+        ]
+        for page in pages
+    )
+    return _table((pl.DataFrame(part, _LISTS) for part in rows), _LISTS, format)
+
+
+def _table(frames: Iterable[pl.DataFrame], schema: pl.Schema, format: Format) -> Iterator[bytes]:
+    if format is Format.PARQUET:
+        yield from _parquet(frames, schema)
+    else:
+        yield _csv_header(schema)
+        yield from (frame.write_csv(include_header=False).encode() for frame in frames)
 
 
 def _item_batches(connection: Connection) -> Iterator[list[Item]]:

@@ -1,6 +1,8 @@
+import csv
 import json
 import secrets
 
+import polars as pl
 import pytest
 
 from tests.shop import ITEMS, genres, make_fan, predict, problem, rate, ratings_of, top
@@ -195,3 +197,14 @@ def test_a_visitor_is_not_asked_about_what_they_have_rated(shop):
     first = shop.call("POST", "/v1/questions", {"n": 1})["questions"][0]["item_id"]
     later = shop.call("POST", "/v1/questions", {"n": 100, "ratings": [{"item_id": first, "rating": 5}]})["questions"]
     assert {entry["item_id"] for entry in later} == set(ITEMS) - {first}
+
+
+def test_everyones_lists_as_a_table_keep_formulas_as_text(shop, add_items):
+    add_items({"item_id": "=1+1", "title": "@home"})
+    folder = shop.deployment.folder
+    for name in ("lists.csv", "lists.parquet"):
+        shop.deployment.run("recommend", "--all", "-n", 2, "--strategy", "newest", "--output", name)
+    rows = list(csv.DictReader((folder / "lists.csv").read_text().splitlines()))
+    assert [rows[0][name] for name in ("user_id", "rank", "item_id", "title")] == ["0", "1", "'=1+1", "'@home"]
+    table = pl.read_parquet(folder / "lists.parquet")
+    assert (len(table), table["item_id"][0], table["basis"][0]) == (len(rows), "=1+1", "new_item")
