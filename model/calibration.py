@@ -1,4 +1,4 @@
-"""From the Gaussian answer to a distribution over the levels: equations (15) and (16) of docs/model.md."""
+"""From the Gaussian answer to a distribution over the levels: equations (17) and (18) of docs/model.md."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,8 @@ from priorly.model.data import Floats
 from priorly.model.evidence import Evidence
 from priorly.model.levels import Levels, Predictions
 
-SHIFT, SHARPNESS, HABITS, LEVELS = 0, 1, slice(2, 5), slice(5, None)
-"""The network's outputs."""
+SHIFT, BEND, SHARPNESS, HABITS, LEVELS = 0, 1, 2, slice(3, 6), slice(6, None)
+"""The network's outputs. The bend is a shift that depends on the Gaussian mean alone."""
 
 _MAX_STEPS = 100
 _LOGIT_RANGE = 16
@@ -46,10 +46,10 @@ class Calibration:
         return self.levels.read(tilt(*self.shape(evidence, outputs))[0], evidence.noise_share, distribution)
 
     def shape(self, evidence: Evidence, outputs: Floats | None) -> tuple[Floats, Floats]:
-        """Equation (15): each level's logit, and its distance from the mean."""
+        """Equation (17): each level's logit, and its distance from the mean."""
         mean, variance = evidence.mean, evidence.variance * self.widening + self.levels.blur
         if outputs is not None:
-            mean = mean + outputs[:, SHIFT]
+            mean = corrected_mean(evidence, outputs)
             variance = variance * np.exp(-outputs[:, SHARPNESS])
         low, high = self.levels.reach
         gaps = self.levels.standard - np.minimum(np.maximum(mean, low), high)[:, None]
@@ -59,8 +59,12 @@ class Calibration:
         return logits, gaps
 
 
+def corrected_mean(evidence: Evidence, outputs: Floats) -> Floats:
+    return evidence.mean + outputs[:, BEND] + evidence.trust * outputs[:, SHIFT]
+
+
 def tilt(logits: Floats, gaps: Floats, tolerance: float = 1e-4) -> tuple[Floats, Floats]:
-    """The distribution nearest to softmax(logits) under which `gaps` average zero, and its variance: equation (16).
+    """The distribution nearest to softmax(logits) under which `gaps` average zero, and its variance: equation (18).
 
     Newton's method runs on the log ratio of the pulls from above and below, which is nearly linear in the tilt.
     """

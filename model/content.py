@@ -121,7 +121,7 @@ def _knots(values: list[float]) -> list[float]:
 def _tokens(value: FeatureValue, kind: str, knots: list[float]) -> list[str]:
     if isinstance(value, int | float):
         if kind != Kind.NUMBER:
-            return [f"{value:g}"]
+            return [f"{value:.17g}"]
         place = bisect_left(knots, value)
         return [f"{width} {shift} {(place + shift) // width}" for width, shift in _BINS]
     if not isinstance(value, str):

@@ -42,4 +42,4 @@ class Drift:
         return float(self.weights.sum())
 
     def between(self, left: Floats, right: Floats) -> Floats:
-        return self.table.take(places(left[:, None] - right))
+        return self.table.take(places(left[:, None] - right), mode="clip")

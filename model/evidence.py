@@ -9,13 +9,13 @@ import numpy as np
 from priorly.model.belief import Belief
 from priorly.model.data import Floats, Ints
 from priorly.model.levels import Levels
-from priorly.model.prior import Trait
+from priorly.model.prior import Prior, Trait
 
 POWERS = slice(3)
 """The signals that are powers of the Gaussian mean."""
 
 _CHUNK = 1024
-_USER_SUMS = 6
+_USER_SUMS = 5
 _PAIR_SUMS = 8
 _TRAITS = len(Trait)
 
@@ -26,6 +26,8 @@ class Evidence(NamedTuple):
     mean: Floats
     variance: Floats
     noise_share: Floats
+    trust: Floats
+    """Near 1, but less for a history much shorter than any that was trained on."""
     signals: Floats
     habits: Floats
     """(pairs, 3, levels): the log of how much more than others the user gives each level, over all their ratings,
@@ -53,13 +55,11 @@ class Witness:
         exact, residuals = len(belief.slots), belief.residuals
         marks = np.empty((len(residuals), len(levels) + 2), np.float32)
         marks[:, :-2], marks[:, -2], marks[:, -1] = levels.spread(belief.values), residuals, residuals * residuals
-        popularity = np.log1p(belief.rated.traits[:, Trait.COUNT]).sum()
         latest = np.fmax.reduce(belief.times, initial=np.nan)
         sums = [
             len(residuals),
             residuals @ belief.alpha,
             belief.alpha @ belief.alpha,
-            popularity,
             latest,
             np.fmin.reduce(belief.times, initial=np.nan),
         ]
@@ -87,28 +87,17 @@ class Witness:
         return raw
 
 
-def digest(testimony: Sequence[Floats], levels: Levels) -> Evidence:
-    """Turn raw rows, of any number of users, into evidence."""
+def digest(testimony: Sequence[Floats], levels: Levels, prior: Prior) -> Evidence:
+    """Turn raw rows, of any number of users, into evidence.
+
+    Items stop ageing at the prior's horizon, or long after a training every item would look older than any seen in it.
+    """
     raw = testimony[0] if len(testimony) == 1 else np.concatenate(testimony)
     unit, standard, size = levels.unit, levels.standard, len(levels)
     head = _PAIR_SUMS + _TRAITS + _USER_SUMS
-    (
-        mean,
-        variance,
-        baseline,
-        at,
-        nearest,
-        mood,
-        kinship,
-        typical,
-        *traits,
-        count,
-        fit,
-        roughness,
-        popularity,
-        latest,
-        earliest,
-    ) = raw[:, :head].T
+    mean, variance, baseline, at, nearest, mood, kinship, typical, *traits, count, fit, roughness, latest, earliest = (
+        raw[:, :head].T
+    )
     mean, variance, baseline = (mean - levels.centre) / unit, variance / unit**2, (baseline - levels.centre) / unit
 
     tallies = raw[:, head:].reshape(len(raw), 3, size + 2)
@@ -130,7 +119,10 @@ def digest(testimony: Sequence[Floats], levels: Levels) -> Evidence:
             traits[Trait.NOISE] / unit**2,
             gap / 60 + 1,
             np.fmax(at - earliest, 0) / 600 + 1,
-            np.fmax(at - traits[Trait.FIRST_RATED], 0) * (traits[Trait.FIRST_RATED] != 0) / 86400 + 1,
+            np.fmax(np.minimum(at, prior.horizon) - traits[Trait.FIRST_RATED], 0)
+            * (traits[Trait.FIRST_RATED] != 0)
+            / 86400
+            + 1,
         ]
     )
     plain = np.array(
@@ -144,7 +136,6 @@ def digest(testimony: Sequence[Floats], levels: Levels) -> Evidence:
             traits[Trait.SPREAD],
             traits[Trait.SKEW],
             traits[Trait.COUNT] == 0,
-            popularity / (count + 1),
             gap > 0,
             kinship / np.sqrt(count + 4) / unit**2,
             typical / unit**2,
@@ -154,4 +145,5 @@ def digest(testimony: Sequence[Floats], levels: Levels) -> Evidence:
     logs = np.log(np.concatenate([positive.T, mass, spreads, scatter], 1))
     signals = np.concatenate([plain.T, given, residual, ends, logs], 1, dtype=np.float32)
     noise_share = np.minimum(traits[Trait.NOISE] / (variance * unit**2), 1)
-    return Evidence(mean, variance, noise_share, signals, np.log(shares / levels.shares, dtype=np.float32))
+    trust = (count + 1) / (count + prior.covariates.fewest)
+    return Evidence(mean, variance, noise_share, trust, signals, np.log(shares / levels.shares, dtype=np.float32))

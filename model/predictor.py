@@ -84,7 +84,7 @@ class Predictor:
             )
             for pairs in np.split(order, np.flatnonzero(np.diff(users[order])) + 1)
         ]
-        return digest(testimony, self.calibration.levels).rows(np.argsort(order))
+        return digest(testimony, self.calibration.levels, self.prior).rows(np.argsort(order))
 
 
 @dataclass(frozen=True)
@@ -97,9 +97,8 @@ class Posterior:
 
     def predict(self, items: Ints, at: float | Floats, *, distribution: bool = False) -> Predictions:
         raw = self.witness.testify(items, np.asarray(at, float).reshape(-1))
-        return self.predictor.calibration.predictions(
-            digest([raw], self.predictor.calibration.levels), distribution=distribution
-        )
+        calibration, prior = self.predictor.calibration, self.predictor.prior
+        return calibration.predictions(digest([raw], calibration.levels, prior), distribution=distribution)
 
     def means(self, at: float, items: Ints | None = None) -> Floats:
         """The mean of every row, or of some rows that the user has not rated. It may lie outside the scale."""

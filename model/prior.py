@@ -82,7 +82,7 @@ def _raw_covariates(sums: Floats, counts: Ints) -> Floats:
 
 @dataclass(frozen=True)
 class Placement:
-    """Places an item that has no ratings by a regression on its features: equation (14)."""
+    """Places an item that has no ratings by a regression on its features: equation (16)."""
 
     vocabulary: Vocabulary
     coefficients: Floats
@@ -117,6 +117,8 @@ class Prior:
     added_factors: Floats
     added_traits: Floats
     """The appended items, and last the unknown item, so that `UNKNOWN_ITEM` indexes it."""
+    horizon: float = 0
+    """The time of the latest rating trained on."""
 
     def __len__(self) -> int:
         return len(self.factors) + len(self.added_factors) - 1
@@ -164,7 +166,7 @@ class Prior:
 
     def rest_between(self, left: Ints, right: Ints) -> Floats:
         """The exact rest between two lists of slots."""
-        return self.rest.reshape(-1).take(left[:, None] * len(self.rest) + right)
+        return self.rest.reshape(-1).take(left[:, None] * len(self.rest) + right, mode="clip")
 
     def covariance(self, left: Ints, right: Ints) -> Floats:
         """K[left, right]. Where the rows are equal it holds the noise, so K[rows, rows] is positive definite."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorly.model.calibration import HABITS, LEVELS, SHARPNESS, SHIFT, Calibration, Network, tilt
+from priorly.model.calibration import BEND, HABITS, LEVELS, SHARPNESS, SHIFT, Calibration, Network, corrected_mean, tilt
 from priorly.model.data import Bools, Floats, Ints
 from priorly.model.evidence import POWERS, Evidence
 from priorly.model.levels import Levels
@@ -90,9 +90,10 @@ class _Learner:
         self._penalties /= len(truth)
         self._pace[:] = 1
         for layer in self._layers(self._pace):
-            layer[:, SHIFT] = 0.25 / caution
+            layer[:, SHIFT], layer[:, BEND] = 0.25 / caution, 0
         # A bend in the mean alone takes few ratings to learn: it is how a Gaussian meets the ends of the scale.
-        first[POWERS, SHIFT], self._layers(self._pace)[0][POWERS, SHIFT] = 30 / len(truth), 0.5
+        pace = self._layers(self._pace)[0]
+        first[POWERS, BEND], pace[POWERS, BEND], pace[-1, BEND] = 30 / len(truth), 0.5, 0.25
 
     def descend(self, rows: Ints, steps: int, rate: float) -> Calibration:
         """Take Adam steps on batches from `rows`, and return the average of the later half."""
@@ -134,8 +135,9 @@ def loss_slopes(calibration: Calibration, evidence: Evidence, outputs: Floats, t
     by_logit = probabilities * (1 + surprise[:, None] * gaps) - targets
     slopes = np.empty_like(outputs)
     # A mean that is held inside the scale is pulled back in, but not pushed further out.
-    mean, (low, high) = evidence.mean + outputs[:, SHIFT], calibration.levels.reach
-    slopes[:, SHIFT] = -surprise * ((mean > low) | (surprise > 0)) * ((mean < high) | (surprise < 0))
+    mean, (low, high) = corrected_mean(evidence, outputs), calibration.levels.reach
+    slopes[:, BEND] = -surprise * ((mean > low) | (surprise > 0)) * ((mean < high) | (surprise < 0))
+    slopes[:, SHIFT] = slopes[:, BEND] * evidence.trust
     width = (evidence.variance * calibration.widening + calibration.levels.blur) * np.exp(-outputs[:, SHARPNESS])
     slopes[:, SHARPNESS] = np.vecdot(by_logit, gaps * gaps) / (-2 * width)
     slopes[:, HABITS] = np.matvec(evidence.habits, by_logit)

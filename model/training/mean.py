@@ -72,7 +72,7 @@ class MeanFit:
             def entries(users: slice, table: Table) -> Floats:
                 own = precision[ratings.span(users)]
                 values = own * table.dots(self._covariates[users], coefficients)
-                return values - own * table.each(pooled[users] * table.by_user(values))
+                return np.asarray(values - own * table.each(pooled[users] * table.by_user(values)))
 
             return self._gather(entries) + step / self.variances
 

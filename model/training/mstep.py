@@ -58,9 +58,11 @@ class MStep:
             if self.counts is not None and self.noise is not None:
                 ties = np.tril(gradient[rows], rows.start - 1) + np.triu(gradient[:, rows].T, rows.start + 1)
                 ties *= self.noise[rows, None] * self.noise
-                # Chance alone gives a tie a variance in step with the users who rated both items.
-                chance = self.counts[rows, None] * self.counts * np.float32(_EVIDENT**2 / users)
-                step -= np.float32(_DOUBT / (users + self.strength)) * ties / (1 + np.square(ties * ties / chance))
+                # Chance alone gives a tie a variance in step with the users who rated both items. Where they
+                # outnumber the prior, doubt could outweigh the pull back to the data, so it fades there too.
+                both = self.counts[rows, None] * self.counts / users
+                fading = (1 + np.square(ties * ties / (_EVIDENT**2 * both))) * (1 + both / self.strength)
+                step -= _DOUBT / (users + self.strength) * ties / fading
             step *= length
             if previous is not None and momentum:
                 step += momentum * (kernel[rows] - previous[rows])

@@ -12,7 +12,11 @@ from priorly.model.prior import Items, Placement, Trait
 from priorly.model.training.parallel import Threads, slices
 
 MAX_ITEMS = 20_000
-_PENALTIES = 3, 30
+NEW_SHARE = 0.05
+"""The share of predictions that are taken to be for new items."""
+
+_PENALTIES = (8, 30), (3, 15)
+"""The ridge penalties to choose from, for words and for other tokens."""
 _LEADING = 6
 _STEPS = 12
 
@@ -40,7 +44,7 @@ class Placements:
             return np.average((targets[rows][:, columns] - tokens[rows] @ coefficients) ** 2, 0, weights[rows])
 
         is_text = np.array([kind == Kind.TEXT for kind in vocabulary.kinds], bool)[vocabulary.owners]
-        options = [np.where(is_text, *pair).astype(np.float32) for pair in product(_PENALTIES, repeat=2)]
+        options = [np.where(is_text, *pair).astype(np.float32) for pair in product(*_PENALTIES)]
         leading = [*range(min(_LEADING, rank)), rank]
         solve = _Ridge(tokens, seen_weights)
         scores = threads.map(lambda penalties: misses(solve(targets[:, leading], penalties), leading).sum(), options)
@@ -58,8 +62,19 @@ class Placements:
             row[Trait.DOUBT] = squares[rank] + usual[Trait.DOUBT]
             row[Trait.OWN] = squares.sum() + usual[Trait.DOUBT] + usual[Trait.OWN]
             row[Trait.NOISE] = usual[Trait.NOISE]
-        full = fit(_Ridge(tokens, weights))
-        return cls(Placement(vocabulary, full, centre, traits), Placement(vocabulary, blind, centre, traits), unseen)
+
+        # Of the ratings to come, obscure items will take the share that items rated once have now (Good and Turing).
+        # Any more that go to new items go to fresh arrivals, and mostly to those that turn out popular.
+        once = counts == 1
+        demand = once + counts * max(NEW_SHARE - once.sum() / counts.sum(), 1e-3)
+
+        def placement(coefficients: Floats, rows: Bools) -> Placement:
+            intercept = np.average(items.factors[rows] - tokens[rows] @ coefficients, 0, demand[rows])
+            return Placement(vocabulary, coefficients, intercept.astype(np.float32), traits)
+
+        return cls(
+            placement(fit(_Ridge(tokens, weights)), counts > 0), placement(blind, unseen | ~unseen.any()), unseen
+        )
 
 
 class _Ridge:

@@ -55,6 +55,7 @@ def stored(fit: Fit) -> Stored:
         placement=placement,
         added_factors=placement.factors[None],
         added_traits=placement.traits[:1],
+        horizon=float(np.nan_to_num(np.fmax.reduce(setting.table.times))),
     )
     return Stored(prior, placements.blind, rows[placements.unseen])
 

@@ -15,11 +15,11 @@ from priorly.model.predictor import Predictor
 from priorly.model.prior import Trait
 from priorly.model.splits import histories_of, prediction_times
 from priorly.model.training.parallel import slices
+from priorly.model.training.placement import NEW_SHARE
 from priorly.model.training.setting import Setting
 from priorly.model.training.stored import Stored
 
-_PRETEND_SHARE = 0.05
-_SHORT_LENGTHS = 0, 1, 2, 4, 8
+_SHORT_LENGTHS = 0, 1, 2, 5, 10
 _ASKED_OF_A_BEGINNER = 4
 _FEWEST_TO_REPORT = 20
 _PAIRS_A_PIECE = 2000
@@ -41,14 +41,14 @@ class Trial:
         users, asked = np.unique(test.users, return_inverse=True)
         theirs = known[np.isin(known.users, users)]
         histories = histories_of(replace(theirs, users=np.searchsorted(users, theirs.users)), len(users))
-        wanted = int(_PRETEND_SHARE * len(test))
+        wanted = int(NEW_SHARE * len(test))
 
         new_by_chance = int((stored.prior.traits[test.items, Trait.COUNT] == 0).sum())
         new_items = rng.permutation(np.flatnonzero(np.isin(test.items, stored.unseen)))[
             : max(wanted - new_by_chance, 0)
         ]
         prior = stored.prior.with_rows(stored.blind.of_tokens(setting.tokens[test.items[new_items]]))
-        new_users, beginnings, began = _beginnings(histories, asked, wanted, rng)
+        new_users, beginnings, began = _beginnings(histories, asked, stored.prior.column(Trait.COUNT), wanted, rng)
 
         sources = np.concatenate([np.arange(len(test)), new_items, new_users])
         askers = np.concatenate([asked, asked[new_items], len(histories) + began])
@@ -88,11 +88,12 @@ class Trial:
 
 
 def _beginnings(
-    histories: list[History], asked: Ints, wanted: int, rng: np.random.Generator
+    histories: list[History], asked: Ints, counts: Floats, wanted: int, rng: np.random.Generator
 ) -> tuple[Ints, list[History], Ints]:
     """About `wanted` held-out ratings, histories of their users that are cut short, and which goes with each.
 
-    `asked` is the user of each held-out rating, and ascends. The latest ratings are kept, as a newcomer's all are.
+    `asked` is the user of each held-out rating, and ascends. Some histories keep their latest ratings. Others keep
+    their best known items and lose their times, as a visitor's answers to a questionnaire would.
     """
     starts = np.searchsorted(asked, np.arange(len(histories) + 1))
     rows: list[int] = []
@@ -103,9 +104,12 @@ def _beginnings(
         if len(rows) >= wanted:
             break
         if len(history.items) > length:
-            kept = np.lexsort((rng.random(len(history.items)), -history.times))[:length]
+            visitor = len(short) % 2
+            keys = counts[history.items] * rng.random(len(history.items)) if visitor else history.times
+            kept = np.lexsort((rng.random(len(keys)), -keys))[:length]
+            times = np.full(length, np.nan) if visitor else history.times[kept]
             chosen = rng.permutation(np.arange(starts[user], starts[user + 1]))[:_ASKED_OF_A_BEGINNER].tolist()
             rows += chosen
             owners += [len(short)] * len(chosen)
-            short.append(History(history.items[kept], history.values[kept], history.times[kept]))
+            short.append(History(history.items[kept], history.values[kept], times))
     return np.array(rows, int), short, np.array(owners, int)

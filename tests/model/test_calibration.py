@@ -24,7 +24,7 @@ def test_the_tilt_reaches_any_mean_from_any_logits(seed, count, sharpness):
 def evidence_of(mean, signals, size, rng):
     count = len(mean)
     habits = rng.normal(0, 0.3, (count, 3, size)).astype(np.float32)
-    return Evidence(mean, np.full(count, 0.4), np.ones(count), signals.astype(np.float32), habits)
+    return Evidence(mean, np.full(count, 0.4), np.ones(count), np.full(count, 0.7), signals.astype(np.float32), habits)
 
 
 def test_the_slopes_are_the_log_losss_derivatives():

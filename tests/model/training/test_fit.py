@@ -28,6 +28,12 @@ def test_a_known_f0_and_k_are_recovered(recipe):
     assert np.linalg.norm(kernel - generated.kernel) < 0.12 * np.linalg.norm(generated.kernel)
 
 
+def test_more_steps_do_not_lead_away_from_the_truth_when_everyone_rates_everything():
+    generated = world(users=8000, items=12, each=12)
+    predictor = fit_predictor(generated.dataset, recipe=replace(ONE_FOLD, iterations=3, refit_iterations=15))
+    assert np.abs(predictor.prior.covariance(np.arange(12), np.arange(12)) - generated.kernel).max() < 0.05
+
+
 def test_features_that_matter_get_weight_and_the_others_fade():
     weights = fit_predictor(world(items=200, each=40).dataset, recipe=replace(PAPER, iterations=0)).report["weights"]
     assert weights["feature: genre"] > 0.15
