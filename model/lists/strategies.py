@@ -22,7 +22,7 @@ RATING_SHARE = 0.01
 LOWER_BOUND = 1.645
 """Standard deviations from the mean to the 5th percentile."""
 CAUTION = 2
-"""The power of the chance to like. At 1 a list finds as many liked items, but holds nearly half more disliked ones."""
+"""The power of the chance to like. At 1 a list finds as many liked items, but holds a third more disliked ones."""
 GROUP_CAUTION = 2
 """A further power in a group, so that popularity does not outweigh one member's dislike."""
 
