@@ -28,7 +28,7 @@ def format_of(file: Path | None, given: str | None) -> "Format":
     name = given or (_ENDINGS.get(Path(file.name.lower().removesuffix(".gz")).suffix) if _is_file(file) else "jsonl")
     if name not in tuple(Format):
         raise Invalid(
-            "The formats are jsonl, csv and parquet. End the file's name in one of them, or give it as --format."
+            "The format is jsonl, csv or parquet. End the file's name in one of them, or give it as --format."
         )
     return Format(name)
 
