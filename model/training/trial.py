@@ -20,7 +20,7 @@ from priorly.model.training.setting import Setting
 from priorly.model.training.stored import Stored
 
 _SHORT_LENGTHS = 0, 1, 2, 5, 10
-_ASKED_OF_A_BEGINNER = 4
+_ASKED_OF_A_BEGINNER, _ENOUGH_BEGINNINGS = 4, 400
 _FEWEST_TO_REPORT = 20
 _PAIRS_A_PIECE = 2000
 
@@ -48,6 +48,7 @@ class Trial:
             : max(wanted - new_by_chance, 0)
         ]
         prior = stored.prior.with_rows(stored.blind.of_tokens(setting.tokens[test.items[new_items]]))
+        wanted = max(wanted, min(len(test) // 4, _ENOUGH_BEGINNINGS))
         new_users, beginnings, began = _beginnings(histories, asked, stored.prior.column(Trait.COUNT), wanted, rng)
 
         sources = np.concatenate([np.arange(len(test)), new_items, new_users])

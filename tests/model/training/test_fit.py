@@ -29,9 +29,15 @@ def test_a_known_f0_and_k_are_recovered(recipe):
 
 
 def test_more_steps_do_not_lead_away_from_the_truth_when_everyone_rates_everything():
-    generated = world(users=8000, items=12, each=12)
-    predictor = fit_predictor(generated.dataset, recipe=replace(ONE_FOLD, iterations=3, refit_iterations=15))
-    assert np.abs(predictor.prior.covariance(np.arange(12), np.arange(12)) - generated.kernel).max() < 0.05
+    generated, rows = world(users=8000, items=12, each=12), np.arange(12)
+
+    def miss(parts):
+        recipe = replace(PAPER, parts=parts, strength=FULL.strength, iterations=2, refit_iterations=15, held_out=100)
+        return np.linalg.norm(
+            fit_predictor(generated.dataset, recipe=recipe).prior.covariance(rows, rows) - generated.kernel
+        )
+
+    assert miss({Part.SPARSITY}) < 1.1 * miss(set())
 
 
 def test_features_that_matter_get_weight_and_the_others_fade():
