@@ -11,8 +11,8 @@ from priorly.model.data import Floats, Ints
 from priorly.model.levels import Levels
 from priorly.model.prior import Prior, Trait
 
-POWERS = slice(3)
-"""The signals that are powers of the Gaussian mean."""
+POWERS, AHEAD = slice(3), 3
+"""The signals that are powers of the Gaussian mean, and the one that says a time is after the user's latest rating."""
 
 _CHUNK = 1024
 _USER_SUMS = 5
@@ -130,13 +130,13 @@ def digest(testimony: Sequence[Floats], levels: Levels, prior: Prior) -> Evidenc
             mean,
             mean * mean,
             mean * mean * mean,
+            gap > 0,
             baseline,
             nearest / unit**2,
             mood / unit,
             traits[Trait.SPREAD],
             traits[Trait.SKEW],
             traits[Trait.COUNT] == 0,
-            gap > 0,
             kinship / np.sqrt(count + 4) / unit**2,
             typical / unit**2,
         ]

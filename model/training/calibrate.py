@@ -8,7 +8,7 @@ import numpy as np
 
 from priorly.model.calibration import BEND, HABITS, LEVELS, SHARPNESS, SHIFT, Calibration, Network, corrected_mean, tilt
 from priorly.model.data import Bools, Floats, Ints
-from priorly.model.evidence import POWERS, Evidence
+from priorly.model.evidence import AHEAD, POWERS, Evidence
 from priorly.model.levels import Levels
 
 _FEWEST_FOR_A_NETWORK = 200
@@ -56,10 +56,12 @@ def _with_strays(levels: Levels, evidence: Evidence, truth: Floats, rng: np.rand
     """The ratings as levels, with a small share given to errors borrowed from other ratings and made larger.
 
     The network is most sure where it happened to see no large error, and these allow for that luck.
+    Ahead of a user's latest rating they also allow for change, so the share is larger there.
     """
     means = evidence.mean * levels.unit + levels.centre
-    share = min(_STRAYS / len(truth), _MOST_STRAYS)
-    return (1 - share) * levels.spread(truth) + share * levels.spread(means + 1.5 * rng.permutation(truth - means))
+    share = min(_STRAYS / len(truth), _MOST_STRAYS) * (0.4 + evidence.signals[:, AHEAD, None])
+    strays = levels.spread(means + 1.5 * rng.permutation(truth - means))
+    return np.asarray((1 - share) * levels.spread(truth) + share * strays)
 
 
 class _Learner:

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from priorly.model.calibration import LEVELS, Calibration, tilt
 from priorly.model.data import Scale
-from priorly.model.evidence import Evidence
+from priorly.model.evidence import AHEAD, Evidence
 from priorly.model.levels import Levels
 from priorly.model.training.calibrate import calibrate, loss_slopes
 from priorly.model.training.parallel import Threads
@@ -42,6 +42,7 @@ def test_the_slopes_are_the_log_losss_derivatives():
 def test_the_network_learns_a_spread_that_the_gaussian_missed_and_leaves_a_right_mean_alone():
     rng = np.random.default_rng(0)
     mean, signals = rng.normal(0, 0.7, 20_000), rng.standard_normal((20_000, 5))
+    signals[:, AHEAD] = 0
     deviation = 0.6 * np.exp(0.3 * np.tanh(signals[:, 4]))
     truth = mean + deviation * rng.standard_normal(20_000)
     levels = Levels.of(truth, Scale(-10, 10))
