@@ -14,7 +14,7 @@ from priorly.model.training.calibrate import calibrate
 from priorly.model.training.em import Fit
 from priorly.model.training.holdout import folds
 from priorly.model.training.parallel import Executor, Threads
-from priorly.model.training.recipe import FULL, QUICK, Part, Recipe
+from priorly.model.training.recipe import FULL, Part, Recipe, quick_recipe
 from priorly.model.training.setting import Setting
 from priorly.model.training.stored import stored
 from priorly.model.training.trial import Trial
@@ -53,7 +53,8 @@ def fit_predictor(
     """
     meter = _Meter(progress)
     with Threads.start(meter) as threads:
-        setting = Setting.of(dataset, recipe or (QUICK if quick else FULL), threads, executor or threads)
+        recipe = recipe or (quick_recipe(len(dataset.ratings)) if quick else FULL)
+        setting = Setting.of(dataset, recipe, threads, executor or threads)
         recipe, levels = setting.recipe, Levels.of(dataset.ratings.values, dataset.scale)
         first, *others = folds(setting.table, recipe)
         meter("Learning the base kernel", 0.03)

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 _ITEM_BUDGET = 24_000_000
 """Items × columns of any one table with a row for each item."""
+_FEW_RATINGS = 50_000
 
 
 class Part(StrEnum):
@@ -82,3 +83,8 @@ QUICK = Recipe(
 )
 PAPER = replace(FULL, parts=frozenset({Part.CONTENT}), strength=800, iterations=12, folds=1)
 """The hierarchical Gaussian process of Yu and Tresp: f0 and K by EM, around a base kernel of item features."""
+
+
+def quick_recipe(ratings: int) -> Recipe:
+    """Only EM finds tastes that show neither in features nor in who rated what. On few ratings it costs little."""
+    return replace(QUICK, anchors=512, iterations=3, refit_iterations=1) if ratings <= _FEW_RATINGS else QUICK

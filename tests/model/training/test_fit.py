@@ -110,13 +110,14 @@ def test_data_that_cannot_be_learnt_from_is_refused_with_the_cause(rows, message
         fit_predictor(Dataset(ratings_of(rows), Scale(1, 5), [{}, {}]))
 
 
-def test_neither_serving_nor_a_quick_training_loads_numba():
+def test_neither_serving_nor_a_quick_training_of_many_ratings_loads_numba():
     script = """
 import sys
 from priorly.model.training import fit_predictor
+from priorly.model.training.recipe import quick_recipe
 from tests.model.tastes import stars
 generated = stars(users=50)
-generated.predict(fit_predictor(generated.dataset, quick=True))
+generated.predict(fit_predictor(generated.dataset, recipe=quick_recipe(1_000_000)))
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -70,6 +70,13 @@ def test_a_bad_fit_is_never_published_and_the_training_says_why(database, run, m
         assert [(model.version, model.live) for model in models.every(connection)] == [(good.model_version, True)]
 
 
+def test_a_quick_model_of_a_small_shop_finds_tastes_that_only_the_ratings_show(database, run):
+    run()
+    with database.reading() as connection:
+        report = models.live(connection).report
+    assert report["held_out"]["rmse"] < 0.8 * report["baseline"]["rmse"]
+
+
 def test_a_damaged_model_is_passed_over_and_replaced(database, settings, run):
     first, second = run().model_version, run().model_version
     with database.writing() as connection:
