@@ -1,5 +1,6 @@
 """The app factory."""
 
+import gc
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -75,6 +76,9 @@ def create_app() -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.runtime = Runtime(settings, Database(settings))
+        # Each full collection would otherwise walk all that was imported, and a large batch would set off several.
+        gc.freeze()
+        gc.set_threshold(50_000)
         async with app.state.runtime.running():
             yield
 

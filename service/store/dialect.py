@@ -196,7 +196,9 @@ class Postgres:
         return {"pool_pre_ping": True, "connect_args": defaults | {"client_encoding": "utf8"}}
 
     def configure(self, driver: Any) -> None:
-        pass
+        # The planner takes every list for 100 values, and at the default cost would scan a table to find one user.
+        driver.execute("SET random_page_cost = 1.1")
+        driver.commit()
 
     def prepare(self, connection: Connection) -> None:
         pass
