@@ -58,6 +58,11 @@ def _describe(app: FastAPI) -> dict[str, Any]:
     for operation in (operation for path in document["paths"].values() for operation in path.values()):
         operation["responses"].pop("422", None)
         operation["responses"]["503"] = {"description": "Try again after `Retry-After` seconds.", "content": content}
+        # The HTTP server itself refuses what it cannot parse, before the app sees it.
+        operation["responses"]["400"] = {
+            "description": "A body that is not JSON or, in plain text, bad HTTP or a URL of over 65,535 bytes.",
+            "content": content | {"text/plain": {"schema": {"type": "string"}}},
+        }
         if role := operation.get("x-role"):
             operation["responses"]["4XX"] = {"description": "Refused; nothing was stored.", "content": content}
             operation["description"] += f"\n\nRole: **{role}**."

@@ -131,6 +131,13 @@ def test_past_each_limit_a_request_is_refused(empty):
         assert b" 413 " in connection.recv(100)
 
 
+@pytest.mark.parametrize(("length", "status"), [(65_535, b" 401 "), (65_536, b" 400 ")])
+def test_a_url_has_a_limit(empty, length, status):
+    with socket.create_connection((empty.base_url.host, empty.base_url.port), timeout=60) as connection:
+        connection.sendall(b"GET %s HTTP/1.1\r\nHost: test\r\n\r\n" % b"/v1/items?q=".ljust(length, b"a"))
+        assert status in connection.recv(100)
+
+
 def begin_upload(server, length):
     connection = socket.create_connection((server.base_url.host, server.base_url.port), timeout=60)
     head = f"POST /v1/ratings HTTP/1.1\r\nHost: test\r\nAuthorization: {server.headers['authorization']}\r\n"
