@@ -44,7 +44,7 @@ def restore(cls: type[T], arrays: Mapping[str, NDArray[Any]], prefix: str = "") 
         elif prefix + name in arrays:
             # A plain view: indexing through the memmap subclass costs microseconds a call.
             parts[name] = np.asarray(arrays[prefix + name])
-        else:
+        elif f"{prefix}{name}.{_JSON}" in arrays:
             parts[name] = restore(hint, arrays, f"{prefix}{name}.")
     return cls(**parts)
 

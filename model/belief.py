@@ -29,6 +29,8 @@ class Moments(NamedTuple):
     """The sum of the exact rest over the rated items: high for an item that those who chose them choose too."""
     mood: Floats | None
     """The same for the mood; None where no rating has a time."""
+    followed: Floats
+    """k A 1: how far the mean moves if all the user's ratings move by one."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,12 @@ class Belief:
         white = self._whiten(total)
         variance = np.vecdot(loadings, loadings) - np.vecdot(white, white) + items.traits[:, Trait.OWN]
         variance = np.maximum(variance + prior.drift.variance, (1 - LASTING_SHARE) * items.traits[:, Trait.NOISE])
-        return Moments(mean, variance, baseline, items, cross, kinship, mood)
+        return Moments(mean, variance, baseline, items, cross, kinship, mood, white @ self.white_ones)
+
+    @cached_property
+    def white_ones(self) -> Floats:
+        """L⁻¹1 over the exact ratings, whose square is 1ᵀA1."""
+        return self._whiten(np.ones((1, len(self.slots)), np.float32))[0]
 
     def means(self, at: float) -> Floats:
         """The mean of every row of the catalogue."""

@@ -59,6 +59,11 @@ class Scale:
         """Where the top quarter of the scale begins."""
         return self.low + 0.75 * (self.high - self.low)
 
+    @property
+    def disliked(self) -> float:
+        """Where the bottom quarter of the scale ends."""
+        return self.low + 0.25 * (self.high - self.low)
+
 
 @dataclass(frozen=True)
 class Ratings:
@@ -98,10 +103,11 @@ class Dataset:
 
 @dataclass(frozen=True)
 class History:
-    """One user's ratings, and the items that they viewed or consumed. Times are as in `Ratings`."""
+    """One user's ratings, and the items that they viewed, consumed or dismissed. Times are as in `Ratings`."""
 
     items: Ints = field(default_factory=lambda: np.empty(0, np.int32))
     values: Floats = field(default_factory=lambda: np.empty(0))
     times: Floats = field(default_factory=lambda: np.empty(0))
     touched: Ints = field(default_factory=lambda: np.empty(0, np.int32))
     touched_times: Floats = field(default_factory=lambda: np.empty(0))
+    dismissed: Ints = field(default_factory=lambda: np.empty(0, np.int32))

@@ -15,8 +15,8 @@ POWERS, AHEAD = slice(3), 3
 """The signals that are powers of the Gaussian mean, and the one that says a time is after the user's latest rating."""
 
 _CHUNK = 1024
-_USER_SUMS = 5
-_PAIR_SUMS = 8
+_USER_SUMS = 7
+_PAIR_SUMS = 9
 _TRAITS = len(Trait)
 
 
@@ -32,6 +32,14 @@ class Evidence(NamedTuple):
     habits: Floats
     """(pairs, 3, levels): the log of how much more than others the user gives each level, over all their ratings,
     those of like items, and those near in time."""
+    misfit: Floats
+    """The user's squared errors over what the prior expects of them: near 1 for a typical user."""
+    outlier_odds: Floats
+    """The log of how much likelier the user's ratings are if their average may lie anywhere on the scale."""
+    followed: Floats
+    """How far the Gaussian mean moves if all the user's ratings move by one."""
+    tallies: Floats
+    """(pairs, levels): how often the user gave each level."""
 
     @classmethod
     def join(cls, parts: "Sequence[Evidence]") -> "Evidence":
@@ -62,6 +70,8 @@ class Witness:
             belief.alpha @ belief.alpha,
             latest,
             np.fmin.reduce(belief.times, initial=np.nan),
+            belief.alpha[:exact].sum(),
+            belief.white_ones @ belief.white_ones,
         ]
         return cls(belief, marks[:exact], np.concatenate([sums, marks.sum(0)]))
 
@@ -79,6 +89,7 @@ class Witness:
         if len(self.marks):
             nearest = moments.cross.max(1)
             raw[:, 4], raw[:, 6], raw[:, 7] = nearest, moments.kinship, moments.cross.mean(1)
+            raw[:, 8] = moments.followed
             likeness = np.square(np.square(np.maximum(moments.cross, 0) / (np.abs(nearest[:, None]) + 1e-12)))
             raw[:, -2 * width : -width] = likeness @ self.marks
         if moments.mood is not None:
@@ -95,9 +106,8 @@ def digest(testimony: Sequence[Floats], levels: Levels, prior: Prior) -> Evidenc
     raw = testimony[0] if len(testimony) == 1 else np.concatenate(testimony)
     unit, standard, size = levels.unit, levels.standard, len(levels)
     head = _PAIR_SUMS + _TRAITS + _USER_SUMS
-    mean, variance, baseline, at, nearest, mood, kinship, typical, *traits, count, fit, roughness, latest, earliest = (
-        raw[:, :head].T
-    )
+    mean, variance, baseline, at, nearest, mood, kinship, typical, followed, *traits = raw[:, : head - _USER_SUMS].T
+    count, fit, roughness, latest, earliest, pull, precision = raw[:, head - _USER_SUMS : head].T
     mean, variance, baseline = (mean - levels.centre) / unit, variance / unit**2, (baseline - levels.centre) / unit
 
     tallies = raw[:, head:].reshape(len(raw), 3, size + 2)
@@ -107,12 +117,12 @@ def digest(testimony: Sequence[Floats], levels: Levels, prior: Prior) -> Evidenc
     residual = tallies[:, :, size] / (mass * unit)
     spreads = shares @ standard**2 - given**2
     scatter = (tallies[:, :, size + 1] / unit**2 + 1) / mass - residual**2
-    gap = np.fmax(at - latest, 0)
+    gap, misfit = np.fmax(at - latest, 0), (fit + 4) / (count + 4)
 
     positive = np.array(
         [
             variance,
-            (fit + 4) / (count + 4),
+            misfit,
             (roughness * unit**2 + 4) / (count + 4),
             traits[Trait.COUNT] + 1,
             traits[Trait.DOUBT] / unit**2 + 0.01,
@@ -146,4 +156,7 @@ def digest(testimony: Sequence[Floats], levels: Levels, prior: Prior) -> Evidenc
     signals = np.concatenate([plain.T, given, residual, ends, logs], 1, dtype=np.float32)
     noise_share = np.minimum(traits[Trait.NOISE] / (variance * unit**2), 1)
     trust = (count + 1) / (count + prior.covariates.fewest)
-    return Evidence(mean, variance, noise_share, trust, signals, np.log(shares / levels.shares, dtype=np.float32))
+    habits = np.log(shares / levels.shares, dtype=np.float32)
+    offset_variance = (levels.values[-1] - levels.values[0]) ** 2 / 12
+    odds = (pull**2 / (precision + 1 / offset_variance) - np.log1p(offset_variance * precision)) / 2  # (19)
+    return Evidence(mean, variance, noise_share, trust, signals, habits, misfit, odds, followed, tallies[:, 0, :size])

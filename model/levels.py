@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from priorly.model.data import Bools, Floats, Ints, Scale
+from priorly.model.steps import Steps, usual_range
 
-MAX_LEVELS = 21
-_NODES = 25
 _TAIL = 0.05
 
 
@@ -32,7 +31,7 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Levels:
-    """The levels in use or, on a continuous scale, nodes between which each rating is shared."""
+    """The levels of the scale or, on a continuous scale, nodes between which each rating is shared."""
 
     values: Floats
     continuous: bool
@@ -41,28 +40,27 @@ class Levels:
     liked: Floats
     """How much of each level counts as a like."""
     ratings: int
+    broad: Floats | None = None
+    """The chance of each level for a user who is like nobody trained on: even, but for the far ends of a long scale."""
 
     @classmethod
     def of(cls, ratings: Floats, scale: Scale) -> "Levels":
-        values = np.unique(ratings).astype(float)
-        continuous = len(values) > MAX_LEVELS
-        if continuous:
-            # Halfway between even steps and quantiles: fine where ratings crowd, with no wide gap anywhere.
-            even = np.linspace(values[0], values[-1], _NODES)
-            values = (even + np.quantile(ratings, np.linspace(0, 1, _NODES))) / 2
-        elif len(values) < 2:
-            steps = _steps(scale)
-            continuous = not len(values) and len(steps) > MAX_LEVELS
-            others = steps[~np.isclose(steps, values[0])] if len(values) else steps
-            values = np.sort([values[0], others[np.abs(others - values[0]).argmin()]]) if len(values) else steps
-        if continuous:
+        steps, usual = Steps.of(ratings, scale), usual_range(ratings, scale)
+        values = steps.values
+        if steps.continuous:
             edges = _edges(values)
             liked = np.clip((edges[1:] - scale.liked) / np.diff(edges), 0, 1)
         else:
             liked = (values >= scale.liked - 1e-9 * (scale.high - scale.low)).astype(float)
-        place = np.interp(ratings, values, np.arange(len(values)))
-        counts = np.bincount(np.rint(place).astype(int), minlength=len(values)) + 1
-        return cls(values, continuous, counts / counts.sum(), liked, len(ratings))
+        beyond = np.abs(values - np.clip(values, usual.low, usual.high)) / (usual.high - usual.low)
+        broad = (1 + beyond) ** -4
+        place = np.interp(np.clip(ratings, usual.low, usual.high), values, np.arange(len(values)))
+        counts = np.bincount(np.rint(place).astype(int), minlength=len(values)) + broad
+        return cls(values, steps.continuous, counts / counts.sum(), liked, len(ratings), broad / broad.sum())
+
+    def sample(self) -> Floats:
+        """Ratings in about the numbers that were trained on, and 10,000 at most."""
+        return np.repeat(self.values, (self.shares * min(self.ratings, 10_000)).astype(int))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -79,6 +77,12 @@ class Levels:
     def standard(self) -> Floats:
         """The levels, less `centre` and in `unit`s."""
         return (self.values - self.centre) / self.unit
+
+    @cached_property
+    def outer(self) -> Bools | None:
+        """The levels beyond the usual range of the ratings; None where there are none."""
+        outer = None if self.broad is None else self.broad < self.broad.max()
+        return outer if outer is not None and outer.any() else None
 
     @cached_property
     def reach(self) -> tuple[float, float]:
@@ -129,12 +133,3 @@ class Levels:
 
 def _edges(nodes: Floats) -> Floats:
     return np.concatenate([nodes[:1], (nodes[1:] + nodes[:-1]) / 2, nodes[-1:]])
-
-
-def _steps(scale: Scale) -> Floats:
-    """The levels that a scale suggests: whole or half steps where those fit it, and else continuous nodes."""
-    for step in (1, 0.5):
-        count = (scale.high - scale.low) / step + 1
-        if scale.low % step == 0 and count % 1 == 0 and count <= MAX_LEVELS:
-            return np.linspace(scale.low, scale.high, int(count))
-    return np.linspace(scale.low, scale.high, _NODES)

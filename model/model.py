@@ -50,6 +50,13 @@ class Model:
         """Append a row for each item, placed by its features."""
         return Model(self.predictor.with_items(features), self.picks.with_items(len(features)))
 
+    @property
+    def report(self) -> dict[str, Any]:
+        """The held-out figures of both parts, and `notes`: sentences on what an admin should know."""
+        picks = dict(self.picks.report)
+        notes = [*self.predictor.report.get("notes", []), picks.pop("note", None)]
+        return self.predictor.report | {"picks": picks, "notes": [note for note in notes if note]}
+
     @cached_property
     def likeness(self) -> Likeness:
         return Likeness.of(self.predictor)

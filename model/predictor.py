@@ -15,6 +15,7 @@ from priorly.model.drift import SPANS, Drift
 from priorly.model.evidence import Evidence, Witness, digest
 from priorly.model.levels import Levels, Predictions
 from priorly.model.prior import Covariates, Placement, Prior, Trait
+from priorly.model.steps import apparent_scale
 
 __all__ = ["Posterior", "Predictions", "Predictor"]
 
@@ -51,9 +52,26 @@ class Predictor:
 
     @property
     def levels(self) -> Floats | None:
-        """The ratings in use; None where the scale is continuous."""
+        """The ratings that the scale has; None where the scale is continuous."""
         levels = self.calibration.levels
         return None if levels.continuous else levels.values
+
+    @cached_property
+    def apparent_scale(self) -> Scale:
+        """The scale that the ratings trained on seem to be on, which is `scale` unless they plainly do not fit it."""
+        return apparent_scale(self.calibration.levels.sample(), self.scale)
+
+    def on_scale(self, scale: Scale) -> "Predictor | None":
+        """The same tastes on a scale that has since been widened or narrowed, or None if the ratings do not fit it."""
+        if scale == self.scale:
+            return self
+        old = self.calibration
+        sample = old.levels.sample()
+        if not ((scale.low <= sample) & (sample <= scale.high)).all():
+            return None
+        # The network has an output for each of the old levels, so only a training can make a new one.
+        plain = replace(old, levels=Levels.of(sample, scale), network=None, largest_misfit=max(old.widening, 1))
+        return replace(self, scale=scale, calibration=plain)
 
     @cached_property
     def item_counts(self) -> Ints:
@@ -117,7 +135,7 @@ class Posterior:
     def rough_p_like(self, means: Floats, variances: Floats) -> Floats:
         """The chance of a like from `means` and `rough_variances`, good enough to choose what to `predict`."""
         levels = self.predictor.calibration.levels
-        first = int((levels.liked < 0.5).sum())
+        first = int((levels.values < self.predictor.apparent_scale.liked - 1e-9).sum())
         cut = levels.values[max(first - 1, 0) : first + 1].mean()
         return np.asarray(0.5 + 0.5 * np.tanh(0.85 * (means - float(cut)) / np.sqrt(variances)))
 

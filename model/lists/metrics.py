@@ -69,14 +69,13 @@ def score_lists(
 ) -> ListScores:
     """Score the first n rows that `lists` gives each user, from a catalogue of this many items."""
     discounts = 1 / np.log2(np.arange(n) + 2)
-    disliked = scale.low + scale.high - scale.liked
     reached = np.zeros(catalogue, bool)
     gains, recalls, dislikes = [], [], []
     for case in users:
         items, held_out = lists(case)[:n], case.held_out
         reached[items] = True
         places, hits = np.nonzero(items[:, None] == held_out.items)
-        dislikes += list(held_out.values[hits] <= disliked)
+        dislikes += list(held_out.values[hits] <= scale.disliked)
         if relevant := np.count_nonzero(held_out.values >= scale.liked):
             found = places[held_out.values[hits] >= scale.liked]
             gains.append(discounts[found].sum() / discounts[:relevant].sum())

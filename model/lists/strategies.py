@@ -80,6 +80,9 @@ class Best(Scorer):
     """The chance to pick, times the chance to like. The second is at most 1, so the first bounds the score."""
 
     scale: Scale
+    """The one that the ratings seem to be on."""
+    rating_share: float
+    """The expected rating's part in liking."""
 
     def scores(self, rows: Ints, opinions: Sequence[Predictions]) -> Floats:
         return self.promise[rows] * _agreed([self._liking(opinion.p_like, opinion.rating) for opinion in opinions])
@@ -89,12 +92,13 @@ class Best(Scorer):
         for taste in self.tastes:
             means = taste.posterior.means(self.at, rows)
             p_like = taste.posterior.rough_p_like(means, taste.posterior.rough_variances(rows))
-            likings.append(self._liking(p_like, means.clip(self.scale.low, self.scale.high)))
+            likings.append(self._liking(p_like, means))
         return self.promise[rows] * _agreed(likings)
 
     def _liking(self, p_like: Floats, rating: Floats) -> Floats:
-        per_point = RATING_SHARE / (self.scale.high - self.scale.low)
-        liking: Floats = (1 - RATING_SHARE) * p_like + per_point * (rating - self.scale.low)
+        low, high = self.scale.low, self.scale.high
+        height = np.clip((rating - low) / (high - low), 1e-3, 1) if low < high else 1
+        liking: Floats = (1 - self.rating_share) * p_like + self.rating_share * height
         return liking**CAUTION
 
 
@@ -142,7 +146,10 @@ def scorer_for(
     posteriors = [taste.posterior for taste in tastes]
     match Strategy(strategy):
         case Strategy.BEST:
-            return Best(tastes, at, _chances(model, tastes, at), model.predictor.scale)
+            # Where the ratings do not fit their scale, no item has a real chance of a like.
+            scale = model.predictor.apparent_scale
+            share = RATING_SHARE if scale == model.predictor.scale else 1
+            return Best(tastes, at, _chances(model, tastes, at), scale, share)
         case Strategy.POPULAR:
             return Popular(tastes, at, model.picks.popularity())
         case Strategy.RATING:

@@ -18,6 +18,7 @@ _HIDDEN, _BATCH, _MOST_STEPS = 48, 512, 700
 _LINEAR_PENALTY, _FIRST_PENALTY, _SECOND_PENALTY = 1500, 5, 300
 _SHIFT_PENALTY, _SHIFT_RATINGS = 0.27, 20_000
 """The penalties' factor for the shift of the mean. It rises steeply below so many ratings."""
+_CLEARLY_WORSE = 0.05
 _STRAYS, _MOST_STRAYS = 700, 0.025
 
 
@@ -29,27 +30,40 @@ class Calibrated(NamedTuple):
 
 
 def calibrate(
-    levels: Levels, evidence: Evidence, truth: Floats, network: bool, pulse: Callable[[], None]
+    levels: Levels, evidence: Evidence, truth: Floats, users: int, network: bool, pulse: Callable[[], None]
 ) -> Calibrated:
+    """`users` is how many were trained on."""
     count = len(truth)
     test = np.arange(count) % (2 if count < 2000 else 5) == 0
     rest = np.flatnonzero(~test)
-    untested = _widened(levels, evidence.rows(rest), truth[rest])
+    plain = Calibrated(
+        _widened(levels, evidence, truth, users), _widened(levels, evidence.rows(rest), truth[rest], users), test
+    )
     if not network or count < _FEWEST_FOR_A_NETWORK:
-        return Calibrated(_widened(levels, evidence, truth), untested, test)
-    learner = _Learner(untested, evidence, truth, pulse)
-    steps = min(_MOST_STEPS, 60 + count // 50)
-    untested = learner.descend(rest, steps, 0.01)
-    return Calibrated(learner.descend(np.arange(count), steps, 0.006), untested, test)
+        return plain
+    start = replace(plain.untested, largest_misfit=max(float(evidence.misfit.max()), 1))
+    learner, steps = _Learner(start, evidence, truth, pulse), min(_MOST_STEPS, 60 + count // 50)
+    tested = evidence.rows(np.flatnonzero(test))
+    # A descent that diverges is caught by its loss, and the plain calibration stands.
+    with np.errstate(all="ignore"):
+        untested = learner.descend(rest, steps, 0.01)
+        final = learner.descend(np.arange(count), steps, 0.006)
+        allowed = _log_loss(plain.untested, tested, truth[test]) + _CLEARLY_WORSE
+        is_sound = all(_log_loss(fitted, tested, truth[test]) <= allowed for fitted in (untested, final))
+    return Calibrated(final, untested, test) if is_sound else plain
 
 
-def _widened(levels: Levels, evidence: Evidence, truth: Floats) -> Calibration:
+def _log_loss(calibration: Calibration, evidence: Evidence, truth: Floats) -> float:
+    return float(-np.vecdot(calibration.levels.spread(truth), np.log(calibration.probabilities(evidence))).mean())
+
+
+def _widened(levels: Levels, evidence: Evidence, truth: Floats, users: int) -> Calibration:
     """Only scale the variance, and err on the wide side while there are few ratings to go by."""
     squares = ((truth - levels.centre) / levels.unit - evidence.mean) ** 2
     ratios = float(squares.sum() / evidence.variance.mean()) if len(truth) else 0
-    return Calibration(
-        levels, None, (ratios + _UNCALIBRATED * _UNCALIBRATED_WORTH) / (len(truth) + _UNCALIBRATED_WORTH)
-    )
+    widening = (ratios + _UNCALIBRATED * _UNCALIBRATED_WORTH) / (len(truth) + _UNCALIBRATED_WORTH)
+    # By the rule of succession, that is the chance that the next user is unlike all of those seen.
+    return Calibration(levels, None, widening, outlier_share=1 / (users + 2), largest_misfit=max(widening, 1))
 
 
 def _with_strays(levels: Levels, evidence: Evidence, truth: Floats, rng: np.random.Generator) -> Floats:
@@ -140,7 +154,7 @@ def loss_slopes(calibration: Calibration, evidence: Evidence, outputs: Floats, t
     mean, (low, high) = corrected_mean(evidence, outputs), calibration.levels.reach
     slopes[:, BEND] = -surprise * ((mean > low) | (surprise > 0)) * ((mean < high) | (surprise < 0))
     slopes[:, SHIFT] = slopes[:, BEND] * evidence.trust
-    width = (evidence.variance * calibration.widening + calibration.levels.blur) * np.exp(-outputs[:, SHARPNESS])
+    width = calibration.variance(evidence) * np.exp(-outputs[:, SHARPNESS])
     slopes[:, SHARPNESS] = np.vecdot(by_logit, gaps * gaps) / (-2 * width)
     slopes[:, HABITS] = np.matvec(evidence.habits, by_logit)
     slopes[:, LEVELS] = by_logit

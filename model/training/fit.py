@@ -10,6 +10,7 @@ from priorly.model.data import Dataset
 from priorly.model.drift import SPANS
 from priorly.model.levels import Levels
 from priorly.model.predictor import Predictor
+from priorly.model.steps import scale_warning
 from priorly.model.training.calibrate import calibrate
 from priorly.model.training.em import Fit
 from priorly.model.training.holdout import folds
@@ -74,7 +75,8 @@ def fit_predictor(
             trials.append(Trial.of(setting, stored(other), held, levels, dataset.scale))
         trial = Trial.join(trials)
         meter("Calibrating", 0.7)
-        calibrated = calibrate(levels, trial.evidence, trial.truth, Part.CORRECTION in recipe.parts, meter)
+        users = setting.table.user_count
+        calibrated = calibrate(levels, trial.evidence, trial.truth, users, Part.CORRECTION in recipe.parts, meter)
 
         if first.mean() > (0 if recipe.iterations else _NEGLIGIBLE):
             meter("Learning from every rating", 0.75)
@@ -87,6 +89,7 @@ def fit_predictor(
             fit, result = final, stored(final)
 
         report = trial.report(calibrated.untested, calibrated.test) | _learning(fit, curve)
+        report["notes"] = [note] if (note := scale_warning(dataset.ratings.values, dataset.scale)) else []
         meter("Done", 1)
         return Predictor(dataset.scale, result.prior, calibrated.final, report)
 

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from priorly.model.content import Vocabulary
 from priorly.model.data import Dataset, Floats, Ints, ModelError, Ratings, Scale
+from priorly.model.steps import usual_range
 from priorly.model.training.embedding import singular_vectors
 from priorly.model.training.kernels import Component, Peaked, cosine_of
 from priorly.model.training.parallel import Executor, Threads
@@ -44,6 +45,8 @@ class Setting:
     def of(cls, dataset: Dataset, recipe: Recipe, threads: Threads, executor: Executor) -> "Setting":
         ratings, features = dataset.ratings, dataset.features
         _check(ratings, dataset.scale, len(features))
+        usual = usual_range(ratings.values, dataset.scale)
+        ratings = replace(ratings, values=np.clip(ratings.values, usual.low, usual.high))
         counts = np.bincount(ratings.items, minlength=len(features))
         rows = np.argsort(-counts, kind="stable").astype(np.int32)
         items = np.argsort(rows).astype(np.int32)[ratings.items]
@@ -56,7 +59,7 @@ class Setting:
             raise ModelError("A user has two ratings of one item; keep one of them.")
         centre = float(ratings.values.mean(dtype=float))
         # As if three more ratings were spread over the scale, so that equal ratings do not have a unit of zero.
-        squares = ((ratings.values - centre) ** 2).sum() + (dataset.scale.high - dataset.scale.low) ** 2 / 4
+        squares = ((ratings.values - centre) ** 2).sum() + (usual.high - usual.low) ** 2 / 4
         unit = float(np.sqrt(squares / (len(ratings) + 3)))
         values = ((ratings.values - centre) / unit).astype(np.float32)
         table = Table(starts, items, values, np.asarray(ratings.times, float), rated)

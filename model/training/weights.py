@@ -18,6 +18,7 @@ LEAST_NOISE = 0.01
 
 _BLOCK = 48
 _PIECE_ENTRIES = 100_000
+_MOST_GROWTH = 4
 _FIRMNESS = 30
 """The precision of a prior around the first weights, which holds them in place where there is little to learn from."""
 
@@ -90,6 +91,8 @@ class Sample:
             least[names.index(name)] = max(now[names.index(name)] / 4, floor)
         root = np.linalg.cholesky((information + information.T) / 2 + np.diag(1e-4 * information.diagonal()))
         best = least + nnls(root.T, root.T @ (now - least) + np.linalg.solve(root, gradient))[0]
+        # Residuals near zero carry no information, and the step would then have no bound.
+        best *= min(_MOST_GROWTH * now.sum() / best.sum(), 1)
         return Weights(best[: len(names)], Drift(best[len(names) :]) if self.timed else weights.drift)
 
 

@@ -82,8 +82,9 @@ def _person(model: Model, name: str, rated: NDArray[Any], touched: NDArray[Any])
     kinds, rows = touched["kind"], touched["item"].astype(np.int64)
     picked = np.flatnonzero(kinds != Interaction.DISMISSED)
     picked = picked[winners(rows[picked], touched["at"][picked])]
-    history = History(*ratings, rows[picked], touched["at"][picked])
-    return Person(model, name, history, rows[kinds == Interaction.CONSUMED], rows[kinds == Interaction.DISMISSED])
+    dismissed = rows[kinds == Interaction.DISMISSED]
+    history = History(*ratings, rows[picked], touched["at"][picked], dismissed)
+    return Person(model, name, history, rows[kinds == Interaction.CONSUMED], dismissed)
 
 
 def read_people(database: Database, view: View, names: Sequence[str], stamps: Mapping[str, UserStamp]) -> list[Person]:

@@ -16,7 +16,7 @@ def test_the_tilt_reaches_any_mean_from_any_logits(seed, count, sharpness):
     rng = np.random.default_rng(seed)
     levels = np.cumsum(rng.uniform(0.05, 1, count))
     gaps = levels - np.interp(np.linspace(0.01, count - 1.01, 50), np.arange(count), levels)[:, None]
-    probabilities, _ = tilt(sharpness * rng.standard_normal(gaps.shape), gaps)
+    probabilities, _ = tilt(np.clip(sharpness * rng.standard_normal(gaps.shape), -16, 0), gaps)
     assert (probabilities > 0).all()
     assert_allclose((probabilities * gaps).sum(1), 0, atol=2e-3)
 
@@ -24,7 +24,10 @@ def test_the_tilt_reaches_any_mean_from_any_logits(seed, count, sharpness):
 def evidence_of(mean, signals, size, rng):
     count = len(mean)
     habits = rng.normal(0, 0.3, (count, 3, size)).astype(np.float32)
-    return Evidence(mean, np.full(count, 0.4), np.ones(count), np.full(count, 0.7), signals.astype(np.float32), habits)
+    ones = np.ones(count)
+    return Evidence(
+        mean, 0.4 * ones, ones, 0.7 * ones, signals.astype(np.float32), habits, ones, -ones, ones, habits[:, 0] * 0
+    )
 
 
 def test_the_slopes_are_the_log_losss_derivatives():
@@ -48,7 +51,7 @@ def test_the_network_learns_a_spread_that_the_gaussian_missed_and_leaves_a_right
     levels = Levels.of(truth, Scale(-10, 10))
     evidence = evidence_of((mean - levels.centre) / levels.unit, signals, len(levels), rng)
     with Threads.start() as threads:
-        predictions = calibrate(levels, evidence, truth, True, threads.pulse).final.predictions(evidence)
+        predictions = calibrate(levels, evidence, truth, 1000, True, threads.pulse).final.predictions(evidence)
     assert np.abs(predictions.rating - mean).mean() < 0.03
     assert np.abs(np.sqrt(predictions.variance) / deviation - 1).mean() < 0.08
     assert 0.88 < np.mean((predictions.low <= truth) & (truth <= predictions.high)) < 0.93

@@ -142,13 +142,14 @@ TINY = {
 def test_it_trains_on_very_little_or_very_plain_data(name, quick):
     ratings = ratings_of(TINY[name])
     predictor = fit_predictor(Dataset(ratings, Scale(0.5, 5), [{}] * 151), quick=quick)
-    assert set(ratings.values) <= set(predictor.levels)
-    assert len(predictor.levels) == max(len(set(ratings.values)), 2)
+    assert_array_equal(predictor.levels, np.arange(1, 11) / 2)
     for past in (History(), histories_of(ratings, ratings.users.max() + 1)[-1]):
         answers = predictor.posterior(past).predict(np.arange(UNKNOWN_ITEM, 151), NOW, distribution=True)
         assert_keeps_the_contract(predictor, answers)
-        if name.startswith("all"):
-            assert_allclose(answers.rating, ratings.values[0], atol=0.1)
+        if name == "all equal":
+            assert_allclose(answers.rating, 3, atol=0.1)
+        if name == "all the top":
+            assert answers.rating.min() > 4.2
         if name == "three ratings":
             assert answers.variance.min() > 0.5
 

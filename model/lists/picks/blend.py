@@ -6,8 +6,9 @@ log factor = v · relu(W s + b) + u · s
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_softmax
 
-from priorly.model.data import Floats
+from priorly.model.data import Bools, Floats
 from priorly.model.lists.picks.signals import ITEM_SIGNALS, Signals
 
 HIDDEN = 32
@@ -24,6 +25,17 @@ class Examples:
     signals: Floats
     offsets: Floats
     targets: Floats
+
+    def __getitem__(self, lists: Bools) -> "Examples":
+        return Examples(self.signals[lists], self.offsets[lists], self.targets[lists])
+
+    def log_loss(self, blend: "Blend | None") -> float:
+        """Of the real picks among their lists' candidates. With no blend, the chances are the popularity."""
+        logits = self.offsets
+        if blend is not None:
+            signals = np.clip(self.signals, blend.lowest, blend.highest)
+            logits = logits + np.maximum(signals @ blend.inner + blend.bias, 0) @ blend.outer + signals @ blend.direct
+        return float(-np.vdot(self.targets, log_softmax(logits, axis=1)) / self.targets.sum())
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The fitted chance to pick, as it is stored and served."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from priorly.model.lists.picks.events import picks_of
 from priorly.model.lists.picks.signals import PRIOR_COUNT, Evidence
 
 LEAST_LOG_FACTOR = -25.0
+DISMISSAL = 0.5
+"""A dismissal counts this much against like items, where a pick counts 1 for them. It may only mean "seen it"."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Picks:
     evidence: Evidence | None = None
     blend: Blend | None = None
     added: int = 0
+    report: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def untrained(cls) -> "Picks":
@@ -40,6 +44,15 @@ class Picks:
 
     def chances(self, history: History, at: float) -> Floats:
         """For each row, the chance that it is the user's next pick. All are positive, and they sum to 1."""
+        chances = self._chances(history, at)
+        if len(history.dismissed) and self.blend is not None:
+            # What the dismissed items would have raised, had they been picked, is lowered.
+            as_picks = History(touched=history.dismissed, touched_times=np.full(len(history.dismissed), np.nan))
+            chances *= np.minimum(self._chances(History(), np.inf) / self._chances(as_picks, np.inf), 1) ** DISMISSAL
+            chances /= chances.sum()
+        return chances
+
+    def _chances(self, history: History, at: float) -> Floats:
         chances = self.popularity()
         if self.evidence is not None and self.blend is not None:
             signals = self.evidence.signals(picks_of(history), at)

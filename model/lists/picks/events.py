@@ -23,10 +23,12 @@ def merge(ratings: Ratings, interactions: Interactions) -> Ratings:
 
 
 def picks_of(history: History) -> Ratings:
-    """One user's picks, in no particular order."""
+    """One user's picks, in no particular order. A dismissal takes back a view or a purchase."""
+    kept = ~np.isin(history.touched, history.dismissed) if len(history.dismissed) else slice(None)
+    touched = history.touched[kept]
     return merge(
         Ratings(np.zeros(len(history.items), np.int32), history.items, history.values, history.times),
-        Interactions(np.zeros(len(history.touched), np.int32), history.touched, history.touched_times),
+        Interactions(np.zeros(len(touched), np.int32), touched, history.touched_times[kept]),
     )
 
 

@@ -1,12 +1,12 @@
 """Fit the chance to pick: gather evidence without some picks, fit the blend on those, then gather it from all."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from priorly.model.data import Dataset, Floats, Ints, Ratings
+from priorly.model.data import Dataset, Floats, Ints, ModelError, Ratings
 from priorly.model.lists.picks.blend import Examples, fit_blend
 from priorly.model.lists.picks.chances import Picks
 from priorly.model.lists.picks.ease import Ease, choose_penalty, gram_matrix
@@ -16,9 +16,14 @@ from priorly.model.lists.picks.neighbours import Neighbours
 from priorly.model.lists.picks.profiles import CONTENT_WIDTH, PROFILED, audience_profiles, content_profiles
 from priorly.model.lists.picks.signals import Evidence, popularity_of, tier_popularity, tiers_of
 from priorly.model.lists.picks.trends import Trends, recent_counts
+from priorly.model.steps import apparent_scale
 
 FEWEST_PICKS = 200
 """With fewer, nothing can be told from held-out picks, and popularity alone is the chance."""
+CHECKED_EVERY = 4
+"""One held-out list in so many is kept from a first fit, to compare that with popularity."""
+DISLIKED = 0.35
+"""A rating this far up the scale, or less, is a dislike: two stars of five, or three points of ten."""
 PENALTY_USERS = 1000
 RECENT_WEIGHT = 5
 """What a recent pick adds to an item's rank, so that a rising item soon joins the head."""
@@ -41,7 +46,7 @@ class Effort:
 
 
 FULL = Effort(
-    head=2000, window=10, passes=3, lists=3000, most_folds=3, steps=600, tunes_penalty=True, reads_features=True
+    head=2000, window=10, passes=3, lists=5000, most_folds=3, steps=1000, tunes_penalty=True, reads_features=True
 )
 QUICK = Effort(
     head=750, window=2, passes=1, lists=300, most_folds=1, steps=80, tunes_penalty=False, reads_features=False
@@ -49,20 +54,36 @@ QUICK = Effort(
 
 
 def fit_picks(dataset: Dataset, *, quick: bool = False, checkpoint: Callable[[], None] = lambda: None) -> Picks:
-    """`checkpoint` is called between steps, and may raise to cancel."""
-    effort, rng, size = QUICK if quick else FULL, np.random.default_rng(0), len(dataset.features)
+    """`checkpoint` is called between steps, and may raise to cancel. Popularity stands unless it is beaten."""
+    rng = np.random.default_rng(0)
     picks = all_picks(dataset, rng)
-    counts = np.bincount(picks.items, minlength=size)
+    counts = np.bincount(picks.items, minlength=len(dataset.features))
     popular = Picks(counts.astype(np.float32), tiers_of(counts))
-    if len(picks) < FEWEST_PICKS:
-        return popular
+    try:
+        return _personal(popular, dataset, picks, QUICK if quick else FULL, rng, checkpoint)
+    except (ModelError, np.linalg.LinAlgError) as error:
+        return _giving_way(popular, str(error))
 
+
+def _giving_way(popular: Picks, cause: str, **figures: float) -> Picks:
+    note = f"The chance to pick is each item's popularity, since {cause}."
+    return replace(popular, report={"personal": False, "note": note, **figures})
+
+
+def _personal(
+    popular: Picks, dataset: Dataset, picks: Ratings, effort: Effort, rng: np.random.Generator,
+    checkpoint: Callable[[], None],
+) -> Picks:  # fmt: skip
+    size, counts = len(popular), popular.counts.astype(np.int64)
+    if len(picks) < FEWEST_PICKS:
+        return _giving_way(popular, f"there are fewer than {FEWEST_PICKS} ratings and interactions")
     starts = run_starts(picks.users)
     folds = int(np.clip(effort.lists // (len(starts) - 1), 1, effort.most_folds))
     content = (
         content_profiles(dataset, counts) if effort.reads_features else np.zeros((size, CONTENT_WIDTH), np.float32)
     )
-    penalty = None
+    penalty, scale = None, apparent_scale(dataset.ratings.values, dataset.scale)
+    disliked = scale.low + DISLIKED * (scale.high - scale.low) if scale.low < scale.high else -np.inf
     lists: list[tuple[Floats, Floats, Floats]] = []
     for _ in range(folds):
         checkpoint()
@@ -71,18 +92,27 @@ def fit_picks(dataset: Dataset, *, quick: bool = False, checkpoint: Callable[[],
         checkpoint()
         penalty = penalty or known.penalty(picks[hold_out.held])
         checkpoint()
-        evidence = known.evidence(penalty, content)
+        evidence = known.evidence(penalty, content, disliked)
         checkpoint()
         lists += held_out_lists(evidence, known.counts, picks, starts, hold_out, rng)
-    if not lists or penalty is None:
-        return popular
-
+    if len(lists) < CHECKED_EVERY or penalty is None:
+        return _giving_way(popular, "too few users have picked more than one item")
     checkpoint()
-    blend = fit_blend(Examples(*map(np.stack, zip(*lists, strict=True))), effort.steps, rng)
+    examples = Examples(*map(np.stack, zip(*lists, strict=True)))
+    checked = np.arange(len(lists)) % CHECKED_EVERY == 0
+    untested = fit_blend(examples[~checked], effort.steps // 2, np.random.default_rng(0))
+    figures = {
+        "log_loss": examples[checked].log_loss(untested),
+        "popularity_log_loss": examples[checked].log_loss(None),
+    }
+    if not figures["log_loss"] < figures["popularity_log_loss"]:
+        finite = {name: figure for name, figure in figures.items() if np.isfinite(figure)}
+        return _giving_way(popular, "what was learnt did no better than that on held-out picks", **finite)
+    blend = fit_blend(examples, effort.steps, rng)
     checkpoint()
     if hold_out.held.mean() > NEGLIGIBLE:
-        evidence = Census(picks, size, len(starts) - 1, effort).evidence(penalty, content)
-    return Picks(popular.counts, popular.tiers, evidence, blend)
+        evidence = Census(picks, size, len(starts) - 1, effort).evidence(penalty, content, disliked)
+    return Picks(popular.counts, popular.tiers, evidence, blend, report={"personal": True, "note": None, **figures})
 
 
 class Census:
@@ -107,7 +137,7 @@ class Census:
         wanted = self._matrix(held_out, self.picked.shape[0])
         return choose_penalty(self.gram, self.picked[users][:, : self.head], wanted[users][:, : self.head], guess)
 
-    def evidence(self, penalty: float, content: Floats) -> Evidence:
+    def evidence(self, penalty: float, content: Floats, disliked: float) -> Evidence:
         ranks, counts = self.ranks[self.picks.items], self.counts[self.rows]
         profiled = self.rows[:PROFILED]
         audience = audience_profiles(self.picked[:, : len(profiled)], self.effort.passes)
@@ -120,6 +150,7 @@ class Census:
             neighbours=Neighbours.find(self.picks.users, ranks, counts, self.effort.window),
             profiles=np.hstack([audience, content[profiled]]),
             trends=Trends.follow(ranks, self.picks.times, self.head),
+            disliked=disliked,
         )
 
     def _matrix(self, picks: Ratings, users: int) -> sparse.csr_array:

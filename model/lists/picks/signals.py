@@ -57,6 +57,8 @@ class Evidence:
     neighbours: Neighbours
     profiles: Floats
     trends: Trends
+    disliked: float = -np.inf
+    """A rating up to this is never evidence for other items, only against them."""
 
     def signals(self, picks: Ratings, at: float) -> Signals:
         ranks, emphases, user = self._read(picks, at)
@@ -111,14 +113,15 @@ class Evidence:
         idle = max(at - times[-1], 0.0) if len(times) else np.inf
         freshness = fade(idle)
         if freshness:
-            # Picks of one instant share the mean of their places.
-            places = len(times) - (times.searchsorted(times) + times.searchsorted(times, "right") + 1) / 2
+            # Picks of one instant share the mean of their places, and dislikes take no place.
+            kept = times[~(values <= self.disliked)]
+            places = len(kept) - (kept.searchsorted(times) + kept.searchsorted(times, "right") + 1) / 2
             emphases[1:3] = freshness * np.exp(-np.minimum(places / REACHES, 30)) * np.isfinite(times)
         rated = ~np.isnan(values)
         if count := np.count_nonzero(rated):
-            values = values[rated]
-            values = values - values.sum() / count
-            emphases[3, rated] = values / (np.sqrt(values @ values / count) * 1.5 + 1e-6)
+            departures = values[rated] - values[rated].sum() / count
+            emphases[3, rated] = departures / (np.sqrt(departures @ departures / count) * 1.5 + 1e-6)
+        np.minimum(emphases, 0, out=emphases, where=values <= self.disliked)
         mainstream = self.popularity[ranks].sum() / (len(ranks) + 2)
         user = [np.log1p(len(ranks)) / 2 - 1.5, mainstream, freshness, round(1 / (1 + idle / SITTING), 1)]
         return ranks, emphases, np.array(user, np.float32)

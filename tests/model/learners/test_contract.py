@@ -99,7 +99,7 @@ def test_thumbs_work(learner):
 def test_ratings_that_are_few_and_all_alike_are_no_trouble(learner, count):
     ratings = replace(STARS.dataset.ratings[:count], values=np.full(count, 4.0))
     shared = learner.learn(replace(STARS.dataset, ratings=ratings), quiet)
-    assert predict(shared, history([0], [4]), EVERY_ITEM).rating == pytest.approx(4, abs=0.6)
+    assert predict(shared, history([0], [4]), EVERY_ITEM).rating == pytest.approx(4, abs=0.9 if count == 1 else 0.6)
 
 
 def test_without_features_it_learns_from_ratings_or_says_that_it_cannot(learner):

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -5,9 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from priorly.model.data import History, Interactions
+from priorly.model import lists
+from priorly.model.data import History, Interactions, Scale
+from priorly.model.lists.metrics import unseen
 from priorly.model.lists.picks import fit_picks, fitting
 from priorly.model.lists.picks.trends import YEAR
+from priorly.model.model import train
 from tests.model.lists import shops
 from tests.model.lists.shops import NOW, dataset, history, history_of
 
@@ -123,3 +127,62 @@ def test_any_shape_of_data_gives_chances(pairs, quick):
 def test_a_history_of_the_whole_catalogue_is_read_in_part():
     picks = fit_picks(shops.aisles(users=200, items=9000, picks=40), quick=True)
     assert_chances(picks.chances(history(dict.fromkeys(range(9000), 4), time=NOW), NOW), 9000)
+
+
+@pytest.mark.parametrize("time", [np.nan, NOW])
+def test_a_dislike_is_no_evidence_for_its_neighbours(aisles, time):
+    def share(past):
+        return aisles.picks.chances(past, NOW)[AISLE == 2].sum()
+
+    items, nothing = range(2, 60, 6), share(history())
+    assert share(history(dict.fromkeys(items, 4), time=time)) > 2 * nothing
+    for value in (1, 2):
+        assert share(history(dict.fromkeys(items, value), touched=items, time=time)) < 1.2 * nothing
+
+
+def test_a_dismissal_takes_back_a_view_and_counts_against_like_items(aisles):
+    items = np.arange(2, 60, 6)
+    dismissed = aisles.picks.chances(History(dismissed=items), NOW)
+    np.testing.assert_array_equal(
+        aisles.picks.chances(replace(history(touched=items), dismissed=items), NOW), dismissed
+    )
+    assert dismissed[AISLE == 2].sum() < 0.8 * aisles.picks.chances(history(), NOW)[AISLE == 2].sum()
+    assert_chances(dismissed, 600)
+
+
+def test_the_report_compares_the_chances_with_popularity(aisles):
+    report = aisles.report["picks"]
+    assert report["personal"]
+    assert report["log_loss"] < report["popularity_log_loss"]
+    assert aisles.report["notes"] == []
+
+
+@pytest.mark.parametrize("factor", [-1, np.nan])
+def test_chances_that_are_worse_than_popularity_give_way_to_it(aisle_data, monkeypatch, factor):
+    def backward(*arguments, fit=fitting.fit_blend):
+        blend = fit(*arguments)
+        return replace(blend, outer=factor * blend.outer, direct=factor * blend.direct)
+
+    monkeypatch.setattr(fitting, "fit_blend", backward)
+    model = train(aisle_data, quick=True)
+    popularity = model.picks.popularity()
+    np.testing.assert_allclose(model.picks.chances(history(touched=[2, 8]), NOW), popularity / popularity.sum())
+    assert not json.loads(json.dumps(model.report, allow_nan=False))["picks"]["personal"]
+    assert "popularity" in model.report["notes"][0]
+
+
+def test_thumbs_that_were_sent_as_the_lowest_rating_are_picks_and_not_dislikes(aisle_data):
+    thumbs = replace(aisle_data.ratings, values=np.ones(len(aisle_data.ratings)))
+    model = train(replace(aisle_data, ratings=thumbs), quick=True)
+    past = history(dict.fromkeys(range(2, 60, 6), 1))
+    listed = lists.rank(model, [lists.taste(model, past)], unseen(past, 600), 10, at=NOW).items
+    assert (AISLE[listed] == 2).sum() >= 8
+    assert "nearly all ratings are 1" in model.report["notes"][0]
+
+
+def test_lists_follow_taste_where_no_rating_reaches_the_top_of_the_scale():
+    shop = shops.two_camps()
+    model = train(replace(shop, scale=Scale(1, 10)))
+    for likes, dislikes in ((shops.NOIR, shops.MUSICAL), (shops.MUSICAL, shops.NOIR)):
+        past = shops.fan(likes, dislikes)
+        assert set(lists.rank(model, [lists.taste(model, past)], unseen(past, 60), 10, at=NOW).items) <= set(likes)

@@ -1,0 +1,135 @@
+"""Which ratings a scale has, learnt from those that were given. The whole scale is always covered."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorly.model.data import Bools, Floats, Scale
+
+MAX_LEVELS = 21
+"""A scale with more ratings in use than this is continuous."""
+
+_NODES = 25
+_OUTER_LEVELS = 6
+"""The most levels between the ratings in use and either end of a far wider scale."""
+_STRAY_SHARE = 0.01
+"""So many of the ratings, and always one, may lie off the step or far from the rest without being believed."""
+_FEWEST_TO_DOUBT_THE_SCALE = 30
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Ascending ratings from one end of the scale to the other: its levels, or nodes on a continuous scale."""
+
+    values: Floats
+    continuous: bool
+
+    @classmethod
+    def of(cls, ratings: Floats, scale: Scale) -> "Steps":
+        given, counts = np.unique(ratings, return_counts=True)
+        strays = _strays(len(ratings))
+        is_common = counts > max(strays / 2, 1)
+        common = given[is_common].astype(float)
+        grids = _plain_grids(scale)
+        if len(common):
+            step = np.diff(common).min() if len(common) > 1 else (scale.high - scale.low) / 10
+            grids += _grid(common[0], step, scale)
+        for grid in grids:
+            if counts[_is_off(given, grid)].sum() <= strays:
+                return cls(grid, False)
+        if 0 < len(common) <= MAX_LEVELS and counts[~is_common].sum() <= strays:
+            # One odd value is a fault in a client, however often it comes. Several are the scale's own uneven steps.
+            grid = next((grid for grid in _plain_grids(scale) if _is_off(common, grid).sum() <= 1), None)
+            return cls(_to_the_ends(common, scale) if grid is None else grid, False)
+        usual = usual_range(ratings, scale)
+        if len(given) <= MAX_LEVELS:
+            return cls(_to_the_ends(np.linspace(usual.low, usual.high, _NODES), scale), True)
+        # Halfway between even steps and quantiles: fine where ratings crowd, with no wide gap anywhere.
+        quantiles = np.quantile(np.clip(ratings, usual.low, usual.high), np.linspace(0, 1, _NODES))
+        return cls(_to_the_ends((np.linspace(quantiles[0], quantiles[-1], _NODES) + quantiles) / 2, scale), True)
+
+
+def usual_range(ratings: Floats, scale: Scale) -> Scale:
+    """The part of the scale that a training works in. A rating beyond it is an outlier, and counts as its nearer end.
+
+    That is all of a short scale. On a long one it is the ratings' own range with a margin, wider while they are few.
+    """
+    if _plain_grids(scale) or not len(ratings):
+        return scale
+    low, high = _range_without_strays(ratings)
+    if low == high:
+        return scale
+    margin = high - low + (scale.high - scale.low) * 0.5 ** (len(ratings) / 10)
+    return Scale(max(scale.low, low - margin), min(scale.high, high + margin))
+
+
+def apparent_scale(ratings: Floats, scale: Scale) -> Scale:
+    """`scale`, unless hardly any rating reaches its top quarter: then the range that the ratings do use.
+
+    Both ends are the same where all the ratings are, as with thumbs that are sent as 1.
+    """
+    if len(ratings) < _FEWEST_TO_DOUBT_THE_SCALE:
+        return scale
+    low, high = _range_without_strays(ratings)
+    return scale if high >= scale.liked else Scale(low, high)
+
+
+def scale_warning(ratings: Floats, scale: Scale) -> str | None:
+    """What to tell an admin whose ratings plainly belong to another scale."""
+    if (apparent := apparent_scale(ratings, scale)) == scale:
+        return None
+    said = f"The scale is {scale.low:g} to {scale.high:g}, but nearly all ratings are"
+    if apparent.low == apparent.high:
+        return (
+            f"{said} {apparent.low:g}, so p_like is near 0 and lists follow what is picked. If these are likes, "
+            f"set a scale that ends at {apparent.high:g}, such as {apparent.high - 1:g} to {apparent.high:g}."
+        )
+    return (
+        f"{said} from {apparent.low:g} to {apparent.high:g}, so p_like is near 0 and lists go by the predicted "
+        "rating. If that is the real scale, set it."
+    )
+
+
+def _strays(ratings: int) -> int:
+    return max(int(_STRAY_SHARE * ratings), 1)
+
+
+def _range_without_strays(ratings: Floats) -> tuple[float, float]:
+    skipped = min(_strays(len(ratings)), (len(ratings) - 1) // 4)
+    places = [skipped, len(ratings) - 1 - skipped]
+    low, high = np.partition(ratings, places)[places].tolist()
+    return low, high
+
+
+def _plain_grids(scale: Scale) -> list[Floats]:
+    """Whole steps and half steps, each where it fits the scale."""
+    steps = [step for step in (1, 0.5) if scale.low % step == 0 == scale.high % step]
+    return [grid for step in steps for grid in _grid(scale.low, step, scale)]
+
+
+def _grid(through: float, step: float, scale: Scale) -> list[Floats]:
+    """Even steps through one rating, and the scale's ends. The list is empty if that would be too many levels."""
+    if (scale.high - scale.low) / step > MAX_LEVELS - 1 + 1e-6:
+        return []
+    values = np.round(through + step * np.arange(-MAX_LEVELS, MAX_LEVELS + 1), 12)
+    inner = values[(scale.low + 1e-6 * step < values) & (values < scale.high - 1e-6 * step)]
+    return [np.concatenate([[scale.low], inner, [scale.high]], dtype=float)]
+
+
+def _is_off(ratings: Floats, grid: Floats) -> Bools:
+    place = np.interp(ratings, grid, np.arange(len(grid)))
+    return np.asarray(np.abs(place - np.rint(place)) > 1e-4)
+
+
+def _to_the_ends(values: Floats, scale: Scale) -> Floats:
+    """Go on from both sides of `values` to the scale's ends, in steps that grow."""
+    step = (values[-1] - values[0]) / max(len(values) - 1, 1)
+
+    def outward(start: float, end: float) -> Floats:
+        if (distance := abs(end - start)) < 2 * step:
+            return np.array([end] if distance else [])
+        count = min(int(np.log2(distance / step)) + 1, _OUTER_LEVELS)
+        steps = np.rint(np.geomspace(1, distance / step, count)[:-1])
+        return np.append(start + np.sign(end - start) * step * steps, end)
+
+    return np.concatenate([outward(values[0], scale.low)[::-1], values, outward(values[-1], scale.high)])
