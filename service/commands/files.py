@@ -49,6 +49,9 @@ def import_ratings(
     user: User = None,
     unrated: Unrated = None,
     date_format: DateFormat = None,
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Also store rows that were deleted, erased, purged or merged lately.")
+    ] = False,
     columns: RatingColumns = None,
     part: Part = None,
     encoding: Encoding = None,
@@ -66,6 +69,7 @@ def import_ratings(
         user=user,
         unrated=unrated,
         date_format=date_format,
+        restore=restore,
         columns=columns,
         part=part,
         encoding=encoding,
@@ -75,7 +79,7 @@ def import_ratings(
     )
     with open_input(file) as stream, open_database() as database, progress_bar() as progress:
         summary = importing.import_ratings(database, stream, input_name(file), options, progress)
-    _report("Ratings", summary, unrated=summary.unrated)
+    _report("Ratings", summary, unrated=summary.unrated, deleted=summary.deleted)
     if summary.interactions:
         print(f"Interactions: {_counts(summary.interactions)}.")
     if summary.items:

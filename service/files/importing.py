@@ -20,6 +20,7 @@ from priorly.service.files.sources import Source, open_sources
 from priorly.service.store import events, features, items, state
 from priorly.service.store.database import Database
 from priorly.service.store.features import Feature
+from priorly.service.store.screening import Screen
 
 Progress: TypeAlias = Callable[[str, float], None]
 """Told of the stage, and the fraction of it that is done."""
@@ -83,23 +84,32 @@ def import_ratings(
         nonlocal done
         progress("storing", (done := done + rows) / total)
 
+    origin = events.Origin.RESTORE if options.restore else events.Origin.CLIENT
     progress("storing", 0)
     with _transaction(database, options, alone=scale != stored_scale) as connection:
         if scale != stored_scale:
             state.set_scale(connection, scale)
+        if catalogue and "title" in layout.roles and not options.restore:
+            catalogue = _without_deleted(connection, catalogue, read.ratings)
         # Items go first, so that those which the ratings would create count as new.
         described = _store_items(connection, catalogue, options) if catalogue else None
-        ratings = events.write_ratings(connection, read.ratings, advance=stored)
-        interactions = events.write_interactions(connection, read.interactions, advance=stored)
+        ratings = events.write_ratings(connection, read.ratings, origin=origin, advance=stored)
+        interactions = events.write_interactions(connection, read.interactions, origin=origin, advance=stored)
 
     notes = read.notes
     if scale != stored_scale:
         notes.append(f"The scale {'would be' if options.dry_run else 'is now'} {scale.low:g} to {scale.high:g}.")
-    repeated = ratings.repeated + interactions.repeated
+    repeated, deleted = ratings.repeated + interactions.repeated, ratings.deleted + interactions.deleted
+    if deleted:
+        notes.append(
+            "Rows were left out since their rating, interaction, user or item was deleted after their time. "
+            f"To store them all the same, use {options.flag('restore')}."
+        )
     return RatingsImported(
         **_counts(ratings),
-        skipped=read.unrated + repeated + read.faults.count,
+        skipped=read.unrated + repeated + deleted + read.faults.count,
         unrated=read.unrated,
+        deleted=deleted,
         repeated=repeated,
         bad=read.faults.count,
         bad_rows=[fault.detail for fault in read.faults.first()],
@@ -161,6 +171,12 @@ def _items_beside(
     if options.part is None and len(parts := usually_named(others, ITEMS)) == 1:
         return _read_catalogue(sources, parts[0], replace(options, part=parts[0], columns=None), known, advance)
     return None
+
+
+def _without_deleted(connection: Connection, catalogue: ItemsRead, ratings: events.Batch) -> ItemsRead:
+    """A title in a row of ratings goes with its row, so that it brings no purged item back."""
+    kept = set(Screen(ratings, are_ratings=True).apply(connection).batch.item_names)
+    return replace(catalogue, changes=[change for change in catalogue.changes if change.name in kept])
 
 
 def _store_items(connection: Connection, catalogue: ItemsRead, options: Options) -> ItemsImported:

@@ -25,6 +25,7 @@ class Options:
     user: str | None = None
     unrated: str | None = None
     date_format: str | None = None
+    restore: bool = False
 
     types: str | None = None
     hide_missing: bool = False

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from priorly.model.data import Bools, Ints, Scale
-from priorly.service.store import features, items, state
+from priorly.service.store import bare_items, features, items, state
 from priorly.service.store.features import Feature
 
 
@@ -35,6 +35,10 @@ class Catalogue:
     present: Bools = field(default_factory=lambda: np.zeros(1, bool))
     hidden: Bools = field(default_factory=lambda: np.zeros(1, bool))
     editions: Ints = field(default_factory=lambda: np.zeros(1, np.int64))
+    bare: Bools = field(default_factory=lambda: np.zeros(1, bool))
+    """With neither a title nor a feature."""
+    confirmed: Bools = field(default_factory=lambda: np.zeros(1, bool))
+    """Picked by enough users to be listed though bare."""
 
     def __len__(self) -> int:
         return len(self.present)
@@ -47,6 +51,14 @@ class Catalogue:
         """The ids, with 0 for those that were given out after this revision."""
         return np.where(ids < len(self), ids, 0)
 
+    def listable(self) -> Bools:
+        """The items that a list may have. Where most are described, a bare one is likely a mistake until confirmed."""
+        shown = self.present & ~self.hidden
+        # Bare items that were hidden do not count, so that deleting mistaken ids helps.
+        if np.count_nonzero(self.present & ~self.bare) > np.count_nonzero(shown & self.bare):
+            shown &= ~self.bare | self.confirmed
+        return shown
+
     def refreshed(self, connection: Connection, revision: int) -> "Catalogue":
         """The catalogue in a snapshot that has this revision. One thread at a time may call this."""
         if revision == self.revision:
@@ -58,6 +70,10 @@ class Catalogue:
         present[ids] = [row[1] is not None for row in changed]
         hidden[ids] = [row[3] for row in changed]
         editions[ids] = [row[4] for row in changed]
+        bare, confirmed = _grown(self.bare, size), _grown(self.confirmed, size)
+        now_bare, now_confirmed = bare_items.changed_since(connection, self.revision)
+        bare[ids] = False
+        bare[now_bare] = confirmed[now_confirmed] = True
 
         names, titles, index = self.names, self.titles, self.ids
         if not present[ids].all():  # a purge takes something away, which readers of this revision may still need
@@ -71,4 +87,4 @@ class Catalogue:
                 del index[names[id_]]
             names[id_], titles[id_] = name or "", title
         scale, known = state.get_scale(connection), features.known(connection)
-        return Catalogue(revision, scale, known, names, titles, index, present, hidden, editions)
+        return Catalogue(revision, scale, known, names, titles, index, present, hidden, editions, bare, confirmed)

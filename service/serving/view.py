@@ -61,8 +61,8 @@ class View:
 
     @cached_property
     def visible(self) -> Bools:
-        """By row."""
-        return (self.catalogue.present & ~self.catalogue.hidden)[self.ids]
+        """By row: the items that a list may have."""
+        return self.catalogue.listable()[self.ids]
 
     @cached_property
     def item_counts(self) -> Ints:

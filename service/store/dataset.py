@@ -21,6 +21,8 @@ class Corpus:
     item_names: list[str]
     item_ids: Ints
     item_editions: Ints
+    erasures: int
+    """The count of erasures and purges that came before it."""
 
 
 def _rows_by_id(ids: list[int]) -> Ints:
@@ -54,4 +56,5 @@ def load(connection: Connection) -> Corpus:
         Interactions(user_rows[touched["user"]], item_rows[touched["item"]], touched["at"].copy()),
     )
     ids, editions = (np.array([item[field] for item in catalogue], np.int64) for field in (1, 2))
-    return Corpus(dataset, [user[0] for user in people], [item[0] for item in catalogue], ids, editions)
+    user_names, item_names = [user[0] for user in people], [item[0] for item in catalogue]
+    return Corpus(dataset, user_names, item_names, ids, editions, state.erasures(connection))

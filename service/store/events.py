@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,9 +12,10 @@ from priorly.model.conflicts import winners
 from priorly.model.data import Bools, Floats, Ints, Scale
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid, OutOfScale
-from priorly.service.store import items, state, users
+from priorly.service.store import bare_items, items, state, users
 from priorly.service.store.dialect import dialect_of, listed, listing
-from priorly.service.store.tables import interactions, ratings
+from priorly.service.store.screening import Screen, Screened
+from priorly.service.store.tables import DISMISSED, interactions, ratings
 from priorly.service.values import format_time
 
 _CHUNK = 100_000
@@ -28,7 +29,18 @@ class Interaction(IntEnum):
 
     VIEWED = 1
     CONSUMED = 2
-    DISMISSED = 3
+    DISMISSED = DISMISSED
+
+
+class Origin(Enum):
+    """Where rows come from, which decides the deletions that hold against them."""
+
+    CLIENT = auto()
+    """All do."""
+    MERGE = auto()
+    """Those of the user who gets the rows."""
+    RESTORE = auto()
+    """None."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +73,15 @@ class Batch:
 
 @dataclass
 class Outcome:
-    """Counts of rows. `repeated` ones lost to another row of the same batch."""
+    """Counts of rows. `repeated` ones lost to another row of the same batch, and `deleted` ones to a deletion."""
 
     created: int = 0
     updated: int = 0
     unchanged: int = 0
     repeated: int = 0
+    deleted: int = 0
+    users: Sequence[str] = ()
+    """Whom the other rows went to."""
     sample: list[int] = field(default_factory=list)
     """The first few rows that were created."""
 
@@ -89,27 +104,91 @@ def _check_times(times: Floats, now: float) -> None:
 
 
 def write_ratings(
-    connection: Connection, batch: Batch, *, forced: Bools | None = None, advance: Advance | None = None
+    connection: Connection,
+    batch: Batch,
+    *,
+    forced: Bools | None = None,
+    current: Bools | None = None,
+    origin: Origin = Origin.CLIENT,
+    advance: Advance | None = None,
 ) -> Outcome:
-    """Store ratings, creating their users and items. `forced` rows win whatever the times: see `conflicts.winners`."""
+    """Store ratings, creating their users and items. `forced` rows win whatever the times: see `conflicts.winners`.
+
+    `current` rows came with no time and were given the present, so they follow every deletion.
+    """
     check_ratings(batch.values, state.get_scale(connection))
-    return _write(connection, ratings, batch, forced, advance)
+    return _write(connection, ratings, batch, forced, current, origin, advance)
 
 
-def write_interactions(connection: Connection, batch: Batch, *, advance: Advance | None = None) -> Outcome:
+def write_interactions(
+    connection: Connection,
+    batch: Batch,
+    *,
+    current: Bools | None = None,
+    origin: Origin = Origin.CLIENT,
+    advance: Advance | None = None,
+) -> Outcome:
     """Store interactions. A pair keeps one of each kind, with its latest time."""
-    return _write(connection, interactions, batch, None, advance)
+    return _write(connection, interactions, batch, None, current, origin, advance)
 
 
 def _write(
-    connection: Connection, table: Table, batch: Batch, forced: Bools | None, advance: Advance | None
+    connection: Connection,
+    table: Table,
+    batch: Batch,
+    forced: Bools | None,
+    current: Bools | None,
+    origin: Origin,
+    advance: Advance | None,
 ) -> Outcome:
-    outcome = Outcome()
     if not len(batch):
-        return outcome
+        return Outcome()
     _check_times(batch.times, state.now(connection))
-    user_ids, had_rows = users.lock(connection, batch.user_names)
-    item_ids = items.ensure(connection, batch.item_names)
+    if origin is Origin.RESTORE:
+        screened, (user_ids, had_rows) = Screened(batch), users.lock(connection, batch.user_names)
+    else:
+        screen = Screen(batch, are_ratings=table is ratings, current=current, moved=origin is Origin.MERGE)
+        screened, user_ids, had_rows = screen.apply_and_lock(connection)
+    passed, outcome = screened.batch, Outcome()
+    if forced is not None and screened.forwarded is not None:
+        # A forwarded row is settled as the merge would have settled it.
+        forced = forced[screened.rows] & ~screened.forwarded
+    if len(passed):
+        item_ids = _ensure_items(connection, table, passed, user_ids)
+        outcome = _store(connection, table, passed, user_ids, had_rows, item_ids, forced, advance)
+    outcome.deleted, outcome.users = len(batch) - len(passed), passed.user_names
+    if screened.rows is not None:
+        outcome.sample = screened.rows[outcome.sample].tolist()
+    if advance and outcome.deleted:
+        advance(outcome.deleted)
+    return outcome
+
+
+def _ensure_items(connection: Connection, table: Table, batch: Batch, user_ids: Ints) -> Ints:
+    """The ids of the batch's items. Missing ones are created, and the picks of bare ones are counted."""
+    item_ids, is_unconfirmed = bare_items.look_up(connection, batch.item_names)
+    if len(missing := np.flatnonzero(item_ids == 0)):
+        item_ids[missing] = items.ensure(connection, [batch.item_names[index] for index in missing.tolist()])
+    if is_unconfirmed.any():
+        pickers = user_ids[batch.users]
+        if table is interactions:
+            pickers[batch.values == Interaction.DISMISSED] = 0
+        bare_items.count_picks(connection, item_ids, is_unconfirmed, batch.items, pickers)
+    return item_ids
+
+
+def _store(
+    connection: Connection,
+    table: Table,
+    batch: Batch,
+    user_ids: Ints,
+    had_rows: Bools,
+    item_ids: Ints,
+    forced: Bools | None,
+    advance: Advance | None,
+) -> Outcome:
+    """Settle the rows with the stored ones, and write what changed."""
+    outcome = Outcome()
     keys = _keys(table, user_ids[batch.users], item_ids[batch.items], batch.values)
     changed_users = []
     for rows in _in_key_order(keys):

@@ -1,16 +1,17 @@
-"""Read what users have done, and take single ratings back."""
+"""Read what users have done, take single ratings back, and merge users."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Table, bindparam, delete, select, tuple_
+from sqlalchemy import Connection, Table, bindparam, delete, literal, select, tuple_
 
 from priorly.service.errors import Invalid, NotFound
-from priorly.service.store import events, users
+from priorly.service.store import bare_items, deletions, events, users
 from priorly.service.store import tables as t
 from priorly.service.store.database import Database
+from priorly.service.store.deletions import Deletion
 from priorly.service.store.dialect import Query, among, dialect_of, listing
 from priorly.service.store.events import Batch, Interaction
 from priorly.service.store.state import UserStamp
@@ -96,40 +97,57 @@ def interactions_page(connection: Connection, user: str, *, after: tuple[int, in
     return [Entry(*row) for row in connection.execute(query.limit(limit), {"user": user})]
 
 
-def get_rating(connection: Connection, user: str, item: str) -> Entry:
+def find_rating(connection: Connection, user: str, item: str) -> Entry | None:
     row = connection.execute(_RATING, {"user": user, "item": item}).first()
-    if row is None:
+    return None if row is None else Entry(*row)
+
+
+def get_rating(connection: Connection, user: str, item: str) -> Entry:
+    if (entry := find_rating(connection, user, item)) is None:
         raise NotFound(f"User {user!r} has not rated item {item!r}.")
-    return Entry(*row)
+    return entry
 
 
-def _delete(connection: Connection, table: Table, user: str, item: str, *conditions: Any) -> None:
-    if (stamp := users.lock_existing(connection, [user]).get(user)) is None:
-        return
-    item_id = select(t.items.c.id).where(t.items.c.name == item).scalar_subquery()
-    if connection.execute(delete(table).where(table.c.user == stamp.id, table.c.item == item_id, *conditions)).rowcount:
-        users.changed(connection, [stamp.id])
+def _delete(connection: Connection, table: Table, user: str, item: str, kinds: list[int]) -> None:
+    """The deletion is recorded even if there is no such row, since it may have overtaken the write."""
+    kind = interactions.c.kind if table is interactions else literal(int(Deletion.RATING))
+    times: dict[int, float | None] = dict.fromkeys(kinds)
+    with users.holding(connection, [user]) as stored:
+        if stamp := stored.get(user):
+            item_id = select(t.items.c.id).where(t.items.c.name == item).scalar_subquery()
+            statement = delete(table).where(table.c.user == stamp.id, table.c.item == item_id, kind.in_(kinds))
+            if rows := connection.execute(statement.returning(table.c.item, kind, table.c.at)).all():
+                times |= {row[1]: row[2] for row in rows}
+                users.changed(connection, [stamp.id])
+                bare_items.forget_picks(connection, user=stamp.id, item=rows[0][0])
+        deletions.record_pair(connection, user, item, times)
 
 
 def delete_rating(connection: Connection, user: str, item: str) -> None:
-    _delete(connection, ratings, user, item)
+    _delete(connection, ratings, user, item, [int(Deletion.RATING)])
 
 
 def delete_interactions(connection: Connection, user: str, item: str, kinds: Sequence[Interaction]) -> None:
-    _delete(connection, interactions, user, item, interactions.c.kind.in_([int(kind) for kind in kinds]))
+    _delete(connection, interactions, user, item, [int(kind) for kind in kinds])
 
 
 def merge(connection: Connection, source: str, target: str) -> events.Outcome:
-    """Move all that `source` did to `target`, as the later write, and erase `source`. Counts the ratings."""
+    """Move all that `source` did to `target`, as the later write, and remove `source`. Counts the ratings.
+
+    Writes for `source` that are timed before now, and still to come, will go to `target` too.
+    """
     if source == target:
         raise Invalid("A user cannot be merged into themselves.")
-    if source not in users.lock_existing(connection, [source, target]):
-        return events.Outcome()
-    rated, touched = (
-        Batch.of([(target, item, value, at) for _, item, _, value, at in connection.execute(query, {"user": source})])
-        for query in (_RATINGS, _INTERACTIONS)
-    )
-    outcome = events.write_ratings(connection, rated)
-    events.write_interactions(connection, touched)
-    users.erase(connection, source)
+    with users.holding(connection, [source, target]) as stored:
+        rated, touched = (
+            Batch.of([(target, row[1], row[3], row[4]) for row in connection.execute(query, {"user": source})])
+            for query in (_RATINGS, _INTERACTIONS)
+        )
+        outcome = events.write_ratings(connection, rated, origin=events.Origin.MERGE)
+        also = events.write_interactions(connection, touched, origin=events.Origin.MERGE)
+        is_stored = target in stored or bool(outcome.users or also.users)
+        latest = users.latest_time(connection, stored.get(source))
+        deletions.record_merge(connection, source, target, latest, is_stored=is_stored)
+        if source in stored:
+            users.remove(connection, stored[source])
     return outcome

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from priorly.service.errors import Conflict, NotFound
 from priorly.service.store.dialect import Now
+from priorly.service.store.state import lock, now
 from priorly.service.store.tables import model_chunks, models, state
 
 _CHUNK = 8 * 2**20
@@ -25,6 +26,7 @@ class StoredModel(NamedTuple):
     checksum: str
     damaged: bool
     report: dict[str, Any]
+    erasures: int
     live: bool
 
 
@@ -33,11 +35,18 @@ def checksum(data: Any) -> str:
 
 
 def add(
-    connection: Connection, data: memoryview, *, format: int, quick: bool, ratings: int, report: Mapping[str, Any]
+    connection: Connection,
+    data: memoryview,
+    *,
+    format: int,
+    quick: bool,
+    ratings: int,
+    report: Mapping[str, Any],
+    erasures: int = 0,
 ) -> int:
-    """Store a model, not yet live, and return its version."""
+    """Store a model, not yet live, and return its version. `erasures` is their count when its data was read."""
     values = {"format": format, "quick": quick, "ratings": ratings, "bytes": len(data), "checksum": checksum(data)}
-    statement = insert(models).values(**values, created_at=Now(), report=json.dumps(report))
+    statement = insert(models).values(**values, erasures=erasures, created_at=Now(), report=json.dumps(report))
     version: int = connection.execute(statement.returning(models.c.version)).scalar_one()
     for position, start in enumerate(range(0, len(data), _CHUNK)):
         chunk = {"version": version, "position": position, "data": bytes(data[start : start + _CHUNK])}
@@ -89,17 +98,25 @@ def pass_over(connection: Connection, version: int) -> None:
     connection.execute(update(models).where(models.c.version == version).values(damaged=True))
 
 
-def outdated(connection: Connection, *, keep: int, seconds: float) -> list[int]:
-    """The models, but for the live one, that are not among the newest `keep`, or are older than `seconds`."""
-    rows = connection.execute(select(models.c.version, Now() - models.c.created_at).order_by(models.c.version.desc()))
-    dated = [version for place, (version, age) in enumerate(rows.all()) if place >= keep or age > seconds]
-    live_version = connection.scalar(select(state.c.live_model))
-    return [version for version in dated if version != live_version]
+def live_predates_erasure(connection: Connection) -> bool:
+    """Whether the live model may have learnt from a user who was erased since, or an item that was purged."""
+    query = select(models.c.version).where(models.c.version == state.c.live_model, models.c.erasures < state.c.erasures)
+    return connection.scalar(query) is not None
 
 
 def prune(connection: Connection, *, keep: int, seconds: float) -> None:
-    connection.execute(select(state.c.id).with_for_update())  # so that none of them is made live meanwhile
-    connection.execute(delete(models).where(models.c.version.in_(outdated(connection, keep=keep, seconds=seconds))))
+    """Remove the models, but for the live one, that are not among the newest `keep`, or are older than `seconds`.
+
+    After a rollback past an erasure, the newest sound model stays too, and goes live once the live one is that old.
+    """
+    lock(connection)  # so that none of them is made live meanwhile
+    kept, oldest = every(connection), now(connection) - seconds
+    needed = [model for model in kept if model.live]
+    newest = next((model for model in kept if not model.damaged), None)
+    if needed and newest and needed[0].erasures < newest.erasures:
+        needed = [make_live(connection, newest.version)] if needed[0].created_at < oldest else [*needed, newest]
+    dated = {model.version for place, model in enumerate(kept) if place >= keep or model.created_at < oldest}
+    connection.execute(delete(models).where(models.c.version.in_(dated - {model.version for model in needed})))
 
 
 def remove_all(connection: Connection) -> None:

@@ -77,9 +77,29 @@ def census(connection: Connection) -> Census:
     return Census(n_users, n_items, n_ratings, editions, revisions + erased + editions, scale.low, scale.high)
 
 
-def _raise_catalogue_revision(connection: Connection) -> None:
+def lock(connection: Connection) -> None:
+    """Lock the state's row. A transaction does that after it has taken its other locks."""
+    connection.execute(select(state.c.id).with_for_update())
+
+
+def erasures(connection: Connection) -> int:
+    """How many times a stored user was erased, or a stored item purged."""
+    count: int = connection.execute(select(state.c.erasures)).scalar_one()
+    return count
+
+
+def count_erasure(connection: Connection) -> None:
+    connection.execute(update(state).values(erasures=state.c.erasures + 1))
+
+
+def raise_catalogue_revision(connection: Connection) -> int:
     raised = update(state).values(catalogue_revision=state.c.catalogue_revision + 1)
-    revision = connection.scalar(raised.returning(state.c.catalogue_revision))
+    revision: int = connection.execute(raised.returning(state.c.catalogue_revision)).scalar_one()
+    return revision
+
+
+def _stamp_changed_items(connection: Connection) -> None:
+    revision = raise_catalogue_revision(connection)
     connection.execute(update(items).where(items.c.revision.is_(None)).values(revision=revision))
 
 
@@ -88,7 +108,7 @@ def catalogue_changed(connection: Connection) -> None:
 
     The lock on the state's row makes revisions commit in order. It is taken last, so a long import holds no one up.
     """
-    before_commit(connection, _raise_catalogue_revision)
+    before_commit(connection, _stamp_changed_items)
 
 
 def get_scale(connection: Connection) -> Scale:

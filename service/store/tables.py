@@ -27,7 +27,7 @@ metadata = MetaData(
     }
 )
 
-# One row. A transaction locks it last, and one that only rates known items never does.
+# One row. A transaction locks it last, and one that only rates described or confirmed items never does.
 state = Table(
     "state",
     metadata,
@@ -39,6 +39,10 @@ state = Table(
     # Takes over the revisions of erased users, so that the sum of all revisions only ever rises.
     Column("erased_revision", BigInteger, nullable=False),
     Column("live_model", Integer),
+    # The key of the hashes in `deletions`.
+    Column("hash_key", Text, nullable=False, server_default=""),
+    # How many times a stored user was erased, or a stored item purged.
+    Column("erasures", BigInteger, nullable=False, server_default="0"),
 )
 
 users = Table(
@@ -100,6 +104,42 @@ interactions = Table(
     sqlite_with_rowid=False,
 )
 
+DISMISSED = 3
+"""The kind of interaction that is no pick."""
+
+# What was deleted lately. Ids appear only as keyed hashes.
+deletions = Table(
+    "deletions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    # The user; or the item, if it was purged or hidden.
+    Column("subject", BigInteger, nullable=False, index=True),
+    Column("kind", Integer, nullable=False),
+    # The item of a deleted rating or interaction.
+    Column("item", BigInteger),
+    Column("at", Double, nullable=False, index=True),
+    # The user that a merged one became, until they are erased. Their name also goes when they are merged in turn.
+    Column("target", BigInteger, index=True),
+    Column("target_name", Text),
+)
+
+# Who has picked an item that has no title and no feature, until enough users have.
+first_picks = Table(
+    "first_picks",
+    metadata,
+    Column("item", Integer, primary_key=True),
+    Column("user", Integer, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
+# Such items once enough users have, with the catalogue's revision at that moment.
+confirmed_items = Table(
+    "confirmed_items",
+    metadata,
+    Column("item", Integer, primary_key=True, autoincrement=False),
+    Column("revision", BigInteger, nullable=False, index=True),
+)
+
 keys = Table(
     "keys",
     metadata,
@@ -148,6 +188,8 @@ models = Table(
     Column("checksum", Text, nullable=False),
     Column("damaged", Boolean, nullable=False, server_default="0"),
     Column("report", Text, nullable=False),
+    # The state's count when the training read its data. While that is higher, the model may hold what was erased.
+    Column("erasures", BigInteger, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 

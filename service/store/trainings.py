@@ -11,7 +11,6 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from priorly.service.errors import Conflict, NotFound
 from priorly.service.store import state
-from priorly.service.store import tables as t
 from priorly.service.store.dialect import Now
 from priorly.service.store.state import Census
 from priorly.service.store.tables import trainings
@@ -59,10 +58,6 @@ def _find(connection: Connection, *conditions: Any, limit: int = 1) -> list[Trai
     ]
 
 
-def _take_turn(connection: Connection) -> None:
-    connection.execute(select(t.state.c.id).with_for_update())
-
-
 def _end(connection: Connection, condition: Any, status: Status, **values: Any) -> bool:
     ended = {"status": status.value, "finished_at": Now(), "lease_token": None, "stage": None}
     return bool(connection.execute(update(trainings).where(condition).values(ended | values)).rowcount)
@@ -80,7 +75,7 @@ def latest(connection: Connection, limit: int, *, before: int | None = None) -> 
 
 def request(connection: Connection, reason: str, *, quick: bool = False) -> Training:
     """Queue a training, or join the one that waits. It is quick only if all who asked wanted that."""
-    _take_turn(connection)
+    state.lock(connection)
     joined = update(trainings).where(_QUEUED).values(quick=trainings.c.quick if quick else False)
     id_ = connection.scalar(joined.returning(trainings.c.id))
     if id_ is None:
@@ -92,7 +87,7 @@ def request(connection: Connection, reason: str, *, quick: bool = False) -> Trai
 
 def request_if_idle(connection: Connection, reason: str, *, quick: bool, after: int | None) -> None:
     """Queue a training, unless one newer than `after` exists: several workers may see the same need."""
-    _take_turn(connection)
+    state.lock(connection)
     if next((training.id for training in latest(connection, 1)), None) == after:
         request(connection, reason, quick=quick)
 
@@ -110,7 +105,7 @@ def is_claimable(connection: Connection) -> bool:
 def claim(connection: Connection, seconds: float) -> Lease | None:
     """Take over a training whose lease has run out, or else start the one that waits."""
     census = state.census(connection)
-    _take_turn(connection)
+    state.lock(connection)
     gave_up = f"The worker stopped answering on each of {MAX_ATTEMPTS} attempts. It may be running out of memory."
     _end(connection, _ABANDONED & (trainings.c.attempts >= MAX_ATTEMPTS), Status.FAILED, error=gave_up)
     token = secrets.token_hex(16)
@@ -159,7 +154,7 @@ def release(connection: Connection, lease: Lease) -> None:
 
 def succeed(connection: Connection, lease: Lease, model_version: int) -> None:
     """Raises `LeaseLost`, and so undoes the transaction that publishes, unless the lease is still held."""
-    _take_turn(connection)
+    state.lock(connection)
     if not _end(connection, _held(lease), Status.SUCCEEDED, progress=1, model_version=model_version):
         raise LeaseLost
 
@@ -169,7 +164,7 @@ def fail(connection: Connection, lease: Lease, cause: str) -> None:
 
 
 def cancel(connection: Connection, id_: int) -> Training:
-    _take_turn(connection)
+    state.lock(connection)
     _end(
         connection,
         (trainings.c.id == id_) & (_QUEUED | _RUNNING),

@@ -1,13 +1,15 @@
 """Users: a row each, with the revision of their ratings and interactions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from sqlalchemy import Connection, delete, func, select, update
 
 from priorly.model.data import Bools, Ints
+from priorly.service.store import bare_items, deletions
 from priorly.service.store.dialect import among, dialect_of, listing
-from priorly.service.store.state import USER_STAMP, UserStamp
+from priorly.service.store.state import USER_STAMP, UserStamp, count_erasure
 from priorly.service.store.tables import cursor_users, cursors, interactions, ratings, state, users
 
 _KNOWN = select(users.c.name).where(among(users.c.name))
@@ -32,8 +34,25 @@ def lock(connection: Connection, names: Sequence[str]) -> tuple[Ints, Bools]:
             dialect_of(connection).add_names(connection, users, missing)
         # Only an erasure between the two steps leaves one missing.
         if len(found := lock_existing(connection, names)) == len(names):
-            rows = np.array([found[name] for name in names])
+            rows = np.array([found[name] for name in names]).reshape(-1, len(USER_STAMP))
             return rows[:, 0].astype(np.int32), rows[:, 1] > 0
+
+
+def remove_unwritten(connection: Connection, names: Sequence[str]) -> None:
+    """Remove those of the users that `lock` created in this transaction, if nothing was written for them."""
+    connection.execute(delete(users).where(among(users.c.name), users.c.revision == 0), listing(names))
+
+
+@contextmanager
+def holding(connection: Connection, names: Sequence[str]) -> Iterator[dict[str, UserStamp]]:
+    """Keep other writers from these users until the transaction ends, stored or not. Yields those that are stored."""
+    if dialect_of(connection).one_writer:
+        yield lock_existing(connection, names)
+        return
+    # A row that never commits still makes a writer wait that would create the same user.
+    lock(connection, names)
+    yield {name: stamp for name, stamp in lock_existing(connection, names).items() if stamp.revision}
+    remove_unwritten(connection, names)
 
 
 def changed(connection: Connection, ids: Sequence[int] | Ints) -> None:
@@ -41,10 +60,25 @@ def changed(connection: Connection, ids: Sequence[int] | Ints) -> None:
         connection.execute(_CHANGED, listing(ids))
 
 
+def latest_time(connection: Connection, user: UserStamp | None) -> float | None:
+    """Of a user's ratings and interactions."""
+    if user is None:
+        return None
+    queries = (select(func.max(table.c.at)).where(table.c.user == user.id) for table in (ratings, interactions))
+    return max((at for at in map(connection.scalar, queries) if at is not None), default=None)
+
+
 def erase(connection: Connection, name: str) -> None:
-    """Remove all that is stored about a user."""
-    if (user := lock_existing(connection, [name]).get(name)) is None:
-        return
+    """Remove all that is stored about a user, and keep their earlier writes out."""
+    with holding(connection, [name]) as stored:
+        deletions.record_erasure(connection, name, latest_time(connection, stored.get(name)))
+        if stored:
+            remove(connection, stored[name])
+            count_erasure(connection)
+
+
+def remove(connection: Connection, user: UserStamp) -> None:
+    """Remove the rows of a user who is locked."""
     for table in (ratings, interactions):
         connection.execute(delete(table).where(table.c.user == user.id))
     connection.execute(
@@ -52,6 +86,8 @@ def erase(connection: Connection, name: str) -> None:
     )
     connection.execute(delete(users).where(users.c.id == user.id))
     connection.execute(update(state).values(erased_revision=state.c.erased_revision + user.revision + 1))
+    # This follows the lock on the state's row, as it does for a writer that confirms an item, or they could deadlock.
+    bare_items.forget_picks(connection, user=user.id)
 
 
 def page(connection: Connection, *, after: int, limit: int) -> list[tuple[int, str, int]]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from priorly.service import logs
 from priorly.service.errors import Unavailable
 from priorly.service.settings import Settings
-from priorly.service.store import cursors, models, state, trainings
+from priorly.service.store import cursors, deletions, models, state, trainings
 from priorly.service.store.database import Database
 from priorly.service.store.trainings import Lease
 from priorly.service.worker import schedule
@@ -68,15 +68,17 @@ class Worker:
         with self._database.snapshot() as connection:
             census, live_version = state.census(connection), state.stamp(connection).model
             last = next(iter(trainings.latest(connection, 1)), None)
-            need = schedule.need(census, last, live_version, state.now(connection), settings.retrain_interval)
+            now, predates = state.now(connection), models.live_predates_erasure(connection)
+            need = schedule.need(census, last, live_version, now, settings.retrain_interval, predates_erasure=predates)
         # Counting a large database takes a while, and should take no more than a fiftieth of the time.
         self._next_look = began + max(1, 50 * (time.monotonic() - began))
         if need:
             with self._database.writing() as connection:
                 trainings.request_if_idle(connection, need.reason, quick=need.quick, after=last and last.id)
-        elif began > self._next_sweep or (live_version and not census.ratings):
+        if began > self._next_sweep or (live_version and not census.ratings):
             with self._database.writing() as connection:
                 cursors.sweep(connection)
+                deletions.sweep(connection)
                 models.prune(connection, keep=settings.keep_models, seconds=settings.keep_models_for)
                 # With no ratings left, no training would ever replace what the erased ones taught.
                 if not census.ratings and not state.census(connection).ratings:

@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
+import numpy as np
 from fastapi import Query
 from sqlalchemy import Connection
 
 from priorly.service.api.paging import position, split_page
 from priorly.service.api.routes.ratings import counts
 from priorly.service.api.routing import Call, PathId, keyed_router, needs
-from priorly.service.api.schemas.base import Counts, Paged
+from priorly.service.api.schemas.base import EventCounts, Paged
 from priorly.service.api.schemas.ratings import InteractionBatch, InteractionKind, InteractionPage
 from priorly.service.store import events, histories, state
 from priorly.service.store.events import Batch, Interaction, Outcome
@@ -18,7 +19,7 @@ router = keyed_router("interactions")
 
 
 @router.post("/interactions", openapi_extra=needs(Role.WRITE))
-async def post_interactions(call: Call, body: InteractionBatch) -> Counts:
+async def post_interactions(call: Call, body: InteractionBatch) -> EventCounts:
     """Store many, all or none.
 
     `viewed` and `consumed` count toward the chance to pick an item.
@@ -31,7 +32,8 @@ async def post_interactions(call: Call, body: InteractionBatch) -> Counts:
             (row.user_id, row.item_id, Interaction[row.kind.upper()], now if row.at is None else row.at)
             for row in body.interactions
         ]
-        return events.write_interactions(connection, Batch.of(rows))
+        current = np.array([row.at is None for row in body.interactions], bool)
+        return events.write_interactions(connection, Batch.of(rows), current=current)
 
     return counts(await call.runtime.write(change))
 

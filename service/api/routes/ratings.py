@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from priorly.service.api.paging import position, split_page
 from priorly.service.api.routing import Call, PathId, keyed_router, needs
-from priorly.service.api.schemas.base import Counts, Paged
+from priorly.service.api.schemas.base import EventCounts, Paged
 from priorly.service.api.schemas.ratings import Rating, RatingBatch, RatingPage, RatingPut, StandingRating
 from priorly.service.store import events, histories, state
 from priorly.service.store.events import Batch, Outcome
@@ -17,8 +17,9 @@ from priorly.service.terms import Role
 router = keyed_router("ratings")
 
 
-def counts(outcome: Outcome) -> Counts:
-    return Counts(created=outcome.created, updated=outcome.updated, unchanged=outcome.unchanged + outcome.repeated)
+def counts(outcome: Outcome) -> EventCounts:
+    unchanged = outcome.unchanged + outcome.repeated + outcome.deleted
+    return EventCounts(created=outcome.created, updated=outcome.updated, unchanged=unchanged, deleted=outcome.deleted)
 
 
 def _fields(user: str, entry: histories.Entry) -> dict[str, Any]:
@@ -29,16 +30,20 @@ def _fields(user: str, entry: histories.Entry) -> dict[str, Any]:
 async def put_rating(call: Call, user: PathId, item: PathId, body: RatingPut) -> StandingRating:
     """Store one rating, which counts on the next read. With no time it gets the present, and always wins."""
 
-    def change(connection: Connection) -> tuple[float, Outcome, histories.Entry]:
+    def change(connection: Connection) -> tuple[float, Outcome, dict[str, Any] | None]:
         at = state.now(connection) if body.rated_at is None else body.rated_at
-        batch = Batch.of([(user, item, body.rating, at)])
-        outcome = events.write_ratings(connection, batch, forced=np.array([body.rated_at is None]))
-        return at, outcome, histories.get_rating(connection, user, item)
+        batch, is_current = Batch.of([(user, item, body.rating, at)]), np.array([body.rated_at is None])
+        outcome = events.write_ratings(connection, batch, forced=is_current, current=is_current)
+        # The rating of a merged user may have gone to the user that they became.
+        [owner] = outcome.users or [user]
+        entry = histories.find_rating(connection, owner, item)
+        return at, outcome, entry and _fields(owner, entry)
 
     at, outcome, standing = await call.runtime.write(change)
     call.runtime.note_arrivals(call.stamp, [(user, item, body.rating, at)], outcome.sample)
-    applied = standing.at is not None and abs(standing.at - at) < 1e-6
-    return StandingRating(**_fields(user, standing), applied=applied)
+    standing = standing or {"user_id": user, "item_id": item, "title": None, "rating": body.rating, "rated_at": at}
+    applied = not outcome.deleted and standing["rated_at"] is not None and abs(standing["rated_at"] - at) < 1e-6
+    return StandingRating(**standing, applied=applied)
 
 
 @router.get("/users/{user}/ratings/{item}", openapi_extra=needs(Role.WRITE))
@@ -49,13 +54,13 @@ async def get_rating(call: Call, user: PathId, item: PathId) -> Rating:
 
 @router.delete("/users/{user}/ratings/{item}", status_code=204, openapi_extra=needs(Role.WRITE))
 async def delete_rating(call: Call, user: PathId, item: PathId) -> None:
-    """Take a rating back. It is no error if there is none."""
+    """Take a rating back, and keep out writes that are timed before now. It is no error if there is none."""
     await call.runtime.write(lambda connection: histories.delete_rating(connection, user, item))
 
 
 @router.post("/ratings", openapi_extra=needs(Role.WRITE))
-async def post_ratings(call: Call, body: RatingBatch) -> Counts:
-    """Store many ratings, all or none. A row with no time has none, and always wins."""
+async def post_ratings(call: Call, body: RatingBatch) -> EventCounts:
+    """Store many ratings, all or none. A row with no time has none, and wins unless it was deleted lately."""
     rows = [(row.user_id, row.item_id, row.rating, row.rated_at) for row in body.ratings]
 
     def change(connection: Connection) -> Outcome:

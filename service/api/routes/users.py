@@ -7,7 +7,7 @@ from fastapi import Query
 from priorly.service.api.paging import position, split_page
 from priorly.service.api.routes.ratings import counts
 from priorly.service.api.routing import Call, PathId, keyed_router, needs
-from priorly.service.api.schemas.base import Counts, Paged
+from priorly.service.api.schemas.base import EventCounts, Paged
 from priorly.service.api.schemas.ratings import Merge, User, UserPage
 from priorly.service.store import histories, users
 from priorly.service.terms import Role
@@ -30,6 +30,6 @@ async def erase_user(call: Call, user: PathId) -> None:
 
 
 @router.post("/users/{user}/merge", openapi_extra=needs(Role.WRITE))
-async def merge_user(call: Call, user: PathId, body: Merge) -> Counts:
+async def merge_user(call: Call, user: PathId, body: Merge) -> EventCounts:
     """Move another user into this one, as when a visitor signs in. Of two ratings of one item, the later stays."""
     return counts(await call.runtime.write(lambda connection: histories.merge(connection, body.from_user_id, user)))

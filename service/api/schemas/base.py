@@ -50,6 +50,12 @@ class Counts(Answer):
     unchanged: int
 
 
+class EventCounts(Counts):
+    """What a batch of ratings or interactions did. The first three add up to its number of rows."""
+
+    deleted: int = Field(description="Of the unchanged, those not applied since a deletion came after them.")
+
+
 class ProblemPart(Answer):
     detail: str
     index: int | None = Field(default=None, description="The row of a batch, from 0.")

@@ -35,6 +35,7 @@ class RatingsUpload(Upload):
     user: _Text = Field(None, description="Whose ratings these are, if the file has no users.")
     unrated: _Text = Field(None, description="A value that means no rating, such as `0`.")
     date_format: _Text = Field(None, description="`day-first`, `month-first`, `seconds`, or a pattern: `%d/%m/%Y`.")
+    restore: bool = Field(False, description="Also store rows that were deleted, erased, purged or merged lately.")
 
 
 class ItemsUpload(Upload):
@@ -66,5 +67,6 @@ class ItemsImported(Imported):
 
 class RatingsImported(Imported):
     unrated: int = Field(description="Rows with a blank rating, or with the value of `unrated`.")
+    deleted: int = Field(description="Rows that were left out since a deletion came after them. See `restore`.")
     interactions: Stored | None = Field(description="If the file had any.")
     items: ItemsImported | None = Field(description="If the file also described items.")

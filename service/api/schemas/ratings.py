@@ -36,7 +36,10 @@ class Rating(Answer):
 
 
 class StandingRating(Rating):
-    applied: bool = Field(description="False if a rating with a later time was there, and stays.")
+    applied: bool = Field(
+        description="False if a rating with a later time was there, and stays, or if a deletion came after this one. "
+        "Where no rating stands, the other fields repeat the request."
+    )
 
 
 class RatingPage(Answer):

@@ -53,9 +53,9 @@ def test_a_write_with_no_time_always_wins(empty):
 def test_a_batch_counts_every_row(empty):
     batch(empty, ("counted", "a", 1), ("counted", "b", 2))
     counts = batch(empty, ("counted", "a", 1), ("counted", "b", 3), ("counted", "c", 1), ("counted", "c", 4))
-    assert counts == {"created": 1, "updated": 1, "unchanged": 2}
+    assert counts == {"created": 1, "updated": 1, "unchanged": 2, "deleted": 0}
     assert ratings_of(empty, "counted") == {"a": 1, "b": 3, "c": 4}
-    assert batch(empty) == {"created": 0, "updated": 0, "unchanged": 0}
+    assert batch(empty) == {"created": 0, "updated": 0, "unchanged": 0, "deleted": 0}
 
 
 @pytest.mark.parametrize(
@@ -134,6 +134,7 @@ def test_merging_keeps_the_later_of_two_ratings_and_erases_the_visitor(empty):
         "created": 1,
         "updated": 1,
         "unchanged": 1,
+        "deleted": 0,
     }
     assert (ratings_of(empty, "member"), ratings_of(empty, "guest")) == ({"a": 5, "b": 1, "c": 5}, {})
     assert [row["item_id"] for row in empty.call("GET", "/v1/users/member/interactions")["interactions"]] == ["d"]

@@ -14,7 +14,9 @@ from priorly.service.store.events import Batch, Interaction
 
 def write(database, rows, forced=None):
     with database.writing() as connection:
-        return events.write_ratings(connection, Batch.of(rows), forced=None if forced is None else np.array(forced))
+        # These tests write the same rows again after deleting them.
+        forced = None if forced is None else np.array(forced)
+        return events.write_ratings(connection, Batch.of(rows), forced=forced, origin=events.Origin.RESTORE)
 
 
 def stored(database, user):

@@ -1,11 +1,14 @@
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import inspect, text
 
 from priorly.service.errors import Conflict
+from priorly.service.serving.view import build_view
 from priorly.service.settings import Settings
+from priorly.service.store import events, models
 from priorly.service.store.database import Database
 from priorly.service.store.schema import HEAD, alembic_config
 from priorly.service.store.tables import metadata
@@ -53,3 +56,30 @@ def test_a_database_of_a_newer_release_is_left_alone(database, database_url):
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(Conflict, match="newer"):
         Database.open(Settings(database_url=database_url))
+
+
+@pytest.mark.parametrize("erased_revision", [0, 5])
+def test_the_first_schemas_picks_and_erasures_are_carried_over(database_url, erased_revision):
+    with Database(Settings(database_url=database_url)) as old, old.writing() as connection:
+        command.upgrade(alembic_config(connection), "0001")
+        for statement in (
+            f"UPDATE state SET catalogue_revision = 1, live_model = 1, erased_revision = {erased_revision}",
+            "INSERT INTO users (name, revision) VALUES ('a', 1), ('b', 1), ('c', 1)",
+            "INSERT INTO items (name, revision) VALUES ('three', 1), ('two', 1)",
+            "INSERT INTO items (name, title, revision) VALUES ('p', 'P', 1), ('q', 'Q', 1), ('r', 'R', 1)",
+            "INSERT INTO ratings VALUES (1, 1, 3, NULL), (2, 1, 3, NULL), (1, 2, 3, NULL)",
+            "INSERT INTO interactions VALUES (3, 1, 1, NULL), (1, 2, 1, NULL), (2, 2, 2, NULL), (3, 2, 3, NULL)",
+            "INSERT INTO models VALUES (1, 1, 0, false, 3, 0, '', false, '{}')",
+        ):
+            connection.execute(text(statement))
+
+    def listed():
+        view = build_view(database, None, None, 0)
+        return {view.catalogue.names[id_] for id_ in view.ids[view.visible]} - set("pqr")
+
+    with Database.open(Settings(database_url=database_url)) as database:
+        assert listed() == {"three"}
+        with database.writing() as connection:
+            assert models.live_predates_erasure(connection) == bool(erased_revision)
+            events.write_ratings(connection, events.Batch.of([("c", "two", 3, None)]))
+        assert listed() == {"three", "two"}

@@ -9,15 +9,6 @@ from priorly.service.store.trainings import LeaseLost
 EXPIRED = -1
 
 
-@pytest.fixture
-def do(database):
-    def call(function, *arguments, **options):
-        with database.writing() as connection:
-            return function(connection, *arguments, **options)
-
-    return call
-
-
 def publish(connection, lease):
     version = models.add(connection, memoryview(b"model"), format=1, quick=False, ratings=1, report={})
     trainings.succeed(connection, lease, version)
@@ -97,3 +88,21 @@ def test_a_large_model_comes_back_whole(do):
     data = bytes(range(256)) * 70_000
     version = do(models.add, memoryview(data), format=1, quick=False, ratings=1, report={})
     assert do(lambda connection: b"".join(models.chunks(connection, version))) == data
+
+
+def test_a_model_from_after_an_erasure_is_kept_while_one_from_before_is_live_and_then_takes_over(do):
+    def add():
+        erasures = do(state.erasures)
+        return do(models.add, memoryview(b"model"), format=1, quick=False, ratings=1, report={}, erasures=erasures)
+
+    def kept(**rule):
+        do(models.prune, **rule)
+        return {model.version: model.live for model in do(models.every)}
+
+    do(models.make_live, add())
+    do(state.count_erasure)
+    add(), add()
+    assert kept(keep=0, seconds=1000) == {3: False, 1: True}
+    assert do(models.live_predates_erasure)
+    assert kept(keep=3, seconds=-1) == {3: True}
+    assert not do(models.live_predates_erasure)
