@@ -122,7 +122,13 @@ def _train_and_publish(database: Database, settings: Settings, lease: Lease, rep
         report("publishing", 0.97)
         with database.writing() as connection:
             version = models.add(
-                connection, data, format=FORMAT, quick=lease.quick, ratings=len(ratings), report=model.predictor.report
+                connection,
+                data,
+                format=FORMAT,
+                quick=lease.quick,
+                ratings=len(ratings),
+                report=model.predictor.report,
+                erasures=corpus.erasures,
             )
             trainings.succeed(connection, lease, version)
             models.make_live(connection, version)

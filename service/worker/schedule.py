@@ -23,8 +23,20 @@ def _has_grown(now: Census, then: Census) -> bool:
     )
 
 
-def need(census: Census, last: Training | None, live_version: int | None, now: float, interval: float) -> Need | None:
-    """Why a training is due, if one is. `last` is the latest that was asked for."""
+def need(
+    census: Census,
+    last: Training | None,
+    live_version: int | None,
+    now: float,
+    interval: float,
+    *,
+    predates_erasure: bool = False,
+) -> Need | None:
+    """Why a training is due, if one is. `last` is the latest that was asked for.
+
+    `predates_erasure` says that the live model may have learnt from erased data, which a rollback can bring about
+    while the data stays as the last training saw it.
+    """
     if not census.ratings or (last and last.status.is_open):
         return None
     first = Need("there is no model", quick=True)
@@ -47,4 +59,6 @@ def need(census: Census, last: Training | None, live_version: int | None, now: f
         return Need("the data has grown")
     if waited >= interval and (census != seen or not succeeded):
         return Need("the data changed" if succeeded else "the last training did not finish")
+    if waited >= interval and predates_erasure:
+        return Need("the live model predates an erasure")
     return None

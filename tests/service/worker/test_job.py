@@ -10,7 +10,7 @@ from priorly.model.model import train
 from priorly.service.serving.live_model import load_live_model
 from priorly.service.serving.view import build_view
 from priorly.service.settings import Settings
-from priorly.service.store import events, histories, models, state, trainings
+from priorly.service.store import events, histories, items, models, state, trainings, users
 from priorly.service.store.tables import model_chunks
 from priorly.service.worker import job
 from priorly.service.worker.now import train_now
@@ -115,3 +115,19 @@ def test_a_model_whose_ratings_the_scale_no_longer_holds_does_not_answer(databas
                 histories.delete_rating(connection, str(row["user_id"]), row["item_id"])
         state.set_scale(connection, Scale(2, 10))
     assert build_view(database, live, view, 0).version is None
+
+
+@pytest.mark.parametrize("erase", [lambda c: users.erase(c, "0"), lambda c: items.purge(c, "noir-1")])
+def test_a_model_predates_an_erasure_or_a_purge_that_came_while_it_was_trained(database, run, monkeypatch, erase):
+    def train_and_erase(dataset, **options):
+        with database.writing(alone=True) as connection:
+            histories.merge(connection, "1", "2")
+            erase(connection)
+        return train(dataset, **options)
+
+    monkeypatch.setattr(job, "train", train_and_erase)
+    # The second time, there is nothing left to erase.
+    for expected in (True, False):
+        run()
+        with database.reading() as connection:
+            assert models.live_predates_erasure(connection) is expected

@@ -116,3 +116,15 @@ def test_three_ratings_are_enough_and_erasing_them_all_removes_the_models(sqlite
     wait_for(lambda: version(server) is None)
     assert server.call("GET", "/v1/admin/models")["models"] == []
     assert list((sqlite_deployment.folder / "priorly.db-models").iterdir()) == []
+
+
+def test_a_rollback_past_an_erasure_does_not_last_on_a_quiet_service(sqlite_deployment):
+    server = sqlite_deployment.serve(retrain_interval="1s", keep_models=9)
+    for user in ("ann", "bo", "cy"):
+        rate(server, user, "x", 4)
+    before = finished(server, server.call("POST", "/v1/admin/trainings"))["model_version"]
+    server.call("DELETE", "/v1/users/ann")
+    clean = finished(server, server.call("POST", "/v1/admin/trainings"))["model_version"]
+    server.call("POST", "/v1/admin/rollback", {"version": before})
+    wait_for(lambda: version(server) > clean)
+    assert history(server)[-1]["reason"] == "the live model predates an erasure"

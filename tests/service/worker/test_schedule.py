@@ -40,3 +40,8 @@ def test_a_training_is_due_when_it_should_be(census, last, live, now, reason):
     found = need(census, last, live, now, HOUR)
     assert (found and found.reason) == reason
     assert not found or found.quick == (live is None)
+
+
+def test_a_live_model_from_before_an_erasure_is_replaced_after_the_interval():
+    assert need(THEN, ended(), 6, HOUR / 2, HOUR, predates_erasure=True) is None
+    assert need(THEN, ended(), 6, HOUR + 1, HOUR, predates_erasure=True).reason == "the live model predates an erasure"
