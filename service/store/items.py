@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, tru
 from priorly.model.data import Ints, Kind, infer_kind
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid
-from priorly.service.store import features, state, users
+from priorly.service.store import bare_items, deletions, features, state, users
 from priorly.service.store import tables as t
 from priorly.service.store.dialect import among, dialect_of, listing
 from priorly.service.store.features import Feature
@@ -35,6 +35,10 @@ class Item(NamedTuple):
     hidden: bool
     missing: bool
     edition: int
+
+    @property
+    def is_bare(self) -> bool:
+        return not (self.title or self.features)
 
     def description(self, known: Mapping[str, Feature]) -> dict[str, Value]:
         """What the model learns from."""
@@ -109,6 +113,7 @@ def _create_missing(connection: Connection, names: Sequence[str]) -> tuple[dict[
     ids = _ids(connection, names)
     if missing := [name for name in names if name not in ids]:
         dialect_of(connection).add_names(connection, items, missing)
+        deletions.apply_hidings(connection, missing)
         ids |= _ids(connection, missing)
         state.catalogue_changed(connection)
     return ids, missing
@@ -164,6 +169,7 @@ def write(
         ]
         connection.execute(update(items).where(items.c.id == bindparam("item")).values(revision=None), rows)
         state.catalogue_changed(connection)
+    bare_items.recount(connection, [item.id for item in changed if item.is_bare and not before[item.name].is_bare])
     updated = len({item.name for item in changed}.difference(created))
     return Outcome(len(created), updated, len(names) - len(created) - updated)
 
@@ -209,6 +215,7 @@ def _hide(
 
 
 def hide(connection: Connection, name: str) -> None:
+    deletions.record_hiding(connection, name)
     _hide(connection, items.c.name, [name], missing=False)
 
 
@@ -222,13 +229,17 @@ def hide_all_but(connection: Connection, names: Sequence[str]) -> int:
 def purge(connection: Connection, name: str) -> None:
     """Erase an item with its ratings and interactions, in a transaction that runs alone."""
     if (item := _ids(connection, [name]).get(name)) is None:
+        deletions.record_purge(connection, name, None)
         return
-    affected: set[int] = set()
+    removed: list[Any] = []
     for table in (t.ratings, t.interactions):
         # Going through the users lets the primary key serve, so that no index by item has to be kept up.
         rows = delete(table).where(table.c.user.in_(select(t.users.c.id)), table.c.item == item)
-        affected.update(connection.scalars(rows.returning(table.c.user)).all())
-    users.changed(connection, sorted(affected))
+        removed += connection.execute(rows.returning(table.c.user, table.c.at)).all()
+    users.changed(connection, sorted({user for user, _ in removed}))
+    deletions.record_purge(connection, name, max((at for _, at in removed if at is not None), default=None))
+    bare_items.forget_picks(connection, item=item)
+    state.count_erasure(connection)
     emptied = {"name": None, "title": None, "features": "{}", "hidden": True, "revision": None}
     connection.execute(update(items).where(items.c.id == item).values(**emptied, edition=items.c.edition + 1))
     state.catalogue_changed(connection)
