@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,6 +13,8 @@ from priorly.service.api.schemas.base import Counts
 from priorly.service.client.encoding import Row, plain
 from priorly.service.client.errors import ApiError, BadInput, BatchError, ClientError
 from priorly.service.client.transport import Transport
+
+C = TypeVar("C", bound=Counts)
 
 _PART_BYTES = limits.BODY_BYTES - 1_000
 """The rest is for what surrounds the rows."""
@@ -56,16 +58,16 @@ def numbered_from(start: int) -> Iterator[None]:
         raise
 
 
-def store(transport: Transport, name: str, rows: Iterable[Row], schema: type[BaseModel]) -> Counts:
+def store(transport: Transport, name: str, rows: Iterable[Row], schema: type[BaseModel], answer: type[C]) -> C:
     """Post the parts in order. Each is stored whole or not at all."""
-    total = Counts(created=0, updated=0, unchanged=0)
+    total = answer(**dict.fromkeys(answer.model_fields, 0))
     for part in split(name, rows, schema):
         try:
             with numbered_from(part.start):
-                counts = transport.call(Counts, "POST", f"/v1/{name}", body={name: part.rows})
+                counts = transport.call(answer, "POST", f"/v1/{name}", body={name: part.rows})
         except ClientError as error:
             if part.start:
                 raise BatchError(total, str(error)) from error
             raise
-        total = Counts(**{field: getattr(total, field) + number for field, number in counts})
+        total = answer(**{field: getattr(total, field) + number for field, number in counts})
     return total

@@ -5,7 +5,7 @@ from typing import Any, Self, Unpack
 
 from priorly.service import limits
 from priorly.service.api.schemas.admin import About, Health
-from priorly.service.api.schemas.base import Counts
+from priorly.service.api.schemas.base import Counts, EventCounts
 from priorly.service.api.schemas.items import Feature, Features, Item, ItemPage, NewItem
 from priorly.service.api.schemas.lists import (
     ManyLists,
@@ -161,12 +161,12 @@ class Client:
         body = given({"rating": rating, "rated_at": rated_at})
         return self._call(StandingRating, "PUT", path(_RATING, user, item), body=body)
 
-    def add_ratings(self, ratings: Iterable[Row]) -> Counts:
+    def add_ratings(self, ratings: Iterable[Row]) -> EventCounts:
         """Store any number of rows of `user_id`, `item_id`, `rating` and perhaps `rated_at`.
 
         Over 10,000 rows go in parts, and all-or-none then holds for each part: see `BatchError`.
         """
-        return batches.store(self._transport, "ratings", ratings, NewRating)
+        return batches.store(self._transport, "ratings", ratings, NewRating, EventCounts)
 
     def rating(self, user: Id, item: Id) -> Rating:
         return self._call(Rating, "GET", path(_RATING, user, item))
@@ -178,9 +178,9 @@ class Client:
     def delete_rating(self, user: Id, item: Id) -> None:
         self._send("DELETE", path(_RATING, user, item))
 
-    def add_interactions(self, interactions: Iterable[Row]) -> Counts:
+    def add_interactions(self, interactions: Iterable[Row]) -> EventCounts:
         """Store rows of `user_id`, `item_id`, `kind` and perhaps `at`, in parts as `add_ratings` does."""
-        return batches.store(self._transport, "interactions", interactions, NewInteraction)
+        return batches.store(self._transport, "interactions", interactions, NewInteraction, EventCounts)
 
     def interactions(self, user: Id) -> Iterator[Interaction]:
         for page in self._pages(InteractionPage, path("/v1/users/{}/interactions", user)):
@@ -189,10 +189,10 @@ class Client:
     def delete_interactions(self, user: Id, item: Id, kind: InteractionKind | None = None) -> None:
         self._send("DELETE", path("/v1/users/{}/interactions/{}", user, item), query={"kind": kind})
 
-    def merge_user(self, user: Id, *, into: Id) -> Counts:
+    def merge_user(self, user: Id, *, into: Id) -> EventCounts:
         """Move all that `user` has into another user, and erase `user`."""
         route = path("/v1/users/{}/merge", into)
-        return self._call(Counts, "POST", route, body={"from_user_id": plain(user)}, repeatable=False)
+        return self._call(EventCounts, "POST", route, body={"from_user_id": plain(user)}, repeatable=False)
 
     def erase_user(self, user: Id) -> None:
         self._send("DELETE", path("/v1/users/{}", user))
@@ -217,7 +217,7 @@ class Client:
 
     def add_items(self, items: Iterable[Row]) -> Counts:
         """`update_item` for rows with an `item_id`, in parts as `add_ratings` does."""
-        return batches.store(self._transport, "items", items, NewItem)
+        return batches.store(self._transport, "items", items, NewItem, Counts)
 
     def delete_item(self, item: Id, *, purge: bool = False) -> None:
         """Hide an item and keep its ratings or, with `purge` and an admin key, erase both."""

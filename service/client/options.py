@@ -51,6 +51,7 @@ class RatingFileOptions(FileOptions, total=False):
     user: Id
     unrated: str | float
     date_format: str
+    restore: bool
 
 
 class ItemFileOptions(FileOptions, total=False):

@@ -28,7 +28,7 @@ const KINDS = {
       option("Dates", "date_format", "day-first", "or a pattern: %d/%m/%Y"),
       option("Columns", "columns", "user=reader,item=isbn", "by name or number"),
     ],
-    flags: () => [],
+    flags: () => [flag("Restore rows that were deleted lately", "restore")],
   },
   items: {
     holds: "A row for each item: an id, a title, and every other column as a feature.",
@@ -41,7 +41,7 @@ const KINDS = {
 };
 
 function counts(title, summary) {
-  const reasons = ["unrated", "repeated", "bad"]
+  const reasons = ["unrated", "repeated", "deleted", "bad"]
     .filter((why) => summary[why])
     .map((why) => `${count(summary[why])} ${why}`);
   const features = Object.entries(summary.features ?? {}).map(([name, type]) => `${name} (${type})`);
