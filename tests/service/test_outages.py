@@ -46,8 +46,13 @@ def test_the_documented_backup_and_restore_bring_back_ratings_keys_and_model(
     else:
         commands = f"PATH={find_binaries()}:$PATH\n{commands}"
     subprocess.run(
-        ["bash", "-ec", commands], env=deployment.env | {"NEW_DATABASE_URL": target}, cwd=tmp_path, check=True
+        ["bash", "-ec", commands],
+        env=deployment.env | {"NEW_DATABASE_URL": target},
+        cwd=tmp_path,
+        check=True,
+        umask=0o022,
     )
+    assert (tmp_path / ("backup.db" if database_kind == "sqlite" else "priorly.dump")).stat().st_mode & 0o077 == 0
 
     (tmp_path / "restored").mkdir()
     with Deployment(target, tmp_path / "restored") as restored:

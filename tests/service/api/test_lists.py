@@ -48,7 +48,7 @@ def test_max_variance_leaves_out_exactly_the_less_sure(shop, strategy):
 
 
 def test_newest_follows_the_order_of_storing(shop, add_items):
-    add_items({"item_id": "z-older"}, {"item_id": "a-newer"})
+    add_items({"item_id": "z-older", "title": "Z"}, {"item_id": "a-newer", "title": "A"})
     assert top(shop, strategy="newest", n=3) == ["a-newer", "z-older", ITEMS[-1]]
 
 

@@ -51,7 +51,7 @@ def test_a_view_kept_up_by_changes_filters_as_a_plain_scan_does(stocked, steps):
             if features is None:
                 items.purge(connection, name)
             else:
-                items.write(connection, [items.Change(name, features=features)])
+                items.write(connection, [items.Change(name, "A title", features)])
             expected = {
                 item.name for item in items.scan(connection) if all(holds(item.features, *c) for c in conditions)
             }
