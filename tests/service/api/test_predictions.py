@@ -9,7 +9,8 @@ from tests.shop import ITEMS, make_fan, predict, problem, rate, ratings_of, stoc
 
 def test_before_any_model_answers_come_from_the_scale_and_say_so(empty):
     rate(empty, "early", "first", 5)
-    rate(empty, "other", "second", 5)
+    for user in ("other", "another", "a third"):
+        rate(empty, user, "second", 5)
     answer = empty.call("GET", "/v1/users/early/predictions?item_id=second&item_id=unheard-of")
     assert answer["model_version"] is None
     for entry in answer["predictions"]:
@@ -35,7 +36,9 @@ def test_a_rating_counts_on_the_next_read_of_another_replica(replicas):
     assert after["variance"] < before["variance"]
     writer.call("DELETE", "/v1/users/newcomer")
     assert read() == before
-    make_fan(writer, "newcomer", "musical", "noir")
+    for number in range(3):
+        rate(writer, "newcomer", f"noir-{number}", 1)
+        rate(writer, "newcomer", f"musical-{number}", 5)
     assert read()["rating"] < before["rating"] - 0.5
 
 
