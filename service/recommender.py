@@ -1,5 +1,6 @@
 """Answers: a person's ratings as they are now, conditioned on the live model."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,14 @@ from priorly.service.store.state import UserStamp
 from priorly.service.terms import Strategy
 
 _USERS_AT_ONCE = 500
+
+
+def _seed_for(group: Sequence[Person], seed: int | None) -> int | None:
+    """Mix the users' ids into the seed, so that users who share one, as in a batch, each get a draw of their own."""
+    names = [person.name for person in group if person.name]
+    if seed is None or not names:
+        return seed
+    return int.from_bytes(hashlib.sha256("\n".join([str(seed), *names]).encode()).digest()[:8])
 
 
 @dataclass(frozen=True)
@@ -100,7 +109,7 @@ class Recommender:
             strategy=lists.Strategy(options.strategy.value),
             diversity=options.diversity,
             max_variance=options.max_variance,
-            seed=options.seed,
+            seed=_seed_for(group, options.seed),
         )
         people = [group[member] for member in ranking.members.tolist()]
         return self._listed(people, ranking.items, ranking.scores, ranking.predictions)

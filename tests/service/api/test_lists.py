@@ -60,6 +60,23 @@ def test_explore_repeats_with_a_seed_and_only_then(shop):
     assert len({draw() for _ in range(4)}) > 1
 
 
+def test_explore_draws_for_each_user_of_a_batch_anew_and_repeats_with_a_seed(shop):
+    # Unknown users all have the same taste, so their lists differ only by the draw.
+    users = [f"stranger-{number}" for number in range(12)]
+
+    def batch(users, **more):
+        body = {"user_ids": users, "strategy": "explore", **more}
+        return [tuple(names(each)) for each in shop.call("POST", "/v1/recommendations/batch", body)["lists"]]
+
+    seeded = batch(users, seed=1)
+    assert len(set(seeded)) == len(set(batch(users))) == len(users)
+    assert batch(users[::-1], seed=1) == seeded[::-1] != batch(users[::-1], seed=2)
+    assert seeded[3] == tuple(top(shop, user_id=users[3], strategy="explore", seed=1))
+    flags = ("--strategy", "explore", "--seed", 1, "--format", "jsonl")
+    first, other, again = (names(json.loads(shop.deployment.run("recommend", user, *flags).stdout)) for user in "xyx")
+    assert first == again != other
+
+
 def test_a_hidden_item_leaves_every_replica_at_once_and_the_list_stays_full(replicas):
     writer, reader = replicas
     before = names(reader.call("GET", "/v1/users/0/recommendations"))
