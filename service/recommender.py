@@ -145,9 +145,9 @@ class Recommender:
         rows, scores = lists.questions(self.view.model, person.taste, allowed, n, at)
         return self._listed([person] * len(rows), rows, scores, person.taste.posterior.predict(rows, at))
 
-    def similar(self, item: str, allowed: Bools, n: int) -> list[Entry]:
+    def similar(self, item: str, allowed: Bools, n: int, *, may_be_hidden: bool) -> list[Entry]:
         [row] = self._rows([item])
-        if row == UNKNOWN_ITEM:
+        if row == UNKNOWN_ITEM or not (may_be_hidden or self.view.visible[row]):
             raise NotFound(f"There is no item {item!r}.")
         allowed = allowed.copy()
         allowed[row] = False

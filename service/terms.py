@@ -4,15 +4,23 @@ from enum import StrEnum
 
 
 class Role(StrEnum):
-    """What a key may do. `write` includes `read`, `admin` includes all, and `metrics` can do nothing else."""
+    """What a key may do. Each of `public`, `read` and `write` includes the one before, and `admin` includes all."""
 
+    PUBLIC = "public"
     READ = "read"
     WRITE = "write"
     ADMIN = "admin"
     METRICS = "metrics"
 
     def includes(self, other: "Role") -> bool:
-        return self is other or self is Role.ADMIN or (self is Role.WRITE and other is Role.READ)
+        return self in (other, Role.ADMIN) or other in _LESSER_ROLES.get(self, ())
+
+    @property
+    def sees_hidden_items(self) -> bool:
+        return self.includes(Role.READ)
+
+
+_LESSER_ROLES = {Role.READ: (Role.PUBLIC,), Role.WRITE: (Role.PUBLIC, Role.READ)}
 
 
 class Basis(StrEnum):

@@ -12,11 +12,11 @@ from pydantic import BaseModel, Field
 
 from priorly.service import limits
 from priorly.service.api.schemas.lists import ListOptions, ListQuery
-from priorly.service.errors import Expired, Invalid, Unavailable
+from priorly.service.errors import Expired, Forbidden, Invalid, Unavailable
 from priorly.service.recommender import Recommender
 from priorly.service.serving.people import Person
 from priorly.service.store import cursors
-from priorly.service.terms import Strategy
+from priorly.service.terms import Role, Strategy
 
 T = TypeVar("T")
 
@@ -102,14 +102,18 @@ def _check_same_list(cursor: _ListCursor, query: ListQuery, audience: str, user_
             raise Invalid(f"cursor: it belongs to a list with another `{name}`. Leave that out, or start a new list.")
 
 
-def list_page(recommender: Recommender, group: Sequence[Person], query: ListQuery, lifetime: float) -> dict[str, Any]:
-    """One page of recommendations. A first page writes nothing."""
-    view = recommender.view
+def list_page(
+    recommender: Recommender, group: Sequence[Person], query: ListQuery, role: Role, lifetime: float
+) -> dict[str, Any]:
+    """One page of recommendations. A first page writes nothing, and nor does any page for a public key."""
+    view, is_public = recommender.view, role is Role.PUBLIC
     audience = hashlib.sha256("\n".join(person.name or "" for person in group).encode()).hexdigest()[:8]
     user_ids = [stamp.id if (stamp := recommender.stamps.get(person.name or "")) else None for person in group]
     options, shown = options_of(query), np.empty(0, np.int64)
     if query.cursor:
         cursor = _open(recommender, query.cursor)
+        if is_public and cursor.audience != audience:
+            raise Forbidden("cursor: it belongs to a user's list, and a public key gets only a visitor's.")
         _check_same_list(cursor, query, audience, user_ids)
         options, shown = cursor.options, np.cumsum(cursor.gaps, dtype=np.int64)
 
@@ -122,5 +126,5 @@ def list_page(recommender: Recommender, group: Sequence[Person], query: ListQuer
         ids = sorted([*shown.tolist(), *(view.catalogue.ids[entry["item_id"]] for entry in page)])
         gaps = [after - before for before, after in zip([0, *ids], ids, strict=False)]
         following = _ListCursor.model_construct(options=options, audience=audience, user_ids=user_ids, gaps=gaps)
-        next_cursor = _seal(recommender, following, lifetime if query.cursor else None)
+        next_cursor = _seal(recommender, following, lifetime if query.cursor and not is_public else None)
     return {"recommendations": page, "next_cursor": next_cursor}

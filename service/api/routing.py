@@ -107,7 +107,7 @@ def needs(role: Role) -> dict[str, Any]:
 
 
 def cached(endpoint: F) -> F:
-    """Marks a GET route whose answer depends only on its URL, its user's data, the view, and the minute."""
+    """Marks a GET route whose answer depends only on its URL, the role, its user's data, the view, and the minute."""
     endpoint.is_cached = True  # type: ignore[attr-defined]
     return endpoint
 
@@ -173,7 +173,7 @@ class KeyedRoute(APIRoute):
                 return await handler(call)
             cache = (await call.runtime.views.at_least(call.stamp)).cache
             user = call.user_stamps.get(unquote(call.path_params.get("user", "")))
-            key = (call.scope["raw_path"], call.scope["query_string"], user, time.time() // 60)
+            key = (call.scope["raw_path"], call.scope["query_string"], call.role, user, time.time() // 60)
             if (response := cache.get(key)) is None:
                 response = await direct(call)
                 if call.repeatable:

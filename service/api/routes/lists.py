@@ -43,7 +43,7 @@ async def _page(
         query.where or query.cursor or query.diversity or query.max_variance
     )
     return await call.answer(
-        lambda recommender: list_page(recommender, group(recommender), query, lifetime),
+        lambda recommender: list_page(recommender, group(recommender), query, call.role, lifetime),
         users=users,
         entries=4 * query.n + ratings,
         may_wait=not is_plain,
@@ -57,13 +57,15 @@ async def get_recommendations(call: Call, user: PathId, query: Annotated[ListQue
     return await _page(call, query, lambda recommender: [recommender.person(user)])
 
 
-@router.post("/recommendations", response_model=RecommendationPage, openapi_extra=needs(Role.READ))
+@router.post("/recommendations", response_model=RecommendationPage, openapi_extra=needs(Role.PUBLIC))
 async def post_recommendations(call: Call, body: ListRequest) -> Response:
     """The same for a stored user, a visitor whose ratings come along, or a group. Nothing is stored.
 
     For a group, each entry has the prediction of the member who would like it least.
+    `user_id` and `group` need the role `read`.
     """
     if users := list(dict.fromkeys(body.group or ([body.user_id] if body.user_id else []))):
+        call.require(Role.READ)
         return await _page(call, body, lambda recommender: [recommender.person(user) for user in users], users)
     ratings = body.ratings or []
     return await _page(call, body, lambda recommender: [_visitor(recommender, ratings)], ratings=len(ratings))
@@ -79,13 +81,14 @@ async def post_many_recommendations(call: Call, body: ManyListsRequest) -> Respo
     return await call.answer(make, users=body.user_ids, entries=(100 + body.n) * len(body.user_ids), may_wait=True)
 
 
-@router.get("/items/{item}/similar", response_model=SimilarItems, openapi_extra=needs(Role.READ))
+@router.get("/items/{item}/similar", response_model=SimilarItems, openapi_extra=needs(Role.PUBLIC))
 @cached
 async def get_similar(call: Call, item: PathId, query: Annotated[NarrowedQuery, Query()]) -> Response:
     """The items that those who like this one also like, and those who dislike it dislike."""
 
     def make(recommender: Recommender) -> dict[str, Any]:
-        return {"items": recommender.similar(item, recommender.allowed(query.where, query.exclude), query.n)}
+        allowed = recommender.allowed(query.where, query.exclude)
+        return {"items": recommender.similar(item, allowed, query.n, may_be_hidden=call.role.sees_hidden_items)}
 
     return await call.answer(make, entries=query.n, may_wait=True)
 
@@ -107,7 +110,7 @@ async def get_questions(call: Call, user: PathId, query: Annotated[NarrowedQuery
     return await _questions(call, query, lambda recommender: recommender.person(user))
 
 
-@router.post("/questions", response_model=Questions, openapi_extra=needs(Role.READ))
+@router.post("/questions", response_model=Questions, openapi_extra=needs(Role.PUBLIC))
 async def post_questions(call: Call, body: VisitorQuestions) -> Response:
     """The same for a visitor whose ratings come along. Nothing is stored."""
     return await _questions(call, body, lambda recommender: _visitor(recommender, body.ratings), len(body.ratings))

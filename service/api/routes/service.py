@@ -22,7 +22,7 @@ router = keyed_router("service", prefix="")
 probes = APIRouter(tags=["service"])
 
 
-@router.get("/v1/about", openapi_extra=needs(Role.READ))
+@router.get("/v1/about", openapi_extra=needs(Role.PUBLIC))
 async def get_about(call: Call) -> About:
     """The scale, the live model's version, and this key's role."""
     view = await call.runtime.views.at_least(call.stamp)

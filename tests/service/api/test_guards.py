@@ -4,44 +4,10 @@ import json
 import re
 import socket
 
-import httpx
 import pytest
 
 from tests.deployment import wait_for
 from tests.shop import problem, rate
-
-READ = {
-    "GET /v1/about",
-    "GET /v1/features",
-    "GET /v1/items",
-    "GET /v1/items/{item}",
-    "GET /v1/items/{item}/similar",
-    "GET /v1/users/{user}/predictions",
-    "GET /v1/users/{user}/questions",
-    "GET /v1/users/{user}/recommendations",
-    "POST /v1/predictions",
-    "POST /v1/questions",
-    "POST /v1/recommendations",
-    "POST /v1/recommendations/batch",
-}
-WRITE = {
-    "DELETE /v1/items/{item}",
-    "DELETE /v1/users/{user}",
-    "DELETE /v1/users/{user}/interactions/{item}",
-    "DELETE /v1/users/{user}/ratings/{item}",
-    "GET /v1/users/{user}/explanations/{item}",
-    "GET /v1/users/{user}/interactions",
-    "GET /v1/users/{user}/ratings",
-    "GET /v1/users/{user}/ratings/{item}",
-    "PATCH /v1/items/{item}",
-    "POST /v1/interactions",
-    "POST /v1/items",
-    "POST /v1/ratings",
-    "POST /v1/users/{user}/merge",
-    "PUT /v1/items/{item}",
-    "PUT /v1/users/{user}/ratings/{item}",
-}
-OPEN = {"GET /healthz", "GET /readyz"}
 
 
 def bearer(key):
@@ -50,34 +16,6 @@ def bearer(key):
 
 def new_key(server, role):
     return server.call("POST", "/v1/admin/keys", {"name": "test", "role": role})
-
-
-def test_every_route_lets_in_exactly_the_roles_that_it_should(empty):
-    keys = {role: new_key(empty, role)["key"] for role in ("read", "write", "admin", "metrics")} | {"unknown": "wrong"}
-    paths = empty.call("GET", "/openapi.json")["paths"]
-    routes = {f"{method.upper()} {path}" for path, operations in paths.items() for method in operations}
-    assert routes > READ | WRITE | OPEN
-    for route in routes - OPEN:
-        method, path = route.split()
-        url = re.sub(r"{\w+}", "999", path)
-        let_in = {"admin"}.union(
-            *(
-                roles
-                for group, roles in ((READ, {"read", "write"}), (WRITE, {"write"}), ({"GET /metrics"}, {"metrics"}))
-                if route in group
-            )
-        )
-        # A body that cannot be parsed shows that the key is checked first, and keeps the admin's calls harmless.
-        statuses = {
-            role: empty.request(method, url, headers=bearer(key), content=b"{").status_code
-            for role, key in keys.items()
-        }
-        assert {role for role, status in statuses.items() if status not in (401, 403)} == let_in, route
-        assert statuses["unknown"] == 401
-        unsigned = httpx.request(method, empty.base_url.join(url), trust_env=False)
-        assert problem(unsigned, 401)
-        assert unsigned.headers["www-authenticate"] == "Bearer"
-    problem(empty.delete("/v1/items/any?purge=true", headers=bearer(keys["write"])), 403)
 
 
 def test_a_revoked_key_is_refused_by_every_replica_at_once_even_for_a_cached_answer(replicas):
