@@ -31,8 +31,8 @@ def _shown(item: items.Item) -> Item:
     return Item(item_id=item.name, title=item.title, features=item.features, hidden=item.hidden)
 
 
-def _get(connection: Connection, name: str) -> Item:
-    if (item := items.find(connection, [name]).get(name)) is None:
+def _get(connection: Connection, name: str, *, may_be_hidden: bool = True) -> Item:
+    if (item := items.find(connection, [name]).get(name)) is None or (item.hidden and not may_be_hidden):
         raise NotFound(f"There is no item {name!r}.")
     return _shown(item)
 
@@ -52,10 +52,10 @@ async def _write_one(call: Call, name: str, body: ItemChange, *, replace: bool) 
     return await call.runtime.write(change)
 
 
-@router.get("/items/{item}", openapi_extra=needs(Role.READ))
+@router.get("/items/{item}", openapi_extra=needs(Role.PUBLIC))
 async def get_item(call: Call, item: PathId) -> Item:
-    """One item, hidden or not."""
-    return await call.runtime.read(_get, item)
+    """One item, hidden or not. For a public key, a hidden item does not exist."""
+    return await call.runtime.read(_get, item, may_be_hidden=call.role.sees_hidden_items)
 
 
 @router.put("/items/{item}", openapi_extra=needs(Role.WRITE))
@@ -89,7 +89,7 @@ async def post_items(call: Call, body: ItemBatch) -> Counts:
     )
 
 
-@router.get("/items", openapi_extra=needs(Role.READ))
+@router.get("/items", openapi_extra=needs(Role.PUBLIC))
 async def list_items(call: Call, query: Annotated[ItemSearch, Query()]) -> ItemPage:
     """Search the catalogue, oldest first."""
     catalogue = (await call.runtime.views.at_least(call.stamp)).catalogue
@@ -101,6 +101,8 @@ async def list_items(call: Call, query: Annotated[ItemSearch, Query()]) -> ItemP
 
     def search() -> list[int]:
         passes = catalogue.present & call.runtime.filters.passing(catalogue, query.where)
+        if not call.role.sees_hidden_items:
+            passes &= ~catalogue.hidden
         if query.hidden is not None:
             passes &= catalogue.hidden == query.hidden
         passes[: position(query.cursor) + 1] = False
@@ -108,6 +110,7 @@ async def list_items(call: Call, query: Annotated[ItemSearch, Query()]) -> ItemP
 
     ids, next_cursor = split_page(await call.runtime.reads.run(search), query.limit, int)
     found = await call.runtime.read(lambda connection: list(items.with_ids(connection, ids)))
+    found = [item for item in found if call.role.sees_hidden_items or not item.hidden]
     return ItemPage(items=[_shown(item) for item in found if item.name], next_cursor=next_cursor)
 
 
@@ -115,7 +118,7 @@ def _feature(name: str, feature: features.Feature) -> Feature:
     return Feature(name=name, type=feature.kind, filter_only=feature.filter_only)
 
 
-@router.get("/features", openapi_extra=needs(Role.READ))
+@router.get("/features", openapi_extra=needs(Role.PUBLIC))
 async def list_features(call: Call) -> Features:
     """Every feature name that has been used, with its type."""
     return Features(features=[_feature(*named) for named in (await call.runtime.read(features.known)).items()])
