@@ -12,12 +12,12 @@ import { tryIt } from "./pages/try.js";
 import { Scale } from "./scale.js";
 import { button, notice } from "./widgets.js";
 
-const ROLES = ["read", "write", "admin"];
+const ROLES = ["public", "read", "write", "admin"];
 const PAGES = {
   overview: { title: "Overview", role: "admin", render: overview },
-  try: { title: "Try it", role: "read", render: tryIt },
+  try: { title: "Try it", role: "public", render: tryIt },
   explore: { title: "Explore", role: "read", render: explore },
-  items: { title: "Items", role: "read", render: items, under: "explore" },
+  items: { title: "Items", role: "public", render: items, under: "explore" },
   training: { title: "Training", role: "admin", render: training },
   import: { title: "Import", role: "admin", render: importing },
 };
@@ -75,8 +75,8 @@ async function route(event) {
   if (!allowed.includes(name)) history.replaceState(null, "", link((name = allowed[0])));
   const page = PAGES[name];
   const entry = (other) =>
-    h("a", { href: link(other), "aria-current": other === (page.under ?? name) && "page" }, PAGES[other].title);
-  fill(nav, allowed.filter((name) => !PAGES[name].under).map(entry));
+    h("a", { href: link(other), "aria-current": [name, page.under].includes(other) && "page" }, PAGES[other].title);
+  fill(nav, allowed.filter((name) => !allowed.includes(PAGES[name].under)).map(entry));
   fill(
     account,
     h("a", { href: "docs" }, "API"),

@@ -66,6 +66,18 @@ def test_a_lesser_key_sees_only_what_its_role_allows(site, page, role, explanati
     expect(card(page, "Their ratings")).to_contain_text("need a write key" if role == "read" else "The ")
 
 
+def test_a_link_with_a_public_key_opens_try_it_and_the_items(site, page):
+    site.open(page, "try", key=site.new_key("public")["key"])
+    expect(tabs(page)).to_have_text(["Try it", "Items"])
+    button(page.locator(".questions li").first, "5").click()
+    expect(page.get_by_role("status")).to_contain_text("after 1 rating")
+    page.get_by_label("Or search for one you know").fill("Silent Witness")
+    expect(page.locator(".questions").nth(1)).to_contain_text("The Silent Witness")
+    listed(page).first.click()
+    expect(page.locator(".similar li")).to_have_count(10)
+    expect(page.get_by_role("link", name="Users", exact=True)).to_have_count(0)
+
+
 def test_a_visitors_ratings_change_the_list_and_narrow_it_and_are_not_stored(site, page):
     page.emulate_media(reduced_motion="no-preference")
     before = site.call("GET", "/v1/admin/status")

@@ -11,6 +11,7 @@ import {
   exploreHeading,
   featureLine,
   featureText,
+  heading,
   load,
   paged,
   searchBox,
@@ -27,7 +28,7 @@ function similarList(similar, open) {
   return similar.length ? h("ol.entries.similar", similar.map(row)) : empty("There are no other items.");
 }
 
-export function items({ about, parameters, remember }) {
+export function items({ about, may, parameters, remember }) {
   const [results, shown] = [h("div"), h("div", { tabindex: -1 })];
 
   /** A link that opens an item beside the search, which stays as it is. */
@@ -83,8 +84,9 @@ export function items({ about, parameters, remember }) {
   if (isOpen) show(parameters.item);
   else fill(shown, empty("Choose an item to see what is like it."));
   find(parameters.q);
+  const lead = "Search the catalogue, and see which items go together.";
   return [
-    exploreHeading("items", "Search the catalogue, and see which items go together."),
+    may("read") ? exploreHeading("items", lead) : heading("Items", lead),
     h("div.split", card("Catalogue", null, searchBox("Search titles and ids", find, parameters.q), results), shown),
   ];
 }
