@@ -20,7 +20,7 @@ x-service: &service
     PRIORLY_DATABASE_PASSWORD_FILE: /secrets/database-password
     PRIORLY_ADMIN_KEY_FILE: /secrets/admin-key
     # These are passed on from the shell or from .env, where they are set.
-    PRIORLY_ADMIN_KEY:
+    PRIORLY_ADMIN_KEY: # at least 16 characters; replaces the generated key
     PRIORLY_CACHE_MB:
     PRIORLY_CORS_ORIGINS:
     PRIORLY_CURSOR_LIFETIME:

@@ -1,6 +1,7 @@
 """Settings, from PRIORLY_* variables."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,6 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from priorly.service.errors import Invalid
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_SHORTEST_ADMIN_KEY = 16
 
 
 def _seconds(value: object) -> object:
@@ -62,12 +64,25 @@ def _read_secret(path: Path | None) -> str | None:
     return path.read_text().strip() if path else None
 
 
+def _check_admin_key(settings: Settings) -> None:
+    # Only `priorly serve` needs the key's file, and it reports one that cannot be read.
+    with suppress(OSError):
+        if (key := settings.given_admin_key) is not None and len(key) < _SHORTEST_ADMIN_KEY:
+            source = "PRIORLY_ADMIN_KEY" if settings.admin_key else "PRIORLY_ADMIN_KEY_FILE"
+            raise Invalid(
+                f"The key in {source} is too easy to guess: it needs at least {_SHORTEST_ADMIN_KEY} characters, "
+                f"and has {len(key)}. `openssl rand -hex 32` makes a good one."
+            )
+
+
 def load_settings() -> Settings:
     try:
-        return Settings()
+        settings = Settings()
     except ValidationError as error:
         causes = (
             f"PRIORLY_{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}"
             for fault in error.errors()
         )
         raise Invalid("; ".join(causes)) from None
+    _check_admin_key(settings)
+    return settings
