@@ -6,17 +6,15 @@ from datetime import UTC, datetime
 from typing import TypeAlias
 
 from priorly.model.data import Kind
+from priorly.model.times import read_time
 from priorly.service import limits
 
 Value: TypeAlias = int | float | str | list[str]
 
-EARLIEST = datetime(1000, 1, 1, tzinfo=UTC).timestamp()
-LATEST = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 RESERVED_NAMES = frozenset({"item_id", "title", "hidden"})
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_EPOCH = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 
 
 def quoted(value: object) -> str:
@@ -42,20 +40,10 @@ def check_id(value: object) -> str:
 
 def parse_time(value: object) -> float:
     """Epoch seconds, from those or from ISO 8601. A time with no zone is UTC."""
-    if isinstance(value, str) and _EPOCH.fullmatch(value):
-        value = float(value)
-    elif isinstance(value, str):
-        try:
-            value = datetime.fromisoformat(value)
-        except ValueError:
-            raise ValueError(f"{quoted(value)} is not a time: use ISO 8601 or epoch seconds") from None
-    if isinstance(value, datetime):
-        value = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        raise ValueError(f"a time is ISO 8601 text or epoch seconds, not {quoted(value)}")
-    if not EARLIEST <= value <= LATEST:
-        raise ValueError(f"the time {quoted(value)} is not between the years 1000 and 9999: is it in milliseconds?")
-    return float(value)
+    try:
+        return read_time(value)
+    except ValueError as error:
+        raise ValueError(f"the time {quoted(value)} {error}") from None
 
 
 def format_time(seconds: float) -> str:

@@ -1,7 +1,7 @@
 """Read columns by name from a dict of arrays or a data frame, knowing no library of frames."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime, time
+from datetime import date
 from decimal import Decimal
 from typing import Any, NamedTuple, Protocol
 
@@ -9,10 +9,9 @@ import numpy as np
 
 from priorly.model.data import Features, FeatureValue, Floats, ModelError
 from priorly.model.library.ids import Id
+from priorly.model.times import EARLIEST, LARGEST_SECONDS, date_like_rows, epoch_seconds, read_time
 
 _ROLES = {"user": "user_id", "item": "item_id", "rating": "rating", "time": "rated_at"}
-_LATEST = 1e11
-"""Epoch seconds in the year 5138. Milliseconds have been larger since 1973."""
 
 
 class Table(Protocol):
@@ -92,14 +91,11 @@ def read_numbers(column: Any) -> Floats:
         raise ModelError(f"Ratings must be numbers: {error}.") from None
 
 
-def _seconds(cell: Any) -> float:
-    if isinstance(cell, str):
-        cell = datetime.fromisoformat(cell)
-    elif type(cell) is date:
-        cell = datetime.combine(cell, time())
-    if isinstance(cell, datetime):
-        return (cell if cell.tzinfo else cell.replace(tzinfo=UTC)).timestamp()
-    return np.nan if cell is None else float(cell)
+def _time(row: int, cell: Any) -> float:
+    try:
+        return read_time(cell)
+    except ValueError as error:
+        raise ModelError(f"Row {row}: the time {cell!r} {error}.") from None
 
 
 def read_times(column: Any) -> Floats:
@@ -107,13 +103,18 @@ def read_times(column: Any) -> Floats:
     array = np.asarray(column)
     if array.dtype.kind == "M":
         return np.asarray((array - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
-    try:
-        seconds = array if array.dtype.kind in "iuf" else np.array([_seconds(_plain(cell)) for cell in _cells(column)])
-    except (TypeError, ValueError) as error:
-        raise ModelError(f"A time is a date, ISO 8601 text or epoch seconds: {error}.") from None
-    if len(late := np.flatnonzero(np.abs(seconds) > _LATEST)):
-        raise ModelError(f"Row {late[0]}: the time {seconds[late[0]]:g} is not epoch seconds. Is it in milliseconds?")
-    return seconds.astype(np.float64)
+    if array.dtype.kind not in "iuf":
+        cells = [_plain(cell) for cell in _cells(column)]
+        if not all(cell is None or type(cell) is float or (type(cell) is int and abs(cell) < 2**63) for cell in cells):
+            return np.array([np.nan if cell is None else _time(row, cell) for row, cell in enumerate(cells)])
+        array = np.array(cells, np.float64)
+    seconds = array.astype(np.float64)
+    # The other rows are plain epoch seconds, which need no look one by one.
+    doubtful = (seconds < EARLIEST) | (seconds >= LARGEST_SECONDS)
+    doubtful[~doubtful] = date_like_rows(seconds[~doubtful])
+    for row in np.flatnonzero(doubtful).tolist():
+        seconds[row] = _time(row, array[row].item())
+    return seconds
 
 
 def read_ratings(table: Table, columns: Mapping[str, str] | None) -> RatingColumns:
@@ -132,7 +133,7 @@ def _feature(name: str, row: int, cell: Any) -> FeatureValue:
     if isinstance(cell, str):
         return cell
     if isinstance(cell, int | float | Decimal | date):
-        return _seconds(cell) if isinstance(cell, date) else float(cell)
+        return epoch_seconds(cell) if isinstance(cell, date) else float(cell)
     if isinstance(cell, list | tuple | set):
         return sorted(str(label) for label in map(_plain, cell) if label is not None)
     raise ModelError(f"Row {row}: the feature {name!r} must be a number, a date, text or a list, not {cell!r}.")

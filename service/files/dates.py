@@ -6,11 +6,13 @@ import unicodedata
 from datetime import date
 from functools import lru_cache
 
-CLOCK = (
-    r"(?i)(?:T|\bat\s+)?(\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\b\.?)?"
-    r"(?:\s*(?:Z|UTC|GMT|Uhr))?(?:\s*[+-]\d{1,2}(?::?\d\d)?\b)?)"
-)
+_TIME_OF_DAY = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\b\.?)?"
+CLOCK = rf"(?i)(?:T|\bat\s+)?({_TIME_OF_DAY}(?:\s*(?:Z|UTC|GMT|Uhr))?(?:\s*[+-]\d{{1,2}}(?::?\d\d)?\b)?)"
 """Finds the time of day, with its zone, in a longer text."""
+ZONE = rf"(?i){_TIME_OF_DAY}(?:\s*Uhr)?\s*(?:Z|UTC|GMT|[+-]\d)"
+"""Finds a time of day that has a zone."""
+FURTHEST_ZONE = 14 * 3600
+"""Seconds by which a local time can differ from UTC."""
 
 _CLOCK_PARTS = re.compile(
     r"(\d+):(\d+)(?::([\d.,]+))?\s*(?:([ap])\.?m\.?)?\s*(?:z|utc|gmt|uhr)?\s*(?:([+-])(\d\d?):?(\d\d)?)?"
@@ -28,7 +30,7 @@ def read_clock(text: str) -> float:
         return math.nan
     hour, minute, second = int(match[1]), int(match[2]), float((match[3] or "0").replace(",", "."))
     offset = int(match[6] or 0) * 60 + int(match[7] or 0)
-    if hour > (12 if match[4] else 23) or minute > 59 or second >= 61 or offset > 14 * 60:
+    if hour > (12 if match[4] else 23) or minute > 59 or second >= 61 or offset * 60 > FURTHEST_ZONE:
         return math.nan
     if match[4]:
         hour = hour % 12 + (12 if match[4] == "p" else 0)

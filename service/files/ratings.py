@@ -30,6 +30,8 @@ class RatingsRead:
     unrated: int
     faults: Faults
     notes: list[str]
+    ahead: tuple[Batch, Batch]
+    """Those of the ratings, and of the interactions, whose local time lies ahead of UTC: see `Times.finish`."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ def read_ratings(
     blank = int((filled & good & ~is_rating & ~is_interaction).sum())
     rated = batch(is_rating & good)
     notes += times.notes + doubts(rated.user_names, "user") + doubts(rated.item_names, "item")
-    return RatingsRead(rated, batch(is_interaction & good), blank, faults, notes)
+    local = batch(is_rating & good & times.ahead), batch(is_interaction & good & times.ahead)
+    return RatingsRead(rated, batch(is_interaction & good), blank, faults, notes, local)
 
 
 def _gather(

@@ -7,23 +7,31 @@ import numpy as np
 import polars as pl
 
 from priorly.model.data import Bools, Floats
+from priorly.model.times import (
+    EARLIEST,
+    LARGEST_SECONDS,
+    LATEST,
+    date_like_rows,
+    is_year_first,
+    looks_like_date,
+    read_time,
+)
 from priorly.service.errors import Invalid
 from priorly.service.files.cells import is_missing
 from priorly.service.files.coded import Coder, joined
-from priorly.service.files.dates import CLOCK, read_clock, read_date
+from priorly.service.files.dates import CLOCK, FURTHEST_ZONE, ZONE, read_clock, read_date
 from priorly.service.files.faults import Faults
 from priorly.service.files.options import Options
 from priorly.service.limits import CLOCK_SKEW
-from priorly.service.values import EARLIEST, LATEST, format_time, quoted
+from priorly.service.values import format_time, quoted
 
 _ORDERS = ("day-first", "month-first")
 _PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 _SPREADSHEET, _DIGITS = "spreadsheet", "yyyymmdd"
 _SPREADSHEET_EPOCH = 25_569
 """The number that spreadsheets give to 1 January 1970."""
-_LATEST_SECONDS = 1e11
-"""In seconds the year 5138, in milliseconds 1973: so a number's size tells its unit."""
 _EPOCH = "1970-01-01"
+_ZONED_PATTERN = re.compile(r"%[:#]*z|%[s+]|Z|UTC|GMT")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 
@@ -34,7 +42,9 @@ class Times:
         self.options, self.format = options, options.date_format
         self.pattern = self.format if self.format and "%" in self.format else None
         self.notes: list[str] = []
+        self.ahead: Bools = np.zeros(0, bool)
         self._dates, self._seconds = Coder(), list[Floats]()
+        self._has_zone: list[Bools] = []
         if self.format and not self.pattern and self.format not in (*_ORDERS, *_PER_SECOND, _SPREADSHEET):
             self.pattern = _as_pattern(self.format)
         try:
@@ -52,8 +62,10 @@ class Times:
         numbers = texts.cast(pl.Float64, strict=False)
         if not self.pattern and numbers.null_count() == texts.null_count():
             dates, seconds = texts.clear(len(texts)), numbers
+            self._has_zone.append(np.zeros(len(texts), bool))
         else:
             dates, seconds = self._split(texts.str.strip_chars())
+            self._has_zone.append(texts.str.contains(ZONE).fill_null(False).to_numpy())
         self._dates.add(dates)
         self._seconds.append(seconds.to_numpy())
 
@@ -90,14 +102,19 @@ class Times:
         return frame["date"], frame["seconds"]
 
     def finish(self, wanted: Bools, faults: Faults, now: float) -> Floats:
-        """Epoch seconds, NaN where there is none. Only the `wanted` rows decide anything, or can be bad."""
+        """Epoch seconds, NaN where there is none. Only the `wanted` rows decide anything, or can be bad.
+
+        A time with no zone that lies ahead of `now` may be a local time east of UTC. Its row is marked in `ahead`, and
+        is given the earliest time that it can mean.
+        """
         codes, dates = self._dates.finish()
         seconds = joined(self._seconds, np.float64)
         has_date = np.array([date.isspace() or not is_missing(date) for date in dates], bool)[codes]
         is_number = np.array([not date for date in dates], bool)[codes] & ~np.isnan(seconds)
         way_out = f"If the times are spelled in another way, describe it with {self.options.flag('date_format')}."
+        has_zone = joined(self._has_zone, np.bool_) | bool(_ZONED_PATTERN.search(self.pattern or ""))
         if (is_number & wanted).any():
-            self._convert_numbers(seconds, is_number & wanted, faults, way_out)
+            has_zone |= self._convert_numbers(seconds, is_number & wanted, faults, way_out)
         if has_date.any():
             readings = np.array([read_date(date) for date in dates])
             in_use = np.zeros(len(dates), bool)
@@ -115,7 +132,14 @@ class Times:
         impossible = wanted & ((seconds < EARLIEST) | (seconds > LATEST))
         faults.add(impossible, lambda row: "the time is not between the years 1000 and 9999", way_out)
         future = wanted & (seconds > now + CLOCK_SKEW)
-        faults.add(future, lambda row: f"the time {format_time(seconds[row])} is in the future")
+        self.ahead = ahead = future & ~has_zone & (seconds <= now + FURTHEST_ZONE + CLOCK_SKEW)
+        faults.add(future & ~ahead, lambda row: f"the time {format_time(seconds[row])} is in the future")
+        seconds[ahead] = np.floor(seconds[ahead]) - FURTHEST_ZONE - CLOCK_SKEW
+        if count := int(ahead.sum()):
+            self.notes.append(
+                f"Times with no zone that lie ahead of UTC ({count:,} here) are taken for local times, "
+                "and stored as now. Such a row does not replace a stored one that may be later."
+            )
         return seconds
 
     def _order(self, readings: Floats, in_use: Bools, name: Callable[[int], str]) -> int:
@@ -136,44 +160,69 @@ class Times:
             f"Say which with {flag('date_format', 'day-first')} or {flag('date_format', 'month-first')}."
         )
 
-    def _convert_numbers(self, seconds: Floats, rows: Bools, faults: Faults, way_out: str) -> None:
-        """In place."""
+    def _convert_numbers(self, seconds: Floats, rows: Bools, faults: Faults, way_out: str) -> Bools:
+        """In place. Returns the rows that count from the epoch, and so are not local times."""
         unit = self.format if self.format in (*_PER_SECOND, _SPREADSHEET) else self._unit(seconds, rows)
-        odd = np.zeros(len(rows), bool)
+        odd, is_date = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
         if unit == _DIGITS:
-            numbers, places = np.unique(seconds[rows], return_inverse=True)
-            texts = pl.Series(numbers).cast(pl.String).str.strip_suffix(".0")
-            converted = _strptime(texts, "%Y%m%d" if _middle(numbers) < 1e8 else "%Y%m%d%H%M%S").to_numpy()[places]
-            odd[rows] = np.isnan(converted)
+            is_date[rows] = _each(looks_like_date, seconds[rows])
+            odd = rows & ~is_date
         elif unit != self.format and unit in _PER_SECOND:
+            if unit == "seconds":
+                is_date[rows] = date_like_rows(seconds[rows])
             # A stray number in a smaller unit would pass for January 1970.
-            low = _LATEST_SECONDS * _PER_SECOND[unit] / 1e3 if unit != "seconds" else -np.inf
-            odd = rows & (((seconds < low) & (seconds != 0)) | (seconds >= _LATEST_SECONDS * _PER_SECOND[unit]))
+            low = LARGEST_SECONDS * _PER_SECOND[unit] / 1e3 if unit != "seconds" else -np.inf
+            odd = ((seconds < low) & (seconds != 0)) | (seconds >= LARGEST_SECONDS * _PER_SECOND[unit])
+            odd &= rows & ~is_date
         faults.add(
             odd, lambda row: f"the time {seconds[row]:.16g} is not in {unit}, as most in its column are", way_out
         )
-        if unit == _DIGITS:
-            seconds[rows] = converted
-        elif unit == _SPREADSHEET:
+        _read_digits(seconds, is_date, faults, way_out)
+        if unit == _SPREADSHEET:
             seconds[rows] = np.round((seconds[rows] - _SPREADSHEET_EPOCH) * 86400)
             self.notes.append("The times were read as a spreadsheet's day numbers.")
-        elif unit != "seconds":
+        elif unit not in ("seconds", _DIGITS):
             np.divide(seconds, _PER_SECOND[unit], out=seconds, where=rows)
+        return rows & ~is_date & (unit in _PER_SECOND)
 
     def _unit(self, seconds: Floats, rows: Bools) -> str:
         typical = _middle(seconds[rows & (seconds != 0)])
-        if 1900 <= typical <= 2100:
-            flag = self.options.flag
-            raise Invalid(
-                f"Times such as {typical:.0f} could be years or epoch seconds, so nothing was stored. "
-                f"Say which with {flag('date_format', '%Y')} or {flag('date_format', 'seconds')}."
-            )
-        # As epoch times, these would all lie in 1970 or centuries ahead.
+        # As epoch times, day numbers and dates in digits would all lie in 1970 or centuries ahead.
         if _SPREADSHEET_EPOCH <= typical < 3 * _SPREADSHEET_EPOCH:
             return _SPREADSHEET
-        if 19e6 <= typical < 21e6 or 19e12 <= typical < 21e12:
+        if not looks_like_date(typical):
+            return next((unit for unit, per in _PER_SECOND.items() if typical < LARGEST_SECONDS * per), "seconds")
+        if is_year_first(typical):
             return _DIGITS
-        return next((unit for unit, per in _PER_SECOND.items() if typical < _LATEST_SECONDS * per), "seconds")
+        meaning, pattern = ("years", "%Y") if typical < 1e4 else ("dates", "%Y%m" if typical < 1e6 else "%d%m%Y")
+        flag = self.options.flag
+        raise Invalid(
+            f"Times such as {typical:.0f} could be {meaning} or epoch seconds, so nothing was stored. "
+            f"Say which with a pattern such as {flag('date_format', pattern)}, or {flag('date_format', 'seconds')}."
+        )
+
+
+def _each(function: Callable[[float], float], numbers: Floats) -> Floats:
+    """The function's value for each number, worked out once for those that repeat."""
+    distinct, places = np.unique(numbers, return_inverse=True)
+    return np.array([function(number) for number in distinct.tolist()], np.float64)[places]
+
+
+def _read_digits(seconds: Floats, rows: Bools, faults: Faults, way_out: str) -> None:
+    """Read, in place, the numbers that look like dates."""
+    causes: dict[float, str] = {}
+
+    def read(number: float) -> float:
+        try:
+            return read_time(number)
+        except ValueError as error:
+            causes[number] = f"the time {number:.16g} {error}"
+            return np.nan
+
+    converted = _each(read, seconds[rows])
+    if causes:
+        faults.add(rows & np.isin(seconds, list(causes)), lambda row: causes[seconds[row]], way_out)
+    seconds[rows] = converted
 
 
 def _middle(numbers: Floats) -> float:
