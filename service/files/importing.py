@@ -17,7 +17,7 @@ from priorly.service.files.layout import ITEMS, RATINGS, Layout, find_layout
 from priorly.service.files.options import Options
 from priorly.service.files.ratings import RatingsRead, read_ratings
 from priorly.service.files.sources import Source, open_sources
-from priorly.service.store import events, features, items, state
+from priorly.service.store import events, features, items, local_times, state
 from priorly.service.store.database import Database
 from priorly.service.store.features import Feature
 
@@ -91,6 +91,7 @@ def import_ratings(
         described = _store_items(connection, catalogue, options) if catalogue else None
         ratings = events.write_ratings(connection, read.ratings, advance=stored)
         interactions = events.write_interactions(connection, read.interactions, advance=stored)
+        local_times.move_to_present(connection, *read.ahead, now)
 
     notes = read.notes
     if scale != stored_scale:
