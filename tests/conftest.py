@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
 from tests.deployment import Deployment
-from tests.postgres import Cluster, find_binaries
+from tests.postgres import Cluster, find_binaries, find_pgbouncer
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -52,6 +52,16 @@ def cluster():
         pytest.skip(NO_POSTGRES)
     with Cluster() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def pooler_port(cluster):
+    if not find_pgbouncer():
+        if os.environ.get("REQUIRE_PGBOUNCER"):
+            pytest.fail("REQUIRE_PGBOUNCER is set, but there is no `pgbouncer`")
+        pytest.skip("There is no `pgbouncer`, so the tests behind a pooler are skipped")
+    with cluster.pooler(size=3) as port:
+        yield port
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,12 @@
-"""A throwaway PostgreSQL cluster on loopback."""
+"""A throwaway PostgreSQL cluster on loopback, and a pooler to put before it."""
 
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -16,12 +18,21 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def find_binaries():
     """The folder of initdb and pg_ctl. Debian keeps them off the PATH."""
     if found := shutil.which("initdb"):
         return Path(found).resolve().parent
     installed = Path("/usr/lib/postgresql").glob("*/bin/initdb")
     return max((path.parent for path in installed), key=lambda path: float(path.parent.name), default=None)
+
+
+def find_pgbouncer():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
 
 
 class Cluster:
@@ -60,6 +71,27 @@ class Cluster:
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
+
+    @contextmanager
+    def pooler(self, size):
+        """The port of a PgBouncer in transaction mode, which deals out `size` sessions a database in turn."""
+        port = free_port()
+        (self.folder / "users").write_text(f'"{self.user}" "{self.password or ""}"\n')
+        (self.folder / "pooler.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\nlogfile = pooler.log\n"
+            f"pool_mode = transaction\ndefault_pool_size = {size}\nserver_round_robin = 1\n"
+        )
+        command = [find_pgbouncer(), "--quiet", "pooler.ini"]
+        with subprocess.Popen(command, cwd=self.folder, user=self.owner) as process:
+            try:
+                while not _is_listening(port):
+                    assert process.poll() is None, "PgBouncer did not start"
+                    time.sleep(0.05)
+                yield port
+            finally:
+                process.kill()
 
     def url(self, name="postgres"):
         password = f":{self.password}" if self.password else ""

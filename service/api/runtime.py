@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
@@ -19,6 +20,7 @@ from priorly.service.serving.filters import Filters
 from priorly.service.settings import Settings
 from priorly.service.store import keys, live_errors, state
 from priorly.service.store.database import Database
+from priorly.service.store.scrub import Scrubber
 from priorly.service.store.state import Stamp
 from priorly.service.terms import Role
 
@@ -107,7 +109,12 @@ class Runtime:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         # Asking for a recommender loads a new model, and drops what an erasure outdated, even while nobody asks.
-        steps = ((self.recommender, 0.25), (self._score_arrivals, 2))
+        steps: list[tuple[Callable[[], Awaitable[object]], float]] = [
+            (self.recommender, 0.25),
+            (self._score_arrivals, 2),
+        ]
+        if self.database.file:
+            steps.append((partial(asyncio.to_thread, Scrubber(self.database).step), 0.25))
         tasks = [asyncio.create_task(self._repeat(step, pause)) for step, pause in steps]
         try:
             yield

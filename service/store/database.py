@@ -16,7 +16,7 @@ from priorly.service.settings import Settings
 from priorly.service.store.dialect import DIALECTS, Query
 from priorly.service.store.schema import migrate
 
-_BEFORE_COMMIT = "before commit"
+_BEFORE_COMMIT, _SCRUB = "before commit", "scrub"
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,11 @@ def before_commit(connection: Connection, step: Callable[[Connection], None]) ->
     connection.info[_BEFORE_COMMIT][step] = None
 
 
+def scrub_after_commit(connection: Connection) -> None:
+    """Have what this transaction deletes overwritten in SQLite's files soon after it: see `scrub.Scrubber`."""
+    connection.info[_SCRUB] = True
+
+
 def _parse_url(settings: Settings) -> URL:
     hint = "PRIORLY_DATABASE_URL is sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
     try:
@@ -33,6 +38,8 @@ def _parse_url(settings: Settings) -> URL:
     except (exc.ArgumentError, ValueError):
         raise Invalid(hint) from None
     if url.get_backend_name() in ("postgres", "postgresql"):
+        # Some hosts' pooled URLs carry this option, which is meant for other clients and unknown to libpq.
+        url = url.difference_update_query(["pgbouncer"])
         return url.set(drivername="postgresql+psycopg", password=settings.database_password or url.password)
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite")
@@ -61,6 +68,8 @@ class Database:
         self._mistakes = (driver.ProgrammingError, driver.IntegrityError, driver.DataError)
         # SQLite's own waiting polls, and is unfair; the threads of one process queue here instead.
         self._writer = threading.Lock()
+        self.erasures = 0
+        """How many of this process's transactions have called `scrub_after_commit` and committed."""
         # Connections that `ask` keeps out of the pool, whose bookkeeping costs more than its queries.
         self._idle: list[Any] = []
         self._compile = cache(lambda query: query.compile(self._engine))
@@ -119,18 +128,26 @@ class Database:
         seconds, by default `write_wait`.
         """
         deadline = time.monotonic() + (self.write_wait if wait is None else wait)
-        with ExitStack() as stack:
-            if self.dialect.one_writer:
-                if not self._writer.acquire(timeout=max(0, deadline - time.monotonic())):
-                    raise self._busy()
-                stack.callback(self._writer.release)
-            connection = stack.enter_context(self.reading())
+        with self.writers_turn(deadline - time.monotonic()) as connection:
             self.dialect.begin_write(connection, alone=alone, wait=deadline - time.monotonic())
             steps = connection.info[_BEFORE_COMMIT] = dict[Callable[[Connection], None], None]()
+            connection.info[_SCRUB] = False
             yield connection
             for step in steps:
                 step(connection)
             connection.commit()
+            if connection.info[_SCRUB]:
+                self.erasures += 1
+
+    @contextmanager
+    def writers_turn(self, wait: float) -> Iterator[Connection]:
+        """A connection with no transaction begun. On SQLite, no other thread of this process writes meanwhile."""
+        with ExitStack() as stack:
+            if self.dialect.one_writer:
+                if not self._writer.acquire(timeout=max(0, wait)):
+                    raise self._busy()
+                stack.callback(self._writer.release)
+            yield stack.enter_context(self.reading())
 
     def ask(self, query: Query, parameters: Mapping[str, Any]) -> list[Any]:
         """Run one of a fixed few queries straight on the driver, at a tenth of the cost. For every request's reads."""

@@ -3,7 +3,8 @@
 import sqlite3
 import struct
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
@@ -46,7 +47,9 @@ class _Elements(GenericFunction[str]):
 
 @compiles(_Elements, "postgresql")
 def _postgres_elements(element: _Elements, compiler: SQLCompiler, **options: Any) -> str:
-    return f"json_array_elements_text(CAST({compiler.process(element.clauses, **options)} AS json))"
+    # The limit cuts nothing. Without it the planner takes every list for 100 values, and scans a table for one user.
+    array = f"CAST({compiler.process(element.clauses, **options)} AS json)"
+    return f"(SELECT value FROM json_array_elements_text({array}) LIMIT json_array_length({array}))"
 
 
 def listed(type_: TypeEngine[Any]) -> ColumnElement[Any]:
@@ -139,13 +142,46 @@ class Sqlite:
         connection.exec_driver_sql("BEGIN")
 
     def begin_write(self, connection: Connection, *, alone: bool, wait: float) -> None:
-        driver: Any = connection.connection.driver_connection
-        driver.execute(f"PRAGMA busy_timeout={max(1, int(wait * 1000))}")
-        try:
+        with self._waiting(connection, wait):
             # A deferred transaction that reads and then writes fails at once if another writer came between.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    @contextmanager
+    def _waiting(self, connection: Connection, seconds: float) -> Iterator[None]:
+        driver: Any = connection.connection.driver_connection
+        driver.execute(f"PRAGMA busy_timeout={max(1, int(seconds * 1000))}")
+        try:
+            yield
         finally:
             driver.execute(f"PRAGMA {self._READERS_WAIT}")
+
+    def copy_log(self, connection: Connection) -> None:
+        """Copy what can be copied from the write-ahead log to the database file. This holds nobody up."""
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()
+
+    def empty_log(self, connection: Connection, *, wait: float) -> bool:
+        """Copy the rest, and truncate the log. False if it is still in use after `wait`, for which writers wait too."""
+        with self._waiting(connection, wait):
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+
+    def rewrite(self, connection: Connection, table: Table, *, wait: float) -> None:
+        """Write a table and its indexes onto clean pages, in a transaction of its own.
+
+        A row that moves between pages can leave a copy in a page's unused space, which secure_delete never clears.
+        """
+        connection.exec_driver_sql("PRAGMA temp.secure_delete=ON").one()
+        # With foreign keys off, SQLite clears the table page by page, and leaves alone the rows that refer to it.
+        connection.exec_driver_sql("PRAGMA foreign_keys=OFF")
+        try:
+            self.begin_write(connection, alone=True, wait=wait)
+            connection.exec_driver_sql(f"CREATE TEMP TABLE kept AS SELECT * FROM {table.name}")
+            connection.exec_driver_sql(f"DELETE FROM {table.name}")
+            connection.exec_driver_sql(f"INSERT INTO {table.name} SELECT * FROM kept")
+            connection.exec_driver_sql("DROP TABLE kept")
+            connection.commit()
+        finally:
+            connection.rollback()
+            connection.exec_driver_sql("PRAGMA foreign_keys=ON")
 
     def is_busy(self, error: BaseException) -> bool:
         return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
@@ -183,8 +219,12 @@ class Sqlite:
 
 
 class Postgres:
+    """Keeps no state in a session, since a pooler such as PgBouncer may give each transaction another one."""
+
     one_writer = in_process = False
 
+    # At the default cost, which is that of a spinning disk, the planner scans a table to find a few dozen rows.
+    _PREFER_INDEXES = "SET LOCAL random_page_cost = 1.1"
     _WRITERS_LOCK = int.from_bytes(b"priorly")
     _COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
     _COPY_TRAILER = struct.pack(">h", -1)
@@ -193,23 +233,24 @@ class Postgres:
         # A database that has gone away must be noticed in seconds, not after TCP's quarter of an hour.
         patience = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10, "keepalives_interval": 3}
         defaults = {name: value for name, value in patience.items() if name not in url.query}
-        return {"pool_pre_ping": True, "connect_args": defaults | {"client_encoding": "utf8"}}
+        # A prepared statement belongs to a session: behind a pooler, its name could run another client's query.
+        fixed = {"client_encoding": "utf8", "prepare_threshold": None}
+        return {"pool_pre_ping": True, "connect_args": defaults | fixed}
 
     def configure(self, driver: Any) -> None:
-        # The planner takes every list for 100 values, and at the default cost would scan a table to find one user.
-        driver.execute("SET random_page_cost = 1.1")
-        driver.commit()
+        pass
 
     def prepare(self, connection: Connection) -> None:
         pass
 
     def begin_snapshot(self, connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._PREFER_INDEXES}")
 
     def begin_write(self, connection: Connection, *, alone: bool, wait: float) -> None:
         lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
-        connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
-        connection.exec_driver_sql(f"SELECT {lock}({self._WRITERS_LOCK})")
+        connection.exec_driver_sql(
+            f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._PREFER_INDEXES}; SELECT {lock}({self._WRITERS_LOCK})"
+        )
 
     def is_busy(self, error: BaseException) -> bool:
         return getattr(error, "sqlstate", None) == "40P01"  # deadlock
