@@ -15,6 +15,7 @@ from priorly.service import limits
 from priorly.service.errors import Fault, Invalid
 from priorly.service.store import features, state, users
 from priorly.service.store import tables as t
+from priorly.service.store.database import scrub_after_commit
 from priorly.service.store.dialect import among, dialect_of, listing
 from priorly.service.store.features import Feature
 from priorly.service.store.tables import items
@@ -229,6 +230,7 @@ def purge(connection: Connection, name: str) -> None:
         rows = delete(table).where(table.c.user.in_(select(t.users.c.id)), table.c.item == item)
         affected.update(connection.scalars(rows.returning(table.c.user)).all())
     users.changed(connection, sorted(affected))
+    scrub_after_commit(connection)
     emptied = {"name": None, "title": None, "features": "{}", "hidden": True, "revision": None}
     connection.execute(update(items).where(items.c.id == item).values(**emptied, edition=items.c.edition + 1))
     state.catalogue_changed(connection)

@@ -6,6 +6,7 @@ import numpy as np
 from sqlalchemy import Connection, delete, func, select, update
 
 from priorly.model.data import Bools, Ints
+from priorly.service.store.database import scrub_after_commit
 from priorly.service.store.dialect import among, dialect_of, listing
 from priorly.service.store.state import USER_STAMP, UserStamp
 from priorly.service.store.tables import cursor_users, cursors, interactions, ratings, state, users
@@ -51,6 +52,7 @@ def erase(connection: Connection, name: str) -> None:
         delete(cursors).where(cursors.c.id.in_(select(cursor_users.c.cursor).where(cursor_users.c.user == user.id)))
     )
     connection.execute(delete(users).where(users.c.id == user.id))
+    scrub_after_commit(connection)
     connection.execute(update(state).values(erased_revision=state.c.erased_revision + user.revision + 1))
 
 
