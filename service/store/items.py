@@ -15,6 +15,7 @@ from priorly.service import limits
 from priorly.service.errors import Fault, Invalid
 from priorly.service.store import bare_items, deletions, features, state, users
 from priorly.service.store import tables as t
+from priorly.service.store.database import scrub_after_commit
 from priorly.service.store.dialect import among, dialect_of, listing
 from priorly.service.store.features import Feature
 from priorly.service.store.tables import items
@@ -240,6 +241,7 @@ def purge(connection: Connection, name: str) -> None:
     deletions.record_purge(connection, name, max((at for _, at in removed if at is not None), default=None))
     bare_items.forget_picks(connection, item=item)
     state.count_erasure(connection)
+    scrub_after_commit(connection)
     emptied = {"name": None, "title": None, "features": "{}", "hidden": True, "revision": None}
     connection.execute(update(items).where(items.c.id == item).values(**emptied, edition=items.c.edition + 1))
     state.catalogue_changed(connection)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, delete, func, select, update
 
 from priorly.model.data import Bools, Ints
 from priorly.service.store import bare_items, deletions
+from priorly.service.store.database import scrub_after_commit
 from priorly.service.store.dialect import among, dialect_of, listing
 from priorly.service.store.state import USER_STAMP, UserStamp, count_erasure
 from priorly.service.store.tables import cursor_users, cursors, interactions, ratings, state, users
@@ -85,6 +86,7 @@ def remove(connection: Connection, user: UserStamp) -> None:
         delete(cursors).where(cursors.c.id.in_(select(cursor_users.c.cursor).where(cursor_users.c.user == user.id)))
     )
     connection.execute(delete(users).where(users.c.id == user.id))
+    scrub_after_commit(connection)
     connection.execute(update(state).values(erased_revision=state.c.erased_revision + user.revision + 1))
     # This follows the lock on the state's row, as it does for a writer that confirms an item, or they could deadlock.
     bare_items.forget_picks(connection, user=user.id)
