@@ -1,5 +1,6 @@
 """Item features of every kind as one sparse matrix of tokens."""
 
+import math
 import re
 from bisect import bisect_left
 from collections import Counter
@@ -13,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from priorly.model.data import Features, FeatureValue, Floats, Ints, Kind, infer_kind
+from priorly.model.data import Features, FeatureValue, Floats, Ints, Kind
+from priorly.model.feature_dates import iso_seconds
+from priorly.model.features import infer_kind
 
 MAX_TOKENS = 20_000
 MAX_TOKENS_A_VALUE = 200
@@ -24,6 +27,7 @@ _VOCABULARY_ITEMS = 50_000
 _KNOTS = 32
 # A number lies in two overlapping bins of each width, so that nearer numbers share more tokens.
 _BINS = [(width, shift) for width in (2, 4, 8, 16, 32) for shift in (0, width // 2)]
+_ORDERED = (Kind.NUMBER, Kind.DATE)
 _WORD = re.compile(r"\w+")
 
 
@@ -34,7 +38,7 @@ class Vocabulary:
     names: tuple[str, ...]
     kinds: tuple[str, ...]
     knots: dict[str, list[float]]
-    """For each number feature, the values that cut it into bins."""
+    """For each feature of numbers or dates, the values that cut it into bins."""
     hashes: NDArray[np.uint64]
     """Sorted; one a column."""
     owners: Ints
@@ -52,8 +56,9 @@ class Vocabulary:
         for owner, name in enumerate(names):
             values = [item[name] for item in features if name in item]
             chosen.append(kinds.get(name) or infer_kind(values))
-            if chosen[-1] == Kind.NUMBER:
-                knots[name] = _knots([value for value in values if isinstance(value, int | float)])
+            if chosen[-1] in _ORDERED:
+                numbers = (_as_number(value, chosen[-1]) for value in values)
+                knots[name] = _knots([number for number in numbers if isinstance(number, int | float)])
             seen: Counter[str] = Counter()
             for value, times in Counter(map(_hashable, values)).items():
                 seen.update(_tokens(value, chosen[-1], knots.get(name, [])) * times)
@@ -105,6 +110,13 @@ def _hashable(value: FeatureValue) -> float | str | tuple[str, ...]:
     return value if isinstance(value, str | int | float) else tuple(value)
 
 
+def _as_number(value: FeatureValue, kind: str) -> FeatureValue:
+    """A date as epoch seconds, and anything else as it is."""
+    if kind == Kind.DATE and isinstance(value, str) and not math.isnan(seconds := iso_seconds(value.upper())):
+        return seconds
+    return value
+
+
 def _knots(values: list[float]) -> list[float]:
     """Quantiles, so that neither the unit nor an outlier matters."""
     finite = np.array(values, float)
@@ -119,8 +131,8 @@ def _knots(values: list[float]) -> list[float]:
 
 
 def _tokens(value: FeatureValue, kind: str, knots: list[float]) -> list[str]:
-    if isinstance(value, int | float):
-        if kind != Kind.NUMBER:
+    if isinstance(value := _as_number(value, kind), int | float):
+        if kind not in _ORDERED:
             return [f"{value:.17g}"]
         place = bisect_left(knots, value)
         return [f"{width} {shift} {(place + shift) // width}" for width, shift in _BINS]

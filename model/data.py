@@ -20,7 +20,6 @@ UNKNOWN_ITEM = -1
 
 LABEL_LENGTH = 255
 """The most characters in a label; anything longer is text."""
-_WORDS_OF_A_TEXT = 6
 
 
 class ModelError(ValueError):
@@ -34,17 +33,7 @@ class Kind(StrEnum):
     LABEL = "label"
     LABELS = "labels"
     TEXT = "text"
-
-
-def infer_kind(values: Sequence[FeatureValue]) -> Kind:
-    """The type of a feature, from all the values that it comes with."""
-    if not all(isinstance(value, str | int | float) for value in values):
-        return Kind.LABELS
-    if not isinstance(values[0], str):
-        return Kind.NUMBER
-    words = sum(len(str(value).split()) for value in values)
-    is_long = any(len(str(value)) > LABEL_LENGTH for value in values)
-    return Kind.TEXT if is_long or words >= _WORDS_OF_A_TEXT * len(values) else Kind.LABEL
+    DATE = "date"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from priorly.model import content
 from priorly.model.content import Vocabulary
-from priorly.model.data import Kind, infer_kind
+from priorly.model.data import Kind
 
 
 def likeness(kind, values, asked):
@@ -46,9 +46,10 @@ def test_the_vocabulary_and_the_number_of_weights_are_bounded(monkeypatch):
     assert sorted(np.concatenate(list(groups.values()))) == list(range(30))
 
 
-@pytest.mark.parametrize(
-    ("values", "kind"),
-    [([1, 2.5], Kind.NUMBER), (["film noir"], Kind.LABEL), (["a", ("b",)], Kind.LABELS), (["a b c d e f"], Kind.TEXT)],
-)
-def test_a_features_kind_follows_from_its_values(values, kind):
-    assert infer_kind(values) is kind
+def test_dates_are_learnt_from_as_their_seconds_would_be():
+    days = np.arange("2020-01-01", "2020-04-10", dtype="datetime64[D]")
+    texts, seconds = days.astype(str).tolist(), days.astype("datetime64[s]").astype(float).tolist()
+    asked = [10, 14, 35, 95]
+    same, near, further, far = found = likeness(Kind.DATE, texts, [texts[day] for day in asked])
+    assert same > near > further > far
+    assert_allclose(found, likeness(Kind.NUMBER, seconds, [seconds[day] for day in asked]), rtol=1e-6)
