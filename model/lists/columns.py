@@ -1,0 +1,105 @@
+"""One feature of every item, as arrays that conditions are tested on."""
+
+import math
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorly.model.data import Bools, FeatureValue, Floats, Ints, Kind
+from priorly.model.feature_dates import DateReader, iso_seconds, read_iso, read_period
+from priorly.model.features import read_number
+
+
+def fold(label: str) -> str:
+    """The form in which labels are compared: case, spaces at the ends and the encoding of accents do not count."""
+    return unicodedata.normalize("NFC", label.casefold()).replace("\xa0", " ").strip()
+
+
+class Labels:
+    """Folded labels, numbered as they come. They only grow, so the versions of a column share them.
+
+    A label is read as a number or a date only when a condition first needs that, and only once.
+    """
+
+    def __init__(self, read_date: DateReader) -> None:
+        self.read_date = read_date
+        self.texts: list[str] = []
+        self.codes: dict[str, int] = {}
+        self._numbers: Floats = np.empty(0)
+        self._dates: Floats = np.empty((0, 2))
+
+    def add(self, label: str) -> int:
+        if (text := fold(label)) not in self.codes:
+            self.texts.append(text)
+            self.codes[text] = len(self.codes)
+        return self.codes[text]
+
+    def numbers(self, count: int) -> Floats:
+        """Of the first `count` labels; NaN for one that is no number."""
+        numbers = self._numbers = self._extended(self._numbers, count, read_number)
+        return numbers[:count]
+
+    def dates(self, count: int) -> Floats:
+        """Of the first `count` labels, a row each as a `DateReader` gives it. A year or a month is its start."""
+        dates = self._dates = self._extended(self._dates, count, self._date)
+        return dates[:count]
+
+    def _date(self, text: str) -> tuple[float, float]:
+        return (period.start,) * 2 if (period := read_period(text)) else self.read_date(text)
+
+    def _extended(self, read: Floats, count: int, reader: Callable[[str], object]) -> Floats:
+        if count <= len(read):
+            return read
+        return np.concatenate([read, np.array([reader(text) for text in self.texts[len(read) : count]], float)])
+
+
+@dataclass(frozen=True)
+class Column:
+    """An entry for each value that an item has, and so several for a list of labels."""
+
+    kind: Kind
+    items: Ints
+    values: Floats
+    """A number, a date's epoch seconds, or a label's code."""
+    labels: Labels
+    in_use: Bools
+    """By code: whether any item has that label now."""
+
+    @classmethod
+    def empty(cls, kind: Kind, read_date: DateReader = read_iso) -> "Column":
+        """`read_date` reads the labels that are dates, and the dates in conditions."""
+        return cls(kind, np.empty(0, np.int64), np.empty(0), Labels(read_date), np.empty(0, bool))
+
+    def updated(self, changes: Iterable[tuple[int, FeatureValue | None]]) -> "Column":
+        """With each of these items given a value of the column's type, or none. One thread at a time may call this."""
+        replaced, items, values = [], [], []
+        for item, held in changes:
+            replaced.append(item)
+            for value in [held] if isinstance(held, str | int | float) else held or ():
+                items.append(item)
+                values.append(self._encode(value))
+        kept = ~np.isin(self.items, replaced)
+        all_items = np.concatenate([self.items[kept], np.array(items, np.int64)])
+        all_values = np.concatenate([self.values[kept], np.array(values, float)])
+        in_use = np.zeros(len(self.labels.texts), bool)
+        if self.has_labels:
+            in_use[all_values.astype(np.intp)] = True
+        return Column(self.kind, all_items, all_values, self.labels, in_use)
+
+    @property
+    def has_labels(self) -> bool:
+        return self.kind not in (Kind.NUMBER, Kind.DATE)
+
+    def code(self, label: str) -> int | None:
+        """None unless some item has the label."""
+        code = self.labels.codes.get(fold(label), len(self.in_use))
+        return code if code < len(self.in_use) and self.in_use[code] else None
+
+    def _encode(self, value: float | str) -> float:
+        if self.has_labels:
+            return self.labels.add(str(value))
+        if isinstance(value, str):
+            return iso_seconds(value) if self.kind is Kind.DATE else math.nan
+        return value
