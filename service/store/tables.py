@@ -76,6 +76,7 @@ features = Table(
     Column("name", Text, primary_key=True),
     Column("kind", Text, nullable=False),
     Column("filter_only", Boolean, nullable=False, server_default="0"),
+    Column("typed_by", Text, nullable=False, server_default="values"),
 )
 
 # Ratings and interactions have no foreign keys, which would slow an import several times over. Every writer locks its
