@@ -8,6 +8,7 @@ import numpy as np
 from priorly.model import lists
 from priorly.model.data import UNKNOWN_ITEM, Bools, Floats, Ints
 from priorly.model.predictor import Predictions
+from priorly.service.api.schemas.items import Condition
 from priorly.service.api.schemas.lists import ListOptions
 from priorly.service.errors import NotFound
 from priorly.service.serving.entries import Entry, prediction_entries
@@ -67,7 +68,7 @@ class Recommender:
         return prediction_entries(self.view, [people[index] for index in who.tolist()], rows, items, predictions)
 
     def allowed(
-        self, where: Sequence[str] = (), exclude: Sequence[str] = (), candidates: Sequence[str] | None = None
+        self, where: Sequence[Condition] = (), exclude: Sequence[str] = (), candidates: Sequence[str] | None = None
     ) -> Bools:
         """By row: the visible items that pass. Ids that are not in the catalogue are ignored."""
         view = self.view

@@ -3,12 +3,9 @@
 import math
 import re
 from datetime import UTC, datetime
-from typing import TypeAlias
 
-from priorly.model.data import Kind
+from priorly.model.features import Value
 from priorly.service import limits
-
-Value: TypeAlias = int | float | str | list[str]
 
 EARLIEST = datetime(1000, 1, 1, tzinfo=UTC).timestamp()
 LATEST = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
@@ -97,18 +94,3 @@ def check_feature(value: object) -> Value:
             raise ValueError(f"a list has at most {limits.LABELS_PER_FEATURE:,} labels, not {len(value):,}")
         return [check_text(str(label), "a label", limits.LABEL_LENGTH) for label in value]
     raise ValueError(f"a feature is a number, a label, a list of labels or text, not {quoted(value)}")
-
-
-def conform(name: str, value: Value, kind: Kind) -> Value:
-    """The value as its feature's type holds it: a lone label is a list of one."""
-    if kind is Kind.LABELS and isinstance(value, str):
-        return [check_text(value, "a label", limits.LABEL_LENGTH)]
-    fits, holds = {
-        Kind.NUMBER: (isinstance(value, int | float), "numbers"),
-        Kind.LABEL: (isinstance(value, str), "one label an item"),
-        Kind.LABELS: (isinstance(value, list), "lists of labels"),
-        Kind.TEXT: (isinstance(value, str), "text"),
-    }[kind]
-    if not fits:
-        raise ValueError(f"the feature {name!r} holds {holds}, not {quoted(value)}: convert it, or use a new name")
-    return value

@@ -106,7 +106,7 @@ class Recommender:
 
         `items` has an `item_id`, and every other column as a feature. `columns` gives other names for "user", "item",
         "rating" and "time". `scale` is from the lowest rating to the highest unless given. `types` says which
-        features are a "number", a "label", "labels" or "text", where their values would mislead.
+        features are a "number", a "date", a "label", "labels" or "text", where their values would mislead.
         """
         given = read_ratings(ratings, columns)
         described, features = ([], []) if items is None else read_items(items, columns)

@@ -58,6 +58,15 @@ class Admin:
         """Keep the model from learning from a feature, such as a price, or let it again."""
         return self._call(Feature, "PATCH", path("/v1/admin/features/{}", feature), body={"filter_only": filter_only})
 
+    def set_feature_type(self, feature: str, type: str, *, date_format: str | None = None) -> Feature:
+        """Make a feature a number, date, label, labels or text, and convert its stored values."""
+        body = given({"type": type, "date_format": date_format})
+        return self._call(Feature, "PATCH", path("/v1/admin/features/{}", feature), body=body, patient=True)
+
+    def delete_feature(self, feature: str) -> None:
+        """Remove a feature from every item."""
+        self._send("DELETE", path("/v1/admin/features/{}", feature), patient=True)
+
     # Trainings and models
 
     def train(self, *, quick: bool = False, timeout: float | None = 3600) -> Training:

@@ -31,7 +31,7 @@ from priorly.service.client import batches
 from priorly.service.client.admin import Admin
 from priorly.service.client.encoding import Id, Row, Time, given, path, plain
 from priorly.service.client.errors import ApiError, BadInput, Unreachable
-from priorly.service.client.options import AudienceOptions, ItemFields, ListOptions, Narrowing, Visitor
+from priorly.service.client.options import AudienceOptions, ItemFields, ListOptions, Narrowing, Visitor, Where
 from priorly.service.client.transport import Transport, follow
 
 _RATING = "/v1/users/{}/ratings/{}"
@@ -202,7 +202,7 @@ class Client:
     def item(self, item: Id) -> Item:
         return self._call(Item, "GET", path(_ITEM, item))
 
-    def items(self, words: str = "", *, where: Iterable[str] = (), hidden: bool | None = None) -> Iterator[Item]:
+    def items(self, words: str = "", *, where: Where = (), hidden: bool | None = None) -> Iterator[Item]:
         """The items that have these words in their title or id, and pass `where`."""
         for page in self._pages(ItemPage, "/v1/items", q=words, where=plain(where), hidden=hidden):
             yield from page.items

@@ -1,5 +1,6 @@
 """Python values as paths and JSON."""
 
+import json
 from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
@@ -45,6 +46,17 @@ def path(template: str, *ids: Id) -> str:
         return template.format(*(quote(check_id(plain(id_)), safe="") for id_ in ids))
     except ValueError as error:
         raise BadInput(str(error)) from None
+
+
+def parameters(query: Mapping[str, Any]) -> dict[str, Any]:
+    """The options for a URL, in which an object is JSON text."""
+
+    def flat(value: Any) -> Any:
+        if isinstance(value, list):
+            return [flat(part) for part in value]
+        return json.dumps(value, separators=(",", ":")) if isinstance(value, dict) else value
+
+    return {name: flat(value) for name, value in given(query).items()}
 
 
 def given(values: Mapping[str, Any]) -> dict[str, Any]:

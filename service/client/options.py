@@ -1,17 +1,20 @@
 """The keyword options that several methods share. Each is the API's field of the same name."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypedDict
+from datetime import date
+from typing import Any, TypedDict
 
 from priorly.service.client.encoding import Id, Row, Time
 from priorly.service.terms import Strategy
 
 Visitor = Mapping[Id, float] | Mapping[str, float] | Mapping[int, float] | Iterable[Row]
 """Someone who is not stored: a rating by item, or rows of `item_id`, `rating` and perhaps `rated_at`."""
+Where = Iterable[str | Mapping[str, Any]]
+"""Conditions that must all hold. Each is text such as `year>=1980`, or `{"any": [...]}`."""
 
 
 class Narrowing(TypedDict, total=False):
-    where: Iterable[str]
+    where: Where
     exclude: Iterable[Id]
 
 
@@ -33,7 +36,7 @@ class AudienceOptions(ListOptions, total=False):
 
 class ItemFields(TypedDict, total=False):
     title: str | None
-    features: Mapping[str, float | str | Iterable[str] | None]
+    features: Mapping[str, float | str | date | Iterable[str] | None]
     hidden: bool
 
 
@@ -55,4 +58,5 @@ class RatingFileOptions(FileOptions, total=False):
 
 class ItemFileOptions(FileOptions, total=False):
     types: str
+    date_format: str
     hide_missing: bool

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from priorly.service import limits
 from priorly.service.api.schemas.base import Problem
-from priorly.service.client.encoding import given
+from priorly.service.client.encoding import parameters
 from priorly.service.client.errors import ApiError, BadInput, Unreachable
 
 Answer = TypeVar("Answer", bound=BaseModel)
@@ -87,7 +87,7 @@ class Transport:
             request = self._http.build_request(
                 method,
                 path,
-                params=given(query or {}),
+                params=parameters(query or {}),
                 content=content() if content else encoded,
                 headers={"Content-Type": "application/octet-stream" if content else "application/json"},
                 timeout=httpx.Timeout(None if patient else self._timeout, connect=self._timeout),

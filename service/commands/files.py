@@ -95,8 +95,9 @@ def import_items(
     ] = None,
     types: Annotated[
         str | None,
-        typer.Option(metavar="NAME=TYPE,...", help="The type of new features: number, label, labels or text."),
+        typer.Option(metavar="NAME=TYPE,...", help="The type of new features: number, date, label, labels or text."),
     ] = None,
+    date_format: DateFormat = None,
     part: Part = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
@@ -112,6 +113,7 @@ def import_items(
         hide_missing=hide_missing,
         columns=columns,
         types=types,
+        date_format=date_format,
         part=part,
         encoding=encoding,
         decimal=decimal,

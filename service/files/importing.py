@@ -164,7 +164,9 @@ def _items_beside(
 
 
 def _store_items(connection: Connection, catalogue: ItemsRead, options: Options) -> ItemsImported:
-    outcome = items.write(connection, catalogue.changes, show_missing=options.hide_missing, kinds=catalogue.kinds)
+    outcome = items.write(
+        connection, catalogue.changes, show_missing=options.hide_missing, kinds=catalogue.kinds, chosen=catalogue.chosen
+    )
     repeated = len(catalogue.changes) - sum(_counts(outcome).values())
     return ItemsImported(
         **_counts(outcome),

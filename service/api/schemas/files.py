@@ -38,6 +38,7 @@ class RatingsUpload(Upload):
 
 
 class ItemsUpload(Upload):
+    date_format: _Text = Field(None, description="`day-first`, `month-first`, or a pattern: `%d/%m/%Y`.")
     types: _Text = Field(None, description="The type of new features, as in `size=label,tags=labels`.")
     hide_missing: bool = Field(
         False, description="The file is the whole catalogue: hide what it lacks, until it is back."
