@@ -1,36 +1,67 @@
-"""The names of features. A name is known for good once used, with its type."""
+"""The names of features, each with its type. A name is known from its first use until an admin deletes it."""
 
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import NamedTuple
+from urllib.parse import quote
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from priorly.model.data import Kind
 from priorly.service import limits
-from priorly.service.errors import Invalid, NotFound
-from priorly.service.store import state
+from priorly.service.errors import Invalid
+from priorly.service.store import state, trainings
+from priorly.service.store.database import before_commit
 from priorly.service.store.dialect import dialect_of
 from priorly.service.store.tables import features
 
 
+class TypedBy(StrEnum):
+    """Where a feature's type comes from."""
+
+    NOTHING = "nothing"
+    """It has been named, but has had no value. Its `kind` is a placeholder."""
+    VALUES = "values"
+    CHOICE = "choice"
+    """An admin or an import stated it, so it never changes by itself."""
+
+
 class Feature(NamedTuple):
-    kind: Kind
-    filter_only: bool
+    kind: Kind = Kind.LABEL
+    filter_only: bool = False
+    typed_by: TypedBy = TypedBy.NOTHING
+
+    @property
+    def is_typed(self) -> bool:
+        return self.typed_by is not TypedBy.NOTHING
+
+
+def how_to_retype(name: str, type_: str = "...") -> str:
+    """The request that changes a feature's type, for messages."""
+    return f'PATCH /v1/admin/features/{quote(name, safe="")} {{"type": {type_}}}'
 
 
 def known(connection: Connection) -> dict[str, Feature]:
-    rows = connection.execute(select(features)).all()
-    return {name: Feature(Kind(kind), filter_only) for name, kind, filter_only in sorted(map(tuple, rows))}
+    rows = sorted(map(tuple, connection.execute(select(features)).all()))
+    return {name: Feature(Kind(kind), filter_only, TypedBy(typed_by)) for name, kind, filter_only, typed_by in rows}
 
 
 def declare(connection: Connection, kinds: Mapping[str, Kind]) -> dict[str, Feature]:
-    """Add the names that are new. Returns all that are known: another writer may have typed one first."""
-    if kinds:
-        rows = [{"name": name, "kind": kind.value} for name, kind in sorted(kinds.items())]
-        connection.execute(dialect_of(connection).insert(features).on_conflict_do_nothing(), rows)
-        state.catalogue_changed(connection)
-    declared = known(connection)
-    if len(declared) > limits.FEATURE_NAMES:
+    """Type the features that have no type yet. Returns all that are known: another writer may have typed one first."""
+    insert = dialect_of(connection).insert(features)
+    statement = insert.on_conflict_do_update(
+        index_elements=[features.c.name],
+        set_={"kind": insert.excluded.kind, "typed_by": insert.excluded.typed_by},
+        where=features.c.typed_by == TypedBy.NOTHING.value,
+    )
+    rows = [{"name": name, "kind": kinds[name].value, "typed_by": TypedBy.VALUES.value} for name in sorted(kinds)]
+    connection.execute(statement, rows)
+    state.catalogue_changed(connection)
+    return _counted(connection)
+
+
+def _counted(connection: Connection) -> dict[str, Feature]:
+    if len(declared := known(connection)) > limits.FEATURE_NAMES:
         raise Invalid(
             f"A catalogue has at most {limits.FEATURE_NAMES:,} feature names. "
             "Put tags in one list of labels, not in a feature each."
@@ -38,9 +69,40 @@ def declare(connection: Connection, kinds: Mapping[str, Kind]) -> dict[str, Feat
     return declared
 
 
-def set_filter_only(connection: Connection, name: str, filter_only: bool) -> Feature:
-    statement = update(features).where(features.c.name == name).values(filter_only=filter_only)
-    if (kind := connection.scalar(statement.returning(features.c.kind))) is None:
-        raise NotFound(f"No item has had a feature {name!r}. Known: {', '.join(known(connection)) or 'none'}.")
+def put(connection: Connection, name: str, feature: Feature) -> None:
+    """Create or replace a feature. Its values are the caller's to convert."""
+    row = {"kind": feature.kind.value, "filter_only": feature.filter_only, "typed_by": feature.typed_by.value}
+    insert = dialect_of(connection).insert(features).values(name=name, **row)
+    connection.execute(insert.on_conflict_do_update(index_elements=[features.c.name], set_=row))
+    _counted(connection)
     state.catalogue_changed(connection)
-    return Feature(Kind(kind), filter_only)
+
+
+def holds_the_same(kind: Kind, other: Kind) -> bool:
+    """Whether a feature can go from one type to the other with its values as they are."""
+    return kind is other or {kind, other} == {Kind.LABEL, Kind.TEXT}
+
+
+def adjust(connection: Connection, name: str, before: Feature, after: Feature) -> None:
+    """Give a feature a type that holds the same values. A guess never overrules what another writer has chosen."""
+    statement = update(features).where(features.c.name == name)
+    if after.typed_by is not TypedBy.CHOICE:
+        statement = statement.where(features.c.typed_by != TypedBy.CHOICE.value)
+    connection.execute(statement.values(kind=after.kind.value, typed_by=after.typed_by.value))
+    state.catalogue_changed(connection)
+    if after.kind is not before.kind and not after.filter_only:
+        retrain(connection)
+
+
+def remove(connection: Connection, name: str) -> None:
+    connection.execute(delete(features).where(features.c.name == name))
+    state.catalogue_changed(connection)
+
+
+def retrain(connection: Connection) -> None:
+    """Queue a training as the transaction ends, since that takes a lock which a long import must not hold."""
+    before_commit(connection, _refit)
+
+
+def _refit(connection: Connection) -> None:
+    trainings.refit(connection, "the features to learn from changed")

@@ -1,26 +1,31 @@
 """The catalogue."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, true, update
 
-from priorly.model.data import Ints, Kind, infer_kind
+from priorly.model.data import Ints, Kind
+from priorly.model.feature_dates import AmbiguousDates
+from priorly.model.features import Misfit, Typer, Value, infer_kind, is_text, outgrows_labels
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid
+from priorly.service.spelled_dates import read_spelled_date
 from priorly.service.store import features, state, users
 from priorly.service.store import tables as t
 from priorly.service.store.dialect import among, dialect_of, listing
-from priorly.service.store.features import Feature
+from priorly.service.store.features import Feature, TypedBy
 from priorly.service.store.tables import items
-from priorly.service.values import Value, conform
 
 _CHUNK = 20_000
+_SAMPLE = 1_000
+"""The items whose stored labels help to decide whether a feature has become text."""
 
 
 class Keep(Enum):
@@ -77,9 +82,19 @@ def find(connection: Connection, names: Sequence[str], *, lock: bool = False) ->
 
 def scan(connection: Connection) -> Iterator[Item]:
     """Every item, in the order of creation, in bounded memory."""
-    query = _ITEM.where(items.c.name.is_not(None)).order_by(items.c.id)
+    return _scan(connection, items.c.name.is_not(None), _CHUNK)
+
+
+def having(connection: Connection, feature: str, chunk: int = _CHUNK) -> Iterator[Item]:
+    """The same, of the items that have a feature."""
+    mentions = items.c.features.contains(to_json(feature).decode(), autoescape=True)
+    return (item for item in _scan(connection, mentions, chunk) if feature in item.features)
+
+
+def _scan(connection: Connection, condition: ColumnElement[bool], chunk: int) -> Iterator[Item]:
+    query = _ITEM.where(condition).order_by(items.c.id)
     after = 0
-    while rows := connection.execute(query.where(items.c.id > after).limit(_CHUNK)).all():
+    while rows := connection.execute(query.where(items.c.id > after).limit(chunk)).all():
         yield from map(_item, rows)
         after = rows[-1][0]
 
@@ -127,22 +142,30 @@ def write(
     replace: bool = False,
     show_missing: bool = False,
     kinds: Mapping[str, Kind] | None = None,
+    chosen: Collection[str] = (),
 ) -> Outcome:
     """Apply the changes in order, merging by feature unless `replace`.
 
-    `show_missing` shows those of the items that `hide_all_but` hid. `kinds` types new features ahead of a guess.
+    `show_missing` shows those of the items that `hide_all_but` hid. `kinds` types new features ahead of a guess,
+    and those that are `chosen` keep that type whatever values come.
     """
     names = list(dict.fromkeys(change.name for change in changes))
     _, created = _create_missing(connection, names)
     before = find(connection, names, lock=True)
-    known = _declare_features(connection, changes, kinds or {})
+    values: dict[str, list[Value]] = defaultdict(list)
+    for change in changes:
+        for name, value in change.features.items():
+            if value is not None:
+                values[name].append(value)
+    known = _type_features(connection, values, kinds or {}, chosen, changes)
+    typers = {name: Typer(name, known[name].kind, given, read_spelled_date) for name, given in values.items()}
 
     after, faults = dict(before), []
     if show_missing:
         after |= {name: item._replace(hidden=False, missing=False) for name, item in before.items() if item.missing}
     for index, change in enumerate(changes):
         try:
-            after[change.name] = _apply(after[change.name], change, known, replace)
+            after[change.name] = _apply(after[change.name], change, typers, replace)
         except ValueError as error:
             faults.append(Fault(str(error), index, "features"))
     if faults:
@@ -150,49 +173,97 @@ def write(
         raise Invalid(f"Item {first!r}: {faults[0].detail}.", faults[: limits.FAULTS_SHOWN])
 
     changed = [item for item in after.values() if item != before[item.name]]
-    for start in range(0, len(changed), _CHUNK):
-        rows = [
-            {
-                "item": item.id,
-                "title": item.title,
-                "features": to_json(item.features).decode(),
-                "hidden": item.hidden,
-                "missing": item.missing,
-                "edition": item.edition + (item.description(known) != before[item.name].description(known)),
-            }
-            for item in changed[start : start + _CHUNK]
-        ]
-        connection.execute(update(items).where(items.c.id == bindparam("item")).values(revision=None), rows)
-        state.catalogue_changed(connection)
+    save(
+        connection,
+        (
+            item._replace(edition=item.edition + (item.description(known) != before[item.name].description(known)))
+            for item in changed
+        ),
+    )
     updated = len({item.name for item in changed}.difference(created))
     return Outcome(len(created), updated, len(names) - len(created) - updated)
 
 
-def _declare_features(
-    connection: Connection, changes: Sequence[Change], kinds: Mapping[str, Kind]
+def save(connection: Connection, changed: Iterable[Item]) -> int:
+    """Store items that exist, and that no other writer can be changing. Returns how many."""
+    count, pending = 0, iter(changed)
+    while rows := [
+        {
+            "item": item.id,
+            "title": item.title,
+            "features": to_json(item.features).decode(),
+            "hidden": item.hidden,
+            "missing": item.missing,
+            "edition": item.edition,
+        }
+        for item in islice(pending, _CHUNK)
+    ]:
+        connection.execute(update(items).where(items.c.id == bindparam("item")).values(revision=None), rows)
+        state.catalogue_changed(connection)
+        count += len(rows)
+    return count
+
+
+def _type_features(
+    connection: Connection,
+    values: Mapping[str, list[Value]],
+    kinds: Mapping[str, Kind],
+    chosen: Collection[str],
+    changes: Sequence[Change],
 ) -> dict[str, Feature]:
+    """Type the features that are new, and make text of labels that have grown long. Returns all that are known."""
     known = features.known(connection)
-    new: dict[str, list[Value]] = defaultdict(list)
-    for change in changes:
-        for name, value in change.features.items():
-            if value is not None and name not in known:
-                new[name].append(value)
-    if not new:
-        return known
-    return features.declare(connection, {name: kinds.get(name) or infer_kind(values) for name, values in new.items()})
+    new = {
+        name: kinds.get(name) or infer_kind(values.get(name, []), read_spelled_date)
+        for name in {*values, *chosen}
+        if not known.get(name, Feature()).is_typed
+    }
+    if new:
+        known = features.declare(connection, new)
+    for name in sorted({*values, *chosen}):
+        before = after = known[name]
+        if name in chosen:
+            if features.holds_the_same(before.kind, kinds[name]):
+                after = before._replace(kind=kinds[name], typed_by=TypedBy.CHOICE)
+        elif before.kind is Kind.LABEL and before.typed_by is TypedBy.VALUES and name not in new:
+            after = (
+                before._replace(kind=Kind.TEXT) if _has_become_text(connection, name, values[name], changes) else before
+            )
+        if after != before:
+            features.adjust(connection, name, before, after)
+    return known
 
 
-def _apply(item: Item, change: Change, known: Mapping[str, Feature], replace: bool) -> Item:
-    merged = {} if replace else dict(item.features)
-    for name, value in change.features.items():
-        if value is None:
-            merged.pop(name, None)
-        else:
-            merged[name] = conform(name, value, known[name].kind)
+def _has_become_text(connection: Connection, name: str, values: Sequence[Value], changes: Sequence[Change]) -> bool:
+    if not is_text(texts := {value for value in values if isinstance(value, str)}):
+        return False
+    replaced = {change.name for change in changes if name in change.features}
+    sample = islice(having(connection, name, _SAMPLE), _SAMPLE)
+    return outgrows_labels(texts, (str(item.features[name]) for item in sample if item.name not in replaced))
+
+
+def merge(held: Mapping[str, Value], given: Mapping[str, Value | None]) -> dict[str, Value]:
+    """An item's features after a change, in which None removes one. Raises ValueError if they pass a limit."""
+    merged = {name: value for name, value in {**held, **given}.items() if value is not None}
     if len(merged) > limits.FEATURES_PER_ITEM:
         raise ValueError(f"an item has at most {limits.FEATURES_PER_ITEM} features, not {len(merged)}")
     if len(to_json(merged)) > limits.FEATURE_BYTES_PER_ITEM:
         raise ValueError(f"an item's features take at most {limits.FEATURE_BYTES_PER_ITEM:,} bytes as JSON")
+    return merged
+
+
+def _conform(typer: Typer, value: Value) -> Value:
+    try:
+        return typer.conform(value)
+    except AmbiguousDates as error:
+        raise ValueError(f"in {typer.name!r}, the date {error}: write it as YYYY-MM-DD") from None
+    except Misfit as error:
+        raise ValueError(f"{error}: convert it, or change the type with {features.how_to_retype(typer.name)}") from None
+
+
+def _apply(item: Item, change: Change, typers: Mapping[str, Typer], replace: bool) -> Item:
+    given = {name: None if value is None else _conform(typers[name], value) for name, value in change.features.items()}
+    merged = merge({} if replace else item.features, given)
     title = item.title if change.title is Keep.TITLE else change.title
     hidden, missing = (item.hidden, item.missing) if change.hidden is None else (change.hidden, False)
     return Item(item.id, item.name, title, merged, hidden, missing, item.edition)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import numpy as np
 from fastapi import Query
+from pydantic import AfterValidator
 from sqlalchemy import Connection
 
 from priorly.service.api.paging import position, split_page
@@ -21,8 +22,9 @@ from priorly.service.api.schemas.items import (
     ItemSearch,
 )
 from priorly.service.errors import Invalid, NotFound
-from priorly.service.store import features, items, trainings
+from priorly.service.store import features, items, retyping
 from priorly.service.terms import Role
+from priorly.service.values import check_feature_name
 
 router = keyed_router("items")
 
@@ -112,26 +114,31 @@ async def list_items(call: Call, query: Annotated[ItemSearch, Query()]) -> ItemP
 
 
 def _feature(name: str, feature: features.Feature) -> Feature:
-    return Feature(name=name, type=feature.kind, filter_only=feature.filter_only)
+    return Feature(name=name, type=feature.kind if feature.is_typed else None, filter_only=feature.filter_only)
 
 
 @router.get("/features", openapi_extra=needs(Role.READ))
 async def list_features(call: Call) -> Features:
-    """Every feature name that has been used, with its type."""
+    """Every feature's name, with its type."""
     return Features(features=[_feature(*named) for named in (await call.runtime.read(features.known)).items()])
 
 
 @router.patch("/admin/features/{name}", openapi_extra=needs(Role.ADMIN))
-async def patch_feature(call: Call, name: PathId, body: FeatureChange) -> Feature:
-    """Mark a feature as for filters only, or let the model learn from it again. A change queues a training."""
+async def patch_feature(
+    call: Call, name: Annotated[PathId, AfterValidator(check_feature_name)], body: FeatureChange
+) -> Feature:
+    """Set a feature's type, or whether it is for filters only, even before its first value.
+
+    Stored values are converted, all or none. A change of what the model learns from queues a training.
+    """
 
     def change(connection: Connection) -> features.Feature:
-        before, after = (
-            features.known(connection).get(name),
-            features.set_filter_only(connection, name, body.filter_only),
-        )
-        if before != after:
-            trainings.refit(connection, "the features to learn from changed")
-        return after
+        return retyping.change(connection, name, kind=body.type, order=body.date_format, filter_only=body.filter_only)
 
-    return _feature(name, await call.runtime.write(change))
+    return _feature(name, await call.runtime.write(change, alone=True))
+
+
+@router.delete("/admin/features/{name}", status_code=204, openapi_extra=needs(Role.ADMIN))
+async def delete_feature(call: Call, name: PathId) -> None:
+    """Remove a feature from every item, and forget its name and type. It may be repeated."""
+    await call.runtime.write(lambda connection: retyping.delete(connection, name), alone=True)

@@ -4,13 +4,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from priorly.model.data import Kind
 from priorly.service.errors import Invalid
 from priorly.service.serving.filters import Filters
 from priorly.service.serving.view import build_view
-from priorly.service.store import items
+from priorly.service.store import items, retyping
 
 SIGNS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-LABELS = st.sampled_from(["a", "b", "a=b", "", "10"])
+LABELS = st.sampled_from(["a", "b", "a=b", "", "c d"])
 FEATURES = st.fixed_dictionaries(
     {},
     optional={
@@ -75,6 +76,14 @@ def test_a_view_kept_up_by_changes_filters_as_a_plain_scan_does(stocked, steps):
 def test_a_bad_condition_is_refused_with_its_cause(stocked, condition, cause):
     with pytest.raises(Invalid, match=cause):
         Filters(stocked).passing(build_view(stocked, None, None, 0).catalogue, [condition])
+
+
+def test_a_request_that_began_before_a_change_of_type_is_answered_by_the_new_one(stocked):
+    catalogue = build_view(stocked, None, None, 0).catalogue
+    with stocked.writing(alone=True) as connection:
+        retyping.change(connection, "n", kind=Kind.LABELS)
+        retyping.delete(connection, "tags")
+    assert Filters(stocked).passing(catalogue, ["n=1|x", "tags!=a"])[catalogue.ids["seed"]]
 
 
 def test_spaces_around_the_sign_are_not_part_of_the_value(stocked):

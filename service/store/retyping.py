@@ -1,0 +1,75 @@
+"""Change or delete a feature in every item. Each needs a transaction that runs alone."""
+
+from collections.abc import Callable
+
+from sqlalchemy import Connection
+
+from priorly.model.data import Kind
+from priorly.model.feature_dates import AmbiguousDates, DateOrder, read_dates
+from priorly.model.features import Typer, Value
+from priorly.service.errors import Invalid
+from priorly.service.spelled_dates import read_spelled_date
+from priorly.service.store import features, items
+from priorly.service.store.features import Feature, TypedBy
+from priorly.service.values import check_feature, quoted
+
+
+def change(
+    connection: Connection,
+    name: str,
+    *,
+    kind: Kind | None = None,
+    order: DateOrder | None = None,
+    filter_only: bool | None = None,
+) -> Feature:
+    """Set what is given, also of a feature that no item has yet. A value that does not convert refuses it all."""
+    after = before = features.known(connection).get(name, Feature())
+    if kind is not None:
+        after = after._replace(kind=kind, typed_by=TypedBy.CHOICE)
+    if filter_only is not None:
+        after = after._replace(filter_only=filter_only)
+    features.put(connection, name, after)
+    if after.kind is not before.kind or after.filter_only != before.filter_only:
+        convert = _converter(connection, name, after.kind, order) if after.kind is not before.kind else None
+        _rewrite(connection, name, convert or (lambda value: value), not (before.filter_only and after.filter_only))
+    return after
+
+
+def delete(connection: Connection, name: str) -> None:
+    if feature := features.known(connection).get(name):
+        _rewrite(connection, name, lambda value: None, not feature.filter_only)
+        features.remove(connection, name)
+
+
+def _converter(
+    connection: Connection, name: str, kind: Kind, order: DateOrder | None
+) -> Callable[[Value], Value | None]:
+    texts: list[str] = []
+    if kind is Kind.DATE:
+        values = (item.features[name] for item in items.having(connection, name))
+        texts = sorted({text for value in values for text in (value if isinstance(value, list) else [str(value)])})
+        try:
+            read_dates(texts, read_spelled_date, order)
+        except AmbiguousDates as error:
+            raise Invalid(
+                f'The date {error}, so nothing was changed. Say which with "date_format": "day-first" or "month-first".'
+            ) from None
+    return Typer(name, kind, texts, read_spelled_date, order).convert
+
+
+def _rewrite(connection: Connection, name: str, convert: Callable[[Value], Value | None], is_learnt: bool) -> None:
+    """With `is_learnt`, each item gets a new edition: one that has no ratings is then placed anew at once."""
+
+    def rewritten(item: items.Item) -> items.Item:
+        try:
+            value = convert(item.features[name])
+            merged = items.merge(item.features, {name: None if value is None else check_feature(value)})
+        except ValueError as error:
+            raise Invalid(
+                f"Item {item.name!r} has {quoted(item.features[name])}, which does not convert: {error}. "
+                "Nothing was changed. Mend or remove that value, and try again."
+            ) from None
+        return item._replace(features=merged, edition=item.edition + is_learnt)
+
+    if items.save(connection, map(rewritten, items.having(connection, name))) and is_learnt:
+        features.retrain(connection)
