@@ -1,5 +1,7 @@
 """Read and check a table of items."""
 
+import json
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
@@ -7,20 +9,24 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from priorly.model.data import Kind
+from priorly.model.feature_dates import EPOCH_SECONDS, is_iso, to_iso
+from priorly.model.features import Value, is_text, read_number
 from priorly.service import limits as item_limits
 from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
-from priorly.service.files.cells import doubts, unguard
+from priorly.service.files.cells import doubts, is_no_date, unguard
 from priorly.service.files.faults import Faults
 from priorly.service.files.features import Column, is_nested, split_type
 from priorly.service.files.formats.table import Table, as_text
 from priorly.service.files.layout import Layout, plain
 from priorly.service.files.options import Options
-from priorly.service.store.features import Feature
+from priorly.service.files.times import Times
+from priorly.service.store.features import Feature, holds_the_same, how_to_retype
 from priorly.service.store.items import Change, Keep
-from priorly.service.values import Value, check_feature_name, check_id, check_title, quoted
+from priorly.service.values import check_feature_name, check_id, check_title, quoted
 
 _YEAR_IN_TITLE = re.compile(r"\((\d{4})(?:[-–]\d*)?\)(?: \(V\))?\s*$")
 _TOTALS = ("total", "totals", "total:", "grand total", "sum", "average", "summe", "gesamt")
@@ -34,6 +40,8 @@ Cells = dict[int, Any]
 class ItemsRead:
     changes: list[Change]
     kinds: dict[str, Kind]
+    chosen: set[str]
+    """The features whose type was stated, and not told from their cells."""
     named: list[str]
     """Every id in the file, those of bad rows too."""
     has_nameless_rows: bool
@@ -122,6 +130,7 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
 
     features: list[dict[str, Value | None]] = [{} for _ in range(count)]
     kinds: dict[str, Kind] = {}
+    chosen = set[str]()
     stated, existing = options.kinds(), {plain(name): name for name in known}
     columns = _feature_columns(table, layout, sheet, titles, notes)
     if unknown := set(map(plain, stated)) - {plain(split_type(header)[0]) for header, *_ in columns}:
@@ -133,11 +142,15 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
             name = existing.get(plain(name) or name, name)
         _check_name(name, kinds, table)
         kind = stated.get(plain(name), marked)
-        if name in known and kind not in (None, known[name].kind):
+        stored = known[name].kind if known.get(name, Feature()).is_typed else None
+        if kind and stored and not holds_the_same(stored, kind):
             raise Invalid(
-                f"The feature {name!r} has the type {known[name].kind} for good. Rename the column to make it {kind}."
+                f"The feature {name!r} has the type {stored}. To make it {kind}, rename the column, "
+                f"or first convert what is stored with {how_to_retype(name, json.dumps(kind))}."
             )
-        kind = known[name].kind if name in known else kind or usual
+        if kind or (usual is Kind.LABEL and not stored):
+            chosen.add(name)
+        kind = kind or stored or usual
         column = Column(
             name,
             list(cells.values()),
@@ -149,7 +162,9 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
         )
         kinds[name] = column.kind
         way_out = None
-        if column.kind is Kind.NUMBER and name not in known:
+        if column.kind is Kind.DATE:
+            cells = cells | _respelled(name, cells, faults, options, notes, is_new=not stored)
+        if column.kind is Kind.NUMBER and not stored:
             way_out = (
                 f"If a column holds labels and not numbers, say so as in {options.flag('types', f'{name}=label')}."
             )
@@ -157,12 +172,18 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
             features[row][name] = value
         if column.kind is Kind.NUMBER and column.numbers.unit:
             notes.append(f"{quoted(name)} was read as numbers, in {column.numbers.unit}.")
-        if (
-            column.kind is Kind.LABEL
-            and not column.exact
-            and any(type(cell) is str and "|" in cell for cell in cells.values())
-        ):
-            notes.append(f"{quoted(name)} holds one label an item, so a|b was not split. For lists, rename the column.")
+        if column.not_a_date:
+            notes.append(
+                f"{quoted(name)} was not read as dates, since {quoted(column.not_a_date)} is none. "
+                f"To insist, use {options.flag('types', f'{name}=date')}."
+            )
+        if column.kind is Kind.LABEL and not column.exact:
+            texts = [cell for cell in cells.values() if type(cell) is str]
+            if any("|" in text for text in texts) and not is_text(texts):
+                notes.append(
+                    f"{quoted(name)} holds one label an item, so a|b was not split. "
+                    f"For lists, use {how_to_retype(name, json.dumps(Kind.LABELS))}."
+                )
 
     most = item_limits.FEATURES_PER_ITEM
     crowded = np.array(
@@ -174,7 +195,30 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
         Change(names[row], titles.get(row, Keep.TITLE), features[row], hidden.get(row))
         for row in np.flatnonzero(~faults.bad).tolist()
     ]
-    return ItemsRead(changes, kinds, list(names.values()), len(names) < count, faults, notes)
+    return ItemsRead(changes, kinds, chosen, list(names.values()), len(names) < count, faults, notes)
+
+
+def _respelled(name: str, cells: Cells, faults: Faults, options: Options, notes: list[str], *, is_new: bool) -> Cells:
+    """In ISO 8601, the dates of a column that are spelled otherwise. They are read as the times of ratings are."""
+    texts = {row: as_text(cell) or "" for row, cell in cells.items() if not isinstance(cell, list | dict)}
+    if not (texts := {row: text for row, text in texts.items() if not is_iso(text) and not is_no_date(text)}):
+        return {}
+    times, wanted = Times(options), np.zeros_like(faults.bad)
+    wanted[list(texts)] = True
+    times.add(pl.Series([texts.get(row) for row in range(len(wanted))], dtype=pl.String))
+    try:
+        seconds = times.finish(wanted & ~faults.bad, faults, math.inf).tolist()
+    except Invalid as error:
+        way_out = f" If these are no dates, say {options.flag('types', f'{name}=label')}." if is_new else ""
+        raise Invalid(f"The column {quoted(name)}: {error}{way_out}") from None
+    notes += [f"{quoted(name)}: {note}" for note in times.notes]
+
+    def is_stray(row: int) -> bool:
+        """A small number is left to be refused, since it would pass for a moment of 1970."""
+        return not options.date_format and read_number(texts[row]) == seconds[row] < EPOCH_SECONDS[0]
+
+    good = (row for row in texts if not (faults.bad[row] or math.isnan(seconds[row]) or is_stray(row)))
+    return {row: to_iso(seconds[row]) for row in good}
 
 
 def _feature_columns(table: Table, layout: Layout, sheet: Sheet, titles: Cells, notes: list[str]) -> list[_Found]:

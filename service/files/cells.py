@@ -49,3 +49,8 @@ def doubts(ids: Collection[str], role: str) -> list[str]:
 
 def is_missing(text: str | None) -> bool:
     return text is None or text.strip().lower() in MISSING
+
+
+def is_no_date(text: str) -> bool:
+    """Whether a cell stands for no date, also as MySQL writes that."""
+    return is_missing(text) or text.startswith("0000-00-00")

@@ -14,6 +14,7 @@ from pydantic_core import to_json
 from sqlalchemy import Connection
 
 from priorly.model.data import Kind
+from priorly.model.features import Value
 from priorly.service.api.schemas.files import Format
 from priorly.service.files.cells import guard, unguard
 from priorly.service.files.features import Column, split_type
@@ -23,7 +24,6 @@ from priorly.service.store import features, histories, items, users
 from priorly.service.store.database import Database
 from priorly.service.store.events import Interaction
 from priorly.service.store.items import Item
-from priorly.service.values import Value
 
 _ITEMS_AT_ONCE = 5_000
 _RATINGS = pl.Schema(
@@ -45,6 +45,8 @@ _PARQUET_TYPES: dict[Kind, pl.DataType] = {
     Kind.LABEL: pl.String(),
     Kind.LABELS: pl.List(pl.String),
     Kind.TEXT: pl.String(),
+    # As text, a day stays a day and a time keeps its zone.
+    Kind.DATE: pl.String(),
 }
 
 
@@ -95,7 +97,7 @@ class _Names:
 
 def export_items(database: Database, format: Format) -> Iterator[bytes]:
     with database.snapshot() as connection:
-        kinds = {name: feature.kind for name, feature in features.known(connection).items()}
+        kinds = {name: feature.kind for name, feature in features.known(connection).items() if feature.is_typed}
         marked = _misread_without_type(connection, kinds, format)
         headers = {name: f"{name}:{kind}" if name in marked else name for name, kind in kinds.items()}
         if format is Format.JSONL:

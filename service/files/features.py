@@ -11,18 +11,22 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from priorly.model.data import Kind, infer_kind
+from priorly.model.data import Kind
+from priorly.model.feature_dates import is_date
+from priorly.model.features import Typer, Value, is_text, simplest
 from priorly.service import limits
 from priorly.service.files import known
-from priorly.service.files.cells import is_missing
+from priorly.service.files.cells import is_missing, is_no_date
 from priorly.service.files.formats.table import as_text
 from priorly.service.files.numbers import Numbers
 from priorly.service.files.options import Options
-from priorly.service.values import Value, check_feature, conform, quoted
+from priorly.service.spelled_dates import read_spelled_date
+from priorly.service.values import check_feature, quoted
 
 _CODE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|sku|ean|upc|gtin|zip|isbn\d*)|code)$|[a-z]I[dD]$")
 _CODE = re.compile(r"0\d+|\d{16,}")
 _INTEGER = re.compile(r"-?[0-9]{1,99}")
+_MIDNIGHT = re.compile(r"[T ]00:00(?::00(?:\.0+)?)?(?:Z|\+00:00)?$")
 _NULLS = ("\\N", "NULL", "#N/A", known.NO_LABELS)
 
 
@@ -58,7 +62,10 @@ class Column:
         has_bars = any("|" in text for text in self._texts)
         self._between = re.compile(r"[,;]" if self._is_list_by_name and not has_bars else r"\|")
         self._is_boolean = not typed and not exact and all(text.lower() in ("true", "false") for text in self._texts)
+        self.not_a_date: str | None = None
+        """A cell that kept a column of mostly dates from having that type."""
         self.kind = kind or self._infer(cells, has_bars)
+        self._typer = Typer(name, self.kind)
 
     @cached_property
     def numbers(self) -> Numbers:
@@ -69,6 +76,8 @@ class Column:
             is_long = any(len(str(label)) > limits.LABEL_LENGTH for labels in lists for label in labels)
             return Kind.TEXT if is_long else Kind.LABELS
         filled = [cell for cell in cells if not (type(cell) is str and is_missing(cell))]
+        if self._holds_dates(cells):
+            return Kind.DATE
         numeric = sum(map(_is_number, filled))
         if not self.exact:
             if filled and all(type(cell) is str and _bracketed(cell) is not None for cell in filled):
@@ -77,17 +86,30 @@ class Column:
                 numeric = 0
             else:
                 numeric += sum(type(cell) is str and bool(self.numbers.readings[cell].values) for cell in filled)
-        # A stray word among numbers is a bad cell. It must not make labels of them all, since a type is for good.
+        # A stray word among numbers is a bad cell. It must not make labels of them all.
         if numeric and 2 * numeric >= len(filled):
             return Kind.NUMBER
         texts = [as_text(cell) or "" for cell in cells] or [""]
         if not self.exact and (has_bars or self._is_list_by_name):
             pieces = [piece for text in texts for piece in self._between.split(text)]
-            return Kind.LABELS if infer_kind(pieces) is Kind.LABEL else Kind.TEXT
-        return infer_kind(texts)
+            return Kind.TEXT if is_text(pieces) else Kind.LABELS
+        return Kind.TEXT if is_text(texts) else Kind.LABEL
+
+    def _holds_dates(self, cells: Sequence[Any]) -> bool:
+        if not self.exact and _CODE_NAME.search(self.name):
+            return False
+        texts = dict.fromkeys(as_text(cell) or "" for cell in cells)
+        filled = [text for text in texts if self.exact or not is_no_date(text)]
+        # The first cells spare a column of something else the reading of all.
+        if not any(is_date(text, read_spelled_date) for text in filled[:20]):
+            return False
+        others = [text for text in filled if not is_date(text, read_spelled_date)]
+        if others and 2 * len(others) <= len(filled):
+            self.not_a_date = others[0]
+        return not others
 
     def read(self, cell: Any) -> Value | None:
-        """Raises ValueError."""
+        """Raises ValueError. A date must have been respelled as ISO 8601 already."""
         if cell is None or (isinstance(cell, float) and math.isnan(cell)):
             return None
         if type(cell) is not str:
@@ -97,13 +119,18 @@ class Column:
         return self._values[cell]
 
     def _checked(self, value: Any) -> Value | None:
-        return None if value is None else conform(self.name, check_feature(value), self.kind)
+        return None if value is None else self._typer.conform(check_feature(value))
 
     def _read_text(self, text: str) -> Any:
         if self.kind is Kind.NUMBER:
             if is_missing(text):
                 return None
-            return int(text) if _INTEGER.fullmatch(text) else _simplest(self.numbers.value(text))
+            return int(text) if _INTEGER.fullmatch(text) else simplest(self.numbers.value(text))
+        if self.kind is Kind.DATE:
+            if is_no_date(text):
+                return None
+            # A spreadsheet or a database writes a day as its midnight.
+            return text if self.exact else _MIDNIGHT.sub("", text.strip())
         if not self.exact:
             if not (text := _tidy(text)) or text in _NULLS:
                 return None
@@ -122,17 +149,13 @@ class Column:
         if isinstance(cell, dict):
             raise ValueError(f"{quoted(cell)} is an object")
         if self.kind is Kind.NUMBER and _is_number(cell):
-            return cell if type(cell) is int else _simplest(float(cell))
-        return as_text(cell)
+            return cell if type(cell) is int else simplest(float(cell))
+        return self._read_text(as_text(cell) or "") if self.kind is Kind.DATE else as_text(cell)
 
 
 def _tidy(text: str) -> str:
     """So that labels which look the same are the same."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
-
-
-def _simplest(number: float) -> int | float:
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def _is_number(cell: Any) -> bool:

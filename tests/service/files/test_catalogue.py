@@ -1,3 +1,5 @@
+from datetime import date, datetime
+
 import polars as pl
 import pytest
 
@@ -27,6 +29,11 @@ def with_column(name, *cells, separator=","):
         ("moods", ["a | b|a", "c"], "labels", [["a", "b"], ["c"]]),
         ("moods", ["['a', 'b']", "[]"], "labels", [["a", "b"], []]),
         ("genres", ["Crime, Drama", "War"], "labels", [["Crime", "Drama"], ["War"]]),
+        ("added", ["2/15/2021", "1/2/21", "n/a", "0000-00-00"], "date", ["2021-02-15", "2021-01-02", None, None]),
+        ("added", ["15.02.2021 10:30", "1 Feb 2999"], "date", ["2021-02-15T10:30:00Z", "2999-02-01"]),
+        ("added", ["2021-02-15 00:00:00", "2021-02-15T10:00+01:00"], "date", ["2021-02-15", "2021-02-15T10:00+01:00"]),
+        ("added", ["2021-02-15", "TBA"], "label", ["2021-02-15", "TBA"]),
+        ("version", ["1.2.10", "2.13.11"], "label", ["1.2.10", "2.13.11"]),
         ("plot", [PROSE, f"{PROSE} | {PROSE}"], "text", [PROSE, f"{PROSE} | {PROSE}"]),
     ],
 )
@@ -77,7 +84,58 @@ def test_a_column_keeps_the_name_and_type_that_its_feature_has(database):
     service.load_items("id,Size,MOODS\nb,38,x\n")
     assert service.items()["b"]["features"] == {"size": "38", "moods": ["x"]}
     assert "'soon' is not a number" in service.refusal("id,year\nc,soon\n", items=True)
-    assert "for good" in service.refusal("id,year\nc,1\n", items=True, types="year=label")
+    assert 'PATCH /v1/admin/features/year {"type": "label"}' in service.refusal(
+        "id,year\nc,1\n", items=True, types="year=label"
+    )
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        written(pl.DataFrame({"id": ["a"], "added": [date(2021, 2, 1)]}).write_parquet),
+        written(pl.DataFrame({"id": ["a"], "added": [datetime(2021, 2, 1)]}).write_parquet),
+        workbook(Sheet=[["id", "added"], ["a", date(2021, 2, 1)]]),
+        json_lines({"id": "a", "added": "February 1st, 2021"}),
+        json_lines({"id": "a", "features": {"added": "1 Feb 2021"}}),
+        "id,added:date\na,20210201\n",
+        "id,added:date\na,1612137600000\n",
+    ],
+    ids=range(7),
+)
+def test_every_format_gives_the_same_date(service, content):
+    assert service.load_items(content).features == {"added": "date"}
+    assert service.feature("added") == ["2021-02-01"]
+
+
+@pytest.mark.parametrize(
+    ("options", "value"),
+    [
+        ({"date_format": "day-first"}, "2021-02-01"),
+        ({"date_format": "%m/%d/%Y"}, "2021-01-02"),
+        ({"types": "added=label"}, "01/02/2021"),
+    ],
+)
+def test_dates_that_could_be_read_both_ways_are_not_guessed(service, options, value):
+    content = with_column("added", "01/02/2021", "2021-03-04")
+    message = service.refusal(content, items=True)
+    assert all(part in message for part in ("'added'", "line 2", "--date-format day-first", "--types added=label"))
+    service.load_items(content, **options)
+    assert service.feature("added") == [value, "2021-03-04"]
+
+
+@pytest.mark.parametrize("stray", ["TBA", "5", "31/02/2021"])
+def test_a_stray_cell_among_dates_is_noted_and_is_a_bad_row_if_they_must_be_dates(service, stray):
+    content = with_column("added", "2021-02-15", "16/02/2021", stray)
+    assert f"'{stray}' is none" in service.load_items(content, dry_run=True).notes[0]
+    assert "line 4" in service.refusal(content, items=True, types="added=date")
+
+
+@pytest.mark.parametrize(("types", "kind"), [(None, "text"), ("blurb=label", "label")])
+def test_a_short_first_text_gives_way_to_longer_ones_unless_the_type_was_stated(database, types, kind):
+    service = Service(database)
+    assert service.load_items("id,blurb\na,Coming soon\n", types=types).features == {"blurb": "label"}
+    assert service.load_items(f"id,blurb\nb,{PROSE}\nc,Coming soon\n").features == {"blurb": kind}
+    assert service.feature("blurb") == ["Coming soon", PROSE, "Coming soon"]
 
 
 def test_items_merge_by_feature_and_a_blank_removes_one(service):

@@ -24,12 +24,15 @@ FEATURES = {
     "movieId": ["x", "y", "z"],
     "odd:label": [1, 2, 3],
     "=name": ["a", "b", "c"],
+    "added": ["2021-02-15", "1950-01-01", "2999-12-31"],
+    "starts": ["2021-02-15T00:00:00Z", "2021-02-15T10:30:00.25+02:00", "2021-02-15 10:30"],
+    "unsettled": ["01/02/2021", "03/04/2021", "05/06/2021"],
 }
 
 
 def kinds_of(service):
     with service.database.reading() as connection:
-        return features.known(connection)
+        return {name: feature.kind for name, feature in features.known(connection).items()}
 
 
 @pytest.mark.parametrize("format", FORMATS)

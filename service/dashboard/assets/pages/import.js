@@ -35,6 +35,7 @@ const KINDS = {
     options: () => [
       option("Columns", "columns", "item=sku,title=name", "by name or number"),
       option("Types", "types", "size=label,tags=labels", "of new features"),
+      option("Dates", "date_format", "day-first", "or a pattern: %d/%m/%Y"),
     ],
     flags: () => [flag("Hide the items that the file lacks", "hide_missing")],
   },
