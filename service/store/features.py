@@ -35,6 +35,10 @@ class Feature(NamedTuple):
     def is_typed(self) -> bool:
         return self.typed_by is not TypedBy.NOTHING
 
+    @property
+    def may_become_text(self) -> bool:
+        return self.kind is Kind.LABEL and self.typed_by is TypedBy.VALUES
+
 
 def how_to_retype(name: str, type_: str = "...") -> str:
     """The request that changes a feature's type, for messages."""

@@ -225,10 +225,8 @@ def _type_features(
         if name in chosen:
             if features.holds_the_same(before.kind, kinds[name]):
                 after = before._replace(kind=kinds[name], typed_by=TypedBy.CHOICE)
-        elif before.kind is Kind.LABEL and before.typed_by is TypedBy.VALUES and name not in new:
-            after = (
-                before._replace(kind=Kind.TEXT) if _has_become_text(connection, name, values[name], changes) else before
-            )
+        elif name not in new and before.may_become_text and _has_become_text(connection, name, values[name], changes):
+            after = before._replace(kind=Kind.TEXT)
         if after != before:
             features.adjust(connection, name, before, after)
     return known

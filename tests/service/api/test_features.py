@@ -49,6 +49,11 @@ def test_ambiguous_dates_stay_labels_until_an_admin_gives_the_order(empty):
     assert found(empty, "due", "due>2021-01-15") == ["2021-02-01"]
 
 
+def test_an_uploaded_file_takes_the_order_of_day_and_month(empty):
+    empty.call("POST", "/v1/admin/imports/items?date_format=month-first", content="id,shipped\ncrate,01/02/2021\n")
+    assert found(empty, "shipped", "shipped=2021-01") == ["2021-01-02"]
+
+
 def test_a_change_of_type_converts_every_value_or_none(empty):
     store(empty, "size", "38", "40", "XL")
     assert "Item 'size-2' has 'XL'" in problem(patch(empty, "size", type="number", filter_only=True), 422)["detail"]

@@ -120,7 +120,7 @@ def test_dates_that_could_be_read_both_ways_are_not_guessed(service, options, va
     message = service.refusal(content, items=True)
     assert all(part in message for part in ("'added'", "line 2", "--date-format day-first", "--types added=label"))
     service.load_items(content, **options)
-    assert service.feature("added") == [value, "2021-03-04"]
+    assert service.feature("added:label" if "types" in options else "added") == [value, "2021-03-04"]
 
 
 @pytest.mark.parametrize("stray", ["TBA", "5", "31/02/2021"])
@@ -135,7 +135,7 @@ def test_a_short_first_text_gives_way_to_longer_ones_unless_the_type_was_stated(
     service = Service(database)
     assert service.load_items("id,blurb\na,Coming soon\n", types=types).features == {"blurb": "label"}
     assert service.load_items(f"id,blurb\nb,{PROSE}\nc,Coming soon\n").features == {"blurb": kind}
-    assert service.feature("blurb") == ["Coming soon", PROSE, "Coming soon"]
+    assert service.feature("blurb:label" if types else "blurb") == ["Coming soon", PROSE, "Coming soon"]
 
 
 def test_items_merge_by_feature_and_a_blank_removes_one(service):
