@@ -124,7 +124,7 @@ class Belief:
     @cached_property
     def white_ones(self) -> Floats:
         """L⁻¹1 over the exact ratings, whose square is 1ᵀA1."""
-        return self._whiten(np.ones((1, len(self.slots)), np.float32))[0]
+        return self._whiten(np.ones((1, len(self.slots)), np.float32)).reshape(-1)
 
     def means(self, at: float) -> Floats:
         """The mean of every row of the catalogue."""

@@ -9,6 +9,8 @@ from priorly.model.data import Bools, Floats, Ints, Scale
 from priorly.model.steps import Steps, usual_range
 
 _TAIL = 0.05
+_OFF_STEP_SHARE = 0.1
+_ENOUGH_THUMBS = 30
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Levels:
         else:
             liked = (values >= scale.liked - 1e-9 * (scale.high - scale.low)).astype(float)
         beyond = np.abs(values - np.clip(values, usual.low, usual.high)) / (usual.high - usual.low)
-        broad = (1 + beyond) ** -4
+        broad = (1 + beyond) ** -4 * np.where(steps.off_step, _OFF_STEP_SHARE, 1)
         place = np.interp(np.clip(ratings, usual.low, usual.high), values, np.arange(len(values)))
         counts = np.bincount(np.rint(place).astype(int), minlength=len(values)) + broad
         return cls(values, steps.continuous, counts / counts.sum(), liked, len(ratings), broad / broad.sum())
@@ -80,9 +82,17 @@ class Levels:
 
     @cached_property
     def outer(self) -> Bools | None:
-        """The levels beyond the usual range of the ratings; None where there are none."""
+        """The levels beyond the usual range of the ratings, or off their step; None where there are none."""
         outer = None if self.broad is None else self.broad < self.broad.max()
         return outer if outer is not None and outer.any() else None
+
+    @cached_property
+    def offered(self) -> Floats:
+        """The ratings to offer a user: the inner levels, or just the two ends where everyone rates with thumbs."""
+        inner = self.values if self.outer is None else self.values[~self.outer]
+        given = self.sample()
+        are_thumbs = len(given) >= _ENOUGH_THUMBS and np.array_equal(np.unique(given), inner[[0, -1]])
+        return inner[[0, -1]] if are_thumbs else inner
 
     @cached_property
     def reach(self) -> tuple[float, float]:

@@ -24,6 +24,14 @@ class Steps:
     values: Floats
     continuous: bool
 
+    @property
+    def off_step(self) -> Bools:
+        """An end of the scale that is less than a step from the next level, as 0.5 is among whole stars."""
+        gaps, off_step = np.diff(self.values), np.zeros(len(self.values), bool)
+        if len(gaps) > 2 and not self.continuous:
+            off_step[[0, -1]] = gaps[[0, -1]] < 0.75 * gaps[1:-1].min()
+        return off_step
+
     @classmethod
     def of(cls, ratings: Floats, scale: Scale) -> "Steps":
         given, counts = np.unique(ratings, return_counts=True)
@@ -31,6 +39,8 @@ class Steps:
         is_common = counts > max(strays / 2, 1)
         common = given[is_common].astype(float)
         grids = _plain_grids(scale)
+        if not len(ratings):
+            grids = [grid for grid in grids if np.ptp(np.diff(grid)) == 0]
         if len(common):
             step = np.diff(common).min() if len(common) > 1 else (scale.high - scale.low) / 10
             grids += _grid(common[0], step, scale)
@@ -39,8 +49,8 @@ class Steps:
                 return cls(grid, False)
         if 0 < len(common) <= MAX_LEVELS and counts[~is_common].sum() <= strays:
             # One odd value is a fault in a client, however often it comes. Several are the scale's own uneven steps.
-            grid = next((grid for grid in _plain_grids(scale) if _is_off(common, grid).sum() <= 1), None)
-            return cls(_to_the_ends(common, scale) if grid is None else grid, False)
+            nearly = [grid for grid in _plain_grids(scale) if _is_off(common, grid).sum() <= 1]
+            return cls(nearly[0] if nearly else _to_the_ends(common, scale), False)
         usual = usual_range(ratings, scale)
         if len(given) <= MAX_LEVELS:
             return cls(_to_the_ends(np.linspace(usual.low, usual.high, _NODES), scale), True)
@@ -102,9 +112,13 @@ def _range_without_strays(ratings: Floats) -> tuple[float, float]:
 
 
 def _plain_grids(scale: Scale) -> list[Floats]:
-    """Whole steps and half steps, each where it fits the scale."""
-    steps = [step for step in (1, 0.5) if scale.low % step == 0 == scale.high % step]
-    return [grid for step in steps for grid in _grid(scale.low, step, scale)]
+    """Whole steps and half steps, for a short scale whose ends are whole or half numbers."""
+    if scale.low % 0.5 or scale.high % 0.5:
+        return []
+    has_whole_steps = scale.high - scale.low >= 3 or scale.low % 1 == 0 == scale.high % 1
+    return [
+        grid for step in ((1, 0.5) if has_whole_steps else (0.5,)) for grid in _grid(np.ceil(scale.low), step, scale)
+    ]
 
 
 def _grid(through: float, step: float, scale: Scale) -> list[Floats]:

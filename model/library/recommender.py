@@ -124,7 +124,7 @@ class Recommender:
     @property
     def report(self) -> dict[str, Any]:
         """The figures on held-out ratings, the baseline's, and the learning curve."""
-        return self.model.predictor.report
+        return self.model.report
 
     def with_ratings(self, ratings: Table, *, columns: Mapping[str, str] | None = None) -> "Recommender":
         """Count more ratings, of any users and items, without fitting again. One with no time always wins."""

@@ -41,9 +41,10 @@ def read_status(connection: Connection) -> ServiceStatus:
         (training for training in latest if training.status is Status.RUNNING), latest[0] if latest else None
     )
     today = [hour for hour in hours if hour.start > now - 24 * 3600]
+    sentences = _summary(census.ratings, model, training, now), state.warning_on_scale(connection)
     return ServiceStatus.model_validate(
         {
-            "summary": _summary(census.ratings, model, training, now),
+            "summary": " ".join(filter(None, sentences)),
             "database": connection.dialect.name,
             "users": census.users,
             "items": census.items,

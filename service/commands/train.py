@@ -43,3 +43,5 @@ def train_and_report(database: "Database", settings: "Settings", *, quick: bool)
             f"On {held_out['ratings']:,} held-out ratings its RMSE is {held_out['rmse']:.4f}, "
             f"against {baseline['rmse']:.4f} for plain user and item means."
         )
+    for note in training.notes:
+        typer.echo(note)

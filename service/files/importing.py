@@ -96,8 +96,9 @@ def import_ratings(
         ratings = events.write_ratings(connection, read.ratings, origin=origin, advance=stored)
         interactions = events.write_interactions(connection, read.interactions, origin=origin, advance=stored)
         local_times.move_to_present(connection, *read.ahead, now)
+        warning = state.warning_on_scale(connection) if len(read.ratings) else None
 
-    notes = read.notes
+    notes = [*read.notes, warning] if warning else read.notes
     if scale != stored_scale:
         notes.append(f"The scale {'would be' if options.dry_run else 'is now'} {scale.low:g} to {scale.high:g}.")
     repeated, deleted = ratings.repeated + interactions.repeated, ratings.deleted + interactions.deleted

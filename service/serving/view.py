@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache
 
-from priorly.model.data import UNKNOWN_ITEM, Bools, Ints, Scale
+from priorly.model.data import UNKNOWN_ITEM, Bools, Ints
 from priorly.model.model import Model
 from priorly.service.serving.catalogue import Catalogue
 from priorly.service.serving.live_model import LiveModel
@@ -81,22 +81,21 @@ class View:
         return self.catalogue.revision >= stamp.catalogue and self.erased >= stamp.erased
 
 
-def _suits(live: LiveModel, scale: Scale) -> bool:
-    predictor = live.bundle.model.predictor
-    ends = [predictor.scale.low, predictor.scale.high] if predictor.levels is None else predictor.levels
-    return bool(scale.low <= min(ends) and max(ends) <= scale.high)
-
-
 def build_view(database: Database, live: LiveModel | None, previous: View | None, cache_bytes: int) -> View:
     """The view of the database as it is now. It takes from the previous one all that still holds."""
     with database.snapshot() as connection:
         stamp = state.stamp(connection)
         catalogue = (previous.catalogue if previous else Catalogue()).refreshed(connection, stamp.catalogue)
-        answering = live if live and _suits(live, catalogue.scale) else None
+        rescaled = live and live.bundle.model.predictor.on_scale(catalogue.scale)
+        answering = live if rescaled else None
         if previous and previous.live is live and previous.catalogue.scale == catalogue.scale:
             model, ids, editions = previous.model, previous.ids, previous.editions
-        elif answering:
-            model, ids, editions = answering.bundle.model, answering.bundle.item_ids, answering.bundle.item_editions
+        elif live and rescaled:
+            model, ids, editions = (
+                Model(rescaled, live.bundle.model.picks),
+                live.bundle.item_ids,
+                live.bundle.item_editions,
+            )
         else:
             model, ids, editions = Model.untrained(catalogue.scale), np.empty(0, np.int64), np.empty(0, np.int64)
 

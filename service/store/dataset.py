@@ -42,11 +42,12 @@ def load(connection: Connection) -> Corpus:
     rated = np.concatenate([piece.ratings for piece in pieces])
     touched = np.concatenate([piece.interactions for piece in pieces])
     del pieces
-    touched = touched[touched["kind"] != Interaction.DISMISSED]
 
     def pairs(rows: NDArray[np.void]) -> Ints:
         return np.asarray(user_rows[rows["user"]].astype(np.int64) << 32 | item_rows[rows["item"]])
 
+    # A dismissal is no pick, and takes back a view or a purchase of that item.
+    touched = touched[~np.isin(pairs(touched), pairs(touched[touched["kind"] == Interaction.DISMISSED]))]
     rated, touched = rated[np.argsort(pairs(rated))], touched[winners(pairs(touched), touched["at"])]
     dataset = Dataset(
         Ratings(user_rows[rated["user"]], item_rows[rated["item"]], rated["rating"].copy(), rated["at"].copy()),

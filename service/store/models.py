@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from priorly.service.errors import Conflict, NotFound
+from priorly.service.store import trainings
 from priorly.service.store.dialect import Now
 from priorly.service.store.state import lock, now
 from priorly.service.store.tables import model_chunks, models, state
@@ -89,6 +90,14 @@ def make_live(connection: Connection, version: int) -> StoredModel:
     if kept[version].damaged:
         raise Conflict(f"Model {version} is damaged, and cannot be served.")
     return kept[version]
+
+
+def roll_back(connection: Connection, version: int | None) -> StoredModel:
+    """Make a kept model live, by default the one before the live one. It must not undo an erasure for long."""
+    model = make_live(connection, version or previous(connection))
+    if model.erasures < max(kept.erasures for kept in every(connection)):
+        trainings.request(connection, "the live model predates an erasure")
+    return model
 
 
 def pass_over(connection: Connection, version: int) -> None:

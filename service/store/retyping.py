@@ -9,7 +9,7 @@ from priorly.model.feature_dates import AmbiguousDates, DateOrder, read_dates
 from priorly.model.features import Typer, Value
 from priorly.service.errors import Invalid
 from priorly.service.spelled_dates import read_spelled_date
-from priorly.service.store import features, items
+from priorly.service.store import bare_items, features, items
 from priorly.service.store.features import Feature, TypedBy
 from priorly.service.values import check_feature, quoted
 
@@ -37,8 +37,10 @@ def change(
 
 def delete(connection: Connection, name: str) -> None:
     if feature := features.known(connection).get(name):
+        left_bare = [item.id for item in items.having(connection, name) if len(item.features) == 1 and not item.title]
         _rewrite(connection, name, lambda value: None, not feature.filter_only)
         features.remove(connection, name)
+        bare_items.recount(connection, left_bare)
 
 
 def _converter(

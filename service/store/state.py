@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy import Connection, func, select, true, update
 
 from priorly.model.data import Scale
+from priorly.model.steps import scale_warning
 from priorly.service import limits
 from priorly.service.errors import Conflict, Invalid
 from priorly.service.store.database import Database, before_commit
@@ -45,6 +47,7 @@ class Census(NamedTuple):
 
 _SHARED = (state.c.catalogue_revision, state.c.erased_revision, state.c.keys_revision, state.c.live_model)
 USER_STAMP = tuple(users.c[name] for name in UserStamp._fields)
+_SAMPLE = 20_000
 _NOW = select(Now())
 _SCALE = select(state.c.scale_low, state.c.scale_high)
 _STAMPS = select(*_SHARED, users.c.name, *USER_STAMP).select_from(state.outerjoin(users, among(users.c.name)))
@@ -113,6 +116,13 @@ def catalogue_changed(connection: Connection) -> None:
 
 def get_scale(connection: Connection) -> Scale:
     return Scale(*connection.execute(_SCALE).one())
+
+
+def warning_on_scale(connection: Connection) -> str | None:
+    """A sentence for the admin if the stored ratings, judged by a sample, plainly do not fit the scale."""
+    sample = connection.scalars(select(ratings.c.rating).limit(_SAMPLE)).all()
+    warning = scale_warning(np.array(sample, float), get_scale(connection))
+    return warning and f"{warning} An admin sets it with PUT /v1/admin/scale, or `priorly import --scale LOW:HIGH`."
 
 
 def check_scale(scale: Scale) -> Scale:

@@ -173,6 +173,8 @@ trainings = Table(
     Column("lease_until", Double),
     # The census of the data when the training was claimed, as JSON.
     Column("census", Text),
+    # Sentences for the admin, as a JSON list.
+    Column("notes", Text, nullable=False, server_default="[]"),
     Index("one_queued_and_one_running", "status", unique=True, sqlite_where=_IS_OPEN, postgresql_where=_IS_OPEN),
     sqlite_autoincrement=True,
 )

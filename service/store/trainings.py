@@ -5,6 +5,7 @@ Every change first locks the state's row, so changes happen one at a time; a uni
 
 import json
 import secrets
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -38,6 +39,7 @@ class Training(NamedTuple):
     model_version: int | None
     attempts: int
     census: Census | None
+    notes: Sequence[str] = ()
 
 
 class Lease(NamedTuple):
@@ -53,7 +55,11 @@ _ABANDONED = _RUNNING & (trainings.c.lease_until < Now())
 
 def _find(connection: Connection, *conditions: Any, limit: int = 1) -> list[Training]:
     return [
-        Training(*row)._replace(status=Status(row.status), census=row.census and Census(*json.loads(row.census)))
+        Training(*row)._replace(
+            status=Status(row.status),
+            census=row.census and Census(*json.loads(row.census)),
+            notes=json.loads(row.notes),
+        )
         for row in connection.execute(_TRAINING.where(*conditions).limit(limit))
     ]
 
@@ -152,10 +158,12 @@ def release(connection: Connection, lease: Lease) -> None:
     connection.execute(update(trainings).where(_held(lease)).values(values))
 
 
-def succeed(connection: Connection, lease: Lease, model_version: int) -> None:
+def succeed(connection: Connection, lease: Lease, model_version: int, notes: Sequence[str] = ()) -> None:
     """Raises `LeaseLost`, and so undoes the transaction that publishes, unless the lease is still held."""
     state.lock(connection)
-    if not _end(connection, _held(lease), Status.SUCCEEDED, progress=1, model_version=model_version):
+    if not _end(
+        connection, _held(lease), Status.SUCCEEDED, progress=1, model_version=model_version, notes=json.dumps(notes)
+    ):
         raise LeaseLost
 
 

@@ -127,10 +127,10 @@ def _train_and_publish(database: Database, settings: Settings, lease: Lease, rep
                 format=FORMAT,
                 quick=lease.quick,
                 ratings=len(ratings),
-                report=model.predictor.report,
+                report=model.report,
                 erasures=corpus.erasures,
             )
-            trainings.succeed(connection, lease, version)
+            trainings.succeed(connection, lease, version, model.report["notes"])
             models.make_live(connection, version)
             models.prune(connection, keep=settings.keep_models, seconds=settings.keep_models_for)
         return version

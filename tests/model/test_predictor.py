@@ -142,7 +142,7 @@ TINY = {
 def test_it_trains_on_very_little_or_very_plain_data(name, quick):
     ratings = ratings_of(TINY[name])
     predictor = fit_predictor(Dataset(ratings, Scale(0.5, 5), [{}] * 151), quick=quick)
-    assert_array_equal(predictor.levels, np.arange(1, 11) / 2)
+    assert_array_equal(predictor.levels, [0.5, 1, 2, 3, 4, 5])
     for past in (History(), histories_of(ratings, ratings.users.max() + 1)[-1]):
         answers = predictor.posterior(past).predict(np.arange(UNKNOWN_ITEM, 151), NOW, distribution=True)
         assert_keeps_the_contract(predictor, answers)

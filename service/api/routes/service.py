@@ -26,12 +26,12 @@ probes = APIRouter(tags=["service"])
 async def get_about(call: Call) -> About:
     """The scale, the live model's version, and this key's role."""
     view = await call.runtime.views.at_least(call.stamp)
-    levels = view.model.predictor.levels
+    levels = view.model.predictor.calibration.levels
     return About(
         version=VERSION,
         role=call.role,
         scale=Scale(**vars(view.catalogue.scale)),
-        levels=None if levels is None or view.version is None else levels.tolist(),
+        levels=None if levels.continuous or view.version is None else levels.offered.tolist(),
         model_version=view.version,
     )
 

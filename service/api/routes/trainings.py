@@ -52,9 +52,9 @@ async def list_models(call: Call) -> Models:
 
 @router.post("/rollback", openapi_extra=needs(Role.ADMIN))
 async def roll_back(call: Call, body: Rollback | None = None) -> StoredModel:
-    """Make a kept model live, until the next training."""
+    """Make a kept model live, until the next training. One is queued if that model learnt from data erased since."""
 
     def change(connection: Connection) -> models.StoredModel:
-        return models.make_live(connection, (body and body.version) or models.previous(connection))
+        return models.roll_back(connection, body.version if body else None)
 
     return StoredModel.model_validate(await call.runtime.write(change))

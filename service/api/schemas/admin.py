@@ -26,6 +26,7 @@ class Training(Answer):
     attempts: int
     error: str | None = Field(description="Why it failed.")
     model_version: int | None
+    notes: list[str] = Field(description="What an admin should know, such as that the ratings do not fit the scale.")
 
 
 class TrainingPage(Answer):
@@ -83,7 +84,7 @@ class About(Answer):
     version: str
     role: Role = Field(description="Of the key that asked.")
     scale: Scale
-    levels: list[float] | None = Field(description="The ratings in use, where there are at most 21.")
+    levels: list[float] | None = Field(description="The ratings to offer a user, unless the scale is continuous.")
     model_version: ModelVersion
 
 

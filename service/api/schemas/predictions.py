@@ -50,7 +50,7 @@ class Prediction(Answer):
     low: float = Field(description="The lower end of the central 90% interval.", examples=[3])
     high: float = Field(description="The upper end.", examples=[5])
     p_like: float = Field(description="The chance of a rating in the top quarter of the scale.", examples=[0.85])
-    distribution: list[Level] | None = Field(default=None, description="On request, on a scale of up to 21 levels.")
+    distribution: list[Level] | None = Field(default=None, description="On request, unless the scale is continuous.")
     user_ratings: int = Field(description="How many ratings of this user the answer rests on.", examples=[38])
     item_ratings: int = Field(description="How many ratings of this item it rests on.", examples=[412])
     basis: Basis = Field(examples=[Basis.PERSONAL])

@@ -75,7 +75,7 @@ def test_a_batch_of_pairs_gives_what_single_requests_do_in_order(shop):
         levels = entry.pop("distribution")
         [single] = shop.call("GET", f"/v1/users/{user}/predictions?item_id={item}&at=1750000000")["predictions"]
         assert entry == pytest.approx(single, abs=1e-3)
-        assert [level["rating"] for level in levels] == [1, 2, 3, 4, 5]
+        assert [level["rating"] for level in levels] == [0.5, 1, 2, 3, 4, 5]
         assert sum(level["rating"] * level["probability"] for level in levels) == pytest.approx(
             entry["rating"], abs=1e-3
         )

@@ -54,6 +54,7 @@ LEAST_ROLE = {
     "GET /v1/admin/trainings/{id}": "admin",
     "GET /v1/users": "admin",
     "PATCH /v1/admin/features/{name}": "admin",
+    "DELETE /v1/admin/features/{name}": "admin",
     "POST /v1/admin/imports/items": "admin",
     "POST /v1/admin/imports/ratings": "admin",
     "POST /v1/admin/keys": "admin",

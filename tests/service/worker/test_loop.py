@@ -119,7 +119,7 @@ def test_three_ratings_are_enough_and_erasing_them_all_removes_the_models(sqlite
 
 
 def test_a_rollback_past_an_erasure_does_not_last_on_a_quiet_service(sqlite_deployment):
-    server = sqlite_deployment.serve(retrain_interval="1s", keep_models=9)
+    server = sqlite_deployment.serve(keep_models=9)
     for user in ("ann", "bo", "cy"):
         rate(server, user, "x", 4)
     before = finished(server, server.call("POST", "/v1/admin/trainings"))["model_version"]
