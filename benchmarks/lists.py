@@ -15,11 +15,13 @@ from pathlib import Path
 import numpy as np
 from scipy import linalg, sparse
 
-from priorly.model.data import Bools, Dataset, History, Interactions, Ints, Ratings
+from priorly.model.data import Bools, Dataset, History, InteractionKind, Interactions, Ints, Ratings
+from priorly.model.data.cases import LONG_AFTER, Case, cases
+from priorly.model.evaluation.list_metrics import lists_of, score_lists, unseen
 from priorly.model.lists import Strategy, questions, rank, taste
-from priorly.model.lists.metrics import LONG_AFTER, Case, cases, lists_of, score_lists, unseen
-from priorly.model.lists.top import OUT, top
-from priorly.model.model import Model, train
+from priorly.model.model import Model
+from priorly.model.numerics.top import OUT, top
+from priorly.model.training import train
 from priorly.service.files.importing import import_items, import_ratings
 from priorly.service.files.options import Options
 from priorly.service.settings import Settings
@@ -121,7 +123,7 @@ def measure_strategies(split: Split) -> None:
     for diversity in (0, 0.3, 0.5, 0.7, 1):
         lists = {case.user: lists_of(model, diversity=diversity)(case) for case in split.users}
         alike = np.mean(
-            [model.likeness.among(items)[np.triu_indices(len(items), 1)].mean() for items in lists.values()]
+            [model.ratings.correlation.among(items)[np.triu_indices(len(items), 1)].mean() for items in lists.values()]
         )
         split.report(f"diversity {diversity}", lambda case, lists=lists: lists[case.user], f"  correlation {alike:.3f}")
 
@@ -151,7 +153,10 @@ def measure_interactions(split: Split) -> None:
     lost = ratings[~kept]
     split.report("all ratings", lists_of(split.model))
     for label, touched in (
-        ("a fifth rated, the rest touched", Interactions(lost.users, lost.items, lost.times)),
+        (
+            "a fifth rated, the rest touched",
+            Interactions(lost.users, lost.items, np.full(len(lost), InteractionKind.VIEWED), lost.times),
+        ),
         ("a fifth rated, the rest dropped", Interactions()),
     ):
         model = train(replace(split.dataset, ratings=ratings[kept], interactions=touched))
@@ -212,7 +217,7 @@ def _history(case: Case, places: Sequence[int]) -> History:
 
 
 def _predicted(model: Model, case: Case, places: Sequence[int]) -> np.ndarray:
-    return model.predictor.posterior(_history(case, places)).predict(case.held_out.items, LONG_AFTER).rating
+    return model.ratings.posterior(_history(case, places)).predict(case.held_out.items, LONG_AFTER).rating
 
 
 MEASURES = {

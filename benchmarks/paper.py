@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 
 from priorly.model.evaluation import Bench, Result, Trial, evaluate
 from priorly.model.learners import Learner, factorisation, hierarchical
-from priorly.service.commands.console import print_table, progress_bar
-from priorly.service.commands.held_out import trial_from_file
+from priorly.service.cli.console import print_table, progress_bar
+from priorly.service.cli.held_out import trial_from_file
 from priorly.service.files.importing import import_ratings
 from priorly.service.files.options import Options
 from priorly.service.settings import Settings

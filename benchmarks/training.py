@@ -1,7 +1,7 @@
 """Training, against myFM (the most accurate peer) and cmfrec (the fastest that comes near)."""
 
 from benchmarks.harness import Data, Peers, cost_of, median_seconds, print_table
-from priorly.model.model import train
+from priorly.model.training import train
 from priorly.service.settings import Settings
 from priorly.service.store import dataset
 from priorly.service.store.database import Database

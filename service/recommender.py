@@ -8,17 +8,17 @@ import numpy as np
 
 from priorly.model import lists
 from priorly.model.data import UNKNOWN_ITEM, Bools, Floats, Ints
-from priorly.model.predictor import Predictions
-from priorly.service.api.schemas.items import Condition
-from priorly.service.api.schemas.lists import ListOptions
+from priorly.model.ratings.model import Predictions
 from priorly.service.errors import NotFound
+from priorly.service.schemas.enums import Strategy
+from priorly.service.schemas.items import Condition
+from priorly.service.schemas.lists import ListOptions
 from priorly.service.serving.entries import Entry, prediction_entries
 from priorly.service.serving.filters import Filters
 from priorly.service.serving.people import Person, read_people
 from priorly.service.serving.view import View
 from priorly.service.store.database import Database
 from priorly.service.store.state import UserStamp
-from priorly.service.terms import Strategy
 
 _USERS_AT_ONCE = 500
 
@@ -73,7 +73,7 @@ class Recommender:
         rows = self._rows(items)
         at = np.where(np.isnan(at), np.array([person.present() for person in people])[who], at)
         histories = [person.history for person in people]
-        predictions = self.view.model.predictor.predict(histories, who, rows, at, distribution=distribution)
+        predictions = self.view.model.ratings.predict(histories, who, rows, at, distribution=distribution)
         return prediction_entries(self.view, [people[index] for index in who.tolist()], rows, items, predictions)
 
     def allowed(

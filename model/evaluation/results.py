@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from priorly.model import metrics
 from priorly.model.data import Floats, Ints
+from priorly.model.evaluation.list_metrics import ListScores
 from priorly.model.learners import Estimates
-from priorly.model.levels import Predictions
-from priorly.model.lists.metrics import ListScores
+from priorly.model.ratings import metrics
+from priorly.model.ratings.calibration.levels import Predictions
 
 _ACTIVITY_EDGES = (0, 1, 3, 5, 10, 20, 40, 80, 160, 320, 640)
 _FEWEST_IN_GROUP = 30

@@ -8,18 +8,20 @@ from functools import cached_property, partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from priorly.model.baseline import predict_baseline
 from priorly.model.data import Floats, Ints, ModelError
+from priorly.model.data.cases import Case, cases
+from priorly.model.data.splits import prediction_times
+from priorly.model.evaluation.list_metrics import ListScores, lists_of, score_lists, unseen
 from priorly.model.evaluation.results import Evaluation, Judge, Result
 from priorly.model.evaluation.trial import Trial
 from priorly.model.learners import Estimates, Learner, Shared
 from priorly.model.learners.hierarchical import Hierarchical
-from priorly.model.levels import Levels, Predictions
-from priorly.model.lists.metrics import Case, ListScores, cases, lists_of, score_lists, unseen
-from priorly.model.lists.top import top
-from priorly.model.model import Model, train
-from priorly.model.splits import prediction_times
-from priorly.model.training import Progress
+from priorly.model.model import Model
+from priorly.model.numerics.top import top
+from priorly.model.ratings.baseline import predict_baseline
+from priorly.model.ratings.calibration.levels import Levels, Predictions
+from priorly.model.ratings.training import Progress
+from priorly.model.training import train
 
 MODEL, BASELINE = "Priorly", "User and item means"
 LIST_LENGTH = 10
@@ -66,7 +68,7 @@ def evaluate(
             baseline=bench.run_baseline(),
             learners=results,
             skipped=skipped,
-            curve=model.predictor.report["curve"],
+            curve=model.ratings.report["curve"],
         )
 
 
@@ -81,7 +83,7 @@ class Bench:
         began = time.process_time()
         model = train(self.trial.known, quick=quick, progress=lambda stage, done: progress(stage, _LEARNING * done))
         seconds = time.process_time() - began
-        estimates = self._estimates(Hierarchical(model.predictor), progress)
+        estimates = self._estimates(Hierarchical(model.ratings), progress)
         return model, self.judge(MODEL, estimates, self._lists(lists_of(model, LIST_LENGTH), progress), seconds, {})
 
     def run_learner(self, learner: Learner, progress: Progress = _quiet) -> Result:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly.model.data import UNKNOWN_ITEM, Bools, Dataset, Interactions, Ints, ModelError, Ratings
-from priorly.model.splits import random_split, time_split
+from priorly.model.data import UNKNOWN_ITEM, Dataset, ModelError, Ratings, pair_keys
+from priorly.model.data.splits import random_split, time_split
 
 FEWEST_KNOWN = 50
 FEWEST_HELD_OUT = 10
@@ -42,23 +42,15 @@ class Trial:
             )
         ends = np.full(max(ratings.users.max(initial=0), seen.users.max(initial=0)) + 1, np.inf)
         np.minimum.at(ends, held.users, held.times)
-        return cls.against(replace(dataset, interactions=_without(seen, seen.times >= ends[seen.users])), held)
+        return cls.against(replace(dataset, interactions=seen[~(seen.times >= ends[seen.users])]), held)
 
     @classmethod
     def against(cls, dataset: Dataset, held_out: Ratings) -> "Trial":
         """Whatever `dataset` holds of a held-out pair, a rating or an interaction, is left out of it."""
         ratings, seen = dataset.ratings, dataset.interactions
-        pairs = _pairs(held_out[held_out.items != UNKNOWN_ITEM])
-        ratings = ratings[~np.isin(_pairs(ratings), pairs)]
+        pairs = pair_keys(held_out[held_out.items != UNKNOWN_ITEM])
+        ratings = ratings[~np.isin(pair_keys(ratings), pairs)]
         if len(held_out) and not len(ratings):
             raise ModelError("The ratings to score include every stored rating, which leaves none to learn from.")
-        known = replace(dataset, ratings=ratings, interactions=_without(seen, np.isin(_pairs(seen), pairs)))
+        known = replace(dataset, ratings=ratings, interactions=seen[~np.isin(pair_keys(seen), pairs)])
         return cls(known, held_out[np.argsort(held_out.users, kind="stable")])
-
-
-def _pairs(events: Ratings | Interactions) -> Ints:
-    return np.asarray(events.users.astype(np.int64) << 32 | events.items)
-
-
-def _without(seen: Interactions, rows: Bools) -> Interactions:
-    return Interactions(seen.users[~rows], seen.items[~rows], seen.times[~rows])

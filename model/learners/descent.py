@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from priorly.model.data import Floats, ModelError
-from priorly.model.training.parallel import Pulse
+from priorly.model.numerics.threads import Pulse
 
 Objective: TypeAlias = Callable[..., tuple[float, Sequence[Floats]]]
 """From the arrays to a value, and its gradient in each of them."""

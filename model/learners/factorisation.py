@@ -11,7 +11,7 @@ from priorly.model.data import Dataset, Floats
 from priorly.model.learners.descent import minimise, square
 from priorly.model.learners.margins import MOST_ITEMS, OWN_PENALTY, Margins, Misfit, loss_for
 from priorly.model.learners.sample import Sample
-from priorly.model.training.parallel import Pulse
+from priorly.model.numerics.threads import Pulse
 
 RANK = 64
 

@@ -24,10 +24,10 @@ from priorly.model.learners.descent import minimise, square
 from priorly.model.learners.gaussian import MOST_ITEMS, normal_estimates
 from priorly.model.learners.interface import Estimates
 from priorly.model.learners.sample import Sample, standardised
-from priorly.model.levels import Levels
-from priorly.model.training.parallel import Pulse
-from priorly.model.training.table import Table
-from priorly.model.training.weights import LEAST_NOISE
+from priorly.model.numerics.threads import Pulse
+from priorly.model.ratings.calibration.levels import Levels
+from priorly.model.ratings.training.table import Table
+from priorly.model.ratings.training.weights import LEAST_NOISE
 
 WIDTH = 8
 OWN_WIDTH = 20

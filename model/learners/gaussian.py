@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr
 
-from priorly.model.belief import Belief
 from priorly.model.data import Floats, History, Ints
-from priorly.model.drift import SPANS, Drift
 from priorly.model.learners.interface import Estimates
 from priorly.model.learners.sample import Catalogue
-from priorly.model.levels import Levels
-from priorly.model.predictor import Predictor
-from priorly.model.prior import Prior, Trait
-from priorly.model.training.estep import Covariance, EStep, Question, Sums
-from priorly.model.training.parallel import Pulse, Threads
-from priorly.model.training.table import Table
+from priorly.model.numerics.threads import Pulse, Threads
+from priorly.model.ratings.calibration.levels import Levels
+from priorly.model.ratings.gaussian import Belief
+from priorly.model.ratings.model import RatingModel
+from priorly.model.ratings.prior import Prior, Trait
+from priorly.model.ratings.time_kernel import SPANS, Drift
+from priorly.model.ratings.training.estep import Covariance, EStep, Question, Sums
+from priorly.model.ratings.training.table import Table
 
 MOST_ITEMS = 2048
 """The E-step sums over pairs of items, so it is given the ratings of this many."""
@@ -87,7 +87,7 @@ def prior_of(
     rest = np.pad(matrix * levels.unit**2, (1, 0)).astype(np.float32)
     np.fill_diagonal(rest, 0)
     return replace(
-        Predictor.untrained(catalogue.dataset.scale).prior,
+        RatingModel.untrained(catalogue.dataset.scale).prior,
         factors=factors[:-1],
         traits=traits[:-1],
         added_factors=factors[-1:],

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from priorly.model.data import Dataset, Floats, History, Ints
 from priorly.model.learners.interface import Estimates
-from priorly.model.predictor import Posterior, Predictor
-from priorly.model.training import PAPER, fit_predictor
-from priorly.model.training.parallel import Pulse
+from priorly.model.numerics.threads import Pulse
+from priorly.model.ratings.model import Posterior, RatingModel
+from priorly.model.ratings.training import PAPER, train_rating_model
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Conditioned:
 
 @dataclass(frozen=True)
 class Hierarchical:
-    predictor: Predictor
+    predictor: RatingModel
 
     @property
     def settings(self) -> dict[str, float]:
@@ -34,4 +34,4 @@ class Hierarchical:
 
 
 def learn(dataset: Dataset, pulse: Pulse) -> Hierarchical:
-    return Hierarchical(fit_predictor(dataset, recipe=PAPER, progress=lambda stage, done: pulse()))
+    return Hierarchical(train_rating_model(dataset, recipe=PAPER, progress=lambda stage, done: pulse()))

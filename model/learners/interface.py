@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from priorly.model.data import Dataset, Floats, History, Ints, ModelError
-from priorly.model.levels import Levels, Predictions
-from priorly.model.metrics import medians
-from priorly.model.training.parallel import Pulse
+from priorly.model.numerics.threads import Pulse
+from priorly.model.ratings.calibration.levels import Levels, Predictions
+from priorly.model.ratings.metrics import medians
 
 
 class NeedsFeatures(ModelError):

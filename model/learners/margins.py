@@ -14,8 +14,8 @@ from priorly.model.data import Floats, History, Ints
 from priorly.model.learners.descent import minimise, square
 from priorly.model.learners.interface import Estimates
 from priorly.model.learners.sample import standardised
-from priorly.model.levels import Levels
-from priorly.model.training.table import Table
+from priorly.model.ratings.calibration.levels import Levels
+from priorly.model.ratings.training.table import Table
 
 OWN_PENALTY = 3.0
 """On the square of how far a user's threshold lies from the common one. It gives a new user the common ones."""

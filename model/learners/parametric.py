@@ -15,9 +15,9 @@ import numpy as np
 from priorly.model.data import Dataset, Floats
 from priorly.model.learners.gaussian import MOST_ITEMS, Process, estep_over, prior_of
 from priorly.model.learners.sample import Sample
-from priorly.model.training.parallel import Pulse
-from priorly.model.training.table import Table
-from priorly.model.training.weights import LEAST_NOISE
+from priorly.model.numerics.threads import Pulse
+from priorly.model.ratings.training.table import Table
+from priorly.model.ratings.training.weights import LEAST_NOISE
 
 _STEPS = 25
 

@@ -7,16 +7,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from priorly.model.content import Vocabulary
 from priorly.model.data import Dataset, Floats, Ints, ModelError, Ratings
+from priorly.model.data.cases import cases
+from priorly.model.data.splits import random_split
+from priorly.model.features.vocabulary import Vocabulary
 from priorly.model.learners.interface import NeedsFeatures, Shared
-from priorly.model.levels import Levels
-from priorly.model.lists.metrics import cases
-from priorly.model.metrics import rmse
-from priorly.model.splits import random_split
-from priorly.model.training.embedding import singular_vectors
-from priorly.model.training.parallel import Pulse, Threads
-from priorly.model.training.table import Table
+from priorly.model.numerics.threads import Pulse, Threads
+from priorly.model.ratings.calibration.levels import Levels
+from priorly.model.ratings.metrics import rmse
+from priorly.model.ratings.training.embedding import singular_vectors
+from priorly.model.ratings.training.table import Table
 
 S = TypeVar("S", bound=Shared)
 

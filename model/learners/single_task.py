@@ -10,7 +10,7 @@ import numpy as np
 from priorly.model.data import Dataset
 from priorly.model.learners.gaussian import Process, prior_of
 from priorly.model.learners.sample import Sample
-from priorly.model.training.parallel import Pulse
+from priorly.model.numerics.threads import Pulse
 
 
 def learn(dataset: Dataset, pulse: Pulse) -> Process:

@@ -17,7 +17,7 @@ from priorly.model.learners.factorisation import noise_norm
 from priorly.model.learners.gaussian import MOST_ITEMS, Process, estep_over, prior_of
 from priorly.model.learners.margins import OWN_PENALTY
 from priorly.model.learners.sample import Sample
-from priorly.model.training.parallel import Pulse
+from priorly.model.numerics.threads import Pulse
 
 
 @dataclass(frozen=True)

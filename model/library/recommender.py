@@ -14,21 +14,21 @@ import numpy as np
 
 from priorly.model import lists
 from priorly.model.arrays import flatten, restore
-from priorly.model.conflicts import winners
 from priorly.model.data import (
     UNKNOWN_ITEM,
     Bools,
     Dataset,
     Features,
+    FeatureType,
     Floats,
     History,
     Ints,
-    Kind,
     ModelError,
     Ratings,
     Scale,
 )
-from priorly.model.library.ids import Id, Ids
+from priorly.model.data.conflicts import winners
+from priorly.model.data.ids import Id, Ids
 from priorly.model.library.tables import (
     RatingColumns,
     Table,
@@ -38,11 +38,13 @@ from priorly.model.library.tables import (
     read_ratings,
     read_times,
 )
-from priorly.model.model import FORMAT, Model, train
-from priorly.model.predictor import Predictions
+from priorly.model.model import Model
+from priorly.model.ratings.model import Predictions
+from priorly.model.storage import FORMAT
+from priorly.model.training import train
 
 if TYPE_CHECKING:
-    from priorly.model.training import Progress
+    from priorly.model.ratings.training import Progress
 
 Who: TypeAlias = Id | Mapping[Id, float] | Mapping[str, float] | Mapping[int, float]
 """A user's id, or a visitor: their rating of each of some items."""
@@ -98,7 +100,7 @@ class Recommender:
         *,
         columns: Mapping[str, str] | None = None,
         scale: tuple[float, float] | None = None,
-        types: Mapping[str, Kind | str] | None = None,
+        types: Mapping[str, FeatureType | str] | None = None,
         quick: bool = False,
         progress: "Progress | None" = None,
     ) -> "Recommender":
@@ -130,7 +132,7 @@ class Recommender:
         """Count more ratings, of any users and items, without fitting again. One with no time always wins."""
         given = read_ratings(ratings, columns)
         users, items = self.users.extended(given.users), self.items.extended(given.items)
-        new = _in_rows(given, users, items, self.model.predictor.scale)
+        new = _in_rows(given, users, items, self.model.ratings.scale)
         both = Ratings(*map(np.concatenate, zip(vars(self.ratings).values(), vars(new).values(), strict=True)))
         forced = np.concatenate([np.zeros(len(self.ratings), bool), np.isnan(new.times)])
         model = self.model.with_items([{}] * (len(items) - len(self.items)))
@@ -159,7 +161,7 @@ class Recommender:
             raise ModelError(f"Give one user and one time, or one for each of the {len(names):,} items.")
         rows = self.items.rows(names)
         counts = np.array([len(history.items) for history in histories], int)[places]
-        return self._predicted(names, rows, self.model.predictor.predict(histories, places, rows, times), counts)
+        return self._predicted(names, rows, self.model.ratings.predict(histories, places, rows, times), counts)
 
     def recommend(
         self,
@@ -237,7 +239,7 @@ class Recommender:
         if not isinstance(who, Mapping):
             return self._stored(self.users.rows(read_ids([who], "user"))[0])
         rows, values = self.items.rows(read_ids(who, "item")), read_numbers(list(who.values()))
-        _check_ratings(values, self.model.predictor.scale)
+        _check_ratings(values, self.model.ratings.scale)
         theirs = _standing(Ratings(np.zeros_like(rows), rows, values, np.full(len(rows), np.nan))[rows != UNKNOWN_ITEM])
         return History(theirs.items, theirs.values, theirs.times)
 
@@ -259,7 +261,7 @@ class Recommender:
             "high": predictions.high,
             "p_like": predictions.p_like,
             "user_ratings": user_ratings,
-            "item_ratings": np.where(rows == UNKNOWN_ITEM, 0, self.model.predictor.item_counts[rows]),
+            "item_ratings": np.where(rows == UNKNOWN_ITEM, 0, self.model.ratings.item_counts[rows]),
         }
 
 
@@ -283,12 +285,14 @@ def _check_ratings(values: Floats, scale: Scale) -> None:
         raise ModelError(f"Row {bad[0]}: the rating {cause}. Ratings go from {scale.low:g} to {scale.high:g}.")
 
 
-def _kinds(features: Iterable[Features], types: Mapping[str, Kind | str]) -> dict[str, Kind]:
+def _kinds(features: Iterable[Features], types: Mapping[str, FeatureType | str]) -> dict[str, FeatureType]:
     names = {name for item in features for name in item}
     for name, kind in types.items():
-        if name not in names or kind not in tuple(Kind):
-            raise ModelError(f"`types` maps features to one of {', '.join(Kind)}, and cannot map {name!r} to {kind!r}.")
-    return {"title": Kind.TEXT} | {name: Kind(kind) for name, kind in types.items()}
+        if name not in names or kind not in tuple(FeatureType):
+            raise ModelError(
+                f"`types` maps features to one of {', '.join(FeatureType)}, and cannot map {name!r} to {kind!r}."
+            )
+    return {"title": FeatureType.TEXT} | {name: FeatureType(kind) for name, kind in types.items()}
 
 
 def _in_rows(given: RatingColumns, users: Ids, items: Ids, scale: Scale) -> Ratings:

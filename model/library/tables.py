@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from priorly.model.data import Features, FeatureValue, Floats, ModelError
-from priorly.model.library.ids import Id
-from priorly.model.times import EARLIEST, LARGEST_SECONDS, date_like_rows, epoch_seconds, read_time
+from priorly.model.data.ids import Id
+from priorly.model.data.times import EARLIEST, LARGEST_SECONDS, date_like_rows, epoch_seconds, read_time
 
 _ROLES = {"user": "user_id", "item": "item_id", "rating": "rating", "time": "rated_at"}
 

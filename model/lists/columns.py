@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorly.model.data import Bools, FeatureValue, Floats, Ints, Kind
-from priorly.model.feature_dates import DateReader, iso_seconds, read_iso, read_period
-from priorly.model.features import read_number
+from priorly.model.data import Bools, FeatureType, FeatureValue, Floats, Ints
+from priorly.model.data.feature_dates import DateReader, iso_seconds, read_iso, read_period
+from priorly.model.data.features import read_number
 
 
 def fold(label: str) -> str:
@@ -59,7 +59,7 @@ class Labels:
 class Column:
     """An entry for each value that an item has, and so several for a list of labels."""
 
-    kind: Kind
+    kind: FeatureType
     items: Ints
     values: Floats
     """A number, a date's epoch seconds, or a label's code."""
@@ -68,7 +68,7 @@ class Column:
     """By code: whether any item has that label now."""
 
     @classmethod
-    def empty(cls, kind: Kind, read_date: DateReader = read_iso) -> "Column":
+    def empty(cls, kind: FeatureType, read_date: DateReader = read_iso) -> "Column":
         """`read_date` reads the labels that are dates, and the dates in conditions."""
         return cls(kind, np.empty(0, np.int64), np.empty(0), Labels(read_date), np.empty(0, bool))
 
@@ -90,7 +90,7 @@ class Column:
 
     @property
     def has_labels(self) -> bool:
-        return self.kind not in (Kind.NUMBER, Kind.DATE)
+        return self.kind not in (FeatureType.NUMBER, FeatureType.DATE)
 
     def code(self, label: str) -> int | None:
         """None unless some item has the label."""
@@ -101,5 +101,5 @@ class Column:
         if self.has_labels:
             return self.labels.add(str(value))
         if isinstance(value, str):
-            return iso_seconds(value) if self.kind is Kind.DATE else math.nan
+            return iso_seconds(value) if self.kind is FeatureType.DATE else math.nan
         return value

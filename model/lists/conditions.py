@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorly.model.data import Bools, Floats, Kind, ModelError
-from priorly.model.feature_dates import (
+from priorly.model.data import Bools, FeatureType, Floats, ModelError
+from priorly.model.data.feature_dates import (
     DAY,
     EPOCH_SECONDS,
     AmbiguousDates,
@@ -22,7 +22,7 @@ from priorly.model.feature_dates import (
     read_period,
     settle,
 )
-from priorly.model.features import read_number
+from priorly.model.data.features import read_number
 from priorly.model.lists.columns import Column, fold
 
 MAX_ALTERNATIVES = 1_000
@@ -103,7 +103,7 @@ class _Test:
     def entries(self) -> Bools:
         """For each entry of the column, whether it passes."""
         if not self.column.has_labels:
-            read = self._number if self.column.kind is Kind.NUMBER else self._time
+            read = self._number if self.column.kind is FeatureType.NUMBER else self._time
             return self._compare(self.column.values, [read(text) for text in self._alternatives()])
         labels = self._ordered_labels() if self.is_ordering else self._equal_labels()
         return labels[self.column.values.astype(np.intp)]
@@ -181,7 +181,7 @@ class _Test:
             return self._compare(numbers, [Span.at(number)]) if is_number.any() else self._refuse("numbers")
         if span:
             return self._compare(self._label_times(), [span]) if self._is_date().any() else self._refuse("dates")
-        if self.column.kind is Kind.LABELS:
+        if self.column.kind is FeatureType.LABELS:
             raise ModelError(f"{self.name!r} is a list of labels: use = for 'contains' and != for 'does not contain'.")
         is_word = in_use & ~is_number & ~self._is_date()
         if 2 * is_word.sum() < in_use.sum():

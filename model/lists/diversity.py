@@ -6,7 +6,7 @@ Each next item has the highest (1 − d) · merit − d · (its largest correlat
 import numpy as np
 
 from priorly.model.data import Floats, Ints
-from priorly.model.lists.likeness import Likeness
+from priorly.model.ratings.correlation import ItemCorrelation
 
 POOL = 200
 """Only the best this many change places, so a varied list is still a good one, and does not depend on its length."""
@@ -16,7 +16,7 @@ def pool_size(n: int) -> int:
     return max(n, POOL)
 
 
-def diversify(likeness: Likeness, rows: Ints, merits: Floats, diversity: float, n: int) -> tuple[Ints, Floats]:
+def diversify(likeness: ItemCorrelation, rows: Ints, merits: Floats, diversity: float, n: int) -> tuple[Ints, Floats]:
     """The first n of a new order of `rows` (given best first), as places in it, with descending scores."""
     pool = min(len(rows), POOL)
     merits = (1 - diversity) * (merits - merits[pool - 1]) / (merits[0] - merits[pool - 1] or 1)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from priorly.model.data import Bools, Floats, Ints
-from priorly.model.lists.top import OUT, top, top_set
-from priorly.model.predictor import Posterior
-from priorly.model.prior import Trait
+from priorly.model.numerics.top import OUT, top, top_set
+from priorly.model.ratings.model import Posterior
+from priorly.model.ratings.prior import Trait
 
 CHALLENGERS = 8
 """A fixed number, so that a flood of new items cannot take over the lists."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from priorly.model.data import Bools, Floats, Ints
 from priorly.model.lists.tastes import Taste
-from priorly.model.lists.top import OUT, top
+from priorly.model.numerics.top import OUT, top
 
 if TYPE_CHECKING:
     from priorly.model.model import Model

@@ -10,8 +10,8 @@ from priorly.model.data import Bools, Floats, Ints
 from priorly.model.lists.diversity import diversify, pool_size
 from priorly.model.lists.strategies import Scorer, Strategy, scorer_for
 from priorly.model.lists.tastes import Taste
-from priorly.model.lists.top import OUT, top_set
-from priorly.model.predictor import Predictions
+from priorly.model.numerics.top import OUT, top_set
+from priorly.model.ratings.model import Predictions
 
 if TYPE_CHECKING:
     from priorly.model.model import Model
@@ -62,7 +62,7 @@ def rank(
     order = np.lexsort((rows, -scores))[:wanted]
     scores = scores[order]
     if diversity and len(order):
-        places, scores = diversify(model.likeness, rows[order], scorer.merits(scores), diversity, n)
+        places, scores = diversify(model.ratings.correlation, rows[order], scorer.merits(scores), diversity, n)
         order = order[places]
     members, *fields = table[:, order]
     return Ranking(rows[order], scores, Predictions(*fields), members.astype(np.intp))

@@ -12,7 +12,7 @@ import numpy as np
 from priorly.model.data import Bools, Floats, Ints, Scale
 from priorly.model.lists.exploration import Draw, challenged, drawn_jointly
 from priorly.model.lists.tastes import Taste
-from priorly.model.predictor import Predictions
+from priorly.model.ratings.model import Predictions
 
 if TYPE_CHECKING:
     from priorly.model.model import Model
@@ -147,8 +147,8 @@ def scorer_for(
     match Strategy(strategy):
         case Strategy.BEST:
             # Where the ratings do not fit their scale, no item has a real chance of a like.
-            scale = model.predictor.apparent_scale
-            share = RATING_SHARE if scale == model.predictor.scale else 1
+            scale = model.ratings.apparent_scale
+            share = RATING_SHARE if scale == model.ratings.scale else 1
             return Best(tastes, at, _chances(model, tastes, at), scale, share)
         case Strategy.POPULAR:
             return Popular(tastes, at, model.picks.popularity())

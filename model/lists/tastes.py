@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from priorly.model.data import History
-from priorly.model.predictor import Posterior
+from priorly.model.ratings.model import Posterior
 
 if TYPE_CHECKING:
     from priorly.model.model import Model
@@ -19,4 +19,4 @@ class Taste:
 
 
 def taste(model: "Model", history: History) -> Taste:
-    return Taste(history, model.predictor.posterior(history))
+    return Taste(history, model.ratings.posterior(history))

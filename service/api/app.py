@@ -27,7 +27,7 @@ from priorly.service.api.routes import (
     users,
 )
 from priorly.service.api.runtime import Runtime
-from priorly.service.api.schemas.base import Problem
+from priorly.service.schemas.base import Problem
 from priorly.service.settings import load_settings
 from priorly.service.store.database import Database
 

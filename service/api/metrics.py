@@ -9,8 +9,8 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, gen
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from priorly.service.api.schemas.admin import ServiceStatus
-from priorly.service.terms import Status
+from priorly.service.schemas.admin import ServiceStatus
+from priorly.service.schemas.enums import Status
 
 _OWN = CollectorRegistry()
 _REQUESTS = Counter("priorly_requests", "Requests answered.", ["method", "route", "status"], registry=_OWN)

@@ -11,12 +11,12 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from priorly.service import limits
-from priorly.service.api.schemas.lists import ListOptions, ListQuery
 from priorly.service.errors import Expired, Forbidden, Invalid, Unavailable
 from priorly.service.recommender import Recommender
+from priorly.service.schemas.enums import Role, Strategy
+from priorly.service.schemas.lists import ListOptions, ListQuery
 from priorly.service.serving.people import Person
 from priorly.service.store import cursors
-from priorly.service.terms import Role, Strategy
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from priorly.service import limits
-from priorly.service.api.schemas.base import Problem, ProblemPart
 from priorly.service.errors import Fault, Invalid, PriorlyError
+from priorly.service.schemas.base import Problem, ProblemPart
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}

@@ -15,9 +15,9 @@ from priorly.service import limits
 from priorly.service.api.runtime import Runtime
 from priorly.service.errors import Forbidden, Malformed, TooLarge, Unauthorized
 from priorly.service.recommender import Recommender
+from priorly.service.schemas.enums import Role
+from priorly.service.schemas.values import check_id
 from priorly.service.store.state import Stamp, UserStamp
-from priorly.service.terms import Role
-from priorly.service.values import check_id
 
 F = TypeVar("F", bound=Callable[..., Any])
 

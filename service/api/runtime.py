@@ -16,13 +16,13 @@ from priorly.service.api.stamps import StampReader
 from priorly.service.api.views import Views
 from priorly.service.errors import Unavailable
 from priorly.service.recommender import Recommender
+from priorly.service.schemas.enums import Role
 from priorly.service.serving.filters import Filters
 from priorly.service.settings import Settings
 from priorly.service.store import keys, live_errors, state
 from priorly.service.store.database import Database
 from priorly.service.store.scrub import Scrubber
 from priorly.service.store.state import Stamp
-from priorly.service.terms import Role
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from priorly.service.api.schemas.admin import LiveError, ServiceStatus
+from priorly.service.schemas.admin import LiveError, ServiceStatus
+from priorly.service.schemas.enums import Status
 from priorly.service.store import live_errors, models, state, trainings
-from priorly.service.terms import Status
 
 _UNCLAIMED = 15
 """Seconds after which a queued training suggests that no worker runs."""

@@ -8,7 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any, TypeAlias, Unpack
 
-from priorly.service.api.schemas.admin import (
+from priorly.service.client.encoding import given, path
+from priorly.service.client.errors import BadInput, TrainingError
+from priorly.service.client.options import ItemFileOptions, RatingFileOptions
+from priorly.service.client.transport import Answer, Transport
+from priorly.service.schemas.admin import (
     Key,
     Keys,
     Models,
@@ -19,14 +23,10 @@ from priorly.service.api.schemas.admin import (
     Training,
     TrainingPage,
 )
-from priorly.service.api.schemas.files import Format, ItemsImported, RatingsImported
-from priorly.service.api.schemas.items import Feature
-from priorly.service.api.schemas.ratings import User, UserPage
-from priorly.service.client.encoding import given, path
-from priorly.service.client.errors import BadInput, TrainingError
-from priorly.service.client.options import ItemFileOptions, RatingFileOptions
-from priorly.service.client.transport import Answer, Transport
-from priorly.service.terms import Role, Status
+from priorly.service.schemas.enums import Role, Status
+from priorly.service.schemas.files import Format, ItemsImported, RatingsImported
+from priorly.service.schemas.items import Feature
+from priorly.service.schemas.ratings import User, UserPage
 
 File: TypeAlias = str | os.PathLike[str]
 

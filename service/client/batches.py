@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from priorly.service import limits
-from priorly.service.api.schemas.base import Counts
 from priorly.service.client.encoding import Row, plain
 from priorly.service.client.errors import ApiError, BadInput, BatchError, ClientError
 from priorly.service.client.transport import Transport
+from priorly.service.schemas.base import Counts
 
 C = TypeVar("C", bound=Counts)
 

@@ -4,10 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self, Unpack
 
 from priorly.service import limits
-from priorly.service.api.schemas.admin import About, Health
-from priorly.service.api.schemas.base import Counts, EventCounts
-from priorly.service.api.schemas.items import Feature, Features, Item, ItemPage, NewItem
-from priorly.service.api.schemas.lists import (
+from priorly.service.client import batches
+from priorly.service.client.admin import Admin
+from priorly.service.client.encoding import Id, Row, Time, given, path, plain
+from priorly.service.client.errors import ApiError, BadInput, Unreachable
+from priorly.service.client.options import AudienceOptions, ItemFields, ListOptions, Narrowing, Visitor, Where
+from priorly.service.client.transport import Transport, follow
+from priorly.service.schemas.admin import About, Health
+from priorly.service.schemas.base import Counts, EventCounts
+from priorly.service.schemas.items import Feature, Features, Item, ItemPage, NewItem
+from priorly.service.schemas.lists import (
     ManyLists,
     Questions,
     Recommendation,
@@ -16,10 +22,10 @@ from priorly.service.api.schemas.lists import (
     SimilarItems,
     UserList,
 )
-from priorly.service.api.schemas.predictions import Explanation, Pair, Prediction, PredictionPage, Predictions
-from priorly.service.api.schemas.ratings import (
+from priorly.service.schemas.predictions import Explanation, Pair, Prediction, PredictionPage, Predictions
+from priorly.service.schemas.ratings import (
     Interaction,
-    InteractionKind,
+    InteractionName,
     InteractionPage,
     NewInteraction,
     NewRating,
@@ -27,12 +33,6 @@ from priorly.service.api.schemas.ratings import (
     RatingPage,
     StandingRating,
 )
-from priorly.service.client import batches
-from priorly.service.client.admin import Admin
-from priorly.service.client.encoding import Id, Row, Time, given, path, plain
-from priorly.service.client.errors import ApiError, BadInput, Unreachable
-from priorly.service.client.options import AudienceOptions, ItemFields, ListOptions, Narrowing, Visitor, Where
-from priorly.service.client.transport import Transport, follow
 
 _RATING = "/v1/users/{}/ratings/{}"
 _ITEM = "/v1/items/{}"
@@ -186,7 +186,7 @@ class Client:
         for page in self._pages(InteractionPage, path("/v1/users/{}/interactions", user)):
             yield from page.interactions
 
-    def delete_interactions(self, user: Id, item: Id, kind: InteractionKind | None = None) -> None:
+    def delete_interactions(self, user: Id, item: Id, kind: InteractionName | None = None) -> None:
         self._send("DELETE", path("/v1/users/{}/interactions/{}", user, item), query={"kind": kind})
 
     def merge_user(self, user: Id, *, into: Id) -> EventCounts:

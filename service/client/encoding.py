@@ -10,7 +10,7 @@ from urllib.parse import quote
 from pydantic import BaseModel
 
 from priorly.service.client.errors import BadInput
-from priorly.service.values import check_id
+from priorly.service.schemas.values import check_id
 
 Id: TypeAlias = str | int
 Time: TypeAlias = datetime | str | float

@@ -1,7 +1,7 @@
 """What the client raises."""
 
-from priorly.service.api.schemas.admin import Training
-from priorly.service.api.schemas.base import Counts, Problem
+from priorly.service.schemas.admin import Training
+from priorly.service.schemas.base import Counts, Problem
 
 
 class ClientError(Exception):

@@ -11,9 +11,9 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from priorly.service import limits
-from priorly.service.api.schemas.base import Problem
 from priorly.service.client.encoding import parameters
 from priorly.service.client.errors import ApiError, BadInput, Unreachable
+from priorly.service.schemas.base import Problem
 
 Answer = TypeVar("Answer", bound=BaseModel)
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from priorly.model.data import Kind
-from priorly.model.feature_dates import EPOCH_SECONDS, is_iso, to_iso
-from priorly.model.features import Value, is_text, read_number
+from priorly.model.data import FeatureType
+from priorly.model.data.feature_dates import EPOCH_SECONDS, is_iso, to_iso
+from priorly.model.data.features import Value, is_text, read_number
 from priorly.service import limits as item_limits
 from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
@@ -24,9 +24,9 @@ from priorly.service.files.formats.table import Table, as_text
 from priorly.service.files.layout import Layout, plain
 from priorly.service.files.options import Options
 from priorly.service.files.times import Times
+from priorly.service.schemas.values import check_feature_name, check_id, check_title, quoted
 from priorly.service.store.features import Feature, holds_the_same, how_to_retype
 from priorly.service.store.items import Change, Keep
-from priorly.service.values import check_feature_name, check_id, check_title, quoted
 
 _YEAR_IN_TITLE = re.compile(r"\((\d{4})(?:[-–]\d*)?\)(?: \(V\))?\s*$")
 _TOTALS = ("total", "totals", "total:", "grand total", "sum", "average", "summe", "gesamt")
@@ -39,7 +39,7 @@ Cells = dict[int, Any]
 @dataclass(frozen=True)
 class ItemsRead:
     changes: list[Change]
-    kinds: dict[str, Kind]
+    kinds: dict[str, FeatureType]
     chosen: set[str]
     """The features whose type was stated, and not told from their cells."""
     named: list[str]
@@ -63,7 +63,7 @@ class _Found(NamedTuple):
 
     header: str
     cells: Cells
-    kind: Kind | None = None
+    kind: FeatureType | None = None
     as_sent: bool = False
 
 
@@ -129,7 +129,7 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
         faults.add_each({count - 1: "it is a row of totals, not an item"})
 
     features: list[dict[str, Value | None]] = [{} for _ in range(count)]
-    kinds: dict[str, Kind] = {}
+    kinds: dict[str, FeatureType] = {}
     chosen = set[str]()
     stated, existing = options.kinds(), {plain(name): name for name in known}
     columns = _feature_columns(table, layout, sheet, titles, notes)
@@ -148,7 +148,7 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
                 f"The feature {name!r} has the type {stored}. To make it {kind}, rename the column, "
                 f"or first convert what is stored with {how_to_retype(name, json.dumps(kind))}."
             )
-        if kind or (usual is Kind.LABEL and not stored):
+        if kind or (usual is FeatureType.LABEL and not stored):
             chosen.add(name)
         kind = kind or stored or usual
         column = Column(
@@ -162,27 +162,27 @@ def read_items(table: Table, layout: Layout, sheet: Sheet, options: Options, kno
         )
         kinds[name] = column.kind
         way_out = None
-        if column.kind is Kind.DATE:
+        if column.kind is FeatureType.DATE:
             cells = cells | _respelled(name, cells, faults, options, notes, is_new=not stored)
-        if column.kind is Kind.NUMBER and not stored:
+        if column.kind is FeatureType.NUMBER and not stored:
             way_out = (
                 f"If a column holds labels and not numbers, say so as in {options.flag('types', f'{name}=label')}."
             )
         for row, value in convert(cells, column.read, f"in {quoted(name)}, ", way_out).items():
             features[row][name] = value
-        if column.kind is Kind.NUMBER and column.numbers.unit:
+        if column.kind is FeatureType.NUMBER and column.numbers.unit:
             notes.append(f"{quoted(name)} was read as numbers, in {column.numbers.unit}.")
         if column.not_a_date:
             notes.append(
                 f"{quoted(name)} was not read as dates, since {quoted(column.not_a_date)} is none. "
                 f"To insist, use {options.flag('types', f'{name}=date')}."
             )
-        if column.kind is Kind.LABEL and not column.exact:
+        if column.kind is FeatureType.LABEL and not column.exact:
             texts = [cell for cell in cells.values() if type(cell) is str]
             if any("|" in text for text in texts) and not is_text(texts):
                 notes.append(
                     f"{quoted(name)} holds one label an item, so a|b was not split. "
-                    f"For lists, use {how_to_retype(name, json.dumps(Kind.LABELS))}."
+                    f"For lists, use {how_to_retype(name, json.dumps(FeatureType.LABELS))}."
                 )
 
     most = item_limits.FEATURES_PER_ITEM
@@ -248,10 +248,10 @@ def _feature_columns(table: Table, layout: Layout, sheet: Sheet, titles: Cells, 
             row: "|".join(flag for column, flag in flags.items() if columns[column].get(row) == "1") or None
             for row in titles
         }
-        found.append(_Found("genres", genres, Kind.LABELS))
+        found.append(_Found("genres", genres, FeatureType.LABELS))
     if export and export.year_in_title and "year" not in {plain(header) for header, *_ in found}:
         years = {row: match[1] for row, title in titles.items() if (match := _YEAR_IN_TITLE.search(title or ""))}
-        found.append(_Found("year", years, Kind.NUMBER))
+        found.append(_Found("year", years, FeatureType.NUMBER))
     return found
 
 

@@ -9,7 +9,7 @@ from priorly.service.files.formats.table import Table
 from priorly.service.files.layout import Layout, Subject, Unrecognised, find_layout
 from priorly.service.files.options import Options
 from priorly.service.files.sources import Source
-from priorly.service.values import quoted
+from priorly.service.schemas.values import quoted
 
 _PARTS_TRIED = 20
 

@@ -13,16 +13,15 @@ from polars.io.plugins import register_io_source
 from pydantic_core import to_json
 from sqlalchemy import Connection
 
-from priorly.model.data import Kind
-from priorly.model.features import Value
-from priorly.service.api.schemas.files import Format
+from priorly.model.data import FeatureType, InteractionKind
+from priorly.model.data.features import Value
 from priorly.service.files.cells import guard, unguard
 from priorly.service.files.features import Column, split_type
 from priorly.service.files.layout import plain
 from priorly.service.files.options import Options
+from priorly.service.schemas.files import Format
 from priorly.service.store import features, histories, items, users
 from priorly.service.store.database import Database
-from priorly.service.store.events import Interaction
 from priorly.service.store.items import Item
 
 _ITEMS_AT_ONCE = 5_000
@@ -40,13 +39,13 @@ _LISTS = pl.Schema(
     | dict.fromkeys(("rating", "variance", "noise_variance", "low", "high", "p_like", "score"), pl.Float64())
     | {"user_ratings": pl.Int64(), "item_ratings": pl.Int64(), "basis": pl.String()}
 )
-_PARQUET_TYPES: dict[Kind, pl.DataType] = {
-    Kind.NUMBER: pl.Float64(),
-    Kind.LABEL: pl.String(),
-    Kind.LABELS: pl.List(pl.String),
-    Kind.TEXT: pl.String(),
+_PARQUET_TYPES: dict[FeatureType, pl.DataType] = {
+    FeatureType.NUMBER: pl.Float64(),
+    FeatureType.LABEL: pl.String(),
+    FeatureType.LABELS: pl.List(pl.String),
+    FeatureType.TEXT: pl.String(),
     # As text, a day stays a day and a time keeps its zone.
-    Kind.DATE: pl.String(),
+    FeatureType.DATE: pl.String(),
 }
 
 
@@ -71,7 +70,7 @@ def export_ratings(database: Database, format: Format) -> Iterator[bytes]:
 def _rating_frames(connection: Connection, format: Format) -> Iterator[pl.DataFrame]:
     """Each holds only ratings or only interactions, and is not empty."""
     user_names, item_names = (_Names(names(connection), format) for names in (users.names, items.names))
-    kinds = {kind.value: kind.name.lower() for kind in Interaction}
+    kinds = {kind.value: kind.name.lower() for kind in InteractionKind}
     for rated, touched in histories.scan(connection):
         for rows in filter(len, (rated, touched)):
             microseconds = pl.Series(np.round(rows["at"] * 1e6), nan_to_null=True).cast(pl.Int64)
@@ -169,7 +168,7 @@ def _cell(value: Value | None, format: Format) -> Any:
     return guard(value) if isinstance(value, str) else repr(value)
 
 
-def _misread_without_type(connection: Connection, kinds: Mapping[str, Kind], format: Format) -> set[str]:
+def _misread_without_type(connection: Connection, kinds: Mapping[str, FeatureType], format: Format) -> set[str]:
     """The features whose header must state their type, as `size:label` does for 38 and 40. Found by reading them."""
     marked = {name for name in kinds if split_type(name)[1] or name != name.strip()}
     if format is not Format.JSONL:

@@ -11,17 +11,17 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from priorly.model.data import Kind
-from priorly.model.feature_dates import is_date
-from priorly.model.features import Typer, Value, is_text, simplest
+from priorly.model.data import FeatureType
+from priorly.model.data.feature_dates import is_date
+from priorly.model.data.features import Typer, Value, is_text, simplest
+from priorly.model.data.spelled_dates import read_spelled_date
 from priorly.service import limits
 from priorly.service.files import known
 from priorly.service.files.cells import is_missing, is_no_date
 from priorly.service.files.formats.table import as_text
 from priorly.service.files.numbers import Numbers
 from priorly.service.files.options import Options
-from priorly.service.spelled_dates import read_spelled_date
-from priorly.service.values import check_feature, quoted
+from priorly.service.schemas.values import check_feature, quoted
 
 _CODE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|sku|ean|upc|gtin|zip|isbn\d*)|code)$|[a-z]I[dD]$")
 _CODE = re.compile(r"0\d+|\d{16,}")
@@ -30,10 +30,10 @@ _MIDNIGHT = re.compile(r"[T ]00:00(?::00(?:\.0+)?)?(?:Z|\+00:00)?$")
 _NULLS = ("\\N", "NULL", "#N/A", known.NO_LABELS)
 
 
-def split_type(header: str) -> tuple[str, Kind | None]:
+def split_type(header: str) -> tuple[str, FeatureType | None]:
     """`size:label` names a feature and states its type."""
     name, _, kind = header.rpartition(":")
-    return (name, Kind(kind)) if name and kind in tuple(Kind) else (header, None)
+    return (name, FeatureType(kind)) if name and kind in tuple(FeatureType) else (header, None)
 
 
 class Column:
@@ -46,7 +46,7 @@ class Column:
         self,
         name: str,
         cells: Sequence[Any],
-        kind: Kind | None,
+        kind: FeatureType | None,
         options: Options,
         *,
         typed: bool,
@@ -71,29 +71,29 @@ class Column:
     def numbers(self) -> Numbers:
         return Numbers(self._texts, self._options, self._separator)
 
-    def _infer(self, cells: Sequence[Any], has_bars: bool) -> Kind:
+    def _infer(self, cells: Sequence[Any], has_bars: bool) -> FeatureType:
         if lists := [_labels(cell) for cell in cells if isinstance(cell, list)]:
             is_long = any(len(str(label)) > limits.LABEL_LENGTH for labels in lists for label in labels)
-            return Kind.TEXT if is_long else Kind.LABELS
+            return FeatureType.TEXT if is_long else FeatureType.LABELS
         filled = [cell for cell in cells if not (type(cell) is str and is_missing(cell))]
         if self._holds_dates(cells):
-            return Kind.DATE
+            return FeatureType.DATE
         numeric = sum(map(_is_number, filled))
         if not self.exact:
             if filled and all(type(cell) is str and _bracketed(cell) is not None for cell in filled):
-                return Kind.LABELS
+                return FeatureType.LABELS
             if _CODE_NAME.search(self.name) or any(map(_CODE.fullmatch, self._texts)):
                 numeric = 0
             else:
                 numeric += sum(type(cell) is str and bool(self.numbers.readings[cell].values) for cell in filled)
         # A stray word among numbers is a bad cell. It must not make labels of them all.
         if numeric and 2 * numeric >= len(filled):
-            return Kind.NUMBER
+            return FeatureType.NUMBER
         texts = [as_text(cell) or "" for cell in cells] or [""]
         if not self.exact and (has_bars or self._is_list_by_name):
             pieces = [piece for text in texts for piece in self._between.split(text)]
-            return Kind.TEXT if is_text(pieces) else Kind.LABELS
-        return Kind.TEXT if is_text(texts) else Kind.LABEL
+            return FeatureType.TEXT if is_text(pieces) else FeatureType.LABELS
+        return FeatureType.TEXT if is_text(texts) else FeatureType.LABEL
 
     def _holds_dates(self, cells: Sequence[Any]) -> bool:
         if not self.exact and _CODE_NAME.search(self.name):
@@ -122,11 +122,11 @@ class Column:
         return None if value is None else self._typer.conform(check_feature(value))
 
     def _read_text(self, text: str) -> Any:
-        if self.kind is Kind.NUMBER:
+        if self.kind is FeatureType.NUMBER:
             if is_missing(text):
                 return None
             return int(text) if _INTEGER.fullmatch(text) else simplest(self.numbers.value(text))
-        if self.kind is Kind.DATE:
+        if self.kind is FeatureType.DATE:
             if is_no_date(text):
                 return None
             # A spreadsheet or a database writes a day as its midnight.
@@ -135,7 +135,7 @@ class Column:
             if not (text := _tidy(text)) or text in _NULLS:
                 return None
             text = text.lower() if self._is_boolean else text
-        if self.kind is not Kind.LABELS or (self.exact and self.typed):
+        if self.kind is not FeatureType.LABELS or (self.exact and self.typed):
             return text
         if (labels := _bracketed(text)) is not None:
             return labels
@@ -145,12 +145,12 @@ class Column:
         if isinstance(cell, list):
             labels = _labels(cell)
             labels = labels if self.exact else [_tidy(label) if type(label) is str else label for label in labels]
-            return " ".join(map(str, labels)) or None if self.kind is Kind.TEXT else labels
+            return " ".join(map(str, labels)) or None if self.kind is FeatureType.TEXT else labels
         if isinstance(cell, dict):
             raise ValueError(f"{quoted(cell)} is an object")
-        if self.kind is Kind.NUMBER and _is_number(cell):
+        if self.kind is FeatureType.NUMBER and _is_number(cell):
             return cell if type(cell) is int else simplest(float(cell))
-        return self._read_text(as_text(cell) or "") if self.kind is Kind.DATE else as_text(cell)
+        return self._read_text(as_text(cell) or "") if self.kind is FeatureType.DATE else as_text(cell)
 
 
 def _tidy(text: str) -> str:

@@ -8,7 +8,6 @@ from typing import IO, TypeAlias
 from sqlalchemy import Connection
 
 from priorly.model.data import Scale
-from priorly.service.api.schemas.files import ItemsImported, RatingsImported, Stored
 from priorly.service.errors import Invalid
 from priorly.service.files.catalogue import ItemsRead, gather, read_items
 from priorly.service.files.choosing import choose, usually_named
@@ -17,6 +16,7 @@ from priorly.service.files.layout import ITEMS, RATINGS, Layout, find_layout
 from priorly.service.files.options import Options
 from priorly.service.files.ratings import RatingsRead, read_ratings
 from priorly.service.files.sources import Source, open_sources
+from priorly.service.schemas.files import ItemsImported, RatingsImported, Stored
 from priorly.service.store import events, features, items, local_times, state
 from priorly.service.store.database import Database
 from priorly.service.store.features import Feature

@@ -6,7 +6,7 @@ Names are compared in lower case, by their letters and digits alone.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from priorly.model.data import Kind, Scale
+from priorly.model.data import FeatureType, Scale
 
 _WHO = "user customer reviewer member visitor account profile person rater client"
 _WHAT = "item product movie book film anime game song track article recipe business show video content joke beer"
@@ -55,7 +55,7 @@ class Export:
     """More columns by which it is recognised."""
     scale: Scale | None = None
     unrated: str | None = None
-    features: Mapping[str, tuple[str, Kind]] = field(default_factory=dict)
+    features: Mapping[str, tuple[str, FeatureType]] = field(default_factory=dict)
     """For a column: its feature's name and type."""
     refusal: str | None = None
 
@@ -70,7 +70,7 @@ class Export:
 
 _FIVE_STARS = Scale(1, 5)
 _LETTERBOXD = {"item": "Letterboxd URI", "rating": "Rating", "time": "Date", "title": "Name"}
-_YEAR = {"Year": ("year", Kind.NUMBER)}
+_YEAR = {"Year": ("year", FeatureType.NUMBER)}
 
 RATING_EXPORTS = (
     Export(
@@ -84,13 +84,13 @@ RATING_EXPORTS = (
         },
         scale=_FIVE_STARS,
         unrated="0",
-        features={"Author": ("author", Kind.LABEL), "Original Publication Year": ("year", Kind.NUMBER)},
+        features={"Author": ("author", FeatureType.LABEL), "Original Publication Year": ("year", FeatureType.NUMBER)},
     ),
     Export(
         name="IMDb",
         roles={"item": "Const", "rating": "Your Rating", "time": "Date Rated", "title": "Title"},
         scale=Scale(1, 10),
-        features={**_YEAR, "Genres": ("genres", Kind.LABELS), "Directors": ("directors", Kind.LABELS)},
+        features={**_YEAR, "Genres": ("genres", FeatureType.LABELS), "Directors": ("directors", FeatureType.LABELS)},
     ),
     Export(
         name="Letterboxd",

@@ -6,14 +6,14 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from priorly.model.data.spelled_dates import CLOCK, read_date
 from priorly.service.errors import Invalid
 from priorly.service.files import known, numbers
 from priorly.service.files.cells import is_missing, unguard
-from priorly.service.files.dates import CLOCK, read_date
 from priorly.service.files.formats.table import Row, Table
 from priorly.service.files.known import Export
 from priorly.service.files.options import Options
-from priorly.service.values import quoted
+from priorly.service.schemas.values import quoted
 
 
 class Unrecognised(Invalid):

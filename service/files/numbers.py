@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from priorly.service.files.options import Options
-from priorly.service.values import quoted
+from priorly.service.schemas.values import quoted
 
 
 def _spelling(point: str, groups: str) -> re.Pattern[str]:

@@ -4,10 +4,10 @@ import codecs
 import re
 from dataclasses import dataclass
 
-from priorly.model.data import Kind, Scale
+from priorly.model.data import FeatureType, Scale
 from priorly.service.errors import Invalid
+from priorly.service.schemas.values import check_id, quoted
 from priorly.service.store.state import check_scale
-from priorly.service.values import check_id, quoted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,11 +66,11 @@ class Options:
             raise Invalid(f"{quoted(self.scale)} is no scale: write {self.flag('scale', '1:5')}.") from None
         return check_scale(Scale(low, high))
 
-    def kinds(self) -> dict[str, Kind]:
+    def kinds(self) -> dict[str, FeatureType]:
         """The types that were given for columns."""
         pairs = (pair.rpartition("=") for pair in self.types.split(",")) if self.types else ()
         try:
-            return {name.strip(): Kind(kind.strip().lower()) for name, _, kind in pairs}
+            return {name.strip(): FeatureType(kind.strip().lower()) for name, _, kind in pairs}
         except ValueError:
             example = self.flag("types", "size=label,tags=labels")
-            raise Invalid(f"A column's type is one of {', '.join(Kind)}: write {example}.") from None
+            raise Invalid(f"A column's type is one of {', '.join(FeatureType)}: write {example}.") from None

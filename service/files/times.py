@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from priorly.model.data import Bools, Floats
-from priorly.model.times import (
+from priorly.model.data.spelled_dates import CLOCK, FURTHEST_ZONE, ZONE, read_clock, read_date
+from priorly.model.data.times import (
     EARLIEST,
     LARGEST_SECONDS,
     LATEST,
@@ -19,11 +20,10 @@ from priorly.model.times import (
 from priorly.service.errors import Invalid
 from priorly.service.files.cells import is_missing
 from priorly.service.files.coded import Coder, joined
-from priorly.service.files.dates import CLOCK, FURTHEST_ZONE, ZONE, read_clock, read_date
 from priorly.service.files.faults import Faults
 from priorly.service.files.options import Options
 from priorly.service.limits import CLOCK_SKEW
-from priorly.service.values import format_time, quoted
+from priorly.service.schemas.values import format_time, quoted
 
 _ORDERS = ("day-first", "month-first")
 _PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}

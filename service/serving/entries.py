@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from priorly.model.data import UNKNOWN_ITEM, Ints
-from priorly.model.predictor import Predictions
+from priorly.model.ratings.model import Predictions
+from priorly.service.schemas.enums import Basis
 from priorly.service.serving.people import Person
 from priorly.service.serving.view import View
-from priorly.service.terms import Basis
 
 Entry: TypeAlias = dict[str, Any]
 
@@ -46,7 +46,7 @@ def prediction_entries(
                 "basis": _basis(view, row, user_ratings, item_ratings),
             }
         )
-    if p.probabilities is not None and (levels := view.model.predictor.levels) is not None:
+    if p.probabilities is not None and (levels := view.model.ratings.levels) is not None:
         ratings = levels.tolist()
         for entry, chances in zip(entries, p.probabilities.tolist(), strict=True):
             entry["distribution"] = [

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from priorly.model.data import Bools, ModelError
+from priorly.model.data.spelled_dates import read_spelled_date
 from priorly.model.lists import conditions
 from priorly.model.lists.columns import Column
 from priorly.service.errors import Invalid
 from priorly.service.serving.catalogue import Catalogue
-from priorly.service.spelled_dates import read_spelled_date
 from priorly.service.store import features, items, state
 from priorly.service.store.database import Database
 

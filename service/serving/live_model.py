@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from priorly.model.model import FORMAT
-from priorly.service.bundle import Bundle, unpack
+from priorly.model.storage import FORMAT
 from priorly.service.errors import Unavailable
 from priorly.service.settings import Settings
 from priorly.service.store import models, trainings
+from priorly.service.store.bundle import Bundle, unpack
 from priorly.service.store.database import Database
 
 log = logging.getLogger(__name__)

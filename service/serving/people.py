@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priorly.model import lists
-from priorly.model.conflicts import winners
-from priorly.model.data import UNKNOWN_ITEM, History, Ints
+from priorly.model.data import UNKNOWN_ITEM, History, InteractionKind, Interactions, Ints
+from priorly.model.data.conflicts import winners
 from priorly.model.model import Model
 from priorly.service.serving.view import View
 from priorly.service.store import histories
 from priorly.service.store.database import Database
-from priorly.service.store.events import Interaction, check_ratings
+from priorly.service.store.events import check_ratings
 from priorly.service.store.state import UserStamp
 
 _NO_ROWS = np.empty(0, np.int64)
@@ -80,11 +80,9 @@ def _person(model: Model, name: str, rated: NDArray[Any], touched: NDArray[Any])
     if not len(touched):
         return Person(model, name, History(*ratings))
     kinds, rows = touched["kind"], touched["item"].astype(np.int64)
-    picked = np.flatnonzero(kinds != Interaction.DISMISSED)
-    picked = picked[winners(rows[picked], touched["at"][picked])]
-    dismissed = rows[kinds == Interaction.DISMISSED]
-    history = History(*ratings, rows[picked], touched["at"][picked], dismissed)
-    return Person(model, name, history, rows[kinds == Interaction.CONSUMED], dismissed)
+    dismissed = rows[kinds == InteractionKind.DISMISSED]
+    history = History(*ratings, Interactions(touched["user"], rows, kinds, touched["at"]))
+    return Person(model, name, history, rows[kinds == InteractionKind.CONSUMED], dismissed)
 
 
 def read_people(database: Database, view: View, names: Sequence[str], stamps: Mapping[str, UserStamp]) -> list[Person]:

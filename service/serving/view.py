@@ -67,7 +67,7 @@ class View:
     @cached_property
     def item_counts(self) -> Ints:
         """By row, with a last entry for `UNKNOWN_ITEM`."""
-        return np.append(self.model.predictor.item_counts, 0)
+        return np.append(self.model.ratings.item_counts, 0)
 
     @cached_property
     def cache(self) -> Cache:
@@ -86,7 +86,7 @@ def build_view(database: Database, live: LiveModel | None, previous: View | None
     with database.snapshot() as connection:
         stamp = state.stamp(connection)
         catalogue = (previous.catalogue if previous else Catalogue()).refreshed(connection, stamp.catalogue)
-        rescaled = live and live.bundle.model.predictor.on_scale(catalogue.scale)
+        rescaled = live and live.bundle.model.ratings.on_scale(catalogue.scale)
         answering = live if rescaled else None
         if previous and previous.live is live and previous.catalogue.scale == catalogue.scale:
             model, ids, editions = previous.model, previous.ids, previous.editions
@@ -97,10 +97,10 @@ def build_view(database: Database, live: LiveModel | None, previous: View | None
                 live.bundle.item_editions,
             )
         else:
-            model, ids, editions = Model.untrained(catalogue.scale), np.empty(0, np.int64), np.empty(0, np.int64)
+            model, ids, editions = Model.of(catalogue.scale), np.empty(0, np.int64), np.empty(0, np.int64)
 
         # What ratings have taught about an item outweighs a change of its features until the next training.
-        holds = (editions == catalogue.editions[ids]) | (model.predictor.item_counts > 0) | (answering is None)
+        holds = (editions == catalogue.editions[ids]) | (model.ratings.item_counts > 0) | (answering is None)
         ids = np.where(holds & catalogue.present[ids], ids, 0)
         is_placed = np.zeros(len(catalogue), bool)
         is_placed[ids] = True

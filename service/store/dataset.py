@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from priorly.model.conflicts import winners
-from priorly.model.data import Dataset, Interactions, Ints, Kind, Ratings
+from priorly.model.data import Dataset, FeatureType, Interactions, Ints, Ratings
 from priorly.service.store import features, histories, items, state, users
-from priorly.service.store.events import Interaction
 
 
 @dataclass(frozen=True)
@@ -46,15 +44,16 @@ def load(connection: Connection) -> Corpus:
     def pairs(rows: NDArray[np.void]) -> Ints:
         return np.asarray(user_rows[rows["user"]].astype(np.int64) << 32 | item_rows[rows["item"]])
 
-    # A dismissal is no pick, and takes back a view or a purchase of that item.
-    touched = touched[~np.isin(pairs(touched), pairs(touched[touched["kind"] == Interaction.DISMISSED]))]
-    rated, touched = rated[np.argsort(pairs(rated))], touched[winners(pairs(touched), touched["at"])]
+    rated, touched = rated[np.argsort(pairs(rated))], touched[np.lexsort((touched["kind"], pairs(touched)))]
     dataset = Dataset(
         Ratings(user_rows[rated["user"]], item_rows[rated["item"]], rated["rating"].copy(), rated["at"].copy()),
         state.get_scale(connection),
         [item[3] for item in catalogue],
-        {name: feature.kind for name, feature in known.items() if not feature.filter_only} | {"title": Kind.TEXT},
-        Interactions(user_rows[touched["user"]], item_rows[touched["item"]], touched["at"].copy()),
+        {name: feature.kind for name, feature in known.items() if not feature.filter_only}
+        | {"title": FeatureType.TEXT},
+        Interactions(
+            user_rows[touched["user"]], item_rows[touched["item"]], touched["kind"].copy(), touched["at"].copy()
+        ),
     )
     ids, editions = (np.array([item[field] for item in catalogue], np.int64) for field in (1, 2))
     user_names, item_names = [user[0] for user in people], [item[0] for item in catalogue]

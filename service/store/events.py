@@ -2,34 +2,26 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, IntEnum, auto
+from enum import Enum, auto
 from typing import Any, TypeAlias
 
 import numpy as np
 from sqlalchemy import BigInteger, ColumnElement, Connection, Integer, Table, cast, delete, select, tuple_
 
-from priorly.model.conflicts import winners
-from priorly.model.data import Bools, Floats, Ints, Scale
+from priorly.model.data import Bools, Floats, InteractionKind, Ints, Scale
+from priorly.model.data.conflicts import winners
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid, OutOfScale
+from priorly.service.schemas.values import format_time
 from priorly.service.store import bare_items, items, state, users
 from priorly.service.store.dialect import dialect_of, listed, listing
 from priorly.service.store.screening import Screen, Screened
-from priorly.service.store.tables import DISMISSED, interactions, ratings
-from priorly.service.values import format_time
+from priorly.service.store.tables import interactions, ratings
 
 _CHUNK = 100_000
 
 Advance: TypeAlias = Callable[[int], None]
 """Told of each number of rows done."""
-
-
-class Interaction(IntEnum):
-    """The numbers are stored."""
-
-    VIEWED = 1
-    CONSUMED = 2
-    DISMISSED = DISMISSED
 
 
 class Origin(Enum):
@@ -47,7 +39,7 @@ class Origin(Enum):
 class Batch:
     """Rows in the order of writing. `users` and `items` index the names, which are distinct, checked and all in use.
 
-    `values` are ratings or `Interaction`s. `times` are epoch seconds, NaN where there is none.
+    `values` are ratings or `InteractionKind`s. `times` are epoch seconds, NaN where there is none.
     """
 
     user_names: Sequence[str]
@@ -172,7 +164,7 @@ def _ensure_items(connection: Connection, table: Table, batch: Batch, user_ids: 
     if is_unconfirmed.any():
         pickers = user_ids[batch.users]
         if table is interactions:
-            pickers[batch.values == Interaction.DISMISSED] = 0
+            pickers[batch.values == InteractionKind.DISMISSED] = 0
         bare_items.count_picks(connection, item_ids, is_unconfirmed, batch.items, pickers)
     return item_ids
 

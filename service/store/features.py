@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from sqlalchemy import Connection, delete, select, update
 
-from priorly.model.data import Kind
+from priorly.model.data import FeatureType
 from priorly.service import limits
 from priorly.service.errors import Invalid
 from priorly.service.store import state, trainings
@@ -27,7 +27,7 @@ class TypedBy(StrEnum):
 
 
 class Feature(NamedTuple):
-    kind: Kind = Kind.LABEL
+    kind: FeatureType = FeatureType.LABEL
     filter_only: bool = False
     typed_by: TypedBy = TypedBy.NOTHING
 
@@ -37,7 +37,7 @@ class Feature(NamedTuple):
 
     @property
     def may_become_text(self) -> bool:
-        return self.kind is Kind.LABEL and self.typed_by is TypedBy.VALUES
+        return self.kind is FeatureType.LABEL and self.typed_by is TypedBy.VALUES
 
 
 def how_to_retype(name: str, type_: str = "...") -> str:
@@ -47,10 +47,12 @@ def how_to_retype(name: str, type_: str = "...") -> str:
 
 def known(connection: Connection) -> dict[str, Feature]:
     rows = sorted(map(tuple, connection.execute(select(features)).all()))
-    return {name: Feature(Kind(kind), filter_only, TypedBy(typed_by)) for name, kind, filter_only, typed_by in rows}
+    return {
+        name: Feature(FeatureType(kind), filter_only, TypedBy(typed_by)) for name, kind, filter_only, typed_by in rows
+    }
 
 
-def declare(connection: Connection, kinds: Mapping[str, Kind]) -> dict[str, Feature]:
+def declare(connection: Connection, kinds: Mapping[str, FeatureType]) -> dict[str, Feature]:
     """Type the features that have no type yet. Returns all that are known: another writer may have typed one first."""
     insert = dialect_of(connection).insert(features)
     statement = insert.on_conflict_do_update(
@@ -82,9 +84,9 @@ def put(connection: Connection, name: str, feature: Feature) -> None:
     state.catalogue_changed(connection)
 
 
-def holds_the_same(kind: Kind, other: Kind) -> bool:
+def holds_the_same(kind: FeatureType, other: FeatureType) -> bool:
     """Whether a feature can go from one type to the other with its values as they are."""
-    return kind is other or {kind, other} == {Kind.LABEL, Kind.TEXT}
+    return kind is other or {kind, other} == {FeatureType.LABEL, FeatureType.TEXT}
 
 
 def adjust(connection: Connection, name: str, before: Feature, after: Feature) -> None:

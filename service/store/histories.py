@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Table, bindparam, delete, literal, select, tuple_
 
+from priorly.model.data import InteractionKind
 from priorly.service.errors import Invalid, NotFound
 from priorly.service.store import bare_items, deletions, events, users
 from priorly.service.store import tables as t
 from priorly.service.store.database import Database
 from priorly.service.store.deletions import Deletion
 from priorly.service.store.dialect import Query, among, dialect_of, listing
-from priorly.service.store.events import Batch, Interaction
+from priorly.service.store.events import Batch
 from priorly.service.store.state import UserStamp
 from priorly.service.store.tables import interactions, ratings
 
@@ -127,7 +128,7 @@ def delete_rating(connection: Connection, user: str, item: str) -> None:
     _delete(connection, ratings, user, item, [int(Deletion.RATING)])
 
 
-def delete_interactions(connection: Connection, user: str, item: str, kinds: Sequence[Interaction]) -> None:
+def delete_interactions(connection: Connection, user: str, item: str, kinds: Sequence[InteractionKind]) -> None:
     _delete(connection, interactions, user, item, [int(kind) for kind in kinds])
 
 

@@ -11,12 +11,12 @@ import numpy as np
 from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, true, update
 
-from priorly.model.data import Ints, Kind
-from priorly.model.feature_dates import AmbiguousDates
-from priorly.model.features import Misfit, Typer, Value, infer_kind, is_text, outgrows_labels
+from priorly.model.data import FeatureType, Ints
+from priorly.model.data.feature_dates import AmbiguousDates
+from priorly.model.data.features import Misfit, Typer, Value, infer_kind, is_text, outgrows_labels
+from priorly.model.data.spelled_dates import read_spelled_date
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid
-from priorly.service.spelled_dates import read_spelled_date
 from priorly.service.store import bare_items, deletions, features, state, users
 from priorly.service.store import tables as t
 from priorly.service.store.database import scrub_after_commit
@@ -147,7 +147,7 @@ def write(
     *,
     replace: bool = False,
     show_missing: bool = False,
-    kinds: Mapping[str, Kind] | None = None,
+    kinds: Mapping[str, FeatureType] | None = None,
     chosen: Collection[str] = (),
 ) -> Outcome:
     """Apply the changes in order, merging by feature unless `replace`.
@@ -214,7 +214,7 @@ def save(connection: Connection, changed: Iterable[Item]) -> int:
 def _type_features(
     connection: Connection,
     values: Mapping[str, list[Value]],
-    kinds: Mapping[str, Kind],
+    kinds: Mapping[str, FeatureType],
     chosen: Collection[str],
     changes: Sequence[Change],
 ) -> dict[str, Feature]:
@@ -233,7 +233,7 @@ def _type_features(
             if features.holds_the_same(before.kind, kinds[name]):
                 after = before._replace(kind=kinds[name], typed_by=TypedBy.CHOICE)
         elif name not in new and before.may_become_text and _has_become_text(connection, name, values[name], changes):
-            after = before._replace(kind=Kind.TEXT)
+            after = before._replace(kind=FeatureType.TEXT)
         if after != before:
             features.adjust(connection, name, before, after)
     return known

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, insert, select, update
 
 from priorly.service.errors import NotFound
+from priorly.service.schemas.enums import Role
 from priorly.service.store.dialect import Now
 from priorly.service.store.tables import keys, state
-from priorly.service.terms import Role
 
 
 class Key(NamedTuple):

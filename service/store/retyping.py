@@ -4,21 +4,21 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection
 
-from priorly.model.data import Kind
-from priorly.model.feature_dates import AmbiguousDates, DateOrder, read_dates
-from priorly.model.features import Typer, Value
+from priorly.model.data import FeatureType
+from priorly.model.data.feature_dates import AmbiguousDates, DateOrder, read_dates
+from priorly.model.data.features import Typer, Value
+from priorly.model.data.spelled_dates import read_spelled_date
 from priorly.service.errors import Invalid
-from priorly.service.spelled_dates import read_spelled_date
+from priorly.service.schemas.values import check_feature, quoted
 from priorly.service.store import bare_items, features, items
 from priorly.service.store.features import Feature, TypedBy
-from priorly.service.values import check_feature, quoted
 
 
 def change(
     connection: Connection,
     name: str,
     *,
-    kind: Kind | None = None,
+    kind: FeatureType | None = None,
     order: DateOrder | None = None,
     filter_only: bool | None = None,
 ) -> Feature:
@@ -44,10 +44,10 @@ def delete(connection: Connection, name: str) -> None:
 
 
 def _converter(
-    connection: Connection, name: str, kind: Kind, order: DateOrder | None
+    connection: Connection, name: str, kind: FeatureType, order: DateOrder | None
 ) -> Callable[[Value], Value | None]:
     texts: list[str] = []
-    if kind is Kind.DATE:
+    if kind is FeatureType.DATE:
         values = (item.features[name] for item in items.having(connection, name))
         texts = sorted({text for value in values for text in (value if isinstance(value, list) else [str(value)])})
         try:

@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection, func, select, true, update
 
 from priorly.model.data import Scale
-from priorly.model.steps import scale_warning
+from priorly.model.data.scale import scale_warning
 from priorly.service import limits
 from priorly.service.errors import Conflict, Invalid
 from priorly.service.store.database import Database, before_commit

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, insert, select, update
 
 from priorly.service.errors import Conflict, NotFound
+from priorly.service.schemas.enums import Status
 from priorly.service.store import state
 from priorly.service.store.dialect import Now
 from priorly.service.store.state import Census
 from priorly.service.store.tables import trainings
-from priorly.service.terms import Status
 
 MAX_ATTEMPTS = 3
 HISTORY = 1_000

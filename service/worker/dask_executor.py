@@ -13,7 +13,7 @@ import dask.config
 from distributed import Client, KilledWorker
 
 from priorly.model.data import ModelError
-from priorly.model.training.parallel import Executor, Pulse
+from priorly.model.numerics.threads import Executor, Pulse
 
 B = TypeVar("B")
 R = TypeVar("R")

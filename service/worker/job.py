@@ -11,11 +11,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from priorly.model.data import UNKNOWN_ITEM, History, ModelError
-from priorly.model.model import FORMAT, Model, train
-from priorly.service.bundle import Bundle, pack
+from priorly.model.model import Model
+from priorly.model.storage import FORMAT
+from priorly.model.training import train
 from priorly.service.errors import Unavailable
 from priorly.service.settings import Settings
 from priorly.service.store import dataset, models, trainings
+from priorly.service.store.bundle import Bundle, pack
 from priorly.service.store.database import Database
 from priorly.service.store.trainings import Lease, LeaseLost
 
@@ -71,14 +73,14 @@ def _patiently(step: Callable[[], T]) -> T:
 def check_fit(model: Model, history: History) -> None:
     """Raises ModelError for a model that must not be served."""
     rows = np.append(history.items, UNKNOWN_ITEM)
-    predictions = model.predictor.posterior(history).predict(rows, time.time())
+    predictions = model.ratings.posterior(history).predict(rows, time.time())
     if not (np.isfinite(predictions.rating).all() and np.isfinite(predictions.variance).all()):
         raise ModelError("its predictions are not finite")
-    held_out, baseline = (model.predictor.report.get(part) or {} for part in ("held_out", "baseline"))
+    held_out, baseline = (model.ratings.report.get(part) or {} for part in ("held_out", "baseline"))
     if held_out.get("rmse") is not None and baseline.get("rmse") is not None and held_out["ratings"] >= 30:
         # Clearly worse is by 5%, and by more than chance would explain on so many ratings. The last term lets through
         # ratings so alike that the baseline is exact.
-        scale = model.predictor.scale
+        scale = model.ratings.scale
         allowed = baseline["rmse"] * (1.05 + 2 / math.sqrt(held_out["ratings"])) + 0.02 * (scale.high - scale.low)
         if not held_out["rmse"] <= allowed:
             raise ModelError(

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from priorly.service.schemas.enums import Status
 from priorly.service.store.state import Census
 from priorly.service.store.trainings import Training
-from priorly.service.terms import Status
 
 _GROWTH = 0.2
 _FEWEST_NEW = 10

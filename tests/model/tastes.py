@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorly.model.data import Dataset, Kind, Ratings, Scale
-from priorly.model.splits import histories_of, random_split
+from priorly.model.data import Dataset, FeatureType, Ratings, Scale
+from priorly.model.data.splits import histories_of, random_split
 
 NOW = 1.8e9
-KINDS = {"genre": Kind.LABEL, "year": Kind.NUMBER}
+KINDS = {"genre": FeatureType.LABEL, "year": FeatureType.NUMBER}
 
 
 @dataclass

@@ -5,8 +5,10 @@ import pytest
 
 from priorly.model.data import Dataset, ModelError
 from priorly.model.lists import Strategy, explain, questions, rank, similar, taste
-from priorly.model.model import Model, train
-from tests.model.lists.shops import NOW, SCALE, dataset, history, two_camps
+from priorly.model.model import Model
+from priorly.model.storage import decode, encode
+from priorly.model.training import train
+from tests.model.shops import NOW, SCALE, dataset, history, two_camps
 
 NEW_ITEMS = [{"genres": ["noir"]}, {}, {"colour": "red"}]
 
@@ -21,7 +23,7 @@ def model(request, trained):
     values = {"three ratings": (5, 2, 4), "nothing liked": (1, 2, 2)}.get(request.param)
     if values:
         return train(dataset([(0, 0, values[0], NOW), (0, 1, values[1], NOW), (1, 0, values[2], NOW)], [{}, {}]))
-    return trained if request.param == "trained" else Model.untrained(SCALE)
+    return trained if request.param == "trained" else Model.of(SCALE)
 
 
 def answers(model):
@@ -45,17 +47,17 @@ def test_every_kind_of_list_works_on_any_model(model):
 
 
 def test_a_model_read_from_shared_read_only_files_gives_the_same_answers(model, tmp_path):
-    arrays = model.to_arrays()
+    arrays = encode(model)
     for number, array in enumerate(arrays.values()):
         np.save(tmp_path / f"{number}.npy", array, allow_pickle=False)
     mapped = {name: np.load(tmp_path / f"{number}.npy", mmap_mode="r") for number, name in enumerate(arrays)}
-    restored = Model.from_arrays(mapped)
+    restored = decode(mapped)
     np.testing.assert_allclose(answers(restored.with_items(NEW_ITEMS)), answers(model.with_items(NEW_ITEMS)), atol=1e-5)
 
 
 def test_items_can_be_appended_in_steps_without_copying_the_model(trained):
     grown = trained.with_items(NEW_ITEMS[:1]).with_items(NEW_ITEMS[1:])
-    assert (len(trained.picks), len(grown.picks), len(grown.predictor.item_counts)) == (60, 63, 63)
+    assert (len(trained.picks), len(grown.picks), len(grown.ratings.item_counts)) == (60, 63, 63)
     assert grown.picks.evidence is trained.picks.evidence
     np.testing.assert_array_equal(answers(grown), answers(trained.with_items(NEW_ITEMS)))
 

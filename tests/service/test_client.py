@@ -14,7 +14,6 @@ import pandas as pd
 import pytest
 
 from priorly.service import limits
-from priorly.service.api.schemas.items import NewItem
 from priorly.service.client import (
     ApiError,
     BadInput,
@@ -25,6 +24,7 @@ from priorly.service.client import (
     batches,
     transport,
 )
+from priorly.service.schemas.items import NewItem
 from tests.deployment import Deployment
 from tests.postgres import free_port
 

@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 
 from priorly.model.data import ModelError
-from priorly.model.training import FULL, fit_predictor
+from priorly.model.ratings.training import FULL, train_rating_model
 from priorly.service.worker.dask_executor import dask_executor
 from tests.model.tastes import stars
 
@@ -41,12 +41,12 @@ def test_the_model_equals_the_local_one_though_a_worker_is_killed():
     generated = stars(users=200, mood=0.1)
     with local_cluster(2) as cluster, Client(cluster) as client, dask_executor(cluster.scheduler_address) as executor:
         watched = Watched(executor, client)
-        remote = fit_predictor(generated.dataset, recipe=RECIPE, executor=watched)
+        remote = train_rating_model(generated.dataset, recipe=RECIPE, executor=watched)
     first, second, after_the_kill, _ = watched.homes
     assert len(set(first)) == 2
     assert set(first) == set(second)
     assert second[0] not in after_the_kill
-    local = fit_predictor(generated.dataset, recipe=RECIPE)
+    local = train_rating_model(generated.dataset, recipe=RECIPE)
     assert_allclose(remote.prior.rest, local.prior.rest, atol=1e-5)
     assert_allclose(generated.predict(remote).rating, generated.predict(local).rating, atol=1e-4)
 
@@ -57,7 +57,7 @@ def test_a_cluster_with_no_worker_fails_the_training_with_the_cause():
         dask_executor(cluster.scheduler_address, patience=2) as executor,
         pytest.raises(ModelError, match="no worker"),
     ):
-        fit_predictor(stars(users=20).dataset, executor=executor)
+        train_rating_model(stars(users=20).dataset, executor=executor)
 
 
 def test_a_scheduler_that_cannot_be_reached_is_named():

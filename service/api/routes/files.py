@@ -11,7 +11,12 @@ from starlette.types import Receive, Scope, Send
 
 from priorly.service.api.lanes import Lane
 from priorly.service.api.routing import Call, keyed_router, needs
-from priorly.service.api.schemas.files import (
+from priorly.service.errors import Overloaded
+from priorly.service.files.child_process import import_apart
+from priorly.service.files.options import Options
+from priorly.service.files.sources import check_size
+from priorly.service.schemas.enums import Role
+from priorly.service.schemas.files import (
     ExportQuery,
     Format,
     ItemsImported,
@@ -20,11 +25,6 @@ from priorly.service.api.schemas.files import (
     RatingsUpload,
     Upload,
 )
-from priorly.service.errors import Overloaded
-from priorly.service.files.apart import import_apart
-from priorly.service.files.options import Options
-from priorly.service.files.sources import check_size
-from priorly.service.terms import Role
 
 router = keyed_router("files", "/v1/admin")
 

@@ -6,14 +6,15 @@ import numpy as np
 from fastapi import Query
 from sqlalchemy import Connection
 
+from priorly.model.data import InteractionKind
 from priorly.service.api.paging import position, split_page
 from priorly.service.api.routes.ratings import counts
 from priorly.service.api.routing import Call, PathId, keyed_router, needs
-from priorly.service.api.schemas.base import EventCounts, Paged
-from priorly.service.api.schemas.ratings import InteractionBatch, InteractionKind, InteractionPage
+from priorly.service.schemas.base import EventCounts, Paged
+from priorly.service.schemas.enums import Role
+from priorly.service.schemas.ratings import InteractionBatch, InteractionName, InteractionPage
 from priorly.service.store import events, histories, state
-from priorly.service.store.events import Batch, Interaction, Outcome
-from priorly.service.terms import Role
+from priorly.service.store.events import Batch, Outcome
 
 router = keyed_router("interactions")
 
@@ -29,7 +30,7 @@ async def post_interactions(call: Call, body: InteractionBatch) -> EventCounts:
     def change(connection: Connection) -> Outcome:
         now = state.now(connection)
         rows = [
-            (row.user_id, row.item_id, Interaction[row.kind.upper()], now if row.at is None else row.at)
+            (row.user_id, row.item_id, InteractionKind[row.kind.upper()], now if row.at is None else row.at)
             for row in body.interactions
         ]
         current = np.array([row.at is None for row in body.interactions], bool)
@@ -45,14 +46,14 @@ async def list_interactions(call: Call, user: PathId, query: Annotated[Paged, Qu
     rows = await call.runtime.read(histories.interactions_page, user, after=after, limit=query.limit + 1)
     page, next_cursor = split_page(rows, query.limit, lambda entry: 4 * entry.item_id + int(entry.value))
     interactions = [
-        {"user_id": user, "item_id": item, "title": title, "kind": Interaction(int(kind)).name.lower(), "at": at}
+        {"user_id": user, "item_id": item, "title": title, "kind": InteractionKind(int(kind)).name.lower(), "at": at}
         for _, item, title, kind, at in page
     ]
     return InteractionPage.model_validate({"interactions": interactions, "next_cursor": next_cursor})
 
 
 @router.delete("/users/{user}/interactions/{item}", status_code=204, openapi_extra=needs(Role.WRITE))
-async def delete_interactions(call: Call, user: PathId, item: PathId, kind: InteractionKind | None = None) -> None:
+async def delete_interactions(call: Call, user: PathId, item: PathId, kind: InteractionName | None = None) -> None:
     """Take back a user's interactions with an item, of one kind or of all: undo a dismissal, say."""
-    kinds = [Interaction[kind.upper()]] if kind else list(Interaction)
+    kinds = [InteractionKind[kind.upper()]] if kind else list(InteractionKind)
     await call.runtime.write(lambda connection: histories.delete_interactions(connection, user, item, kinds))

@@ -10,8 +10,10 @@ from sqlalchemy import Connection
 
 from priorly.service.api.paging import position, split_page
 from priorly.service.api.routing import Call, PathId, keyed_router, needs
-from priorly.service.api.schemas.base import Counts
-from priorly.service.api.schemas.items import (
+from priorly.service.errors import Invalid, NotFound
+from priorly.service.schemas.base import Counts
+from priorly.service.schemas.enums import Role
+from priorly.service.schemas.items import (
     Feature,
     FeatureChange,
     Features,
@@ -21,10 +23,8 @@ from priorly.service.api.schemas.items import (
     ItemPage,
     ItemSearch,
 )
-from priorly.service.errors import Invalid, NotFound
+from priorly.service.schemas.values import check_feature_name
 from priorly.service.store import features, items, retyping
-from priorly.service.terms import Role
-from priorly.service.values import check_feature_name
 
 router = keyed_router("items")
 

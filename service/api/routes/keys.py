@@ -1,9 +1,9 @@
 """Keys."""
 
 from priorly.service.api.routing import Call, PathNumber, keyed_router, needs
-from priorly.service.api.schemas.admin import Key, KeyRequest, Keys, NewKey
+from priorly.service.schemas.admin import Key, KeyRequest, Keys, NewKey
+from priorly.service.schemas.enums import Role
 from priorly.service.store import keys
-from priorly.service.terms import Role
 
 router = keyed_router("keys", "/v1/admin")
 

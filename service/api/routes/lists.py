@@ -7,7 +7,9 @@ from fastapi import Query, Response
 
 from priorly.service.api.paging import list_page, options_of
 from priorly.service.api.routing import Call, PathId, cached, keyed_router, needs
-from priorly.service.api.schemas.lists import (
+from priorly.service.recommender import Recommender
+from priorly.service.schemas.enums import Role, Strategy
+from priorly.service.schemas.lists import (
     ListQuery,
     ListRequest,
     ManyLists,
@@ -18,10 +20,8 @@ from priorly.service.api.schemas.lists import (
     SimilarItems,
     VisitorQuestions,
 )
-from priorly.service.api.schemas.ratings import ItemRating
-from priorly.service.recommender import Recommender
+from priorly.service.schemas.ratings import ItemRating
 from priorly.service.serving.people import Person, visitor
-from priorly.service.terms import Role, Strategy
 
 router = keyed_router("lists")
 

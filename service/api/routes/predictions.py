@@ -7,7 +7,9 @@ from fastapi import Query, Response
 
 from priorly.service.api.paging import position, split_page
 from priorly.service.api.routing import Call, PathId, cached, keyed_router, needs
-from priorly.service.api.schemas.predictions import (
+from priorly.service.recommender import Recommender
+from priorly.service.schemas.enums import Role
+from priorly.service.schemas.predictions import (
     Explanation,
     ExplanationQuery,
     PairBatch,
@@ -15,8 +17,6 @@ from priorly.service.api.schemas.predictions import (
     PredictionQuery,
     Predictions,
 )
-from priorly.service.recommender import Recommender
-from priorly.service.terms import Role
 
 router = keyed_router("predictions")
 

@@ -8,11 +8,11 @@ from sqlalchemy import Connection
 
 from priorly.service.api.paging import position, split_page
 from priorly.service.api.routing import Call, PathId, keyed_router, needs
-from priorly.service.api.schemas.base import EventCounts, Paged
-from priorly.service.api.schemas.ratings import Rating, RatingBatch, RatingPage, RatingPut, StandingRating
+from priorly.service.schemas.base import EventCounts, Paged
+from priorly.service.schemas.enums import Role
+from priorly.service.schemas.ratings import Rating, RatingBatch, RatingPage, RatingPut, StandingRating
 from priorly.service.store import events, histories, state
 from priorly.service.store.events import Batch, Outcome
-from priorly.service.terms import Role
 
 router = keyed_router("ratings")
 

@@ -10,11 +10,11 @@ from priorly.model import data
 from priorly.service.api.metrics import exposition
 from priorly.service.api.routing import Call, keyed_router, needs
 from priorly.service.api.runtime import Runtime
-from priorly.service.api.schemas.admin import About, Health, Scale, ServiceStatus
 from priorly.service.api.status import read_status
 from priorly.service.errors import Unavailable
+from priorly.service.schemas.admin import About, Health, Scale, ServiceStatus
+from priorly.service.schemas.enums import Role
 from priorly.service.store import state
-from priorly.service.terms import Role
 
 VERSION = version("priorly")
 
@@ -26,7 +26,7 @@ probes = APIRouter(tags=["service"])
 async def get_about(call: Call) -> About:
     """The scale, the live model's version, and this key's role."""
     view = await call.runtime.views.at_least(call.stamp)
-    levels = view.model.predictor.calibration.levels
+    levels = view.model.ratings.calibration.levels
     return About(
         version=VERSION,
         role=call.role,

@@ -7,10 +7,10 @@ from sqlalchemy import Connection
 
 from priorly.service.api.paging import position, split_page
 from priorly.service.api.routing import Call, PathNumber, keyed_router, needs
-from priorly.service.api.schemas.admin import Models, Rollback, StoredModel, Training, TrainingPage, TrainingRequest
-from priorly.service.api.schemas.base import Paged
+from priorly.service.schemas.admin import Models, Rollback, StoredModel, Training, TrainingPage, TrainingRequest
+from priorly.service.schemas.base import Paged
+from priorly.service.schemas.enums import Role
 from priorly.service.store import models, trainings
-from priorly.service.terms import Role
 
 router = keyed_router("training", "/v1/admin")
 

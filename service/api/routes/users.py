@@ -7,10 +7,10 @@ from fastapi import Query
 from priorly.service.api.paging import position, split_page
 from priorly.service.api.routes.ratings import counts
 from priorly.service.api.routing import Call, PathId, keyed_router, needs
-from priorly.service.api.schemas.base import EventCounts, Paged
-from priorly.service.api.schemas.ratings import Merge, User, UserPage
+from priorly.service.schemas.base import EventCounts, Paged
+from priorly.service.schemas.enums import Role
+from priorly.service.schemas.ratings import Merge, User, UserPage
 from priorly.service.store import histories, users
-from priorly.service.terms import Role
 
 router = keyed_router("users")
 

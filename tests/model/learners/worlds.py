@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorly.model.data import Dataset, History, Kind, Ratings, Scale
+from priorly.model.data import Dataset, FeatureType, History, Ratings, Scale
 
 GENRES = 4
 
@@ -46,7 +46,7 @@ def world_of(ratings, rated, genres, scale):
     users, items = (side.astype(np.int32) for side in np.nonzero(rated[: len(rated) // 2]))
     known = Ratings(users, items, ratings[users, items], np.full(len(users), np.nan))
     features = [{"genre": f"genre-{genre}"} for genre in genres]
-    return World(Dataset(known, scale, features, {"genre": Kind.LABEL}), ratings, rated)
+    return World(Dataset(known, scale, features, {"genre": FeatureType.LABEL}), ratings, rated)
 
 
 def predict(shared, history, items):

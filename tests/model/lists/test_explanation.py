@@ -3,7 +3,7 @@ import pytest
 
 from priorly.model.data import UNKNOWN_ITEM
 from priorly.model.lists import explain, taste
-from tests.model.lists.shops import MUSICAL, NOIR, NOW, fan, history, history_of
+from tests.model.shops import MUSICAL, NOIR, NOW, fan, history, history_of
 
 
 def test_an_explanation_names_the_users_own_ratings(camps):

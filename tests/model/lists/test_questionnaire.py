@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from priorly.model.evaluation.list_metrics import unseen
 from priorly.model.lists import questions, taste
-from priorly.model.lists.metrics import unseen
-from priorly.model.model import train
-from tests.model.lists.shops import NOW, dataset, history, history_of
+from priorly.model.training import train
+from tests.model.shops import NOW, dataset, history, history_of
 
 
 @pytest.fixture(scope="module")

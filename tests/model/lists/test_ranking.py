@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
+from priorly.model.evaluation.list_metrics import unseen
 from priorly.model.lists import Strategy, rank, ranking, taste
-from priorly.model.lists.metrics import unseen
 from priorly.model.lists.strategies import scorer_for
-from priorly.model.model import Model, train
-from tests.model.lists.shops import MUSICAL, NOIR, NOW, SCALE, fan, history, history_of, two_camps
+from priorly.model.model import Model
+from priorly.model.training import train
+from tests.model.shops import MUSICAL, NOIR, NOW, SCALE, fan, history, history_of, two_camps
 
 
 def listed(model, histories, n=10, allowed=None, **options):
@@ -126,7 +127,7 @@ def test_a_group_is_shown_the_prediction_of_its_least_keen_member(camps):
 def test_diversity_spreads_a_list_and_keeps_its_best_item(aisles, aisle_data):
     def alike(diversity):
         lists = [listed(aisles, [history_of(aisle_data.ratings, user)], diversity=diversity) for user in range(20)]
-        correlations = [aisles.likeness.among(one.items)[np.triu_indices(10, 1)] for one in lists]
+        correlations = [aisles.ratings.correlation.among(one.items)[np.triu_indices(10, 1)] for one in lists]
         return [one.items[0] for one in lists], np.mean(correlations)
 
     (firsts, plain), (some_firsts, some), (full_firsts, full) = map(alike, (0, 0.5, 1))
@@ -148,7 +149,7 @@ def test_a_short_list_begins_a_longer_one(aisles, aisle_data, strategy, diversit
 
 
 def test_ties_go_to_the_first_rows():
-    model = Model.untrained(SCALE).with_items([{}] * 3000)
+    model = Model.of(SCALE).with_items([{}] * 3000)
     for strategy in set(Strategy) - {Strategy.EXPLORE}:
         assert listed(model, [history({1: 5})], 4, strategy=strategy).items.tolist() == [0, 2, 3, 4]
 

@@ -7,10 +7,10 @@ import httpx
 import pytest
 from sqlalchemy import select
 
+from priorly.service.schemas.enums import Role
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
 from priorly.service.store.tables import cursors, state, users
-from priorly.service.terms import Role
 from tests.shop import problem, top
 
 LEAST_ROLE = {

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from priorly.service import demo
+from priorly.service.cli import demo
 from tests.service.dashboard.site import MARKUP, open_site
 
 REPORT_VIOLATIONS = "addEventListener('securitypolicyviolation', (e) => console.error('CSP: ' + e.violatedDirective))"

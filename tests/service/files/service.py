@@ -8,10 +8,10 @@ import zipfile
 import openpyxl
 import pytest
 
-from priorly.service.api.schemas.files import Format
 from priorly.service.errors import PriorlyError
 from priorly.service.files import exporting, importing
 from priorly.service.files.options import Options
+from priorly.service.schemas.files import Format
 
 
 class Service:

@@ -37,7 +37,7 @@ def test_the_commands_import_report_and_export(sqlite_deployment):
 
 _PAUSED_BEFORE_COMMIT = """
 import sys
-from priorly.service.commands.console import open_database
+from priorly.service.cli.console import open_database
 from priorly.service.files.importing import import_ratings
 from priorly.service.files.options import Options
 

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from priorly.model.data import InteractionKind
 from priorly.service.files.cells import guard, unguard
 from priorly.service.store import events, features, items
-from priorly.service.store.events import Batch, Interaction
+from priorly.service.store.events import Batch
 from tests.service.files.service import Service
 
 FORMATS = ["jsonl", "csv", "parquet"]
@@ -46,7 +47,7 @@ def test_export_then_import_gives_the_same_data(database, new_service, format):
     with database.writing() as connection:
         items.write(connection, [*changes, items.Change("bare")])
         events.write_ratings(connection, Batch.of(rows))
-        events.write_interactions(connection, Batch.of([("NA", "007", kind, times[kind]) for kind in Interaction]))
+        events.write_interactions(connection, Batch.of([("NA", "007", kind, times[kind]) for kind in InteractionKind]))
     source, copy = Service(database), new_service()
     copy.load_items(source.export(format, items=True))
     assert copy.load(source.export(format)).interactions.created == 3

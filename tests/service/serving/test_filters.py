@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from priorly.model.data import Kind
+from priorly.model.data import FeatureType
 from priorly.service.errors import Invalid
 from priorly.service.serving.filters import Filters
 from priorly.service.serving.view import build_view
@@ -81,7 +81,7 @@ def test_a_bad_condition_is_refused_with_its_cause(stocked, condition, cause):
 def test_a_request_that_began_before_a_change_of_type_is_answered_by_the_new_one(stocked):
     catalogue = build_view(stocked, None, None, 0).catalogue
     with stocked.writing(alone=True) as connection:
-        retyping.change(connection, "n", kind=Kind.LABELS)
+        retyping.change(connection, "n", kind=FeatureType.LABELS)
         retyping.delete(connection, "tags")
     assert Filters(stocked).passing(catalogue, ["n=1|x", "tags!=a"])[catalogue.ids["seed"]]
 

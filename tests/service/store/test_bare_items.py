@@ -3,9 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select
 
+from priorly.model.data import InteractionKind
 from priorly.service.serving.view import build_view
 from priorly.service.store import bare_items, events, histories, items, state, tables, users
-from priorly.service.store.events import Batch, Interaction
+from priorly.service.store.events import Batch
 
 
 def rate(connection, item, *names):
@@ -40,11 +41,11 @@ def films(do):
 
 @pytest.mark.usefixtures("films")
 def test_a_bare_item_is_listed_once_three_users_have_picked_it(do, listed):
-    do(interact, "x", "ann", *Interaction)
+    do(interact, "x", "ann", *InteractionKind)
     do(rate, "x", "ann", "bo", "bo")
-    do(interact, "x", "cy", Interaction.DISMISSED)
+    do(interact, "x", "cy", InteractionKind.DISMISSED)
     assert listed() == set()
-    do(interact, "x", "cy", Interaction.VIEWED)
+    do(interact, "x", "cy", InteractionKind.VIEWED)
     assert listed() == {"x"}
     assert do(lambda connection: connection.execute(select(tables.first_picks)).all()) == []
 
@@ -64,7 +65,7 @@ def test_a_pick_that_was_deleted_erased_or_merged_is_not_counted_twice(do, liste
     do(users.erase, "erased")
     do(rate, "x", "visitor", "ann")
     do(histories.merge, "visitor", "member")
-    do(interact, "x", "ann", Interaction.VIEWED)
+    do(interact, "x", "ann", InteractionKind.VIEWED)
     do(histories.delete_rating, "ann", "x")
     assert listed() == set()
     do(rate, "x", "bo")

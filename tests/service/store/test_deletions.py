@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from sqlalchemy import select, update
 
+from priorly.model.data import InteractionKind
 from priorly.service.store import deletions, events, histories, items, state, tables, users
-from priorly.service.store.events import Batch, Interaction, Origin
+from priorly.service.store.events import Batch, Origin
 from tests.service.store.overlap import overlap
 
 PAST = 1_700_000_000
@@ -78,12 +79,12 @@ def test_a_deletion_that_overtakes_its_write_holds_for_thirty_days(do, delete):
 
 
 def test_each_kind_of_interaction_is_deleted_on_its_own(do):
-    batch = Batch.of([("ann", "x", kind, PAST) for kind in Interaction])
-    do(histories.delete_interactions, "ann", "x", [Interaction.DISMISSED])
+    batch = Batch.of([("ann", "x", kind, PAST) for kind in InteractionKind])
+    do(histories.delete_interactions, "ann", "x", [InteractionKind.DISMISSED])
     do(histories.delete_rating, "ann", "x")
     outcome = do(events.write_interactions, batch)
     assert (outcome.created, outcome.deleted) == (2, 1)
-    do(histories.delete_interactions, "ann", "x", list(Interaction))
+    do(histories.delete_interactions, "ann", "x", list(InteractionKind))
     assert do(events.write_interactions, batch).deleted == 3
 
 

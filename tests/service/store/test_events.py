@@ -6,10 +6,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from priorly.model.data import Scale
+from priorly.model.data import InteractionKind, Scale
 from priorly.service.errors import Conflict, Invalid, OutOfScale
 from priorly.service.store import dataset, events, histories, items, state, users
-from priorly.service.store.events import Batch, Interaction
+from priorly.service.store.events import Batch
 
 
 def write(database, rows, forced=None):
@@ -86,16 +86,16 @@ def test_the_dataset_does_not_depend_on_the_order_of_arrival(database):
 
 def test_views_and_purchases_reach_the_dataset_once_a_pair_and_dismissals_do_not(database):
     rows = [
-        ("a", "x", Interaction.VIEWED, 5),
-        ("a", "x", Interaction.CONSUMED, 9),
-        ("a", "y", Interaction.DISMISSED, 1),
+        ("a", "x", InteractionKind.VIEWED, 5),
+        ("a", "x", InteractionKind.CONSUMED, 9),
+        ("a", "y", InteractionKind.DISMISSED, 1),
     ]
     with database.writing() as connection:
         assert events.write_interactions(connection, Batch.of(rows)).created == 3
         assert events.write_interactions(connection, Batch.of(rows)).unchanged == 3
     with database.snapshot() as connection:
         touched = dataset.load(connection).dataset.interactions
-    assert (touched.items.tolist(), touched.times.tolist()) == ([0], [9])
+    assert (touched.items.tolist(), touched.kinds.tolist(), touched.times.tolist()) == ([0, 0, 1], [1, 2, 3], [5, 9, 1])
 
 
 @pytest.mark.parametrize(("row", "error"), [(("a", "y", 6, None), OutOfScale), (("a", "y", 3, 4e9), Invalid)])

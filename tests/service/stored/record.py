@@ -10,7 +10,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from priorly.model.model import FORMAT
+from priorly.model.storage import FORMAT
 from priorly.service.store.schema import HEAD
 from tests import shop
 from tests.deployment import Deployment

@@ -3,7 +3,7 @@ import lzma
 
 import pytest
 
-from priorly.model.model import FORMAT
+from priorly.model.storage import FORMAT
 from priorly.service.store.schema import HEAD
 from tests.service.stored.record import HERE, answers
 

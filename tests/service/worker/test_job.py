@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import update
 
 from priorly.model.data import ModelError, Ratings, Scale
-from priorly.model.model import train
+from priorly.model.training import train
 from priorly.service.serving.live_model import load_live_model
 from priorly.service.serving.view import build_view
 from priorly.service.settings import Settings
@@ -39,7 +39,7 @@ def raising(error):
 
 def worse_than_the_baseline(dataset, **options):
     model = train(dataset, **options)
-    model.predictor.report["held_out"]["rmse"] = 2 * model.predictor.report["baseline"]["rmse"]
+    model.ratings.report["held_out"]["rmse"] = 2 * model.ratings.report["baseline"]["rmse"]
     return model
 
 

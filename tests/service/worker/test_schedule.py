@@ -1,8 +1,8 @@
 import pytest
 
+from priorly.service.schemas.enums import Status
 from priorly.service.store.state import Census
 from priorly.service.store.trainings import Training
-from priorly.service.terms import Status
 from priorly.service.worker.schedule import need
 
 HOUR = 3600

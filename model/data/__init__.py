@@ -1,0 +1,25 @@
+"""What the model learns from and conditions on, and the one reading of an id, a time and a feature."""
+
+from priorly.model.data.events import Dataset, History, InteractionKind, Interactions, Ratings, pair_keys
+from priorly.model.data.features import LABEL_LENGTH, Features, FeatureType, FeatureValue
+from priorly.model.data.scale import Scale
+from priorly.model.data.types import UNKNOWN_ITEM, Bools, Floats, Ints, ModelError
+
+__all__ = [
+    "LABEL_LENGTH",
+    "UNKNOWN_ITEM",
+    "Bools",
+    "Dataset",
+    "FeatureType",
+    "FeatureValue",
+    "Features",
+    "Floats",
+    "History",
+    "InteractionKind",
+    "Interactions",
+    "Ints",
+    "ModelError",
+    "Ratings",
+    "Scale",
+    "pair_keys",
+]

@@ -1,0 +1,94 @@
+"""What users have done. Users and items are row numbers, and times are epoch seconds, NaN where there is none."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import numpy as np
+
+from priorly.model.data.features import Features, FeatureType
+from priorly.model.data.scale import Scale
+from priorly.model.data.types import Bools, Floats, Ints
+
+
+def _no_rows() -> Ints:
+    return np.empty(0, np.int32)
+
+
+def _no_numbers() -> Floats:
+    return np.empty(0)
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """One entry a rating, in any order, with no pair twice."""
+
+    users: Ints = field(default_factory=_no_rows)
+    items: Ints = field(default_factory=_no_rows)
+    values: Floats = field(default_factory=_no_numbers)
+    times: Floats = field(default_factory=_no_numbers)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> "Ratings":
+        return Ratings(self.users[rows], self.items[rows], self.values[rows], self.times[rows])
+
+
+class InteractionKind(IntEnum):
+    """The numbers are stored."""
+
+    VIEWED = 1
+    CONSUMED = 2
+    DISMISSED = 3
+
+
+@dataclass(frozen=True)
+class Interactions:
+    """Implicit feedback, in any order. A pair may come several times, and may be rated as well."""
+
+    users: Ints = field(default_factory=_no_rows)
+    items: Ints = field(default_factory=_no_rows)
+    kinds: Ints = field(default_factory=_no_rows)
+    """Each is an `InteractionKind`."""
+    times: Floats = field(default_factory=_no_numbers)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> "Interactions":
+        return Interactions(self.users[rows], self.items[rows], self.kinds[rows], self.times[rows])
+
+    def items_of(self, kind: InteractionKind) -> Ints:
+        return self.items[np.flatnonzero(self.kinds == kind)]
+
+
+def pair_keys(events: Ratings | Interactions) -> Ints:
+    """Each entry's user and item as one integer, which sorts by user and then by item."""
+    return np.asarray(events.users.astype(np.int64) << 32 | events.items)
+
+
+@dataclass(frozen=True)
+class History:
+    """All that one user has done: they gave `values` to `items` at `times`, and had these `interactions`."""
+
+    items: Ints = field(default_factory=_no_rows)
+    values: Floats = field(default_factory=_no_numbers)
+    times: Floats = field(default_factory=_no_numbers)
+    interactions: Interactions = Interactions()
+
+    @classmethod
+    def of(cls, ratings: Ratings, interactions: Interactions | None = None) -> "History":
+        """From the rows of a single user."""
+        return cls(ratings.items, ratings.values, ratings.times, interactions or cls.interactions)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Everything a training sees. `features` has one entry for each item of the catalogue, rated or not."""
+
+    ratings: Ratings
+    scale: Scale
+    features: Sequence[Features]
+    kinds: Mapping[str, FeatureType] = field(default_factory=dict)
+    interactions: Interactions = field(default_factory=Interactions)

@@ -1,0 +1,39 @@
+"""The caller's ids, and the row numbers that stand for them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from priorly.model.data.types import UNKNOWN_ITEM, Ints
+
+Id: TypeAlias = str | int
+
+
+@dataclass(frozen=True)
+class Ids:
+    """One id a row. As in the service, an integer is the id with the same digits: 7 is "7", and not "007"."""
+
+    names: tuple[Id, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {str(name): row for row, name in enumerate(self.names)}
+
+    def rows(self, names: Sequence[Id]) -> Ints:
+        """−1 for an id that is not here."""
+        rows = {name: self._rows.get(str(name), UNKNOWN_ITEM) for name in set(names)}
+        return np.fromiter(map(rows.__getitem__, names), np.int32, len(names))
+
+    def of(self, rows: Ints) -> list[Id]:
+        return [self.names[row] for row in rows.tolist()]
+
+    def extended(self, names: Iterable[Id]) -> "Ids":
+        """New ids follow in the order of their text, so that the order of a table's rows does not change the model."""
+        new = {str(name): name for name in dict.fromkeys(names) if str(name) not in self._rows}
+        return Ids((*self.names, *(new[text] for text in sorted(new))))

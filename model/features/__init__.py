@@ -1,0 +1,1 @@
+"""Item features as tokens and short vectors, built once a training."""

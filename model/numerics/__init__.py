@@ -1,0 +1,1 @@
+"""General numerical methods, each written once."""

@@ -1,0 +1,1 @@
+"""From the Gaussian posterior to a distribution over the levels of the scale."""

@@ -1,0 +1,145 @@
+"""The ratings that a distribution is spread over, and what is read off a distribution."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priorly.model.data import Bools, Floats, Ints, Scale
+from priorly.model.ratings.calibration.steps import Steps, usual_range
+
+_TAIL = 0.05
+_OFF_STEP_SHARE = 0.1
+_ENOUGH_THUMBS = 30
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One entry a pair."""
+
+    rating: Floats
+    variance: Floats
+    noise_variance: Floats
+    low: Floats
+    high: Floats
+    p_like: Floats
+    probabilities: Floats | None = None
+    """(pairs, levels), on request, where the scale has levels."""
+
+    def __getitem__(self, rows: Ints | Bools | slice) -> "Predictions":
+        *always, probabilities = vars(self).values()
+        return Predictions(*[part[rows] for part in always], *([] if probabilities is None else [probabilities[rows]]))
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The levels of the scale or, on a continuous scale, nodes between which each rating is shared."""
+
+    values: Floats
+    continuous: bool
+    shares: Floats
+    """Of the ratings trained on; none is zero."""
+    liked: Floats
+    """How much of each level counts as a like."""
+    ratings: int
+    broad: Floats | None = None
+    """The chance of each level for a user who is like nobody trained on: even, but for the far ends of a long scale."""
+
+    @classmethod
+    def of(cls, ratings: Floats, scale: Scale) -> "Levels":
+        steps, usual = Steps.of(ratings, scale), usual_range(ratings, scale)
+        values = steps.values
+        if steps.continuous:
+            edges = _edges(values)
+            liked = np.clip((edges[1:] - scale.liked) / np.diff(edges), 0, 1)
+        else:
+            liked = (values >= scale.liked - 1e-9 * (scale.high - scale.low)).astype(float)
+        beyond = np.abs(values - np.clip(values, usual.low, usual.high)) / (usual.high - usual.low)
+        broad = (1 + beyond) ** -4 * np.where(steps.off_step, _OFF_STEP_SHARE, 1)
+        place = np.interp(np.clip(ratings, usual.low, usual.high), values, np.arange(len(values)))
+        counts = np.bincount(np.rint(place).astype(int), minlength=len(values)) + broad
+        return cls(values, steps.continuous, counts / counts.sum(), liked, len(ratings), broad / broad.sum())
+
+    def sample(self) -> Floats:
+        """Ratings in about the numbers that were trained on, and 10,000 at most."""
+        return np.repeat(self.values, (self.shares * min(self.ratings, 10_000)).astype(int))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def centre(self) -> float:
+        return float(self.shares @ self.values)
+
+    @cached_property
+    def unit(self) -> float:
+        return float(np.sqrt(self.shares @ (self.values - self.centre) ** 2))
+
+    @cached_property
+    def standard(self) -> Floats:
+        """The levels, less `centre` and in `unit`s."""
+        return (self.values - self.centre) / self.unit
+
+    @cached_property
+    def outer(self) -> Bools | None:
+        """The levels beyond the usual range of the ratings, or off their step; None where there are none."""
+        outer = None if self.broad is None else self.broad < self.broad.max()
+        return outer if outer is not None and outer.any() else None
+
+    @cached_property
+    def offered(self) -> Floats:
+        """The ratings to offer a user: the inner levels, or just the two ends where everyone rates with thumbs."""
+        inner = self.values if self.outer is None else self.values[~self.outer]
+        given = self.sample()
+        are_thumbs = len(given) >= _ENOUGH_THUMBS and np.array_equal(np.unique(given), inner[[0, -1]])
+        return inner[[0, -1]] if are_thumbs else inner
+
+    @cached_property
+    def reach(self) -> tuple[float, float]:
+        """The range of a standard mean: inside the outer levels, and the more so after few ratings."""
+        margin, levels = max(1 / (self.ratings + 3), 0.01), self.standard
+        return levels[0] + margin * (levels[1] - levels[0]), levels[-1] - margin * (levels[-1] - levels[-2])
+
+    @cached_property
+    def blur(self) -> float:
+        """A standard variance that keeps a distribution from narrowing to less than the levels can show."""
+        return float(np.diff(self.standard).min() ** 2 / 12)
+
+    @cached_property
+    def log_widths(self) -> Floats:
+        """Nodes that lie far apart each stand for more ratings."""
+        return np.log(np.gradient(self.standard)) if self.continuous else np.zeros(len(self))
+
+    def spread(self, ratings: Floats) -> Floats:
+        """(ratings, levels): each rating shared between the two levels around it, so as to keep its mean."""
+        steps = np.arange(len(self.values), dtype=np.float32)
+        place = np.interp(ratings, self.values, steps).astype(np.float32)
+        return np.asarray(np.maximum(1 - np.abs(place[:, None] - steps), 0))
+
+    def read(self, probabilities: Floats, noise_share: Floats, distribution: bool) -> Predictions:
+        """Every field from one distribution, so that they agree."""
+        values = self.values
+        rating = probabilities @ values
+        variance = np.vecdot(probabilities, (values - rating[:, None]) ** 2)
+        below = probabilities.cumsum(1)
+        if self.continuous:
+            edges = _edges(values)
+            low, high = (
+                edges[0] + np.clip((tail - below) / probabilities + 1, 0, 1) @ np.diff(edges)
+                for tail in (_TAIL, 1 - _TAIL)
+            )
+        else:
+            low, high = values[(below >= _TAIL).argmax(1)], values[(below >= 1 - _TAIL).argmax(1)]
+        return Predictions(
+            rating,
+            variance,
+            variance * noise_share,
+            np.minimum(low, rating),
+            np.maximum(high, rating),
+            np.minimum(probabilities @ self.liked, 1),
+            probabilities if distribution and not self.continuous else None,
+        )
+
+
+def _edges(nodes: Floats) -> Floats:
+    return np.concatenate([nodes[:1], (nodes[1:] + nodes[:-1]) / 2, nodes[-1:]])

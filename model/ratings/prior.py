@@ -1,0 +1,185 @@
+"""The learnt prior over tastes in its stored form: equations (1) to (4) of docs/model.md, in the ratings' units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from priorly.model.data import Features, Floats, Ints
+from priorly.model.features.vocabulary import Vocabulary
+from priorly.model.ratings.time_kernel import Drift
+
+LASTING_SHARE = 0.5
+"""How much of an item's noise a second rating by the same user would repeat. No pair is stored twice to learn it."""
+_TELLING_COUNT = 20
+
+
+class Trait(IntEnum):
+    """The columns of `Items.traits`. The item's part in the embedding of a rated set follows them."""
+
+    SLOT = 0  # its place among the anchors, counted from 1; 0 for any other item
+    OWN = 1  # the variance of a rating that the loadings leave out
+    NOISE = 2  # the part of that which no rating of another item explains
+    COUNT = 3  # ratings trained on
+    DOUBT = 4  # the variance of the estimate of its mean
+    SPREAD = 5  # how far its ratings fall from their predictions, as a log ratio to the usual
+    SKEW = 6
+    FIRST_RATED = 7  # in epoch seconds; 0 if not known
+
+
+class Items(NamedTuple):
+    """Some rows of the prior."""
+
+    factors: Floats
+    """(items, rank + covariates): the loadings U, then f0, then W."""
+    traits: Floats
+
+    @property
+    def slots(self) -> Ints:
+        return self.traits[:, Trait.SLOT].astype(np.intp)
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """What a user's choice of items says before their ratings are read: [1, log count, z] of equation (3)."""
+
+    centre: Floats
+    scale: Floats
+    """Of all but the leading 1; empty where that is the only covariate."""
+    fewest: int = 1
+    most: int = 1
+    """The range of counts that was trained on."""
+
+    @classmethod
+    def of(cls, sums: Floats, counts: Ints, used: bool) -> "Covariates":
+        """Standardise over the ratings, from each user's summed embeddings and count."""
+        if not used:
+            return cls(np.empty(0, np.float32), np.empty(0, np.float32))
+        raw = _raw_covariates(sums, np.maximum(counts, 1))
+        centre = np.average(raw, 0, counts)
+        scale = (np.average((raw - centre) ** 2, 0, counts) + 1e-3) ** -0.5
+        return cls(
+            centre.astype(np.float32), scale.astype(np.float32), int(counts[counts > 0].min()), int(counts.max())
+        )
+
+    def __call__(self, sums: Floats, counts: Ints) -> Floats:
+        """One row a user. A few choices say little, and fewer than any user was trained with say less still."""
+        result = np.ones((len(sums), len(self.centre) + 1), np.float32)
+        if len(self.centre):
+            raw = _raw_covariates(sums, np.minimum(np.maximum(counts, self.fewest), self.most))
+            trust = np.sqrt(counts / (counts + _TELLING_COUNT)) * np.minimum(counts / self.fewest, 1)
+            result[:, 1:] = (raw - self.centre) * self.scale * trust[:, None]
+        return result
+
+
+def _raw_covariates(sums: Floats, counts: Ints) -> Floats:
+    return np.concatenate([np.log(counts)[:, None], sums / np.sqrt(np.vecdot(sums, sums) + 1e-12)[:, None]], 1)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Places an item that has no ratings by a regression on its features: equation (16)."""
+
+    vocabulary: Vocabulary
+    coefficients: Floats
+    """(tokens, factors)."""
+    factors: Floats
+    """Those of an item of which nothing is known."""
+    traits: Floats
+    """Two rows: for an item with no known token, and for one with some."""
+
+    def place(self, features: Sequence[Features]) -> Items:
+        return self.of_tokens(self.vocabulary.encode(features))
+
+    def of_tokens(self, tokens: csr_array) -> Items:
+        described = np.diff(tokens.indptr) > 0
+        return Items(tokens @ self.coefficients + self.factors, self.traits[described.astype(int)])
+
+
+@dataclass(frozen=True)
+class Prior:
+    """K = U Uᵀ + the exact rest among the anchors + a diagonal; the mean is f0 + W z."""
+
+    factors: Floats
+    traits: Floats
+    rank: int
+    rest: Floats
+    """(anchors + 1)², with a zero diagonal. Row and column 0 are zero, and stand for every other item."""
+    anchors: Ints
+    """The row of each anchor."""
+    covariates: Covariates
+    drift: Drift
+    placement: Placement
+    added_factors: Floats
+    added_traits: Floats
+    """The appended items, and last the unknown item, so that `UNKNOWN_ITEM` indexes it."""
+    horizon: float = 0
+    """The time of the latest rating trained on."""
+
+    def __len__(self) -> int:
+        return len(self.factors) + len(self.added_factors) - 1
+
+    def with_items(self, features: Sequence[Features]) -> "Prior":
+        return self.with_rows(self.placement.place(features))
+
+    def with_rows(self, placed: Items) -> "Prior":
+        return replace(
+            self,
+            added_factors=np.insert(self.added_factors, -1, placed.factors, axis=0),
+            added_traits=np.insert(self.added_traits, -1, placed.traits, axis=0),
+        )
+
+    def take(self, rows: Ints) -> Items:
+        trained = len(self.factors)
+        if not len(rows) or (rows.min() >= 0 and rows.max() < trained):
+            return Items(self.factors.take(rows, 0), self.traits.take(rows, 0))
+        inside = (rows >= 0) & (rows < trained)
+        added = np.where(rows < trained, -1, rows - trained)
+        items = Items(self.added_factors.take(added, 0), self.added_traits.take(added, 0))
+        items.factors[inside], items.traits[inside] = self.factors[rows[inside]], self.traits[rows[inside]]
+        return items
+
+    def column(self, trait: Trait) -> Floats:
+        """One trait of every row."""
+        return np.concatenate([self.traits[:, trait], self.added_traits[:-1, trait]])
+
+    def project(self, vector: Floats) -> Floats:
+        """Every row's factors times `vector`, which may stop after the loadings."""
+        vector, width = vector.astype(np.float32), len(vector)
+        return np.concatenate([self.factors[:, :width] @ vector, self.added_factors[:-1, :width] @ vector])
+
+    @cached_property
+    def shared_variances(self) -> Floats:
+        """The part of every row's variance that ratings of other items can explain."""
+        return np.asarray(np.maximum(self.variances - self.column(Trait.NOISE), 0))
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The variance of every row's ratings among users, mood aside: the diagonal of K."""
+        loadings = self.factors[:, : self.rank], self.added_factors[:-1, : self.rank]
+        shared: Floats = np.concatenate([np.einsum("ij,ij->i", part, part) for part in loadings])
+        return shared + self.column(Trait.OWN)
+
+    def rest_between(self, left: Ints, right: Ints) -> Floats:
+        """The exact rest between two lists of slots."""
+        return self.rest.reshape(-1).take(left[:, None] * len(self.rest) + right, mode="clip")
+
+    def covariance(self, left: Ints, right: Ints) -> Floats:
+        """K[left, right]. Where the rows are equal it holds the noise, so K[rows, rows] is positive definite."""
+        a, b = self.take(left), self.take(right)
+        shared = a.factors[:, : self.rank] @ b.factors[:, : self.rank].T
+        own = (left[:, None] == right) * a.traits[:, Trait.OWN, None]
+        return np.asarray(shared + self.rest_between(a.slots, b.slots) + own)
+
+    def covariances(self, row: int) -> Floats:
+        """K[row, :] for the whole catalogue."""
+        item = self.take(np.array([row]))
+        result = self.project(item.factors[0, : self.rank])
+        result[self.anchors] += self.rest[item.slots[0], 1:]
+        if row >= 0:
+            result[row] += item.traits[0, Trait.OWN]
+        return result

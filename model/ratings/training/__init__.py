@@ -1,0 +1,7 @@
+"""Learning a `RatingModel` from ratings."""
+
+from priorly.model.numerics.threads import Executor
+from priorly.model.ratings.training.fit import Progress, train_rating_model
+from priorly.model.ratings.training.recipe import FULL, PAPER, QUICK, Part, Recipe
+
+__all__ = ["FULL", "PAPER", "QUICK", "Executor", "Part", "Progress", "Recipe", "train_rating_model"]

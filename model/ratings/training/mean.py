@@ -1,0 +1,162 @@
+"""The mean f0 + W z, by generalised least squares under priors of its own. Equation (15) of docs/model.md."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from priorly.model.data import Floats
+from priorly.model.numerics.threads import Threads
+from priorly.model.ratings.training.table import Table
+
+_STEPS = 4
+_GRAM_ITEMS = 20_000
+_FIRST_OFFSET, _FIRST_NOISE = 0.15, 0.7
+_USUAL_F0, _USUAL_W = 0.05, 1e-4
+"""Prior variances to start from, and to stay near where there is little to learn from."""
+_OWN_W = 3e-4
+"""The variance of an item's own part of W. The data say too little of it to learn it."""
+
+
+class Curvature(NamedTuple):
+    """Stands in for each user's A: its diagonal, less one outer product that makes 1ᵀA1 right."""
+
+    precision: Floats
+    firmness: Floats
+
+
+class MeanFit:
+    """Each column of [f0, W] is a regression on the items' descriptors, plus each item's own part.
+
+    The parameters are one array: the regression's rows, then the items'.
+    """
+
+    def __init__(self, ratings: Table, covariates: Floats, descriptors: Sequence[Floats], threads: Threads) -> None:
+        self._ratings, self._covariates, self._threads = ratings, covariates, threads
+        self._descriptors = np.concatenate(descriptors, 1, dtype=np.float32)
+        self._groups = np.repeat(np.arange(len(descriptors)), [group.shape[1] for group in descriptors])
+        items, self._width = self._descriptors.shape
+        self._parameters: Floats = np.zeros((self._width + items, covariates.shape[1]), np.float32)
+        self.variances = np.full_like(self._parameters, _OWN_W)
+        self.variances[: self._width], self.variances[:, 0] = _USUAL_W, _USUAL_F0
+        self._pieces = [(cut, ratings.of_users(cut)) for cut in ratings.cuts(2 + 2 * (len(ratings) // 2_000_000))]
+        self.coefficients: Floats = self._parameters[self._width :]
+        self.doubt: Floats = np.full(items, _USUAL_F0)
+        """The posterior variance of each f0."""
+        self.surprises: Floats = ratings.values
+        """Each rating's leave-one-out error in standard deviations, as of the last step."""
+
+    def residuals(self) -> Floats:
+        return self._ratings.values - self._ratings.dots(self._covariates, self.coefficients)
+
+    def settle(self) -> None:
+        """Improve the mean under K = a constant + noise, for which A is known without an E-step."""
+        ratings, residuals = self._ratings, self.residuals()
+        pooled = (_FIRST_OFFSET / (_FIRST_NOISE + _FIRST_OFFSET * ratings.lengths)).astype(np.float32)
+        alpha = (residuals - ratings.each(pooled * ratings.by_user(residuals))) / _FIRST_NOISE
+        curvature = Curvature(ratings.each((1 - pooled) / _FIRST_NOISE), ratings.lengths * pooled / _FIRST_OFFSET)
+        self.improve(alpha, curvature, np.ones(ratings.user_count))
+
+    def improve(self, alpha: Floats, curvature: Curvature, weights: Floats) -> None:
+        """Update the prior variances, then take a few preconditioned conjugate-gradient steps."""
+        ratings, width, each = self._ratings, self._width, self._ratings.each(weights.astype(np.float32))
+        alpha, precision = alpha * each, curvature.precision * each
+        self.surprises = alpha / np.sqrt(precision)
+        totals = ratings.by_user(precision) + 1e-12
+        pooled = ((1 - curvature.firmness * weights / totals) / totals).astype(np.float32)
+        by_item = (ratings.by_item(precision) + 1e-9).astype(np.float32)
+
+        def curve(step: Floats) -> Floats:
+            coefficients = self._coefficients(step)
+
+            def entries(users: slice, table: Table) -> Floats:
+                own = precision[ratings.span(users)]
+                values = own * table.dots(self._covariates[users], coefficients)
+                return np.asarray(values - own * table.each(pooled[users] * table.by_user(values)))
+
+            return self._gather(entries) + step / self.variances
+
+        pull = self._gather(lambda users, _: alpha[ratings.span(users)])
+        inverses = self._learn_f0(self.coefficients[:, 0] + pull[width:, 0] / by_item, by_item), self._learn_w(by_item)
+        softness = 1 / (by_item[:, None] + 1 / self.variances[width:])
+        self.doubt = softness[:, 0]
+
+        def precondition(gradient: Floats) -> Floats:
+            """Exact if the ratings of different items were independent, and the covariates uncorrelated."""
+            shared = gradient[:width] - self._descriptors.T @ (by_item[:, None] * softness * gradient[width:])
+            shared[:, :1], shared[:, 1:] = inverses[0] @ shared[:, :1], inverses[1] @ shared[:, 1:]
+            own = softness * (gradient[width:] - by_item[:, None] * self._threads.matmul(self._descriptors, shared))
+            return np.concatenate([shared, own])
+
+        gradient = pull - self._parameters / self.variances
+        direction, size = np.zeros_like(gradient), 1.0
+        for _ in range(_STEPS):
+            steepest, last = precondition(gradient), size
+            size = float(np.vdot(gradient, steepest))
+            if size < 1e-3:
+                break
+            direction = steepest + size / last * direction
+            curved = curve(direction)
+            length = size / float(np.vdot(direction, curved))
+            self._parameters, gradient = self._parameters + length * direction, gradient - length * curved
+        self.coefficients = self._coefficients(self._parameters)
+
+    def _coefficients(self, parameters: Floats) -> Floats:
+        return self._threads.matmul(self._descriptors, parameters[: self._width]) + parameters[self._width :]
+
+    def _gather(self, entries: Callable[[slice, Table], Floats]) -> Floats:
+        """Carry one number for each rating back to the parameters."""
+
+        def one(piece: tuple[slice, Table]) -> Floats:
+            users, table = piece
+            return np.asarray(table.matrix(entries(users, table)).T @ self._covariates[users])
+
+        sums = np.zeros_like(self.coefficients)
+        for part in self._threads.map(one, self._pieces):
+            sums += part
+        return np.concatenate([self._descriptors.T @ sums, sums])
+
+    def _gram(self, precision: Floats, column: int) -> tuple[Floats, Floats, slice]:
+        """The descriptors' weighted Gram matrix and weights, estimated from an even sample of the items."""
+        rows = slice(None, None, 1 + len(precision) // _GRAM_ITEMS)
+        weights = rows.step / (self.variances[-1, column] + 1 / precision[rows])
+        rooted = self._descriptors[rows] * np.sqrt(weights)[:, None]
+        return (rooted.T @ rooted).astype(float), weights, rows
+
+    def _learn_f0(self, estimates: Floats, precision: Floats) -> Floats:
+        """Fit f0's prior variances to each item's own estimate. Returns the regression's posterior covariance."""
+        gram, weights, rows = self._gram(precision, 0)
+        descriptors, estimates, sampled = self._descriptors[rows], estimates[rows], precision[rows]
+        gram, moments = gram / rows.step, (weights * estimates / rows.step) @ descriptors
+        for _ in range(2):
+            inverse = self._posterior(gram, 0)
+            fitted = inverse @ moments
+            self.variances[: self._width, 0] = self._group_variances(fitted[:, None], inverse, 0, _USUAL_F0 / 5)
+        spent = min(float(np.vdot(inverse, gram)) / len(estimates), 0.5)
+        squares = (estimates - descriptors @ fitted.astype(np.float32)) ** 2 / (1 - spent)
+        own = float(self.variances[-1, 0])
+        for _ in range(5):
+            learnt = own * sampled / (own * sampled + 1)
+            own = float((learnt**2 @ squares + 2 * _USUAL_F0) / (learnt.sum() + 2))
+        self.variances[self._width :, 0] = own
+        return self._posterior(self._gram(precision, 0)[0], 0)
+
+    def _learn_w(self, precision: Floats) -> Floats:
+        """The same for W, from the last solution: an item's raters are too alike for an estimate of its own."""
+        if self._parameters.shape[1] == 1:
+            return np.zeros((self._width, self._width))
+        gram, fitted = self._gram(precision, 1)[0], self._parameters[: self._width, 1:]
+        if fitted.any():
+            old = self.variances[: self._width, 1]
+            new = self._group_variances(fitted, self._posterior(gram, 1), 1, _USUAL_W)
+            self.variances[: self._width, 1:] = np.clip(new, old / 2, old * 2)[:, None]
+        return self._posterior(gram, 1)
+
+    def _posterior(self, gram: Floats, column: int) -> Floats:
+        return np.linalg.inv(gram + np.diag(1 / self.variances[: self._width, column]))
+
+    def _group_variances(self, fitted: Floats, inverse: Floats, column: int, usual: float) -> Floats:
+        """MacKay's update: a group's sum of squares over the number of its coefficients that the data settle."""
+        settled = np.bincount(self._groups, 1 - inverse.diagonal() / self.variances[: self._width, column])
+        squares = np.bincount(self._groups, (fitted**2).sum(1))
+        return np.asarray((squares + usual) / (np.maximum(settled, 0) * fitted.shape[1] + 1))[self._groups]

@@ -1,0 +1,143 @@
+"""`priorly evaluate`."""
+
+import json
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from priorly.service.cli.console import open_database, print_table, progress_bar
+from priorly.service.cli.files import (
+    DateFormat,
+    Decimal,
+    Encoding,
+    Part,
+    RatingColumns,
+    SkipBad,
+    Unrated,
+    User,
+)
+from priorly.service.cli.output import write_whole
+from priorly.service.errors import Invalid
+
+if TYPE_CHECKING:
+    from priorly.model.evaluation import Evaluation
+
+_SHARE = 0.1
+
+
+class Split(StrEnum):
+    RANDOM = "random"
+    TIME = "time"
+
+
+def evaluate(
+    split: Annotated[
+        Split | None, typer.Option(help="Hold out ratings at random (the default), or each user's latest.")
+    ] = None,
+    share: Annotated[float | None, typer.Option(help=f"The share to hold out. Default: {_SHARE}.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Draws another split. Default: 0.")] = None,
+    test: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Score the ratings in this file, in place of a split.")
+    ] = None,
+    compare: Annotated[bool, typer.Option("--compare", help="Run the paper's other learners too.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="The rougher model of `priorly train --quick`.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="JSON in place of the tables.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with the figures and plots.")
+    ] = None,
+    unrated: Unrated = None,
+    date_format: DateFormat = None,
+    columns: RatingColumns = None,
+    user: User = None,
+    part: Part = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    skip_bad: SkipBad = False,
+) -> None:
+    """Measure accuracy, confidence and lists on held-out ratings. No model is published and nothing is stored."""
+    if test and (split, share, seed) != (None, None, None):
+        raise Invalid("--test names the ratings to score, so it goes with none of --split, --share and --seed.")
+    if not test and any((unrated, date_format, columns, user, part, encoding, decimal, skip_bad)):
+        raise Invalid("The options that say how to read a file need --test FILE.")
+    share = _SHARE if share is None else share
+    if not 0 < share < 1:
+        raise Invalid(f"--share is between 0 and 1, such as 0.2, not {share:g}.")
+    if report:
+        _check_destination(report)
+
+    from priorly.model import evaluation
+    from priorly.model.data import ModelError
+    from priorly.model.learners import LEARNERS
+    from priorly.service.cli.held_out import trial_from_file
+    from priorly.service.files.options import Options
+    from priorly.service.store import dataset, state
+
+    with progress_bar() as show:
+        show("reading the ratings", 0)
+        with open_database() as database, database.snapshot() as connection:
+            corpus, now = dataset.load(connection), state.now(connection)
+        if not len(corpus.dataset.ratings):
+            raise Invalid("There are no ratings to learn from. Store some first, with `priorly import FILE`.")
+        try:
+            notes: list[str] = []
+            if test:
+                options = Options(
+                    user=user,
+                    unrated=unrated,
+                    date_format=date_format,
+                    columns=columns,
+                    part=part,
+                    encoding=encoding,
+                    decimal=decimal,
+                    skip_bad=skip_bad,
+                )
+                trial, notes = trial_from_file(corpus, test, options, now)
+                held = f"the ratings in {'standard input' if test == Path('-') else test.name}"
+            elif split == Split.TIME:
+                trial = evaluation.Trial.by_time(corpus.dataset, share, seed or 0)
+                held = f"each user's latest {100 * share:g}%"
+            else:
+                trial = evaluation.Trial.at_random(corpus.dataset, share, seed or 0)
+                held = f"a random {100 * share:g}%"
+            found = evaluation.evaluate(trial, LEARNERS if compare else (), quick=quick, progress=show)
+        except ModelError as error:
+            raise Invalid(str(error)) from None
+    if as_json:
+        print(json.dumps({"split": held, "quick": quick, **asdict(found), "notes": notes}, indent=2))
+    else:
+        _print(found, held, notes)
+    if report:
+        from priorly.service.report.page import render
+
+        write_whole(report, [render(found, held, notes).encode(errors="replace")])
+        typer.echo(f"Wrote {report}.", err=True)
+
+
+def _check_destination(report: Path) -> None:
+    """Before the long work. The ending keeps a slip of the hand from replacing a file of ratings."""
+    if report.suffix.lower() not in (".html", ".htm") or report.is_dir():
+        raise Invalid(f"--report writes a web page, so it needs the name of a file that ends in .html, not {report}.")
+    if not report.parent.is_dir():
+        raise Invalid(f"There is no folder {report.parent}.")
+
+
+def _print(evaluation: "Evaluation", split: str, notes: list[str]) -> None:
+    from priorly.service.report import tables
+
+    results = tables.results(evaluation)
+    print(tables.summary(evaluation, split), *notes, "", sep="\n")
+    if evaluation.learners:
+        print_table(
+            ["", *(figure.heading for figure in tables.FIGURES)],
+            [[result.name, *(figure.text(result) for figure in tables.FIGURES)] for result in results],
+        )
+    else:
+        print_table(
+            ["", *(result.name for result in results)],
+            [[figure.heading, *(figure.text(result) for result in results)] for figure in tables.FIGURES],
+        )
+    print("", *tables.footnotes(evaluation), "", sep="\n")
+    print_table(tables.CONFIDENCE_HEADINGS, tables.confidence_rows(evaluation.model))

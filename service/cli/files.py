@@ -1,0 +1,184 @@
+"""`priorly import`, `priorly import-items` and `priorly export`."""
+
+import gc
+import io
+import os
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+import typer
+
+from priorly.service.cli.console import open_database, progress_bar
+from priorly.service.cli.output import FormatOption, format_of, write_out
+
+if TYPE_CHECKING:
+    from priorly.service.schemas.files import Imported, ItemsImported, Stored
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE", help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx; plain, gzip or zip. - is standard input."
+    ),
+]
+User = Annotated[str | None, typer.Option(metavar="ID", help="Whose ratings these are, if the file has no users.")]
+Unrated = Annotated[str | None, typer.Option(metavar="VALUE", help="A value that means no rating, such as 0.")]
+DateFormat = Annotated[
+    str | None,
+    typer.Option(metavar="F", help="day-first, month-first, seconds, milliseconds, or a pattern: %d/%m/%Y."),
+]
+RatingColumns = Annotated[
+    str | None,
+    typer.Option(metavar="ROLE=NAME,...", help="The columns for user, item, rating and time, by name or number."),
+]
+Part = Annotated[str | None, typer.Option(metavar="NAME", help="The file of a zip, or the sheet of a workbook.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1250, where it is not recognised.")]
+Decimal = Annotated[
+    str | None, typer.Option(metavar="point|comma", help="The decimal mark, where 1,234 leaves it open.")
+]
+SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out bad rows, instead of storing nothing.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the file and count, but store nothing.")]
+
+
+def import_ratings(
+    file: File,
+    scale: Annotated[
+        str | None, typer.Option(metavar="LOW:HIGH", help="Set the service's scale, such as 1:10.")
+    ] = None,
+    user: User = None,
+    unrated: Unrated = None,
+    date_format: DateFormat = None,
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Also store rows that were deleted, erased, purged or merged lately.")
+    ] = False,
+    columns: RatingColumns = None,
+    part: Part = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    skip_bad: SkipBad = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Import ratings from a file: all of it, or nothing."""
+    _start_quickly()
+    from priorly.service.files import importing
+    from priorly.service.files.options import Options
+
+    options = Options(
+        scale=scale,
+        user=user,
+        unrated=unrated,
+        date_format=date_format,
+        restore=restore,
+        columns=columns,
+        part=part,
+        encoding=encoding,
+        decimal=decimal,
+        skip_bad=skip_bad,
+        dry_run=dry_run,
+    )
+    with open_input(file) as stream, open_database() as database, progress_bar() as progress:
+        summary = importing.import_ratings(database, stream, input_name(file), options, progress)
+    _report("Ratings", summary, unrated=summary.unrated, deleted=summary.deleted)
+    if summary.interactions:
+        print(f"Interactions: {_counts(summary.interactions)}.")
+    if summary.items:
+        _report_items(summary.items)
+    if dry_run:
+        print("This was a dry run: nothing was stored.")
+
+
+def import_items(
+    file: File,
+    hide_missing: Annotated[
+        bool,
+        typer.Option("--hide-missing", help="The file is the whole catalogue: hide what it lacks, until it is back."),
+    ] = False,
+    columns: Annotated[
+        str | None, typer.Option(metavar="ROLE=NAME,...", help="The columns for item and title, by name or number.")
+    ] = None,
+    types: Annotated[
+        str | None,
+        typer.Option(metavar="NAME=TYPE,...", help="The type of new features: number, date, label, labels or text."),
+    ] = None,
+    date_format: DateFormat = None,
+    part: Part = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    skip_bad: SkipBad = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Import items from a file: an id, a title, and every other column as a feature."""
+    _start_quickly()
+    from priorly.service.files import importing
+    from priorly.service.files.options import Options
+
+    options = Options(
+        hide_missing=hide_missing,
+        columns=columns,
+        types=types,
+        date_format=date_format,
+        part=part,
+        encoding=encoding,
+        decimal=decimal,
+        skip_bad=skip_bad,
+        dry_run=dry_run,
+    )
+    with open_input(file) as stream, open_database() as database, progress_bar() as progress:
+        summary = importing.import_items(database, stream, input_name(file), options, progress)
+    _report_items(summary)
+    if dry_run:
+        print("This was a dry run: nothing was stored.")
+
+
+def export(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="Ends in .jsonl, .csv or .parquet, and then perhaps .gz. Default: standard output."),
+    ] = None,
+    items: Annotated[bool, typer.Option("--items", help="The catalogue, instead of the ratings.")] = False,
+    format: FormatOption = None,
+) -> None:
+    """Export ratings and interactions, or items."""
+    from priorly.service.files import exporting
+
+    chosen = format_of(file, format)
+    with open_database() as database:
+        write_out(file, (exporting.export_items if items else exporting.export_ratings)(database, chosen))
+
+
+def _start_quickly() -> None:
+    """An import multiplies no matrices and makes few cycles: BLAS's threads and eager collection only cost time."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+
+
+def open_input(file: Path) -> AbstractContextManager[IO[bytes]]:
+    return nullcontext(sys.stdin.buffer) if file == Path("-") else file.open("rb")
+
+
+def input_name(file: Path) -> str:
+    return "The input" if file == Path("-") else file.name.encode(errors="replace").decode()
+
+
+def _counts(counts: "Stored") -> str:
+    return f"{counts.created:,} new, {counts.updated:,} changed, {counts.unchanged:,} unchanged"
+
+
+def _report(what: str, summary: "Imported", **skipped: int) -> None:
+    # The import is stored by now, so a terminal that lacks a letter must not make it look failed.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    skipped |= {"repeated": summary.repeated, "bad": summary.bad}
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items() if count)
+    print(f"{what}: {_counts(summary)}, {summary.skipped:,} skipped" + (f" ({reasons})." if reasons else "."))
+    for line in (*(f"  {row}" for row in summary.bad_rows), *summary.notes):
+        print(line)
+
+
+def _report_items(summary: "ItemsImported") -> None:
+    _report("Items", summary)
+    if summary.hidden:
+        print(f"Hidden, since the file lacks them: {summary.hidden:,}.")
+    if summary.features:
+        print(f"Features: {', '.join(f'{name} ({kind})' for name, kind in summary.features.items())}.")

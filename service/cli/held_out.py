@@ -1,0 +1,62 @@
+"""Ratings to score that come from a file. They are read as an import would read them, and are not stored."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from priorly.model.data import UNKNOWN_ITEM, Ints, Ratings
+from priorly.model.data.conflicts import winners
+from priorly.model.evaluation import Trial
+from priorly.service.cli.files import input_name, open_input
+from priorly.service.errors import Invalid, OutOfScale
+from priorly.service.files.faults import counted
+from priorly.service.files.importing import read_ratings_file
+from priorly.service.files.options import Options
+from priorly.service.schemas.values import quoted
+from priorly.service.store.dataset import Corpus
+
+
+def trial_from_file(corpus: Corpus, path: Path, options: Options, now: float) -> tuple[Trial, list[str]]:
+    """The trial, and what a reader of its figures should know about the file."""
+    stored = corpus.dataset
+    name = input_name(path)
+    try:
+        with open_input(path) as file:
+            read = read_ratings_file(file, name, options, stored.scale, now, lambda done: None)
+    except OutOfScale as error:
+        # An import's advice, to change the scale, does not apply.
+        rows = "".join(f"\n  {fault.detail}" for fault in error.faults)
+        raise Invalid(
+            f"{name} does not fit the scale of the stored ratings.{rows}\n"
+            "Name a value that means no rating with --unrated, or leave such rows out with --skip-bad."
+        ) from None
+    batch = read.ratings
+    if not len(batch):
+        raise Invalid(f"{name} has no ratings to score.")
+    users, items = _rows(batch.user_names, corpus.user_names), _rows(batch.item_names, corpus.item_names)
+    if (items >= len(corpus.item_names)).all():
+        raise Invalid(
+            f"No item of {name} is stored, so there is nothing to predict from. Its ids look like "
+            f"{quoted(batch.item_names[0])}, and the stored ones like {quoted(corpus.item_names[0])}."
+        )
+    held = Ratings(users[batch.users], items[batch.items], batch.values, batch.times)
+    held = held[winners(held.users.astype(np.int64) << 32 | held.items, held.times)]
+    unknown = held.items >= len(corpus.item_names)
+    trial = Trial.against(
+        stored, Ratings(held.users, np.where(unknown, UNKNOWN_ITEM, held.items), held.values, held.times)
+    )
+    counts = {
+        "Stored too, and so left out of what was learnt from": len(stored.ratings) - len(trial.known.ratings),
+        "By users who are not stored": int((held.users >= len(corpus.user_names)).sum()),
+        "Of items that are not stored": int(unknown.sum()),
+        "Repeated, and scored once": len(batch) - len(held),
+        "Bad, and left out": read.faults.count,
+    }
+    return trial, [*read.notes, *(f"{what}: {counted(count, 'rating')}." for what, count in counts.items() if count)]
+
+
+def _rows(names: Sequence[str], stored: Sequence[str]) -> Ints:
+    """Names that are not stored get rows after the stored ones."""
+    rows = {name: row for row, name in enumerate(stored)}
+    return np.array([rows.setdefault(name, len(rows)) for name in names], np.int32)

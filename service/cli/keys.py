@@ -1,0 +1,76 @@
+"""`priorly keys`."""
+
+import os
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from priorly.service.cli.console import open_database, print_table
+from priorly.service.errors import Invalid
+from priorly.service.schemas.enums import Role
+
+app = typer.Typer(help="Create, list and revoke API keys.")
+
+
+@app.callback(invoke_without_command=True)
+def _list_by_default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        list_keys()
+
+
+@app.command()
+def create(
+    name: Annotated[str, typer.Argument(help="What the key is for.")] = "unnamed",
+    role: Annotated[Role, typer.Option(help="What it may do.")] = Role.READ,
+) -> None:
+    """Make a key, and print it this once."""
+    from priorly.service.schemas.values import check_id
+    from priorly.service.store import keys
+
+    try:
+        check_id(name)
+    except ValueError as error:
+        raise Invalid(f"A key's name is written like an id: {error}.") from None
+    with open_database() as database, database.writing() as connection:
+        key, secret = keys.create(connection, name, role)
+    typer.echo(f"Key {key.id} has the role '{role}'. It is shown this once:", err=True)
+    typer.echo(secret)
+
+
+@app.command("list")
+def list_keys() -> None:
+    """List the stored keys."""
+    from priorly.service.schemas.values import format_time
+    from priorly.service.store import keys
+
+    with open_database() as database, database.reading() as connection:
+        rows = [(key.id, key.name, key.role, format_time(int(key.created_at))) for key in keys.every(connection)]
+    print_table(["id", "name", "role", "created"], rows)
+
+
+@app.command()
+def revoke(id_: Annotated[int, typer.Argument(metavar="ID", min=1, max=2**31 - 1, help="As listed.")]) -> None:
+    """Revoke a key. Every replica refuses it from the next request on."""
+    from priorly.service.store import keys
+
+    with open_database() as database, database.writing() as connection:
+        keys.revoke(connection, id_)
+    typer.echo(f"Key {id_} is revoked.")
+
+
+@app.command("init")
+def write_secrets(folder: Path) -> None:
+    """Write a random `admin-key` and `database-password` into a folder, unless they are there. Prints neither."""
+    for name in ("admin-key", "database-password"):
+        if not (path := folder / name).exists():
+            # Renamed into place, so that an interrupted start leaves no empty secret.
+            draft = path.with_suffix(".new")
+            draft.touch(mode=0o600)
+            with draft.open("w") as file:
+                file.write(secrets.token_urlsafe(32) + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    typer.echo(f"The secrets are in {folder}.")

@@ -1,0 +1,69 @@
+"""Where the commands write their files."""
+
+import gzip
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeGuard
+
+import typer
+
+from priorly.service.errors import Invalid
+
+if TYPE_CHECKING:
+    from priorly.service.schemas.files import Format
+
+FormatOption = Annotated[
+    str | None, typer.Option(metavar="jsonl|csv|parquet", help="Default: the file's ending, or jsonl.")
+]
+
+_ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet"}
+
+
+def format_of(file: Path | None, given: str | None) -> "Format":
+    from priorly.service.schemas.files import Format
+
+    name = given or (_ENDINGS.get(Path(file.name.lower().removesuffix(".gz")).suffix) if _is_file(file) else "jsonl")
+    if name not in tuple(Format):
+        raise Invalid(
+            "The format is jsonl, csv or parquet. End the file's name in one of them, or give it as --format."
+        )
+    return Format(name)
+
+
+def _is_file(file: Path | None) -> TypeGuard[Path]:
+    return file not in (None, Path("-"))
+
+
+def write_out(file: Path | None, pieces: Iterable[bytes]) -> None:
+    """To the file or, if it is none or `-`, to standard output."""
+    if _is_file(file):
+        write_whole(file, pieces)
+    else:
+        sys.stdout.buffer.writelines(pieces)
+        sys.stdout.buffer.flush()
+
+
+def write_whole(file: Path, pieces: Iterable[bytes]) -> None:
+    """A command that fails leaves no half of a file, and an earlier one as it was. Only its owner can read it."""
+    if file.exists() and not file.is_file():
+        with file.open("wb") as device:
+            device.writelines(pieces)
+        return
+    file = file.resolve()
+    if not file.parent.is_dir():
+        raise Invalid(f"There is no folder {file.parent}.")
+    partial = file.with_name(f".{file.name}.{os.getpid()}.part")
+    try:
+        partial.touch(mode=0o600, exist_ok=False)
+        with partial.open("wb") as plain:
+            is_packed = file.suffix.lower() == ".gz"
+            with gzip.GzipFile(file.name, "wb", 6, plain) if is_packed else nullcontext(plain) as stream:
+                stream.writelines(pieces)
+            plain.flush()
+            os.fsync(plain.fileno())
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)

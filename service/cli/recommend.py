@@ -1,0 +1,74 @@
+"""`priorly recommend`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from priorly.service import limits
+from priorly.service.cli.console import print_table, progress_bar
+from priorly.service.cli.output import FormatOption, format_of, write_out
+from priorly.service.errors import Invalid
+from priorly.service.schemas.enums import Strategy
+
+
+def recommend(
+    user: Annotated[str | None, typer.Argument(help="Whom to recommend for.")] = None,
+    n: Annotated[int, typer.Option("-n", "--n", min=1, max=limits.PAGE, help="Entries in a list.")] = 10,
+    strategy: Strategy = Strategy.BEST,
+    where: Annotated[list[str] | None, typer.Option(help="A condition such as 'year>=1980'. May be repeated.")] = None,
+    diversity: Annotated[float, typer.Option(min=0, max=1, help="How far to spread a list out.")] = 0,
+    max_variance: Annotated[float | None, typer.Option(min=1e-12, help="Leave out less sure items.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, help="Makes `explore` repeatable.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Write a list for every stored user.")] = False,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .jsonl, .csv or .parquet file.")] = None,
+    format: FormatOption = None,
+) -> None:
+    """Show a user's top items with their predicted ratings, or write everyone's."""
+    if everyone == (user is not None):
+        raise Invalid("Name one user, or give --all (with --output FILE to write to a file).")
+
+    from priorly.service.schemas.lists import ListOptions
+    from priorly.service.schemas.values import check_id
+    from priorly.service.serving.offline import Lists
+    from priorly.service.settings import load_settings
+    from priorly.service.store.database import Database
+
+    try:
+        options = ListOptions(
+            strategy=strategy, where=[*(where or ())], diversity=diversity, max_variance=max_variance, seed=seed
+        )
+        named = [] if user is None else [check_id(user)]
+    except ValueError as error:
+        raise Invalid(str(error)) from None
+    settings = load_settings()
+    with Database.open(settings) as database:
+        lists = Lists(database, settings, options, n)
+        if lists.model_version is None:
+            typer.echo("There is no model yet, so these come from the scale alone. Run `priorly train`.", err=True)
+        if everyone or output or format:
+            from priorly.service.files.exporting import export_lists
+
+            with progress_bar() as show:
+                pages = lists.of_everyone(show) if everyone else [lists.of(named)]
+                write_out(output, export_lists(pages, format_of(output, format)))
+        else:
+            _print_list(lists.of(named)[0]["recommendations"])
+
+
+def _print_list(entries: Any) -> None:
+    print_table(
+        ["item", "title", "rating", "variance", "90% interval", "p_like", "basis"],
+        [
+            (
+                e["item_id"],
+                e["title"] or "",
+                f"{e['rating']:.2f}",
+                f"{e['variance']:.2f}",
+                f"{e['low']:.3g} to {e['high']:.3g}",
+                f"{e['p_like']:.0%}",
+                e["basis"],
+            )
+            for e in entries
+        ],
+    )

@@ -1,0 +1,73 @@
+"""The options of an import or an export, and what an import reports."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from priorly.service.schemas.base import Asked
+
+_Text = Annotated[str | None, Field(max_length=10_000)]
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+    PARQUET = "parquet"
+
+
+class ExportQuery(Asked):
+    format: Format = Format.JSONL
+
+
+class Upload(Asked):
+    filename: str | None = Field(None, max_length=255, description="For messages. The format is told by the content.")
+    columns: _Text = Field(None, description="Where they are not recognised, by name or number: `item=SKU,rating=3`.")
+    part: _Text = Field(None, description="The file of a zip, or the sheet of a workbook.")
+    encoding: _Text = Field(None, description="Such as `cp1250`, where it is not recognised.")
+    decimal: Literal["point", "comma"] | None = Field(None, description="The mark, where `1,234` leaves it open.")
+    skip_bad: bool = Field(False, description="Leave out bad rows, instead of storing nothing.")
+    dry_run: bool = Field(False, description="Check the file and count, but store nothing.")
+
+
+class RatingsUpload(Upload):
+    scale: _Text = Field(None, description="Set the service's scale, as in `1:10`.")
+    user: _Text = Field(None, description="Whose ratings these are, if the file has no users.")
+    unrated: _Text = Field(None, description="A value that means no rating, such as `0`.")
+    date_format: _Text = Field(None, description="`day-first`, `month-first`, `seconds`, or a pattern: `%d/%m/%Y`.")
+    restore: bool = Field(False, description="Also store rows that were deleted, erased, purged or merged lately.")
+
+
+class ItemsUpload(Upload):
+    date_format: _Text = Field(None, description="`day-first`, `month-first`, or a pattern: `%d/%m/%Y`.")
+    types: _Text = Field(None, description="The type of new features, as in `size=label,tags=labels`.")
+    hide_missing: bool = Field(
+        False, description="The file is the whole catalogue: hide what it lacks, until it is back."
+    )
+
+
+class Stored(BaseModel):
+    created: int
+    updated: int
+    unchanged: int = Field(description="The same as what was stored, or older than it.")
+
+
+class Imported(Stored):
+    skipped: int = Field(description="All the rows that were left out, for whatever reason.")
+    repeated: int = Field(description="Rows that gave way to another row of the same file.")
+    bad: int = Field(description="Rows that were left out by `skip_bad`.")
+    bad_rows: list[str] = Field(description="The first few of them, with line and cause.")
+    notes: list[str] = Field(description="What was decided about the file, such as a rescaling.")
+    dry_run: bool = Field(description="If true, nothing was stored, and the counts are what would have happened.")
+
+
+class ItemsImported(Imported):
+    hidden: int = Field(description="Items that `hide_missing` newly hid.")
+    features: dict[str, str] = Field(description="The type of each feature in the file.")
+
+
+class RatingsImported(Imported):
+    unrated: int = Field(description="Rows with a blank rating, or with the value of `unrated`.")
+    deleted: int = Field(description="Rows that were left out since a deletion came after them. See `restore`.")
+    interactions: Stored | None = Field(description="If the file had any.")
+    items: ItemsImported | None = Field(description="If the file also described items.")

@@ -1,0 +1,123 @@
+"""Recommendations, similar items and questions."""
+
+from typing import Annotated, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from priorly.service import limits
+from priorly.service.schemas.base import Answer, Asked, Count, Cursor, Id, ModelVersion
+from priorly.service.schemas.enums import Strategy
+from priorly.service.schemas.items import Where
+from priorly.service.schemas.predictions import At, Prediction
+from priorly.service.schemas.ratings import ItemRating
+
+Ids = Annotated[list[Id], Field(max_length=limits.BATCH)]
+VisitorRatings = Annotated[list[ItemRating], Field(max_length=limits.VISITOR_RATINGS)]
+
+
+class Narrowing(Asked):
+    where: Where = []
+    exclude: Ids = Field(default=[], description="Items to leave out.")
+
+
+class ListOptions(Narrowing):
+    """What makes a list the same list from page to page."""
+
+    strategy: Strategy = Strategy.BEST
+    candidates: Ids | None = Field(default=None, description="Choose from these items alone.")
+    diversity: float = Field(default=0, ge=0, le=1, description="How far to spread the list out.")
+    max_variance: float | None = Field(
+        default=None, gt=0, allow_inf_nan=False, description="Leave out less sure items."
+    )
+    seed: int | None = Field(default=None, ge=0, lt=2**63, description="Makes `explore` repeatable.")
+
+
+class ListQuery(ListOptions):
+    n: Count = 10
+    at: At = None
+    cursor: Cursor = None
+
+
+class ListRequest(ListQuery):
+    """For a stored user, a visitor with `ratings`, or a `group`; with none of them, for anybody."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"user_id": "user-7", "n": 5, "where": ["year>=1980"]},
+                {"ratings": [{"item_id": "film-12", "rating": 5}], "strategy": "safe"},
+                {"group": ["user-7", "user-8"], "diversity": 0.3},
+            ]
+        }
+    )
+
+    user_id: Id | None = None
+    ratings: VisitorRatings | None = None
+    group: Annotated[list[Id], Field(min_length=1, max_length=limits.GROUP)] | None = None
+
+    @model_validator(mode="after")
+    def _one_audience(self) -> Self:
+        if sum(given is not None for given in (self.user_id, self.ratings, self.group)) > 1:
+            raise ValueError("give only one of user_id, ratings and group")
+        return self
+
+
+class ManyListsRequest(ListOptions):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"user_ids": ["user-7", "user-8"], "n": 5}]})
+
+    user_ids: Annotated[list[Id], Field(max_length=limits.USERS_PER_CALL)]
+    n: Count = 10
+    at: At = None
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if len(self.user_ids) * self.n > limits.ENTRIES_PER_CALL:
+            raise ValueError(f"the number of users times n is at most {limits.ENTRIES_PER_CALL:,}")
+        return self
+
+
+class NarrowedQuery(Narrowing):
+    n: Count = 10
+
+
+class VisitorQuestions(NarrowedQuery):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"ratings": [{"item_id": "film-12", "rating": 5}]}]})
+
+    ratings: VisitorRatings = []
+
+
+class Recommendation(Prediction):
+    title: str | None = Field(examples=["The Quiet Harbour"])
+    score: float = Field(description="Orders this one list, and means nothing outside it.")
+
+
+class RecommendationPage(Answer):
+    model_version: ModelVersion
+    recommendations: list[Recommendation]
+    next_cursor: str | None
+
+
+class UserList(Answer):
+    user_id: str
+    recommendations: list[Recommendation]
+
+
+class ManyLists(Answer):
+    model_version: ModelVersion
+    lists: list[UserList]
+
+
+class Questions(Answer):
+    model_version: ModelVersion
+    questions: list[Recommendation]
+
+
+class SimilarItem(Answer):
+    item_id: str
+    title: str | None
+    score: float
+
+
+class SimilarItems(Answer):
+    model_version: ModelVersion
+    items: list[SimilarItem]
