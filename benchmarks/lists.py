@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 from scipy import linalg, sparse
 
-from priorly.model.data import Bools, Dataset, History, InteractionKind, Interactions, Ints, Ratings
+from priorly.model.data import Bools, Dataset, History, InteractionKind, Interactions, Ints, Ratings, Strategy
 from priorly.model.data.cases import LONG_AFTER, Case, cases
 from priorly.model.evaluation.list_metrics import lists_of, score_lists, unseen
-from priorly.model.lists import Strategy, questions, rank, taste
+from priorly.model.lists import questions, rank
 from priorly.model.model import Model
 from priorly.model.numerics.top import OUT, top
 from priorly.model.training import train
@@ -135,7 +135,7 @@ def measure_groups(split: Split) -> None:
     for _ in range(GROUPS):
         group = [split.users[place] for place in rng.choice(len(split.users), GROUP_SIZE, replace=False)]
         allowed = np.all([unseen(case.history, split.size) for case in group], axis=0)
-        tastes = [taste(model, case.history) for case in group]
+        tastes = [model.ratings.posterior(case.history) for case in group]
         for ratings, heard in zip(verdicts.values(), (tastes, tastes[:1]), strict=True):
             items = rank(model, heard, allowed, 10, at=LONG_AFTER).items
             for case in group:
@@ -163,7 +163,7 @@ def measure_interactions(split: Split) -> None:
         histories = {case.user: case.history for case in cases(ratings[kept], split.held_out, touched)}
 
         def listed(case: Case, model: Model = model, histories: dict[int, History] = histories) -> Ints:
-            tastes = [taste(model, histories[case.user])]
+            tastes = [model.ratings.posterior(histories[case.user])]
             return rank(model, tastes, unseen(case.history, split.size), 10, at=case.at).items
 
         split.report(label, listed)
@@ -178,7 +178,7 @@ def measure_questions(split: Split) -> None:
     model = train(replace(split.dataset, ratings=others, interactions=Interactions()))
 
     def chosen(history: History, allowed: Bools) -> Ints:
-        return questions(model, taste(model, history), allowed, 10, LONG_AFTER)[0]
+        return questions(model, model.ratings.posterior(history), allowed, 10)[0]
 
     def popular(history: History, allowed: Bools) -> Ints:
         return top(np.where(allowed, model.picks.popularity(), OUT), 10)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from priorly.model.data import ModelError
 
 if TYPE_CHECKING:
-    from priorly.model.library import Recommender
+    from priorly.model.library import FrameRecommender as Recommender
 
 __all__ = ["ModelError", "Recommender"]
 
@@ -13,7 +13,7 @@ __all__ = ["ModelError", "Recommender"]
 def __getattr__(name: str) -> object:
     # Lazy, so that importing `priorly.model.data` loads no more than NumPy.
     if name == "Recommender":
-        from priorly.model.library import Recommender
+        from priorly.model.library import FrameRecommender
 
-        return Recommender
+        return FrameRecommender
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

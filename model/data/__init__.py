@@ -1,5 +1,6 @@
 """What the model learns from and conditions on, and the one reading of an id, a time and a feature."""
 
+from priorly.model.data.answers import Basis, Strategy
 from priorly.model.data.events import Dataset, History, InteractionKind, Interactions, Ratings, pair_keys
 from priorly.model.data.features import LABEL_LENGTH, Features, FeatureType, FeatureValue
 from priorly.model.data.scale import Scale
@@ -8,6 +9,7 @@ from priorly.model.data.types import UNKNOWN_ITEM, Bools, Floats, Ints, ModelErr
 __all__ = [
     "LABEL_LENGTH",
     "UNKNOWN_ITEM",
+    "Basis",
     "Bools",
     "Dataset",
     "FeatureType",
@@ -21,5 +23,6 @@ __all__ = [
     "ModelError",
     "Ratings",
     "Scale",
+    "Strategy",
     "pair_keys",
 ]

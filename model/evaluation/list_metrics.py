@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from priorly.model.data import Bools, History, Ints, Scale
+from priorly.model.data import Bools, History, Ints, Scale, Strategy
 from priorly.model.data.cases import Case
 from priorly.model.lists.ranking import rank
-from priorly.model.lists.strategies import Strategy
-from priorly.model.lists.tastes import taste
 
 if TYPE_CHECKING:
     from priorly.model.model import Model
@@ -58,7 +56,7 @@ def lists_of(
     """The model's own lists, for `score_lists`."""
 
     def listed(case: Case) -> Ints:
-        tastes, allowed = [taste(model, case.history)], unseen(case.history, len(model.picks))
+        tastes, allowed = [model.ratings.posterior(case.history)], unseen(case.history, len(model.picks))
         return rank(model, tastes, allowed, n, at=case.at, strategy=strategy, diversity=diversity, seed=case.user).items
 
     return listed

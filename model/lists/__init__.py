@@ -1,10 +1,9 @@
-"""Lists made from a model and users' histories. docs/lists.md describes the methods."""
+"""Lists made from a model and users' posteriors, in the model's rows. docs/lists.md describes the methods."""
 
-from priorly.model.lists.explanation import Explanation, explain
+from priorly.model.lists.explanation import Attribution, explain
 from priorly.model.lists.questionnaire import questions
 from priorly.model.lists.ranking import Ranking, rank
-from priorly.model.lists.similar import similar
-from priorly.model.lists.strategies import Strategy
-from priorly.model.lists.tastes import Taste, taste
+from priorly.model.lists.similar import ScoredRows, similar
+from priorly.model.lists.spec import ListSpec
 
-__all__ = ["Explanation", "Ranking", "Strategy", "Taste", "explain", "questions", "rank", "similar", "taste"]
+__all__ = ["Attribution", "ListSpec", "Ranking", "ScoredRows", "explain", "questions", "rank", "similar"]

@@ -9,13 +9,14 @@ from priorly.model.numerics.top import OUT, top, top_set
 from priorly.model.ratings.model import Posterior
 from priorly.model.ratings.prior import Trait
 
-CHALLENGERS = 8
-"""A fixed number, so that a flood of new items cannot take over the lists."""
+UNEXPLORED = 8
+"""How many little-known items each list gives a chance. It is a fixed number, so that new items cannot flood the lists."""
 JOINT = 96
+"""The items of the highest priority, which are drawn together under their covariance."""
 
 
 @dataclass(frozen=True)
-class Draw:
+class TasteSample:
     """How far one draw from the posterior, free of noise, lies from its mean.
 
     The `joint` rows are drawn together under their covariance. Any other row seldom reaches a list, and is drawn alone.
@@ -27,7 +28,7 @@ class Draw:
     """In the ratings' unit for the joint rows, and in standard deviations for the others."""
 
     @classmethod
-    def of(cls, posterior: Posterior, rows: Ints, rng: np.random.Generator) -> "Draw":
+    def of(cls, posterior: Posterior, rows: Ints, rng: np.random.Generator) -> "TasteSample":
         size = len(posterior.predictor.prior)
         joint, departures = np.zeros(size, bool), rng.standard_normal(size, np.float32)
         variances, axes = np.linalg.eigh(posterior.covariance(rows, rows) - np.diag(_noise(posterior, rows)))
@@ -49,13 +50,13 @@ def drawn_jointly(chances: Floats, allowed: Bools) -> Ints:
     return top(np.where(allowed, chances, OUT), JOINT)
 
 
-def challenged(chances: Floats, popularity: Floats, allowed: Bools, rng: np.random.Generator) -> Floats:
+def raise_unexplored(chances: Floats, popularity: Floats, allowed: Bools, rng: np.random.Generator) -> Floats:
     """Raise a few little-known items, drawn by lot, to the chance of a leading one: they have not had their turn."""
-    leaders = top_set(np.where(allowed, chances, OUT), CHALLENGERS)
+    leaders = top_set(np.where(allowed, chances, OUT), UNEXPLORED)
     lots = -rng.standard_exponential(len(chances), np.float32) * popularity**2
-    challengers = top_set(np.where(allowed, lots, OUT), CHALLENGERS)
+    unexplored = top_set(np.where(allowed, lots, OUT), UNEXPLORED)
     raised = chances.copy()
-    raised[challengers] = np.maximum(chances[challengers], chances[leaders].min(initial=1))
+    raised[unexplored] = np.maximum(chances[unexplored], chances[leaders].min(initial=1))
     return raised
 
 

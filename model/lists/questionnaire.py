@@ -1,15 +1,12 @@
 """What to ask a user next: items that they probably know, whose ratings would say the most about the rest."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from priorly.model.data import Bools, Floats, Ints
-from priorly.model.lists.tastes import Taste
+from priorly.model.data import Bools
+from priorly.model.lists.similar import ScoredRows
+from priorly.model.model import Model
 from priorly.model.numerics.top import OUT, top
-
-if TYPE_CHECKING:
-    from priorly.model.model import Model
+from priorly.model.ratings.model import Posterior
 
 POOL, TARGETS = 50, 200
 """Of the items that the user most likely knows, so many may be asked about, and so many are to be learnt about."""
@@ -19,22 +16,22 @@ ANSWERED = 0.5
 """The chance of an answer to the most familiar question."""
 
 
-def questions(model: "Model", taste: Taste, allowed: Bools, n: int, at: float) -> tuple[Ints, Floats]:
+def questions(model: Model, posterior: Posterior, allowed: Bools, n: int) -> ScoredRows:
     """Greedily: the chance of an answer to q, times the variance that it removes, Σ_i familiarity_i · C[i,q]² / C[q,q].
 
-    `at` is not used: having known an item does not depend on what the user picked last.
+    The chances are those of long after the user's last pick, since knowing an item does not depend on that.
     """
-    chances = model.picks.chances(taste.history, np.inf).astype(float)
+    chances = model.picks.chances(posterior.history, np.inf).astype(float)
     asked = top(np.where(allowed, chances, OUT), max(n, POOL))
     pool = asked[:POOL]
     if not len(pool):
-        return pool, np.empty(0)
+        return ScoredRows(pool, np.empty(0))
     # A filter narrows what may be asked, not what is worth knowing.
     unrated = chances.copy()
-    unrated[taste.history.items] = OUT
+    unrated[posterior.history.items] = OUT
     others = np.setdiff1d(top(unrated, TARGETS), pool)
     rows = np.concatenate([pool, others])
-    covariance = taste.posterior.covariance(rows, pool).astype(float)
+    covariance = posterior.covariance(rows, pool).astype(float)
     variances = covariance.diagonal().copy()
     np.fill_diagonal(covariance, 0)
     familiarity = (chances[rows] / chances[pool[0]]) ** FAMILIARITY
@@ -52,4 +49,4 @@ def questions(model: "Model", taste: Taste, allowed: Bools, n: int, at: float) -
         covariance -= np.outer(removed, removed[: len(pool)])
         variances -= removed[: len(pool)] ** 2
         np.fill_diagonal(covariance, 0)
-    return items, np.minimum.accumulate(scores)
+    return ScoredRows(items, np.minimum.accumulate(scores))

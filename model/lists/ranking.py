@@ -2,23 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from priorly.model.data import Bools, Floats, Ints
+from priorly.model.data import Bools, Floats, Ints, ModelError, Strategy
 from priorly.model.lists.diversity import diversify, pool_size
-from priorly.model.lists.strategies import Scorer, Strategy, scorer_for
-from priorly.model.lists.tastes import Taste
+from priorly.model.lists.strategies import ListScorer, scorer_for
+from priorly.model.model import Model
 from priorly.model.numerics.top import OUT, top_set
-from priorly.model.ratings.model import Predictions
-
-if TYPE_CHECKING:
-    from priorly.model.model import Model
+from priorly.model.ratings.model import Posterior, Predictions
 
 MOST_CONTENDERS = 2048
 """No more than this many, beyond 2n, are predicted once n items are in hand."""
-MOST_GUESSES = 16_384
+MOST_ROUGH_SCORES = 16_384
 LARGEST_BATCH = 16_384
 
 _FIELDS = ("rating", "variance", "noise_variance", "low", "high", "p_like")
@@ -26,7 +22,7 @@ _FIELDS = ("rating", "variance", "noise_variance", "low", "high", "p_like")
 
 @dataclass(frozen=True)
 class Ranking:
-    """Best first. Each prediction is that of `members[i]`, the place in `tastes` of whoever would rate it lowest."""
+    """Best first. Each prediction is that of `members[i]`, the place in `posteriors` of whoever would rate it lowest."""
 
     items: Ints
     scores: Floats
@@ -35,8 +31,8 @@ class Ranking:
 
 
 def rank(
-    model: "Model",
-    tastes: Sequence[Taste],
+    model: Model,
+    posteriors: Sequence[Posterior],
     allowed: Bools,
     n: int,
     *,
@@ -45,37 +41,40 @@ def rank(
     diversity: float = 0.0,
     max_variance: float | None = None,
     seed: int | None = None,
+    arrivals: Ints | None = None,
 ) -> Ranking:
     """A list for one user or a group, of exactly n rows whenever that many are `allowed` and sure enough.
 
     `diversity` goes from 0 to 1. `max_variance` must hold for every member. `seed` makes `explore` repeatable.
+    `arrivals` numbers the rows in the order in which their items came, for `newest`.
     """
-    if not tastes:
-        raise ValueError("A list needs at least one user's taste.")
+    if not posteriors:
+        raise ModelError("A list needs at least one user.")
     if len(allowed) != len(model.picks):
-        raise ValueError(f"`allowed` has {len(allowed)} entries, but the model has {len(model.picks)} items.")
+        raise ModelError(f"`allowed` has {len(allowed)} entries, but the model has {len(model.picks)} items.")
     if n < 0 or not 0 <= diversity <= 1:
-        raise ValueError("`n` must not be negative, and `diversity` must be from 0 to 1.")
-    scorer = scorer_for(strategy, model, tastes, allowed, at, seed)
+        raise ModelError("`n` must not be negative, and `diversity` must be from 0 to 1.")
+    scorer = scorer_for(strategy, model, posteriors, allowed, at, seed, arrivals)
+    diversity = 0 if strategy == Strategy.NEWEST else diversity
     wanted = pool_size(n) if diversity else n
     rows, scores, table = _search(scorer, allowed, wanted, max_variance)
     order = np.lexsort((rows, -scores))[:wanted]
     scores = scores[order]
     if diversity and len(order):
-        places, scores = diversify(model.ratings.correlation, rows[order], scorer.merits(scores), diversity, n)
+        places, scores = diversify(model.ratings.correlation, rows[order], scorer.relevance(scores), diversity, n)
         order = order[places]
     members, *fields = table[:, order]
     return Ranking(rows[order], scores, Predictions(*fields), members.astype(np.intp))
 
 
-def _search(scorer: Scorer, allowed: Bools, n: int, max_variance: float | None) -> tuple[Ints, Floats, Floats]:
-    """Judge items in order of promise until n qualify, and then those that could still beat the n-th."""
-    waiting = np.where(allowed, scorer.promise, OUT)
-    batches, found, size = [], 0, min(scorer.first_look(n), max(n, LARGEST_BATCH))
+def _search(scorer: ListScorer, allowed: Bools, n: int, max_variance: float | None) -> tuple[Ints, Floats, Floats]:
+    """Score items in order of priority until n qualify, and then those that could still beat the n-th."""
+    waiting = np.where(allowed, scorer.priorities, OUT)
+    batches, found, size = [], 0, min(scorer.first_batch(n), max(n, LARGEST_BATCH))
     while True:
         rows = top_set(waiting, size)
         waiting[rows] = OUT
-        batches.append(_judge(scorer, rows, max_variance))
+        batches.append(_score(scorer, rows, max_variance))
         found += len(batches[-1][0])
         if len(rows) < size or not n:
             return _joined(batches)
@@ -83,28 +82,28 @@ def _search(scorer: Scorer, allowed: Bools, n: int, max_variance: float | None) 
             break
         size = min(4 * size, max(n, LARGEST_BATCH))
 
-    rows, scores, _ = judged = _joined(batches)
-    needed = scorer.needed(float(np.partition(scores, -n)[-n]), rows, scores)
-    contenders = (waiting >= needed).nonzero()[0]
+    rows, scores, _ = scored = _joined(batches)
+    least_priority = scorer.least_priority(float(np.partition(scores, -n)[-n]), rows, scores)
+    contenders = (waiting >= least_priority).nonzero()[0]
     most = MOST_CONTENDERS + 2 * n
     if len(contenders) > most:
-        contenders = contenders[top_set(waiting[contenders], MOST_GUESSES + 2 * n)]
-        contenders = contenders[top_set(scorer.guesses(contenders), most)]
-    return _joined([judged, _judge(scorer, contenders, max_variance)]) if len(contenders) else judged
+        contenders = contenders[top_set(waiting[contenders], MOST_ROUGH_SCORES + 2 * n)]
+        contenders = contenders[top_set(scorer.rough_scores(contenders), most)]
+    return _joined([scored, _score(scorer, contenders, max_variance)]) if len(contenders) else scored
 
 
-def _judge(scorer: Scorer, rows: Ints, max_variance: float | None) -> tuple[Ints, Floats, Floats]:
+def _score(scorer: ListScorer, rows: Ints, max_variance: float | None) -> tuple[Ints, Floats, Floats]:
     """The rows that qualify, their scores, and a column each: the least keen member, then that member's prediction."""
-    opinions = [taste.posterior.predict(rows, scorer.at) for taste in scorer.tastes]
+    by_member = [posterior.predict(rows, scorer.at) for posterior in scorer.posteriors]
     table = np.zeros((1 + len(_FIELDS), len(rows)))
-    table[1:] = [getattr(opinions[0], name) for name in _FIELDS]
-    for member, opinion in enumerate(opinions[1:], 1):
-        lower = opinion.rating < table[1]
-        table[0, lower], table[1:, lower] = member, [getattr(opinion, name)[lower] for name in _FIELDS]
-    scores = scorer.scores(rows, opinions)
+    table[1:] = [getattr(by_member[0], name) for name in _FIELDS]
+    for member, predictions in enumerate(by_member[1:], 1):
+        lower = predictions.rating < table[1]
+        table[0, lower], table[1:, lower] = member, [getattr(predictions, name)[lower] for name in _FIELDS]
+    scores = scorer.scores(rows, by_member)
     if max_variance is None:
         return rows, scores, table
-    sure = np.max([opinion.variance for opinion in opinions], axis=0) <= max_variance
+    sure = np.max([predictions.variance for predictions in by_member], axis=0) <= max_variance
     return rows[sure], scores[sure], table[:, sure]
 
 

@@ -13,11 +13,11 @@ from sqlalchemy import Connection
 from priorly.service.api import monitor
 from priorly.service.api.lanes import Lane
 from priorly.service.api.stamps import StampReader
-from priorly.service.api.views import Views
 from priorly.service.errors import Unavailable
 from priorly.service.recommender import Recommender
 from priorly.service.schemas.enums import Role
 from priorly.service.serving.filters import Filters
+from priorly.service.serving.refresh import Views
 from priorly.service.settings import Settings
 from priorly.service.store import keys, live_errors, state
 from priorly.service.store.database import Database

@@ -1,15 +1,19 @@
 """`priorly recommend`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from priorly.model.data import Strategy
 from priorly.service import limits
 from priorly.service.cli.console import print_table, progress_bar
 from priorly.service.cli.output import FormatOption, format_of, write_out
 from priorly.service.errors import Invalid
-from priorly.service.schemas.enums import Strategy
+
+if TYPE_CHECKING:
+    from priorly.service.schemas.lists import Recommendation
 
 
 def recommend(
@@ -30,7 +34,7 @@ def recommend(
 
     from priorly.service.schemas.lists import ListOptions
     from priorly.service.schemas.values import check_id
-    from priorly.service.serving.offline import Lists
+    from priorly.service.serving.offline import OfflineLists
     from priorly.service.settings import load_settings
     from priorly.service.store.database import Database
 
@@ -43,7 +47,7 @@ def recommend(
         raise Invalid(str(error)) from None
     settings = load_settings()
     with Database.open(settings) as database:
-        lists = Lists(database, settings, options, n)
+        lists = OfflineLists(database, settings, options, n)
         if lists.model_version is None:
             typer.echo("There is no model yet, so these come from the scale alone. Run `priorly train`.", err=True)
         if everyone or output or format:
@@ -53,21 +57,21 @@ def recommend(
                 pages = lists.of_everyone(show) if everyone else [lists.of(named)]
                 write_out(output, export_lists(pages, format_of(output, format)))
         else:
-            _print_list(lists.of(named)[0]["recommendations"])
+            _print_list(lists.of(named).lists[0].recommendations)
 
 
-def _print_list(entries: Any) -> None:
+def _print_list(entries: "Sequence[Recommendation]") -> None:
     print_table(
         ["item", "title", "rating", "variance", "90% interval", "p_like", "basis"],
         [
             (
-                e["item_id"],
-                e["title"] or "",
-                f"{e['rating']:.2f}",
-                f"{e['variance']:.2f}",
-                f"{e['low']:.3g} to {e['high']:.3g}",
-                f"{e['p_like']:.0%}",
-                e["basis"],
+                e.item_id,
+                e.title or "",
+                f"{e.rating:.2f}",
+                f"{e.variance:.2f}",
+                f"{e.low:.3g} to {e.high:.3g}",
+                f"{e.p_like:.0%}",
+                e.basis,
             )
             for e in entries
         ],

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any, TypedDict
 
+from priorly.model.data import Strategy
 from priorly.service.client.encoding import Id, Row, Time
-from priorly.service.schemas.enums import Strategy
 
 Visitor = Mapping[Id, float] | Mapping[str, float] | Mapping[int, float] | Iterable[Row]
 """Someone who is not stored: a rating by item, or rows of `item_id`, `rating` and perhaps `rated_at`."""

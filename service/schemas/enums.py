@@ -23,27 +23,6 @@ class Role(StrEnum):
 _LESSER_ROLES = {Role.READ: (Role.PUBLIC,), Role.WRITE: (Role.PUBLIC, Role.READ)}
 
 
-class Basis(StrEnum):
-    """What a prediction rests on: the first that applies."""
-
-    NO_MODEL = "no_model"
-    UNKNOWN_ITEM = "unknown_item"
-    NEW_ITEM = "new_item"
-    NEW_USER = "new_user"
-    PERSONAL = "personal"
-
-
-class Strategy(StrEnum):
-    """How a list is ordered."""
-
-    BEST = "best"
-    SAFE = "safe"
-    EXPLORE = "explore"
-    RATING = "rating"
-    POPULAR = "popular"
-    NEWEST = "newest"
-
-
 class Status(StrEnum):
     """Of a training."""
 

@@ -4,9 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from priorly.model.data import Strategy
 from priorly.service import limits
 from priorly.service.schemas.base import Answer, Asked, Count, Cursor, Id, ModelVersion
-from priorly.service.schemas.enums import Strategy
 from priorly.service.schemas.items import Where
 from priorly.service.schemas.predictions import At, Prediction
 from priorly.service.schemas.ratings import ItemRating

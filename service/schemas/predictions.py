@@ -4,9 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from priorly.model.data import Basis
 from priorly.service import limits
 from priorly.service.schemas.base import Answer, Asked, Count, Id, ModelVersion, Paged, Time
-from priorly.service.schemas.enums import Basis
 
 At = Annotated[Time | None, Field(description="The time to predict for; the present, unless given.", examples=[None])]
 WithDistribution = Annotated[bool, Field(description="Also give the probability of each level of the scale.")]
@@ -50,7 +50,11 @@ class Prediction(Answer):
     low: float = Field(description="The lower end of the central 90% interval.", examples=[3])
     high: float = Field(description="The upper end.", examples=[5])
     p_like: float = Field(description="The chance of a rating in the top quarter of the scale.", examples=[0.85])
-    distribution: list[Level] | None = Field(default=None, description="On request, unless the scale is continuous.")
+    distribution: list[Level] | None = Field(
+        default=None,
+        exclude_if=lambda levels: levels is None,
+        description="On request, unless the scale is continuous.",
+    )
     user_ratings: int = Field(description="How many ratings of this user the answer rests on.", examples=[38])
     item_ratings: int = Field(description="How many ratings of this item it rests on.", examples=[412])
     basis: Basis = Field(examples=[Basis.PERSONAL])

@@ -1,55 +1,50 @@
-"""Predictions as the contract's fields. They are plain dictionaries, since there may be 10,000 in an answer."""
+"""The recommender's answers as the API's schemas."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from priorly.model.data import UNKNOWN_ITEM, Ints
-from priorly.model.ratings.model import Predictions
-from priorly.service.schemas.enums import Basis
-from priorly.service.serving.people import Person
+from pydantic import TypeAdapter
+
+from priorly.model.recommender import PredictedItems, Profile, RankedItems
+from priorly.service.schemas.lists import Recommendation
+from priorly.service.schemas.predictions import Prediction
 from priorly.service.serving.view import View
 
-Entry: TypeAlias = dict[str, Any]
+# One call for a whole list is several times as fast as one for each entry.
+_PREDICTIONS, _RECOMMENDATIONS = TypeAdapter(list[Prediction]), TypeAdapter(list[Recommendation])
 
 
-def _basis(view: View, row: int, user_ratings: int, item_ratings: int) -> str:
-    if view.version is None:
-        return Basis.NO_MODEL
-    if not item_ratings:
-        return Basis.UNKNOWN_ITEM if row == UNKNOWN_ITEM else Basis.NEW_ITEM
-    return Basis.PERSONAL if user_ratings else Basis.NEW_USER
-
-
-def prediction_entries(
-    view: View, people: Sequence[Person], rows: Ints, names: Sequence[str], predictions: Predictions
-) -> list[Entry]:
-    """One entry for each person, row and item's name."""
-    p = predictions
-    numbers = (p.rating, p.variance, p.noise_variance, p.low, p.high, p.p_like, rows, view.item_counts[rows])
-    entries: list[Entry] = []
-    for person, name, rating, variance, noise, low, high, p_like, row, item_ratings in zip(
-        people, names, *(column.tolist() for column in numbers), strict=True
-    ):
-        user_ratings = 0 if view.version is None else len(person.history.items)
-        entries.append(
-            {
-                "user_id": person.name,
-                "item_id": name,
-                "rating": rating,
-                "variance": variance,
-                "noise_variance": noise,
-                "low": low,
-                "high": high,
-                "p_like": p_like,
-                "user_ratings": user_ratings,
-                "item_ratings": item_ratings,
-                "basis": _basis(view, row, user_ratings, item_ratings),
-            }
-        )
-    if p.probabilities is not None and (levels := view.model.ratings.levels) is not None:
+def predictions(view: View, users: Sequence[Profile], predicted: PredictedItems) -> list[Prediction]:
+    columns = _columns(users, predicted)
+    if (chances := predicted.predictions.probabilities) is not None and (
+        levels := view.model.ratings.levels
+    ) is not None:
         ratings = levels.tolist()
-        for entry, chances in zip(entries, p.probabilities.tolist(), strict=True):
-            entry["distribution"] = [
-                {"rating": rating, "probability": chance} for rating, chance in zip(ratings, chances, strict=True)
-            ]
-    return entries
+        columns["distribution"] = [list(_rows({"rating": ratings, "probability": row})) for row in chances.tolist()]
+    return _PREDICTIONS.validate_python(_rows(columns))
+
+
+def recommendations(view: View, group: Sequence[Profile], ranked: RankedItems) -> list[Recommendation]:
+    listed = {"title": view.titles_at(ranked.predicted.rows), "score": ranked.scores.tolist()}
+    return _RECOMMENDATIONS.validate_python(_rows(_columns(group, ranked.predicted) | listed))
+
+
+def _columns(users: Sequence[Profile], predicted: PredictedItems) -> dict[str, Sequence[Any]]:
+    numbers = predicted.predictions
+    return {
+        "user_id": [users[place].id for place in predicted.users.tolist()],
+        "item_id": predicted.items,
+        "rating": numbers.rating.tolist(),
+        "variance": numbers.variance.tolist(),
+        "noise_variance": numbers.noise_variance.tolist(),
+        "low": numbers.low.tolist(),
+        "high": numbers.high.tolist(),
+        "p_like": numbers.p_like.tolist(),
+        "user_ratings": predicted.user_ratings.tolist(),
+        "item_ratings": predicted.item_ratings.tolist(),
+        "basis": predicted.basis,
+    }
+
+
+def _rows(columns: dict[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))

@@ -1,40 +1,46 @@
-"""Lists straight from the database, with no server."""
+"""Answers straight from the database, with no server."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from priorly.service.recommender import Recommender
-from priorly.service.schemas.lists import ListOptions
-from priorly.service.serving.entries import Entry
-from priorly.service.serving.filters import Filters
+from priorly.model.data import UNKNOWN_ITEM, Features, FeatureType
+from priorly.model.data.ids import Ids
+from priorly.model.library import FrameRecommender
+from priorly.model.library.items import ItemTable
+from priorly.service.errors import Conflict
+from priorly.service.schemas.lists import ListOptions, ManyLists, ManyListsRequest
 from priorly.service.serving.live_model import load_live_model
-from priorly.service.serving.view import build_view
+from priorly.service.serving.responder import Responder
+from priorly.service.serving.view import View, build_view
 from priorly.service.settings import Settings
-from priorly.service.store import state, users
+from priorly.service.store import dataset, items, state, users
 from priorly.service.store.database import Database
 
 _USERS_AT_ONCE = 100
 
 
-class Lists:
+def _current_view(database: Database, settings: Settings) -> View:
+    return build_view(database, load_live_model(database, settings), None, 0)
+
+
+class OfflineLists:
     """All from the model and the catalogue as they are when this is made."""
 
     def __init__(self, database: Database, settings: Settings, options: ListOptions, n: int) -> None:
         self._database, self._options, self._n = database, options, n
-        self._view = build_view(database, load_live_model(database, settings), None, 0)
-        self._filters, self._threads = Filters(database), ThreadpoolController()
+        self._view, self._threads = _current_view(database, settings), ThreadpoolController()
         self.model_version = self._view.version
 
-    def of(self, names: Sequence[str]) -> list[Entry]:
-        recommender = Recommender(
-            self._database, self._view, self._filters, state.read_stamps(self._database, names)[1]
-        )
+    def of(self, names: Sequence[str]) -> ManyLists:
+        responder = Responder(self._database, self._view, state.read_stamps(self._database, names)[1])
+        request = ManyListsRequest(**dict(self._options), user_ids=list(names), n=self._n)
         with self._threads.limit(limits=1):  # the matrices are too small to gain from more
-            lists = list(recommender.recommend_each(names, self._options, self._n, None))
-        return [{"model_version": self.model_version, **each} for each in lists]
+            return responder.recommend_many(request)
 
-    def of_everyone(self, show: Callable[[str, float], None]) -> Iterator[list[Entry]]:
+    def of_everyone(self, show: Callable[[str, float], None]) -> Iterator[ManyLists]:
         """A few users at a time."""
         with self._database.reading() as connection:
             total, done, after = state.census(connection).users, 0, 0
@@ -42,3 +48,36 @@ class Lists:
                 yield self.of([name for _, name, _ in page])
                 done, after = done + len(page), page[-1][0]
                 show("recommending", done / max(total, done))
+
+
+def as_library(database: Database, settings: Settings) -> FrameRecommender:
+    """The live model, the catalogue and every user's history, as the library's recommender."""
+    view = _current_view(database, settings)
+    if view.version is None:
+        raise Conflict("There is no model to export. Run `priorly train` first.")
+    with database.snapshot() as connection:
+        stored = dataset.load(connection)
+        features: dict[int, Features] = {
+            item.id: item.features | ({"title": item.title} if item.title else {}) for item in items.scan(connection)
+        }
+    types = {name: feature.kind for name, feature in view.catalogue.features.items()} | {"title": FeatureType.TEXT}
+    table = ItemTable(
+        Ids(tuple(view.ids_at(np.arange(len(view.ids))))),
+        [features.get(id_, {}) for id_ in view.ids.tolist()],
+        types,
+        view.listable,
+        view.arrivals,
+    )
+    rows = view.rows_of(stored.item_names).astype(np.int32)
+    ratings, interactions = stored.dataset.ratings, stored.dataset.interactions
+    ratings, interactions = (
+        replace(ratings, items=rows[ratings.items]),
+        replace(interactions, items=rows[interactions.items]),
+    )
+    return FrameRecommender(
+        view.model,
+        Ids(tuple(stored.user_names)),
+        table,
+        ratings[ratings.items != UNKNOWN_ITEM],
+        interactions[interactions.items != UNKNOWN_ITEM],
+    )

@@ -1,43 +1,31 @@
-"""The live model joined to the catalogue as it is now. What is cached hangs on a view, and goes when it does."""
+"""The loaded model joined to the catalogue as it is now."""
 
-import threading
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from cachetools import LRUCache
 
 from priorly.model.data import UNKNOWN_ITEM, Bools, Ints
+from priorly.model.data.ids import Id
+from priorly.model.lists.spec import Where
 from priorly.model.model import Model
+from priorly.model.recommender import Recommender
 from priorly.service.serving.catalogue import Catalogue
+from priorly.service.serving.filters import Filters
 from priorly.service.serving.live_model import LiveModel
+from priorly.service.serving.profiles import ProfileCache
 from priorly.service.store import items, state
 from priorly.service.store.database import Database
 from priorly.service.store.state import Stamp
 
 
-class Cache:
-    """Keeps what was used last, up to a number of bytes. Safe across threads."""
-
-    def __init__(self, size: int) -> None:
-        self._entries: LRUCache[Any, tuple[Any, int]] = LRUCache(size, getsizeof=lambda entry: entry[1])
-        self._lock = threading.Lock()
-
-    def get(self, key: Any) -> Any:
-        with self._lock:
-            entry = self._entries.get(key)
-        return entry and entry[0]
-
-    def put(self, key: Any, value: Any, size: int) -> None:
-        if size <= self._entries.maxsize:
-            with self._lock:
-                self._entries[key] = (value, size)
-
-
 @dataclass(frozen=True, eq=False)
 class View:
-    """`model` has the trained rows, then one for each item that came or changed since. A replaced row is left empty."""
+    """The recommender's `ItemIndex` for one revision of the catalogue.
+
+    `model` has the trained rows, then one for each item that came or changed since. A replaced row is left empty.
+    """
 
     live: LiveModel | None
     version: int | None
@@ -49,7 +37,14 @@ class View:
     """By row; 0 for a row that was replaced, or whose item was purged."""
     editions: Ints
     """By row: the item's edition when it was placed."""
-    cache_bytes: int = field(repr=False)
+    filters: Filters
+    """Shared by all views."""
+    profiles: ProfileCache
+    """Shared by all views of one model on one scale."""
+
+    @property
+    def recommender(self) -> Recommender:
+        return Recommender(self.model, self)
 
     @cached_property
     def rows(self) -> Ints:
@@ -60,18 +55,24 @@ class View:
         return rows
 
     @cached_property
-    def visible(self) -> Bools:
-        """By row: the items that a list may have."""
+    def listable(self) -> Bools:
         return self.catalogue.listable()[self.ids]
 
-    @cached_property
-    def item_counts(self) -> Ints:
-        """By row, with a last entry for `UNKNOWN_ITEM`."""
-        return np.append(self.model.ratings.item_counts, 0)
+    @property
+    def arrivals(self) -> Ints:
+        return self.ids
 
-    @cached_property
-    def cache(self) -> Cache:
-        return Cache(self.cache_bytes)
+    def rows_of(self, items: Sequence[Id]) -> Ints:
+        return self.rows[self.catalogue.ids_of(map(str, items))]
+
+    def ids_at(self, rows: Ints) -> list[str]:
+        return [self.catalogue.names[id_] for id_ in self.ids[rows].tolist()]
+
+    def titles_at(self, rows: Ints) -> list[str | None]:
+        return [self.catalogue.titles[id_] for id_ in self.ids[rows].tolist()]
+
+    def passing(self, where: Where) -> Bools:
+        return self.filters.passing(self.catalogue, where)[self.ids]
 
     @property
     def live_version(self) -> int | None:
@@ -86,31 +87,29 @@ def build_view(database: Database, live: LiveModel | None, previous: View | None
     with database.snapshot() as connection:
         stamp = state.stamp(connection)
         catalogue = (previous.catalogue if previous else Catalogue()).refreshed(connection, stamp.catalogue)
-        rescaled = live and live.bundle.model.ratings.on_scale(catalogue.scale)
-        answering = live if rescaled else None
         if previous and previous.live is live and previous.catalogue.scale == catalogue.scale:
-            model, ids, editions = previous.model, previous.ids, previous.editions
-        elif live and rescaled:
-            model, ids, editions = (
-                Model(rescaled, live.bundle.model.picks),
-                live.bundle.item_ids,
-                live.bundle.item_editions,
-            )
+            version, model, ids, editions = previous.version, previous.model, previous.ids, previous.editions
+            profiles = previous.profiles
         else:
-            model, ids, editions = Model.of(catalogue.scale), np.empty(0, np.int64), np.empty(0, np.int64)
+            version, model, ids, editions = _as_trained(live, catalogue)
+            profiles = ProfileCache(model, cache_bytes)
+        profiles.forget_erased(connection, stamp.erased)
 
         # What ratings have taught about an item outweighs a change of its features until the next training.
-        holds = (editions == catalogue.editions[ids]) | (model.ratings.item_counts > 0) | (answering is None)
+        holds = (editions == catalogue.editions[ids]) | (model.ratings.item_counts > 0) | (version is None)
         ids = np.where(holds & catalogue.present[ids], ids, 0)
         is_placed = np.zeros(len(catalogue), bool)
         is_placed[ids] = True
         if len(new := np.flatnonzero(catalogue.present & ~is_placed)):
-            if answering:
-                model = model.with_items(
-                    [item.description(catalogue.features) for item in items.with_ids(connection, new)]
-                )
-            else:
-                model = model.with_items([{}] * len(new))
+            described = (item.description(catalogue.features) for item in items.with_ids(connection, new))
+            model = model.with_items([{}] * len(new) if version is None else list(described))
             ids, editions = np.concatenate([ids, new]), np.concatenate([editions, catalogue.editions[new]])
-    version = answering.version if answering else None
-    return View(live, version, stamp.erased, catalogue, model, ids, editions, cache_bytes)
+    filters = previous.filters if previous else Filters(database)
+    return View(live, version, stamp.erased, catalogue, model, ids, editions, filters, profiles)
+
+
+def _as_trained(live: LiveModel | None, catalogue: Catalogue) -> tuple[int | None, Model, Ints, Ints]:
+    """The version, the model, and the id and edition of each of its rows, before any item is appended."""
+    if live and (model := live.bundle.model.on_scale(catalogue.scale)) is not None:
+        return live.version, model, live.bundle.item_ids, live.bundle.item_editions
+    return None, Model.of(catalogue.scale), np.empty(0, np.int64), np.empty(0, np.int64)

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from priorly.model import ModelError, Recommender
-from priorly.model.library.tables import read_items, read_ratings
+from priorly.model.library.frames import read_items, read_ratings
 
 NOW = 1_700_000_000.0
 ITEMS = {

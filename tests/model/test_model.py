@@ -3,8 +3,8 @@ import threading
 import numpy as np
 import pytest
 
-from priorly.model.data import Dataset, ModelError
-from priorly.model.lists import Strategy, explain, questions, rank, similar, taste
+from priorly.model.data import Dataset, ModelError, Strategy
+from priorly.model.lists import explain, questions, rank, similar
 from priorly.model.model import Model
 from priorly.model.storage import decode, encode
 from priorly.model.training import train
@@ -29,15 +29,15 @@ def model(request, trained):
 def answers(model):
     """Of every kind of list, for a user who has rated and touched appended items."""
     size = len(model.picks)
-    known, allowed = taste(model, history({size - 1: 5}, [size - 2], NOW)), np.ones(size, bool)
+    known, allowed = model.ratings.posterior(history({size - 1: 5}, [size - 2], NOW)), np.ones(size, bool)
     lists = [
         rank(model, [known] * members, allowed, 3, at=NOW, strategy=strategy, diversity=diversity, seed=0)
         for strategy in Strategy
         for members, diversity in ((1, 0), (2, 0.5))
     ]
     pairs = [(one.items, one.scores) for one in lists]
-    pairs += [similar(model, size - 3, allowed, 2), questions(model, known, allowed, 3, NOW)]
-    return np.concatenate([*(np.concatenate(pair) for pair in pairs), [explain(model, known, 0, NOW, 3).other]])
+    pairs += [similar(model, size - 3, allowed, 2), questions(model, known, allowed, 3)]
+    return np.concatenate([*(np.concatenate(pair) for pair in pairs), [explain(known, 0, NOW, 3).other]])
 
 
 def test_every_kind_of_list_works_on_any_model(model):

@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 from fastapi import Query, Response
 
+from priorly.model.data import Strategy
 from priorly.service.api.paging import list_page, options_of
 from priorly.service.api.routing import Call, PathId, cached, keyed_router, needs
 from priorly.service.recommender import Recommender
-from priorly.service.schemas.enums import Role, Strategy
+from priorly.service.schemas.enums import Role
 from priorly.service.schemas.lists import (
     ListQuery,
     ListRequest,

@@ -5,7 +5,7 @@ import pytest
 
 from priorly.model import ModelError
 from priorly.model.data.times import read_time
-from priorly.model.library.tables import read_times
+from priorly.model.library.frames import read_times
 
 NOW = 1_704_456_000
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from priorly.model.data import Strategy
 from priorly.model.data.cases import LONG_AFTER, cases
 from priorly.model.evaluation.list_metrics import lists_of, score_lists
-from priorly.model.lists import Strategy
 from priorly.model.training import train
 from tests.model import shops
 from tests.model.shops import SCALE, dataset

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from priorly.model.data import UNKNOWN_ITEM
-from priorly.model.lists import explain, taste
+from priorly.model.lists import explain
 from tests.model.shops import MUSICAL, NOIR, NOW, fan, history, history_of
 
 
 def test_an_explanation_names_the_users_own_ratings(camps):
     own = fan(NOIR, MUSICAL)
-    reasons = explain(camps, taste(camps, own), NOIR[20], NOW, 10)
+    reasons = explain(camps.ratings.posterior(own), NOIR[20], NOW, 10)
     assert dict(zip(reasons.items, reasons.values, strict=True)) == dict(zip(own.items, own.values, strict=True))
     assert (reasons.effects > 0).all()
     assert reasons.effects.sum() > 0.5
@@ -18,15 +18,15 @@ def test_an_explanation_names_the_users_own_ratings(camps):
 @pytest.mark.parametrize("n", [0, 3, 100])
 @pytest.mark.parametrize("item", [0, 17, 599, UNKNOWN_ITEM])
 def test_an_explanation_adds_up_to_the_prediction(aisles, aisle_data, item, n):
-    known = taste(aisles, history_of(aisle_data.ratings, 0))
-    reasons = explain(aisles, known, item, NOW, n)
-    assert reasons.rating == known.posterior.predict(np.array([item]), NOW).rating[0]
+    known = aisles.ratings.posterior(history_of(aisle_data.ratings, 0))
+    reasons = explain(known, item, NOW, n)
+    assert reasons.rating == known.predict(np.array([item]), NOW).rating[0]
     assert reasons.baseline + reasons.effects.sum() + reasons.other == pytest.approx(reasons.rating, abs=1e-12)
-    largest = np.sort(np.abs(known.posterior.effects(item, NOW)[1]))[::-1][:n]
+    largest = np.sort(np.abs(known.effects(item, NOW)[1]))[::-1][:n]
     np.testing.assert_allclose(np.abs(reasons.effects), largest[largest > 0])
 
 
 def test_a_user_without_ratings_has_no_reasons(camps):
-    reasons = explain(camps, taste(camps, history(touched=[1, 2])), 5, NOW, 10)
+    reasons = explain(camps.ratings.posterior(history(touched=[1, 2])), 5, NOW, 10)
     assert len(reasons.items) == 0
     assert reasons.baseline + reasons.other == pytest.approx(reasons.rating)

@@ -1,16 +1,19 @@
 import numpy as np
 import pytest
 
+from priorly.model.data import Strategy
 from priorly.model.evaluation.list_metrics import unseen
-from priorly.model.lists import Strategy, rank, taste
-from priorly.model.lists.exploration import CHALLENGERS, Draw
+from priorly.model.lists import rank
+from priorly.model.lists.exploration import UNEXPLORED, TasteSample
 from priorly.model.ratings.prior import Trait
 from tests.model.shops import MUSICAL, NOIR, NOW, fan, history, history_of
 
 
 def explored(model, own, seed):
     allowed = unseen(own, len(model.picks))
-    return rank(model, [taste(model, own)], allowed, 10, at=NOW, strategy=Strategy.EXPLORE, seed=seed).items.tolist()
+    return rank(
+        model, [model.ratings.posterior(own)], allowed, 10, at=NOW, strategy=Strategy.EXPLORE, seed=seed
+    ).items.tolist()
 
 
 @pytest.mark.parametrize("seed", [0, -1, 2**70])
@@ -37,13 +40,13 @@ def test_a_flood_of_new_items_does_not_take_over_exploring_lists(aisles, aisle_d
     model = aisles.with_items([{}] * 20_000)
     lists = np.array([explored(model, history_of(aisle_data.ratings, user), user) for user in range(40)])
     assert 0.03 < np.mean(lists >= 600) < 0.5
-    assert (lists >= 600).sum(axis=1).max() <= CHALLENGERS
+    assert (lists >= 600).sum(axis=1).max() <= UNEXPLORED
 
 
 def test_draws_have_the_mean_and_covariance_of_the_posterior(camps):
-    posterior, rng = taste(camps, history({0: 4})).posterior, np.random.default_rng(0)
+    posterior, rng = camps.ratings.posterior(history({0: 4})), np.random.default_rng(0)
     rows, alone = np.array([1, 2, 3, 40, 50]), np.array([7])
-    draws = np.array([Draw.of(posterior, rows, rng).ratings(np.r_[rows, alone], NOW) for _ in range(2000)])
+    draws = np.array([TasteSample.of(posterior, rows, rng).ratings(np.r_[rows, alone], NOW) for _ in range(2000)])
     covariance = posterior.covariance(rows, rows) - np.diag(camps.ratings.prior.column(Trait.NOISE)[rows])
 
     np.testing.assert_allclose(draws.mean(axis=0), posterior.means(NOW, np.r_[rows, alone]), atol=0.1)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from priorly.model.evaluation.list_metrics import unseen
-from priorly.model.lists import questions, taste
+from priorly.model.lists import questions
 from priorly.model.training import train
-from tests.model.shops import NOW, dataset, history, history_of
+from tests.model.shops import dataset, history, history_of
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def two_disputes():
 
 
 def asked(model, own, n):
-    return questions(model, taste(model, own), unseen(own, len(model.picks)), n, NOW)[0]
+    return questions(model, model.ratings.posterior(own), unseen(own, len(model.picks)), n)[0]
 
 
 def test_questions_settle_each_dispute_before_asking_about_what_everyone_likes(two_disputes):
@@ -41,7 +41,7 @@ def test_questions_are_about_items_that_the_user_probably_knows(aisles, aisle_da
 @pytest.mark.parametrize(("qualified", "n"), [(0, 5), (3, 5), (600, 0), (600, 10), (500, 450)])
 def test_questions_are_as_many_as_asked_for_allowed_and_descending(aisles, qualified, n):
     allowed = np.arange(600) >= 600 - qualified
-    items, scores = questions(aisles, taste(aisles, history({0: 4})), allowed, n, NOW)
+    items, scores = questions(aisles, aisles.ratings.posterior(history({0: 4})), allowed, n)
     assert len(set(items)) == len(scores) == min(n, qualified)
     assert allowed[items].all()
     assert (np.diff(scores) <= 0).all()

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from priorly.model.data import Strategy
 from priorly.model.evaluation.list_metrics import unseen
-from priorly.model.lists import Strategy, rank, ranking, taste
+from priorly.model.lists import rank, ranking
 from priorly.model.lists.strategies import scorer_for
 from priorly.model.model import Model
 from priorly.model.training import train
@@ -12,7 +13,7 @@ from tests.model.shops import MUSICAL, NOIR, NOW, SCALE, fan, history, history_o
 def listed(model, histories, n=10, allowed=None, **options):
     if allowed is None:
         allowed = np.all([unseen(one, len(model.picks)) for one in histories], axis=0)
-    return rank(model, [taste(model, one) for one in histories], allowed, n, at=NOW, **options)
+    return rank(model, [model.ratings.posterior(one) for one in histories], allowed, n, at=NOW, **options)
 
 
 def only(model, rows):
@@ -55,10 +56,10 @@ def test_a_list_holds_what_the_user_would_pick_as_well_as_like(aisles, aisle_dat
 @pytest.mark.parametrize("limited", [False, True])
 def test_the_search_finds_what_scoring_every_item_finds(aisles, aisle_data, strategy, members, limited):
     for first in range(0, 24, 3):
-        tastes = [taste(aisles, history_of(aisle_data.ratings, first + member)) for member in range(members)]
+        tastes = [aisles.ratings.posterior(history_of(aisle_data.ratings, first + member)) for member in range(members)]
         allowed = np.random.default_rng(first).random(len(aisles.picks)) < 0.9
         rows = np.flatnonzero(allowed)
-        opinions = [one.posterior.predict(rows, NOW) for one in tastes]
+        opinions = [one.predict(rows, NOW) for one in tastes]
         scores = scorer_for(strategy, aisles, tastes, allowed, NOW, 7).scores(rows, opinions)
         variances = np.max([opinion.variance for opinion in opinions], axis=0)
         limit = np.sort(variances)[40:42].mean() if limited else None
@@ -88,14 +89,14 @@ def test_a_list_is_full_allowed_and_descending(aisles, aisle_data, strategy, div
     assert set(found.items) <= set(rows)
     assert np.isfinite(found.scores).all()
     assert (np.diff(found.scores) <= 0).all()
-    expected = taste(aisles, own).posterior.predict(found.items, NOW)
+    expected = aisles.ratings.posterior(own).predict(found.items, NOW)
     for name in ("rating", "variance", "noise_variance", "p_like"):
         np.testing.assert_allclose(getattr(found.predictions, name), getattr(expected, name), atol=1e-4)
 
 
 def test_each_plain_strategy_orders_by_what_it_names(aisles, aisle_data):
     own = history_of(aisle_data.ratings, 3)
-    everything = taste(aisles, own).posterior.predict(np.flatnonzero(unseen(own, 600)), NOW)
+    everything = aisles.ratings.posterior(own).predict(np.flatnonzero(unseen(own, 600)), NOW)
     counts = np.bincount(aisle_data.ratings.items, minlength=600)
 
     rating, safe, popular = (listed(aisles, [own], strategy=name) for name in ("rating", "safe", "popular"))
@@ -113,7 +114,7 @@ def test_a_group_of_opposites_gets_what_neither_would_hate():
     bland = 60
     rows = [(user, bland, 3 + (user % 3 > 0), NOW) for user in range(30)]
     model, members = train(two_camps(rows, more_items=1)), [fan(NOIR, MUSICAL), fan(MUSICAL, NOIR)]
-    for strategy in set(Strategy) - {Strategy.POPULAR}:
+    for strategy in set(Strategy) - {Strategy.POPULAR, Strategy.NEWEST}:
         assert listed(model, members, strategy=strategy, seed=0).items[0] == bland
     assert all(bland not in listed(model, [member]).items for member in members)
 
@@ -150,7 +151,7 @@ def test_a_short_list_begins_a_longer_one(aisles, aisle_data, strategy, diversit
 
 def test_ties_go_to_the_first_rows():
     model = Model.of(SCALE).with_items([{}] * 3000)
-    for strategy in set(Strategy) - {Strategy.EXPLORE}:
+    for strategy in set(Strategy) - {Strategy.EXPLORE, Strategy.NEWEST}:
         assert listed(model, [history({1: 5})], 4, strategy=strategy).items.tolist() == [0, 2, 3, 4]
 
 

@@ -175,7 +175,7 @@ def test_thumbs_that_were_sent_as_the_lowest_rating_are_picks_and_not_dislikes(a
     thumbs = replace(aisle_data.ratings, values=np.ones(len(aisle_data.ratings)))
     model = train(replace(aisle_data, ratings=thumbs), quick=True)
     past = history(dict.fromkeys(range(2, 60, 6), 1))
-    listed = lists.rank(model, [lists.taste(model, past)], unseen(past, 600), 10, at=NOW).items
+    listed = lists.rank(model, [model.ratings.posterior(past)], unseen(past, 600), 10, at=NOW).items
     assert (AISLE[listed] == 2).sum() >= 8
     assert "nearly all ratings are 1" in model.report["notes"][0]
 
@@ -185,4 +185,4 @@ def test_lists_follow_taste_where_no_rating_reaches_the_top_of_the_scale():
     model = train(replace(shop, scale=Scale(1, 10)))
     for likes, dislikes in ((shops.NOIR, shops.MUSICAL), (shops.MUSICAL, shops.NOIR)):
         past = shops.fan(likes, dislikes)
-        assert set(lists.rank(model, [lists.taste(model, past)], unseen(past, 60), 10, at=NOW).items) <= set(likes)
+        assert set(lists.rank(model, [model.ratings.posterior(past)], unseen(past, 60), 10, at=NOW).items) <= set(likes)

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from priorly.model.data import Features, FeatureValue, Floats, ModelError
+from priorly.model.data import Features, FeatureValue, Floats, InteractionKind, Ints, ModelError
 from priorly.model.data.ids import Id
 from priorly.model.data.times import EARLIEST, LARGEST_SECONDS, date_like_rows, epoch_seconds, read_time
 
-_ROLES = {"user": "user_id", "item": "item_id", "rating": "rating", "time": "rated_at"}
+_ROLES = {"user": "user_id", "item": "item_id", "rating": "rating", "kind": "kind", "time": "rated_at"}
 
 
-class Table(Protocol):
+class Frame(Protocol):
     """A dict of equally long arrays or lists, or a pandas or polars data frame."""
 
     def __getitem__(self, name: str, /) -> Any: ...
@@ -29,6 +29,16 @@ class RatingColumns(NamedTuple):
     times: Floats
 
 
+class InteractionColumns(NamedTuple):
+    users: list[Id]
+    items: list[Id]
+    kinds: Ints
+    times: Floats
+
+
+NO_INTERACTIONS = InteractionColumns([], [], np.empty(0, np.int32), np.empty(0))
+
+
 def _names(table: Any) -> list[str]:
     if not isinstance(table, Mapping) and not hasattr(table, "columns"):
         raise ModelError(f"A table is a data frame or a dict of columns, not a {type(table).__name__}.")
@@ -41,7 +51,7 @@ def _roles(columns: Mapping[str, str] | None) -> dict[str, str]:
     return _ROLES | dict(columns or {})
 
 
-def _column(table: Table, roles: Mapping[str, str], role: str) -> Any:
+def _column(table: Frame, roles: Mapping[str, str], role: str) -> Any:
     if roles[role] not in _names(table):
         raise ModelError(
             f"There is no column {roles[role]!r} among {_names(table)}. Name it with columns={{{role!r}: NAME}}."
@@ -117,14 +127,35 @@ def read_times(column: Any) -> Floats:
     return seconds
 
 
-def read_ratings(table: Table, columns: Mapping[str, str] | None) -> RatingColumns:
-    roles = _roles(columns)
+def _read_pairs(table: Frame, columns: Mapping[str, str] | None, time: str) -> tuple[list[Id], list[Id], Floats]:
+    """The users, the items and the times. `time` is the usual name of the column of times, which may be absent."""
+    roles = _roles({"time": time} | dict(columns or {}))
     users, items = (read_ids(_column(table, roles, role), role) for role in ("user", "item"))
-    values = read_numbers(_column(table, roles, "rating"))
-    is_timed = "time" in (columns or {}) or roles["time"] in table
-    times = read_times(_column(table, roles, "time")) if is_timed else np.full(len(values), np.nan)
+    is_timed = "time" in (columns or {}) or time in table
+    return users, items, read_times(_column(table, roles, "time")) if is_timed else np.full(len(users), np.nan)
+
+
+def read_ratings(table: Frame, columns: Mapping[str, str] | None) -> RatingColumns:
+    users, items, times = _read_pairs(table, columns, "rated_at")
+    values = read_numbers(_column(table, _roles(columns), "rating"))
     _check_lengths(users, items, values, times)
     return RatingColumns(users, items, values, times)
+
+
+def read_interactions(table: Frame, columns: Mapping[str, str] | None) -> InteractionColumns:
+    users, items, times = _read_pairs(table, columns, "at")
+    words = _cells(_column(table, _roles(columns), "kind"))
+    _check_lengths(users, items, words, times)
+    kinds = {kind.name.lower(): kind for kind in InteractionKind}
+    for row, word in enumerate(words):
+        if not isinstance(word, str) or word not in kinds:
+            raise ModelError(f"Row {row}: the kind is one of {', '.join(kinds)}, not {word!r}.")
+    return InteractionColumns(users, items, np.array([kinds[word] for word in words], np.int32), times)
+
+
+def date_columns(table: Frame) -> list[str]:
+    """The columns that hold dates, which `read_items` gives as epoch seconds."""
+    return [str(name) for name in _names(table) if any(isinstance(_plain(cell), date) for cell in _cells(table[name]))]
 
 
 def _feature(name: str, row: int, cell: Any) -> FeatureValue:
@@ -139,7 +170,7 @@ def _feature(name: str, row: int, cell: Any) -> FeatureValue:
     raise ModelError(f"Row {row}: the feature {name!r} must be a number, a date, text or a list, not {cell!r}.")
 
 
-def read_items(table: Table, columns: Mapping[str, str] | None) -> tuple[list[Id], list[Features]]:
+def read_items(table: Frame, columns: Mapping[str, str] | None) -> tuple[list[Id], list[Features]]:
     """The ids, and every other column as a feature. An empty cell is a feature that the item lacks."""
     roles = _roles(columns)
     ids = read_ids(_column(table, roles, "item"), "item")

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorly.service.recommender import Recommender
-from priorly.service.serving.people import Person
+from priorly.model.recommender import Profile
+from priorly.service.serving.profiles import present
+from priorly.service.serving.responder import Responder
 
 ROOM = 200
 """Ratings scored each time. More than that are sampled, so that scoring never competes with serving."""
@@ -41,26 +42,29 @@ def arrivals(
     return list(by_user.values())
 
 
-def score(recommender: Recommender, queue: Sequence[Arrival]) -> tuple[int, float, float]:
+def score(responder: Responder, queue: Sequence[Arrival]) -> tuple[int, float, float]:
     """The number of ratings scored, and the sums of their squared errors and their stated variances."""
-    view = recommender.view
+    view = responder.view
     names = list({arrival.user for arrival in queue})
-    now = dict(zip(names, recommender.people(names), strict=True))
+    now = dict(zip(names, responder.profiles(names), strict=True))
     later: dict[str, list[str]] = defaultdict(list)
-    people: list[Person] = []
+    users: list[Profile] = []
     scored: list[Arrival] = []
     for arrival in reversed(queue):
         later[arrival.user] += arrival.written
-        if arrival.model_version == view.version and arrival.user in recommender.stamps:
+        if arrival.model_version == view.version and arrival.user in responder.revisions:
             history = now[arrival.user].history
-            kept = ~np.isin(history.items, view.rows[view.catalogue.ids_of(later[arrival.user])])
+            kept = ~np.isin(history.items, view.rows_of(later[arrival.user]))
             before = replace(history, items=history.items[kept], values=history.values[kept], times=history.times[kept])
-            people.append(Person(view.model, arrival.user, before))
+            users.append(Profile(before, arrival.user))
             scored.append(arrival)
     if not scored:
         return 0, 0.0, 0.0
     who = np.repeat(np.arange(len(scored)), [len(arrival.items) for arrival in scored])
     items = [item for arrival in scored for item in arrival.items]
-    entries = recommender.predict_pairs(people, who, items, np.concatenate([arrival.times for arrival in scored]))
-    errors = np.concatenate([arrival.ratings for arrival in scored]) - [entry["rating"] for entry in entries]
-    return len(entries), float(errors @ errors), sum(entry["variance"] for entry in entries)
+    at = np.concatenate(
+        [np.nan_to_num(one.times, nan=present([user])) for one, user in zip(scored, users, strict=True)]
+    )
+    predictions = view.recommender.predict_pairs(users, who, items, at).predictions
+    errors = np.concatenate([arrival.ratings for arrival in scored]) - predictions.rating
+    return len(errors), float(errors @ errors), float(predictions.variance.sum())

@@ -1,0 +1,24 @@
+"""The fixed words that describe a list and a prediction."""
+
+from enum import StrEnum
+
+
+class Basis(StrEnum):
+    """What a prediction rests on: the first that applies."""
+
+    NO_MODEL = "no_model"
+    UNKNOWN_ITEM = "unknown_item"
+    NEW_ITEM = "new_item"
+    NEW_USER = "new_user"
+    PERSONAL = "personal"
+
+
+class Strategy(StrEnum):
+    """How a list is ordered."""
+
+    BEST = "best"
+    SAFE = "safe"
+    EXPLORE = "explore"
+    RATING = "rating"
+    POPULAR = "popular"
+    NEWEST = "newest"

@@ -1,0 +1,159 @@
+"""The service in front of the recommender: requests' schemas in, answers' schemas out, users read from the store."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from priorly.model.data import UNKNOWN_ITEM
+from priorly.model.lists import ListSpec
+from priorly.model.recommender import Profile
+from priorly.service.errors import NotFound
+from priorly.service.schemas import lists, predictions
+from priorly.service.schemas.enums import Role
+from priorly.service.schemas.paging import position, split_page
+from priorly.service.schemas.ratings import ItemRating
+from priorly.service.serving import entries
+from priorly.service.serving.cursors import Pager
+from priorly.service.serving.profiles import present, read_profiles
+from priorly.service.serving.view import View
+from priorly.service.store.database import Database
+from priorly.service.store.events import check_ratings
+from priorly.service.store.state import UserStamp
+
+_USERS_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Responder:
+    """For one request. `revisions` has the users that it names, read no earlier than it arrived."""
+
+    database: Database
+    view: View
+    revisions: Mapping[str, UserStamp]
+
+    def profile(self, name: str) -> Profile:
+        """A stored user, with a posterior that is kept for their next request."""
+        view, revision = self.view, self.revisions.get(name)
+        if revision and (profile := view.profiles.get(revision, view.ids)):
+            return profile
+        [profile] = self.profiles([name])
+        profile = profile._replace(posterior=view.recommender.posterior(profile))
+        if revision:
+            view.profiles.put(revision, profile, view.ids, view.erased)
+        return profile
+
+    def profiles(self, names: Sequence[str]) -> Iterator[Profile]:
+        """Many users in few queries, without crowding others out of the cache."""
+        for start in range(0, len(names), _USERS_AT_ONCE):
+            yield from read_profiles(
+                self.database, self.view.rows, names[start : start + _USERS_AT_ONCE], self.revisions
+            )
+
+    def visitor(self, ratings: Sequence[ItemRating]) -> Profile:
+        values = np.array([row.rating for row in ratings], float)
+        check_ratings(values, self.view.catalogue.scale)
+        times = np.array([row.rated_at for row in ratings], float)
+        return self.view.recommender.visitor([row.item_id for row in ratings], values, times)
+
+    def recommend(
+        self, query: lists.ListQuery, group: Sequence[Profile], role: Role, cursor_lifetime: float
+    ) -> lists.RecommendationPage:
+        """One page of a list."""
+        view, names = self.view, [None if user.id is None else str(user.id) for user in group]
+        user_ids = [revision.id if (revision := self.revisions.get(name or "")) else None for name in names]
+        pager = Pager(self.database, query, names, user_ids, role)
+        shown = [view.catalogue.names[id_] for id_ in pager.shown if id_ < len(view.catalogue)]
+        # One entry more than the page holds says whether another page follows.
+        spec = replace(_spec(pager.options, query.n + 1), exclude=[*pager.options.exclude, *shown])
+        ranked = view.recommender.recommend(group, spec, _time(group, query.at))
+        listed, next_cursor = entries.recommendations(view, group, ranked), None
+        if len(listed) > query.n:
+            next_cursor = pager.next_cursor(view.ids[ranked.predicted.rows[:-1]].tolist(), cursor_lifetime)
+        return lists.RecommendationPage(
+            model_version=view.version, recommendations=listed[: query.n], next_cursor=next_cursor
+        )
+
+    def recommend_many(self, request: lists.ManyListsRequest) -> lists.ManyLists:
+        view, users = self.view, list(self.profiles(request.user_ids))
+        timed = ((user, _time([user], request.at)) for user in users)
+        found = zip(users, view.recommender.recommend_each(timed, _spec(request, request.n)), strict=True)
+        return lists.ManyLists(
+            model_version=view.version,
+            lists=[
+                lists.UserList(user_id=str(user.id), recommendations=entries.recommendations(view, [user], ranked))
+                for user, ranked in found
+            ],
+        )
+
+    def questions(self, query: lists.NarrowedQuery, user: Profile) -> lists.Questions:
+        view = self.view
+        ranked = view.recommender.questions(user, ListSpec(query.n, query.where, query.exclude), present([user]))
+        return lists.Questions(model_version=view.version, questions=entries.recommendations(view, [user], ranked))
+
+    def similar(self, item: str, query: lists.NarrowedQuery, role: Role) -> lists.SimilarItems:
+        view = self.view
+        [row] = view.rows_of([item])
+        if row == UNKNOWN_ITEM or not (role.sees_hidden_items or view.listable[row]):
+            raise NotFound(f"There is no item {item!r}.")
+        found = view.recommender.similar(item, ListSpec(query.n, query.where, query.exclude))
+        items = [
+            lists.SimilarItem(item_id=str(name), title=title, score=score)
+            for name, title, score in zip(found.items, view.titles_at(found.rows), found.scores.tolist(), strict=True)
+        ]
+        return lists.SimilarItems(model_version=view.version, items=items)
+
+    def predict(self, name: str, query: predictions.PredictionQuery) -> predictions.PredictionPage:
+        view, items, next_cursor = self.view, query.item_id, None
+        if query.all:
+            catalogue, after = view.catalogue, position(query.cursor) + 1
+            following = after + np.flatnonzero((catalogue.present & ~catalogue.hidden)[after:])[: query.limit + 1]
+            ids, next_cursor = split_page(following.tolist(), query.limit, int)
+            items = [catalogue.names[id_] for id_ in ids]
+        user = self.profile(name)
+        predicted = view.recommender.predict(user, items, _time([user], query.at), distribution=query.distribution)
+        return predictions.PredictionPage(
+            model_version=view.version,
+            predictions=entries.predictions(view, [user], predicted),
+            next_cursor=next_cursor,
+        )
+
+    def predict_pairs(self, batch: predictions.PairBatch) -> predictions.Predictions:
+        view, places = self.view, dict[str, int]()
+        who = np.array([places.setdefault(pair.user_id, len(places)) for pair in batch.pairs], np.int64)
+        users, items = list(self.profiles(list(places))), [pair.item_id for pair in batch.pairs]
+        at = np.array([pair.at for pair in batch.pairs], float)
+        at = np.where(np.isnan(at), np.array([present([user]) for user in users])[who], at)
+        predicted = view.recommender.predict_pairs(users, who, items, at, distribution=batch.distribution)
+        return predictions.Predictions(
+            model_version=view.version, predictions=entries.predictions(view, users, predicted)
+        )
+
+    def explain(self, name: str, item: str, query: predictions.ExplanationQuery) -> predictions.Explanation:
+        view, user = self.view, self.profile(name)
+        parts, items, basis = view.recommender.explain(user, item, query.n, _time([user], query.at))
+        columns = items, view.titles_at(parts.items), parts.values.tolist(), parts.effects.tolist()
+        return predictions.Explanation(
+            model_version=view.version,
+            user_id=name,
+            item_id=item,
+            basis=basis,
+            rating=parts.rating,
+            baseline=parts.baseline,
+            because=[
+                predictions.Reason(item_id=str(rated), title=title, rating=rating, effect=effect)
+                for rated, title, rating, effect in zip(*columns, strict=True)
+            ],
+            other=parts.other,
+        )
+
+
+def _spec(options: lists.ListOptions, n: int) -> ListSpec:
+    return ListSpec(
+        n, options.where, options.exclude, options.candidates, options.strategy, options.diversity,
+        options.max_variance, options.seed,
+    )  # fmt: skip
+
+
+def _time(group: Sequence[Profile], at: float | None) -> float:
+    return present(group) if at is None else at
