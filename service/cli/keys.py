@@ -1,6 +1,5 @@
 """`priorly keys`."""
 
-import os
 import secrets
 from pathlib import Path
 from typing import Annotated
@@ -63,14 +62,10 @@ def revoke(id_: Annotated[int, typer.Argument(metavar="ID", min=1, max=2**31 - 1
 @app.command("init")
 def write_secrets(folder: Path) -> None:
     """Write a random `admin-key` and `database-password` into a folder, unless they are there. Prints neither."""
+    from priorly.model.data.files import atomic_write
+
     for name in ("admin-key", "database-password"):
         if not (path := folder / name).exists():
-            # Renamed into place, so that an interrupted start leaves no empty secret.
-            draft = path.with_suffix(".new")
-            draft.touch(mode=0o600)
-            with draft.open("w") as file:
-                file.write(secrets.token_urlsafe(32) + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+            with atomic_write(path) as file:
+                file.write(f"{secrets.token_urlsafe(32)}\n".encode())
     typer.echo(f"The secrets are in {folder}.")

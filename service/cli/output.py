@@ -1,7 +1,6 @@
 """Where the commands write their files."""
 
 import gzip
-import os
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -47,7 +46,7 @@ def write_out(file: Path | None, pieces: Iterable[bytes]) -> None:
 
 
 def write_whole(file: Path, pieces: Iterable[bytes]) -> None:
-    """A command that fails leaves no half of a file, and an earlier one as it was. Only its owner can read it."""
+    """Write a file atomically, with gzip if its name ends in .gz. A device or a pipe is written to directly."""
     if file.exists() and not file.is_file():
         with file.open("wb") as device:
             device.writelines(pieces)
@@ -55,15 +54,12 @@ def write_whole(file: Path, pieces: Iterable[bytes]) -> None:
     file = file.resolve()
     if not file.parent.is_dir():
         raise Invalid(f"There is no folder {file.parent}.")
-    partial = file.with_name(f".{file.name}.{os.getpid()}.part")
-    try:
-        partial.touch(mode=0o600, exist_ok=False)
-        with partial.open("wb") as plain:
-            is_packed = file.suffix.lower() == ".gz"
-            with gzip.GzipFile(file.name, "wb", 6, plain) if is_packed else nullcontext(plain) as stream:
-                stream.writelines(pieces)
-            plain.flush()
-            os.fsync(plain.fileno())
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+
+    from priorly.model.data.files import atomic_write
+
+    is_packed = file.suffix.lower() == ".gz"
+    with (
+        atomic_write(file) as output,
+        gzip.GzipFile(file.name, "wb", 6, output) if is_packed else nullcontext(output) as stream,
+    ):
+        stream.writelines(pieces)

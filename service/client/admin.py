@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO, Any, TypeAlias, Unpack
 
+from priorly.model.data.files import atomic_write
 from priorly.service.client.encoding import given, path
 from priorly.service.client.errors import BadInput, TrainingError
 from priorly.service.client.options import ItemFileOptions, RatingFileOptions
@@ -145,13 +145,8 @@ class Admin:
         format = format or file.suffix.lower().removeprefix(".")
         if format not in tuple(Format):
             raise BadInput(f"An export is one of {', '.join(Format)}: end the file's name so, or give `format`.")
-        file = file.resolve()
         with (
-            TemporaryDirectory(dir=file.parent) as folder,
+            atomic_write(file) as output,
             self._transport.download(f"/v1/admin/exports/{what}", format=format) as pieces,
         ):
-            partial = Path(folder, file.name)
-            partial.touch(mode=0o600)
-            with partial.open("wb") as output:
-                output.writelines(pieces)
-            partial.replace(file)
+            output.writelines(pieces)
