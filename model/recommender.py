@@ -1,4 +1,4 @@
-"""The one recommender: ids and histories in, typed answers out. The library and the service both stand in front of it."""
+"""The one recommender: ids and histories in, typed answers out. The library and the service both use it."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence

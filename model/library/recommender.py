@@ -37,7 +37,7 @@ from priorly.model.model import Model
 from priorly.model.recommender import PredictedItems, Profile, Recommender, UnknownItem
 
 if TYPE_CHECKING:
-    from priorly.model.training import Progress
+    from priorly.model.ratings.training import Progress
 
 Events = TypeVar("Events", Ratings, Interactions)
 

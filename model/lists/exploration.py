@@ -10,7 +10,7 @@ from priorly.model.ratings.model import Posterior
 from priorly.model.ratings.prior import Trait
 
 UNEXPLORED = 8
-"""How many little-known items each list gives a chance. It is a fixed number, so that new items cannot flood the lists."""
+"""The little-known items that each list gives a chance: a fixed number, so that new items cannot flood the lists."""
 JOINT = 96
 """The items of the highest priority, which are drawn together under their covariance."""
 

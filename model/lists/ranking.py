@@ -22,7 +22,7 @@ _FIELDS = ("rating", "variance", "noise_variance", "low", "high", "p_like")
 
 @dataclass(frozen=True)
 class Ranking:
-    """Best first. Each prediction is that of `members[i]`, the place in `posteriors` of whoever would rate it lowest."""
+    """Best first. Each prediction is that of `members[i]`, the place in the group of whoever would rate it lowest."""
 
     items: Ints
     scores: Floats

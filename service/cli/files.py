@@ -12,6 +12,7 @@ import typer
 
 from priorly.service.cli.console import open_database, progress_bar
 from priorly.service.cli.output import FormatOption, format_of, write_out
+from priorly.service.errors import Invalid
 
 if TYPE_CHECKING:
     from priorly.service.schemas.files import Imported, ItemsImported, Stored
@@ -137,14 +138,31 @@ def export(
         typer.Argument(help="Ends in .jsonl, .csv or .parquet, and then perhaps .gz. Default: standard output."),
     ] = None,
     items: Annotated[bool, typer.Option("--items", help="The catalogue, instead of the ratings.")] = False,
+    model: Annotated[
+        bool, typer.Option("--model", help="The live model with its items and ratings, for `Recommender.load`.")
+    ] = False,
     format: FormatOption = None,
 ) -> None:
-    """Export ratings and interactions, or items."""
+    """Export ratings and interactions, items, or the model."""
+    if model:
+        if file is None or items or format:
+            raise Invalid("--model needs the name of a file, such as films.npz, and takes no other option.")
+        _export_model(file)
+        return
+
     from priorly.service.files import exporting
 
     chosen = format_of(file, format)
     with open_database() as database:
         write_out(file, (exporting.export_items if items else exporting.export_ratings)(database, chosen))
+
+
+def _export_model(file: Path) -> None:
+    from priorly.service.serving.offline import as_library
+    from priorly.service.settings import load_settings
+
+    with open_database() as database:
+        as_library(database, load_settings()).save(file)
 
 
 def _start_quickly() -> None:

@@ -1,16 +1,18 @@
 """Load the live model. Processes on one host map the same file, and so share one copy of it."""
 
+import fcntl
 import hashlib
 import logging
 import mmap
 import os
 import tempfile
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from priorly.model.data.files import atomic_write
 from priorly.model.storage import FORMAT
 from priorly.service.errors import Unavailable
 from priorly.service.settings import Settings
@@ -40,7 +42,7 @@ def load_live_model(database: Database, settings: Settings, loaded: LiveModel | 
                 raise Unavailable(f"Model {stored.version} was trained by a newer Priorly: upgrade this process.")
             data = _fetch(folder, stored.checksum, partial(models.chunks, connection, stored.version))
         if data is not None:
-            return LiveModel(stored.version, unpack(data))
+            return LiveModel(stored.version, unpack(data, stored.format))
         log.error("model %d does not match its checksum, and is passed over", stored.version)
         with database.writing() as connection:
             models.pass_over(connection, stored.version)
@@ -68,21 +70,29 @@ def _own(folder: Path) -> Path:
     return folder
 
 
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Processes take turns, so that the first writes the file and the others share it."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
 def _fetch(folder: Path, checksum: str, chunks: Callable[[], Iterable[bytes]]) -> mmap.mmap | bytes | None:
     """The model's bytes, or None if they do not have that checksum."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         path = _own(folder) / checksum
-        _clear(folder, but=path)
-        if (mapped := _map(path)) is not None:
-            return mapped
-        with tempfile.NamedTemporaryFile(dir=folder.parent, prefix=f"{folder.name}-") as file:
-            file.writelines(chunks())
-            file.flush()
-            # If another process was first, its file is the one to share.
-            with suppress(FileExistsError):
-                os.link(file.name, path)
-        if (mapped := _map(path)) is not None:
+        with _locked(folder):
+            _clear(folder, but=path)
+            if (mapped := _map(path)) is None:
+                with atomic_write(path) as file:
+                    file.writelines(chunks())
+                mapped = _map(path)
+        if mapped is not None:
             return mapped
     except OSError as error:
         log.warning("the model is kept in this process's memory, since it cannot be shared: %s", error)

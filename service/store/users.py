@@ -98,5 +98,9 @@ def page(connection: Connection, *, after: int, limit: int) -> list[tuple[int, s
     return [tuple(row) for row in connection.execute(query.limit(limit))]
 
 
+def existing(connection: Connection, ids: Sequence[int]) -> set[int]:
+    return set(connection.scalars(select(users.c.id).where(among(users.c.id)), listing(ids)))
+
+
 def names(connection: Connection) -> dict[int, str]:
     return dict(connection.execute(select(users.c.id, users.c.name)).all())

@@ -246,3 +246,51 @@ from priorly.model import Recommender
 assert not {"numba", "pandas", "polars", "priorly.service"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_conditions_narrow_lists_similar_items_and_questions(fitted):
+    late_comedies = set(COMEDIES[5:])
+    where = ["genre=Comedy", {"any": ["year>=2000", "year<0"]}]
+    assert set(fitted.recommend({}, 30, where=where)["item_id"]) == late_comedies
+    assert set(fitted.similar("film-1", 30, where=where)["item_id"]) == late_comedies
+    assert set(fitted.questions({"film-10": 5}, 30, where=where)["item_id"]) == late_comedies - {"film-10"}
+    with pytest.raises(ModelError, match="Known features: genre, year"):
+        fitted.recommend({}, where="colour=red")
+
+
+def test_dates_and_numbers_as_labels_are_filtered_as_people_write_them(tmp_path):
+    items = {"item_id": ["a", "b"], "out": [date(2020, 5, 1), date(2024, 1, 9)], "zip": [1010, 2020]}
+    Recommender.fit(GOOD, items, types={"zip": "label"}).save(tmp_path / "m.npz")
+    loaded = Recommender.load(tmp_path / "m.npz")
+    for where in ("out>=2024-01-01", "out=2024", "zip=2020"):
+        assert loaded.recommend({}, where=[where])["item_id"] == ["b"]
+
+
+def test_a_group_is_shown_what_none_has_seen_with_its_least_keen_members_prediction(fitted):
+    listed = fitted.recommend([FAN, 101], 30, at=NOW)
+    alone = [fitted.recommend(member, 30, at=NOW)["item_id"] for member in (FAN, 101)]
+    assert set(listed["item_id"]) == set(alone[0]) & set(alone[1]) != set()
+    each = [fitted.predict(member, listed["item_id"], at=NOW)["rating"] for member in (FAN, 101)]
+    np.testing.assert_allclose(listed["rating"], np.minimum(*each), atol=1e-4)
+
+
+def test_consumed_and_dismissed_items_leave_a_list_also_after_saving(fitted, ratings, tmp_path):
+    seen = {"user_id": ["u"] * 3, "item_id": COMEDIES[:3], "kind": ["viewed", "consumed", "dismissed"]}
+    for recommender in (fitted.with_interactions(seen), Recommender.fit(ratings, interactions=seen, quick=True)):
+        recommender.save(tmp_path / "m.npz")
+        listed = Recommender.load(tmp_path / "m.npz").recommend("u", 30)["item_id"]
+        assert set(listed) == set(ITEMS["item_id"]) - set(COMEDIES[1:3])
+    with pytest.raises(ModelError, match="Row 1: the kind is one of viewed"):
+        fitted.with_interactions(seen | {"kind": ["viewed", "bought", None]})
+
+
+def test_the_newest_items_are_those_that_came_last(fitted):
+    more = fitted.with_items({"item_id": ["z", "a"]})
+    assert more.recommend({}, 4, strategy="newest")["item_id"] == ["a", "z", "film-23", "film-22"]
+
+
+def test_a_distribution_has_the_predicted_rating_as_its_mean(fitted):
+    answer = fitted.predict(100, ["film-1"], distribution=True)
+    assert sum(level * chance for level, chance in answer["distribution"][0].items()) == pytest.approx(
+        answer["rating"][0]
+    )

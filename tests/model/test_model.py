@@ -42,7 +42,7 @@ def answers(model):
 
 def test_every_kind_of_list_works_on_any_model(model):
     found = answers(model.with_items(NEW_ITEMS))
-    assert len(found) == 2 * (10 * 3 + 2 + 3) + 1
+    assert len(found) == 2 * (12 * 3 + 2 + 3) + 1
     assert np.isfinite(found).all()
 
 
