@@ -80,7 +80,11 @@ class NarrowedQuery(Narrowing):
     n: Count = 10
 
 
-class VisitorQuestions(NarrowedQuery):
+class QuestionsQuery(NarrowedQuery):
+    """Asks what to have a user rate next."""
+
+
+class VisitorQuestions(QuestionsQuery):
     model_config = ConfigDict(json_schema_extra={"examples": [{"ratings": [{"item_id": "film-12", "rating": 5}]}]})
 
     ratings: VisitorRatings = []
