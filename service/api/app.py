@@ -4,16 +4,18 @@ import gc
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from functools import cache
 
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
+from fastapi.middleware import Middleware
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from threadpoolctl import threadpool_limits
 
 from priorly.service import dashboard, logs
-from priorly.service.api import problems
-from priorly.service.api.gate import Gate
+from priorly.service.api import middleware, openapi, problems
+from priorly.service.api.dependencies import role_of
 from priorly.service.api.routes import (
     files,
     interactions,
@@ -27,8 +29,7 @@ from priorly.service.api.routes import (
     users,
 )
 from priorly.service.api.runtime import Runtime
-from priorly.service.schemas.base import Problem
-from priorly.service.settings import load_settings
+from priorly.service.settings import Settings, load_settings
 from priorly.service.store.database import Database
 
 _DESCRIPTION = """
@@ -40,48 +41,44 @@ Each route names the role that it needs.
 Errors are RFC 9457 problem documents.
 """
 
-_ROUTERS = (lists, predictions, ratings, interactions, users, items, files, trainings, keys, service)
+_RESOURCES = (lists, predictions, ratings, interactions, users, items, files, trainings, keys, service)
 
 
-def _describe(app: FastAPI) -> dict[str, Any]:
-    """The OpenAPI document, with the keys and errors as the service really has them."""
-    document = FastAPI.openapi(app)
-    components = document["components"]
-    if "securitySchemes" in components:
-        return document
-    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
-    components["schemas"] |= problem.pop("$defs") | {"Problem": problem}
-    for unused in ("HTTPValidationError", "ValidationError"):
-        del components["schemas"][unused]
-    content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    for operation in (operation for path in document["paths"].values() for operation in path.values()):
-        operation["responses"].pop("422", None)
-        operation["responses"]["503"] = {"description": "Try again after `Retry-After` seconds.", "content": content}
-        # The HTTP server itself refuses what it cannot parse, before the app sees it.
-        operation["responses"]["400"] = {
-            "description": "A body that is not JSON or, in plain text, bad HTTP or a URL of over 65,535 bytes.",
-            "content": content | {"text/plain": {"schema": {"type": "string"}}},
-        }
-        if role := operation.get("x-role"):
-            operation["responses"]["4XX"] = {"description": "Refused; nothing was stored.", "content": content}
-            operation["description"] += f"\n\nRole: **{role}**."
-    return document
+def _routes_of(*routers: APIRouter) -> list[APIRoute]:
+    return [route for router in routers for route in router.routes if isinstance(route, APIRoute)]
+
+
+def _middleware(settings: Settings) -> list[Middleware]:
+    """In the order in which a request passes through them."""
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=settings.cors_origins,
+        allow_methods=["*"],
+        allow_headers=["Authorization", "Content-Type", "X-Request-Id"],
+        expose_headers=["Retry-After", "X-Request-Id"],
+    )
+    return [
+        *([cors] if settings.cors_origins else []),
+        Middleware(middleware.RawPathMiddleware),
+        Middleware(middleware.HeadersMiddleware),
+        Middleware(middleware.OutcomeMiddleware),
+        Middleware(middleware.InFlightLimitMiddleware, limit=settings.max_in_flight),
+    ]
 
 
 def create_app() -> FastAPI:
     """For a process of its own, on a database that has been migrated."""
     settings = load_settings()
     logs.configure(settings.log_level)
-    # Requests are many and small: BLAS threads would only fight over the cores, and a large request on another thread
-    # should hand the interpreter back often.
+    # Requests are many and small, so BLAS threads would only compete for the cores.
     threadpool_limits(1)
+    # A large request on another thread must release the GIL often, or small ones would wait for it.
     sys.setswitchinterval(0.001)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.runtime = Runtime(settings, Database(settings))
-        # Each full collection would otherwise walk all that was imported, and a large batch would set off several.
+        # Without this, each full garbage collection walks all imported modules, and a large batch causes several.
         gc.freeze()
         gc.set_threshold(50_000)
         async with app.state.runtime.running():
@@ -95,22 +92,16 @@ def create_app() -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         exception_handlers=problems.HANDLERS,
-        generate_unique_id_function=lambda route: route.name,
+        middleware=_middleware(settings),
         swagger_ui_parameters={"validatorUrl": None},
     )
-    for module in _ROUTERS:
-        app.include_router(module.router)
-    app.include_router(service.probes)
+    routers = [resource.router for resource in _RESOURCES]
+    for route in _routes_of(*routers):
+        if role_of(route) is None:
+            raise TypeError(f"The route {route.name} names no role: give it `dependencies=[needs(...)]`.")
+    routers.append(service.probes)
+    for router in routers:
+        app.include_router(router)
     dashboard.mount(app)
-    app.openapi = lambda: _describe(app)  # type: ignore[method-assign]
-
-    app.add_middleware(Gate, max_in_flight=settings.max_in_flight)
-    if settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=settings.cors_origins,
-            allow_methods=["*"],
-            allow_headers=["Authorization", "Content-Type", "X-Request-Id"],
-            expose_headers=["Retry-After", "X-Request-Id"],
-        )
+    app.openapi = cache(lambda: openapi.describe(app, _routes_of(*routers)))  # type: ignore[method-assign]
     return app

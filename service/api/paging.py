@@ -4,8 +4,8 @@ import base64
 import hashlib
 import secrets
 import zlib
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, TypeVar
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -15,28 +15,12 @@ from priorly.service.errors import Expired, Forbidden, Invalid, Unavailable
 from priorly.service.recommender import Recommender
 from priorly.service.schemas.enums import Role, Strategy
 from priorly.service.schemas.lists import ListOptions, ListQuery
+from priorly.service.schemas.paging import NOT_A_CURSOR
 from priorly.service.serving.people import Person
 from priorly.service.store import cursors
 
-T = TypeVar("T")
-
-_NOT_A_CURSOR = "cursor: this is not a `next_cursor` that this route gave."
 _LONGEST_INLINE = 2_000
 _STORED = "~"
-
-
-def position(cursor: str | None) -> int:
-    """Where a listing in the order of row ids goes on."""
-    if not cursor:
-        return 0
-    if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 12 and int(cursor) < 2**31):
-        raise Invalid(_NOT_A_CURSOR)
-    return int(cursor)
-
-
-def split_page(rows: Sequence[T], limit: int, position_of: Callable[[T], int]) -> tuple[Sequence[T], str | None]:
-    """The page, and its `next_cursor`, from up to `limit + 1` rows."""
-    return rows[:limit], str(position_of(rows[limit - 1])) if len(rows) > limit else None
 
 
 class _ListCursor(BaseModel):
@@ -61,7 +45,7 @@ def _open(recommender: Recommender, text: str) -> _ListCursor:
             packed = base64.urlsafe_b64decode(text + "==")
         return _ListCursor.model_validate_json(zlib.decompressobj().decompress(packed, limits.BODY_BYTES))
     except (ValueError, zlib.error):
-        raise Invalid(_NOT_A_CURSOR) from None
+        raise Invalid(NOT_A_CURSOR) from None
 
 
 def _token(text: str) -> str:

@@ -1,31 +1,24 @@
-"""What one API process holds: its database, threads, keys and view, and the work that it does in the background."""
+"""What one API process holds: its database, executors, keys and view, and its background work."""
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Concatenate, ParamSpec, TypeVar
-
-from sqlalchemy import Connection
 
 from priorly.service.api import monitor
-from priorly.service.api.lanes import Lane
-from priorly.service.api.stamps import StampReader
+from priorly.service.api.auth import Authenticator
+from priorly.service.api.executors import Executors
+from priorly.service.api.revisions import RevisionReader, Revisions
+from priorly.service.api.transactions import Transactions
 from priorly.service.api.views import Views
 from priorly.service.errors import Unavailable
 from priorly.service.recommender import Recommender
-from priorly.service.schemas.enums import Role
 from priorly.service.serving.filters import Filters
 from priorly.service.settings import Settings
-from priorly.service.store import keys, live_errors, state
+from priorly.service.store import live_errors
 from priorly.service.store.database import Database
 from priorly.service.store.scrub import Scrubber
-from priorly.service.store.state import Stamp
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -33,67 +26,37 @@ log = logging.getLogger(__name__)
 class Runtime:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
-        room = settings.max_in_flight
-        self.reads = Lane("reads", threads=4, room=room + 2)
-        self.large = Lane("large requests", threads=2, room=max(1, room // 4))
-        # Writers that wait for SQLite's lock can fill only half of the room, which leaves the rest to readers.
-        self.writes = Lane("writes", threads=12, room=max(1, room // 2))
-        self._revisions = Lane("reads", threads=3, room=room + 2)
-        self.stamps = StampReader(database, self._revisions)
+        self.executors = Executors(settings.max_in_flight)
+        self.transactions = Transactions(database, self.executors, settings.write_wait)
+        self.revisions = RevisionReader(database, self.executors.revisions)
+        self.authenticator = Authenticator(self.revisions, self.transactions, settings.given_admin_key)
         self.views = Views(database, settings)
         self.filters = Filters(database)
-        given = settings.given_admin_key
-        self._given_keys = {keys.digest(given): Role.ADMIN} if given else {}
-        self._keys: tuple[int, dict[str, Role]] = (-1, {})
-        self._arrivals: list[monitor.Arrival] = []
+        self._to_score: list[monitor.Arrival] = []
 
-    async def read(self, query: Callable[Concatenate[Connection, P], T], *arguments: P.args, **options: P.kwargs) -> T:
-        """Call `query` with a connection on which all statements see the same moment."""
+    async def recommender(self, revisions: Revisions) -> Recommender:
+        """A recommender that is at least as new as `revisions`, for the users that they were read for."""
+        return Recommender(self.database, await self.views.at_least(revisions.shared), self.filters, revisions.users)
 
-        def work() -> T:
-            with self.database.snapshot() as connection:
-                return query(connection, *arguments, **options)
-
-        return await self.reads.run(work)
-
-    async def write(self, change: Callable[[Connection], T], *, alone: bool = False) -> T:
-        """Call `change` in a transaction, which is durable when this returns."""
-        deadline = time.monotonic() + self.settings.write_wait
-
-        def work() -> T:
-            with self.database.writing(alone=alone, wait=deadline - time.monotonic()) as connection:
-                return change(connection)
-
-        return await self.writes.run(work)
-
-    async def role_of(self, secret: str, stamp: Stamp) -> Role | None:
-        revision, roles = self._keys
-        if revision < stamp.keys:
-            loaded = await self.read(lambda connection: (state.stamp(connection).keys, keys.roles(connection)))
-            roles = loaded[1] | self._given_keys
-            if loaded[0] > self._keys[0]:
-                self._keys = (loaded[0], roles)
-        return roles.get(keys.digest(secret))
-
-    async def recommender(self, users: Sequence[str] = ()) -> Recommender:
-        stamp, stamps = await self.stamps.read(users)
-        return Recommender(self.database, await self.views.at_least(stamp), self.filters, stamps)
-
-    def note_arrivals(
-        self, stamp: Stamp, rows: Sequence[tuple[str, str, float, float | None]], new: Sequence[int]
+    def queue_for_live_error(
+        self, before: Revisions, rows: Sequence[tuple[str, str, float, float | None]], new: Sequence[int]
     ) -> None:
-        """Have new ratings scored for the live error. `stamp` was read before they were written."""
-        room = monitor.ROOM - sum(len(arrival.items) for arrival in self._arrivals)
-        if stamp.model is not None and room > 0:
-            self._arrivals += monitor.arrivals(stamp.model, rows, new[:room])
+        """Have the `new` ones of these rows scored by the model that was live `before` they were written."""
+        free = monitor.ROOM - sum(len(arrival.items) for arrival in self._to_score)
+        if before.shared.model is not None and free > 0:
+            self._to_score += monitor.arrivals(before.shared.model, rows, new[:free])
 
-    async def _score_arrivals(self) -> None:
-        queue, self._arrivals = self._arrivals, []
+    async def _update_live_error(self) -> None:
+        queue, self._to_score = self._to_score, []
         if queue:
-            recommender = await self.recommender([arrival.user for arrival in queue])
-            sums = await self.large.run(monitor.score, recommender, queue)
+            recommender = await self.recommender(await self.revisions.read([arrival.user for arrival in queue]))
+            sums = await self.executors.large_reads.run(monitor.score, recommender, queue)
             if sums[0]:
-                await self.write(lambda connection: live_errors.add(connection, *sums))
+                await self.transactions.write(lambda connection: live_errors.add(connection, *sums))
+
+    async def _refresh_view(self) -> None:
+        """Load a new model, and drop what was cached for an erased user, even while no request comes."""
+        await self.views.at_least((await self.revisions.read()).shared)
 
     @staticmethod
     async def _repeat(step: Callable[[], Awaitable[object]], pause: float) -> None:
@@ -101,17 +64,17 @@ class Runtime:
             try:
                 await step()
             except Unavailable:
-                pass  # requests report it
+                pass  # An outage is logged by the requests that it fails.
             except Exception:
                 log.exception("background work failed")
             await asyncio.sleep(pause)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        # Asking for a recommender loads a new model, and drops what an erasure outdated, even while nobody asks.
+        """Does the background work while it is open, and closes the executors and the database at its end."""
         steps: list[tuple[Callable[[], Awaitable[object]], float]] = [
-            (self.recommender, 0.25),
-            (self._score_arrivals, 2),
+            (self._refresh_view, 0.25),
+            (self._update_live_error, 2),
         ]
         if self.database.file:
             steps.append((partial(asyncio.to_thread, Scrubber(self.database).step), 0.25))
@@ -121,6 +84,5 @@ class Runtime:
         finally:
             for task in tasks:
                 task.cancel()
-            for lane in (self.reads, self.large, self.writes, self._revisions):
-                lane.close()
+            self.executors.close()
             self.database.close()

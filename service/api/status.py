@@ -1,4 +1,4 @@
-"""How the service stands, for a person and for the metrics."""
+"""The service's status, for the admin and for the metrics."""
 
 import math
 from collections.abc import Sequence

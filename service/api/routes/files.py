@@ -5,12 +5,12 @@ import tempfile
 from collections.abc import AsyncIterator, Generator
 from typing import IO, Annotated, Any
 
-from fastapi import Query
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from priorly.service.api.lanes import Lane
-from priorly.service.api.routing import Call, keyed_router, needs
+from priorly.service.api.dependencies import RuntimeDep, needs
+from priorly.service.api.executors import BoundedExecutor
 from priorly.service.errors import Overloaded
 from priorly.service.files.child_process import import_apart
 from priorly.service.files.options import Options
@@ -25,11 +25,12 @@ from priorly.service.schemas.files import (
     RatingsUpload,
     Upload,
 )
+from priorly.service.store.database import Database
 
-router = keyed_router("files", "/v1/admin")
+router = APIRouter(prefix="/v1/admin", tags=["files"])
 
 _SMALL_UPLOAD = 2**18
-"""Up to here an import takes less time than starting a process for it."""
+"""Up to this many bytes, an import takes less time than starting a process for it."""
 _EXPORTS_AT_ONCE = 4
 """Each holds a connection to the database for as long as its client takes."""
 _MEDIA_TYPES = {
@@ -38,21 +39,20 @@ _MEDIA_TYPES = {
     Format.PARQUET: "application/vnd.apache.parquet",
 }
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
-_UPLOAD = needs(Role.ADMIN) | {"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}}
+_UPLOAD = {"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}}
 _DOWNLOAD: dict[str, Any] = {
-    "openapi_extra": needs(Role.ADMIN),
     "response_class": StreamingResponse,
     "responses": {200: {"content": dict.fromkeys(_MEDIA_TYPES.values(), _BYTES)}},
 }
 
-_imports = Lane("imports", threads=2, room=8)
-_exports = Lane("exports", threads=_EXPORTS_AT_ONCE, room=2 * _EXPORTS_AT_ONCE)
+_imports = BoundedExecutor("imports", threads=2, capacity=8)
+_exports = BoundedExecutor("exports", threads=_EXPORTS_AT_ONCE, capacity=2 * _EXPORTS_AT_ONCE)
 
 
-async def _import(call: Call, query: Upload, importer: str) -> Any:
+async def _import(request: Request, database: Database, query: Upload, importer: str) -> Any:
     options = Options(**query.model_dump(exclude={"filename"}), over_http=True)
     name = query.filename or "The upload"
-    check_size(name, int(call.headers.get("content-length", 0)))
+    check_size(name, int(request.headers.get("content-length", 0)))
 
     def work(file: IO[bytes]) -> Any:
         from priorly.service.files import importing
@@ -60,37 +60,39 @@ async def _import(call: Call, query: Upload, importer: str) -> Any:
         is_small = file.tell() <= _SMALL_UPLOAD
         file.seek(0)
         if is_small:
-            return getattr(importing, importer)(call.runtime.database, file, name, options)
+            return getattr(importing, importer)(database, file, name, options)
         return import_apart(getattr(importing, importer), file, name, options)
 
     with tempfile.TemporaryFile() as file:
-        async for piece in call.stream():
+        async for piece in request.stream():
             check_size(name, file.tell() + len(piece))
             await asyncio.to_thread(file.write, piece)
         return await _imports.run(work, file)
 
 
-@router.post("/imports/ratings", openapi_extra=_UPLOAD)
-async def import_ratings(call: Call, query: Annotated[RatingsUpload, Query()]) -> RatingsImported:
+@router.post("/imports/ratings", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD)
+async def import_ratings(
+    request: Request, query: Annotated[RatingsUpload, Query()], runtime: RuntimeDep
+) -> RatingsImported:
     """Import the ratings in a file: all of them, or none. The body is the file itself, in any usual format."""
-    summary: RatingsImported = await _import(call, query, "import_ratings")
+    summary: RatingsImported = await _import(request, runtime.database, query, "import_ratings")
     return summary
 
 
-@router.post("/imports/items", openapi_extra=_UPLOAD)
-async def import_items(call: Call, query: Annotated[ItemsUpload, Query()]) -> ItemsImported:
+@router.post("/imports/items", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD)
+async def import_items(request: Request, query: Annotated[ItemsUpload, Query()], runtime: RuntimeDep) -> ItemsImported:
     """Import the items in a file: an id, a title, and every other column as a feature. The body is the file itself."""
-    summary: ItemsImported = await _import(call, query, "import_items")
+    summary: ItemsImported = await _import(request, runtime.database, query, "import_items")
     return summary
 
 
 class _Download(StreamingResponse):
-    """Gives its connection back however the answer ends."""
+    """Streams an export, and returns its database connection to the pool however the response ends."""
 
     running = 0
 
-    def __init__(self, call: Call, what: str, format: Format) -> None:
-        self._call, self._what, self._format = call, what, format
+    def __init__(self, database: Database, what: str, format: Format) -> None:
+        self._database, self._what, self._format = database, what, format
         self._pieces, self._piece = self._export(), b""
         headers = {"Content-Disposition": f'attachment; filename="{what}.{format}"', "Cache-Control": "no-store"}
         super().__init__(self._stream(), headers=headers, media_type=_MEDIA_TYPES[format])
@@ -99,7 +101,7 @@ class _Download(StreamingResponse):
         from priorly.service.files import exporting
 
         export = exporting.export_items if self._what == "items" else exporting.export_ratings
-        yield from export(self._call.runtime.database, self._format)
+        yield from export(self._database, self._format)
 
     async def _advance(self) -> None:
         # A client that leaves cancels this, but not the thread, which has to finish before the export is closed.
@@ -116,7 +118,7 @@ class _Download(StreamingResponse):
             raise Overloaded(f"{_EXPORTS_AT_ONCE} exports are running already. Try again shortly.")
         _Download.running += 1
         try:
-            # Ahead of the status, so that a database that is down gets its 503.
+            # The first piece is read before the status is sent, so that a database that is down gives a 503.
             await self._advance()
             await super().__call__(scope, receive, send)
         finally:
@@ -125,13 +127,13 @@ class _Download(StreamingResponse):
             await asyncio.to_thread(self._pieces.close)
 
 
-@router.get("/exports/ratings", **_DOWNLOAD)
-async def export_ratings(call: Call, query: Annotated[ExportQuery, Query()]) -> StreamingResponse:
+@router.get("/exports/ratings", dependencies=[needs(Role.ADMIN)], **_DOWNLOAD)
+async def export_ratings(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -> StreamingResponse:
     """All ratings and interactions, as they were at one moment."""
-    return _Download(call, "ratings", query.format)
+    return _Download(runtime.database, "ratings", query.format)
 
 
-@router.get("/exports/items", **_DOWNLOAD)
-async def export_items(call: Call, query: Annotated[ExportQuery, Query()]) -> StreamingResponse:
+@router.get("/exports/items", dependencies=[needs(Role.ADMIN)], **_DOWNLOAD)
+async def export_items(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -> StreamingResponse:
     """All items, hidden ones too, as they were at one moment."""
-    return _Download(call, "items", query.format)
+    return _Download(runtime.database, "items", query.format)

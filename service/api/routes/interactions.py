@@ -3,24 +3,27 @@
 from typing import Annotated
 
 import numpy as np
-from fastapi import Query
+from fastapi import APIRouter, Query
 from sqlalchemy import Connection
 
 from priorly.model.data import InteractionKind
-from priorly.service.api.paging import position, split_page
+from priorly.service.api.dependencies import PathUser, TransactionsDep, needs
+from priorly.service.api.parameters import PathId, json_body
 from priorly.service.api.routes.ratings import counts
-from priorly.service.api.routing import Call, PathId, keyed_router, needs
 from priorly.service.schemas.base import EventCounts, Paged
 from priorly.service.schemas.enums import Role
+from priorly.service.schemas.paging import position, split_page
 from priorly.service.schemas.ratings import InteractionBatch, InteractionName, InteractionPage
 from priorly.service.store import events, histories, state
 from priorly.service.store.events import Batch, Outcome
 
-router = keyed_router("interactions")
+router = APIRouter(prefix="/v1", tags=["interactions"])
 
 
-@router.post("/interactions", openapi_extra=needs(Role.WRITE))
-async def post_interactions(call: Call, body: InteractionBatch) -> EventCounts:
+@router.post("/interactions", dependencies=[needs(Role.WRITE)])
+async def post_interactions(
+    body: Annotated[InteractionBatch, json_body(InteractionBatch)], transactions: TransactionsDep
+) -> EventCounts:
     """Store many, all or none.
 
     `viewed` and `consumed` count toward the chance to pick an item.
@@ -36,14 +39,16 @@ async def post_interactions(call: Call, body: InteractionBatch) -> EventCounts:
         current = np.array([row.at is None for row in body.interactions], bool)
         return events.write_interactions(connection, Batch.of(rows), current=current)
 
-    return counts(await call.runtime.write(change))
+    return counts(await transactions.write(change))
 
 
-@router.get("/users/{user}/interactions", openapi_extra=needs(Role.WRITE))
-async def list_interactions(call: Call, user: PathId, query: Annotated[Paged, Query()]) -> InteractionPage:
+@router.get("/users/{user}/interactions", dependencies=[needs(Role.WRITE)])
+async def list_interactions(
+    user: PathUser, query: Annotated[Paged, Query()], transactions: TransactionsDep
+) -> InteractionPage:
     """A user's own interactions: for each item, the latest of each kind."""
     after = divmod(position(query.cursor), 4)
-    rows = await call.runtime.read(histories.interactions_page, user, after=after, limit=query.limit + 1)
+    rows = await transactions.read(histories.interactions_page, user, after=after, limit=query.limit + 1)
     page, next_cursor = split_page(rows, query.limit, lambda entry: 4 * entry.item_id + int(entry.value))
     interactions = [
         {"user_id": user, "item_id": item, "title": title, "kind": InteractionKind(int(kind)).name.lower(), "at": at}
@@ -52,8 +57,10 @@ async def list_interactions(call: Call, user: PathId, query: Annotated[Paged, Qu
     return InteractionPage.model_validate({"interactions": interactions, "next_cursor": next_cursor})
 
 
-@router.delete("/users/{user}/interactions/{item}", status_code=204, openapi_extra=needs(Role.WRITE))
-async def delete_interactions(call: Call, user: PathId, item: PathId, kind: InteractionName | None = None) -> None:
+@router.delete("/users/{user}/interactions/{item}", status_code=204, dependencies=[needs(Role.WRITE)])
+async def delete_interactions(
+    user: PathUser, item: PathId, transactions: TransactionsDep, kind: InteractionName | None = None
+) -> None:
     """Take back a user's interactions with an item, of one kind or of all: undo a dismissal, say."""
     kinds = [InteractionKind[kind.upper()]] if kind else list(InteractionKind)
-    await call.runtime.write(lambda connection: histories.delete_interactions(connection, user, item, kinds))
+    await transactions.write(lambda connection: histories.delete_interactions(connection, user, item, kinds))

@@ -4,12 +4,13 @@ from itertools import islice
 from typing import Annotated
 
 import numpy as np
-from fastapi import Query
+from fastapi import APIRouter, Query
 from pydantic import AfterValidator
 from sqlalchemy import Connection
 
-from priorly.service.api.paging import position, split_page
-from priorly.service.api.routing import Call, PathId, keyed_router, needs
+from priorly.service.api.dependencies import CallerDep, RuntimeDep, TransactionsDep, ViewDep, needs
+from priorly.service.api.parameters import PathId, json_body
+from priorly.service.api.transactions import Transactions
 from priorly.service.errors import Invalid, NotFound
 from priorly.service.schemas.base import Counts
 from priorly.service.schemas.enums import Role
@@ -23,10 +24,11 @@ from priorly.service.schemas.items import (
     ItemPage,
     ItemSearch,
 )
+from priorly.service.schemas.paging import position, split_page
 from priorly.service.schemas.values import check_feature_name
 from priorly.service.store import features, items, retyping
 
-router = keyed_router("items")
+router = APIRouter(prefix="/v1", tags=["items"])
 
 
 def _shown(item: items.Item) -> Item:
@@ -46,55 +48,61 @@ def _change(name: str, body: ItemChange, *, replace: bool = False) -> items.Chan
     return items.Change(name, title, body.features or {}, body.hidden)
 
 
-async def _write_one(call: Call, name: str, body: ItemChange, *, replace: bool) -> Item:
+async def _write_one(transactions: Transactions, name: str, body: ItemChange, *, replace: bool) -> Item:
     def change(connection: Connection) -> Item:
         items.write(connection, [_change(name, body, replace=replace)], replace=replace)
         return _get(connection, name)
 
-    return await call.runtime.write(change)
+    return await transactions.write(change)
 
 
-@router.get("/items/{item}", openapi_extra=needs(Role.PUBLIC))
-async def get_item(call: Call, item: PathId) -> Item:
+@router.get("/items/{item}", dependencies=[needs(Role.PUBLIC)])
+async def get_item(item: PathId, caller: CallerDep, transactions: TransactionsDep) -> Item:
     """One item, hidden or not. For a public key, a hidden item does not exist."""
-    return await call.runtime.read(_get, item, may_be_hidden=call.role.sees_hidden_items)
+    return await transactions.read(_get, item, may_be_hidden=caller.role.sees_hidden_items)
 
 
-@router.put("/items/{item}", openapi_extra=needs(Role.WRITE))
-async def put_item(call: Call, item: PathId, body: ItemChange) -> Item:
+@router.put("/items/{item}", dependencies=[needs(Role.WRITE)])
+async def put_item(
+    item: PathId, body: Annotated[ItemChange, json_body(ItemChange)], transactions: TransactionsDep
+) -> Item:
     """Create an item, or replace its title and features. A new item is placed by its features at once."""
-    return await _write_one(call, item, body, replace=True)
+    return await _write_one(transactions, item, body, replace=True)
 
 
-@router.patch("/items/{item}", openapi_extra=needs(Role.WRITE))
-async def patch_item(call: Call, item: PathId, body: ItemChange) -> Item:
+@router.patch("/items/{item}", dependencies=[needs(Role.WRITE)])
+async def patch_item(
+    item: PathId, body: Annotated[ItemChange, json_body(ItemChange)], transactions: TransactionsDep
+) -> Item:
     """Create an item, or change only what is given. Null removes a feature."""
-    return await _write_one(call, item, body, replace=False)
+    return await _write_one(transactions, item, body, replace=False)
 
 
-@router.delete("/items/{item}", status_code=204, openapi_extra=needs(Role.WRITE))
-async def delete_item(call: Call, item: PathId, purge: bool = False) -> None:
+@router.delete("/items/{item}", status_code=204, dependencies=[needs(Role.WRITE)])
+async def delete_item(item: PathId, caller: CallerDep, transactions: TransactionsDep, purge: bool = False) -> None:
     """Hide an item and keep its ratings or, with `purge` and an admin key, erase both. It may be repeated."""
     if purge:
-        call.require(Role.ADMIN)
+        caller.require(Role.ADMIN)
     remove = items.purge if purge else items.hide
-    await call.runtime.write(lambda connection: remove(connection, item), alone=purge)
+    await transactions.write(lambda connection: remove(connection, item), alone=purge)
 
 
-@router.post("/items", openapi_extra=needs(Role.WRITE))
-async def post_items(call: Call, body: ItemBatch) -> Counts:
+@router.post("/items", dependencies=[needs(Role.WRITE)])
+async def post_items(body: Annotated[ItemBatch, json_body(ItemBatch)], transactions: TransactionsDep) -> Counts:
     """Create or change many items as PATCH does, all or none."""
     changes = [_change(item.item_id, item) for item in body.items]
-    outcome = await call.runtime.write(lambda connection: items.write(connection, changes))
+    outcome = await transactions.write(lambda connection: items.write(connection, changes))
     return Counts(
         created=outcome.created, updated=outcome.updated, unchanged=len(changes) - outcome.created - outcome.updated
     )
 
 
-@router.get("/items", openapi_extra=needs(Role.PUBLIC))
-async def list_items(call: Call, query: Annotated[ItemSearch, Query()]) -> ItemPage:
+@router.get("/items", dependencies=[needs(Role.PUBLIC)])
+async def list_items(
+    query: Annotated[ItemSearch, Query()], caller: CallerDep, view: ViewDep, runtime: RuntimeDep
+) -> ItemPage:
     """Search the catalogue, oldest first."""
-    catalogue = (await call.runtime.views.at_least(call.stamp)).catalogue
+    catalogue = view.catalogue
     words = query.q.casefold().split()
 
     def has_words(id_: int) -> bool:
@@ -102,17 +110,17 @@ async def list_items(call: Call, query: Annotated[ItemSearch, Query()]) -> ItemP
         return all(map(text.__contains__, words))
 
     def search() -> list[int]:
-        passes = catalogue.present & call.runtime.filters.passing(catalogue, query.where)
-        if not call.role.sees_hidden_items:
+        passes = catalogue.present & runtime.filters.passing(catalogue, query.where)
+        if not caller.role.sees_hidden_items:
             passes &= ~catalogue.hidden
         if query.hidden is not None:
             passes &= catalogue.hidden == query.hidden
         passes[: position(query.cursor) + 1] = False
         return list(islice(filter(has_words, map(int, np.flatnonzero(passes))), query.limit + 1))
 
-    ids, next_cursor = split_page(await call.runtime.reads.run(search), query.limit, int)
-    found = await call.runtime.read(lambda connection: list(items.with_ids(connection, ids)))
-    found = [item for item in found if call.role.sees_hidden_items or not item.hidden]
+    ids, next_cursor = split_page(await runtime.executors.reads.run(search), query.limit, int)
+    found = await runtime.transactions.read(lambda connection: list(items.with_ids(connection, ids)))
+    found = [item for item in found if caller.role.sees_hidden_items or not item.hidden]
     return ItemPage(items=[_shown(item) for item in found if item.name], next_cursor=next_cursor)
 
 
@@ -120,15 +128,17 @@ def _feature(name: str, feature: features.Feature) -> Feature:
     return Feature(name=name, type=feature.kind if feature.is_typed else None, filter_only=feature.filter_only)
 
 
-@router.get("/features", openapi_extra=needs(Role.PUBLIC))
-async def list_features(call: Call) -> Features:
+@router.get("/features", dependencies=[needs(Role.PUBLIC)])
+async def list_features(transactions: TransactionsDep) -> Features:
     """Every feature's name, with its type."""
-    return Features(features=[_feature(*named) for named in (await call.runtime.read(features.known)).items()])
+    return Features(features=[_feature(*named) for named in (await transactions.read(features.known)).items()])
 
 
-@router.patch("/admin/features/{name}", openapi_extra=needs(Role.ADMIN))
+@router.patch("/admin/features/{name}", dependencies=[needs(Role.ADMIN)])
 async def patch_feature(
-    call: Call, name: Annotated[PathId, AfterValidator(check_feature_name)], body: FeatureChange
+    name: Annotated[PathId, AfterValidator(check_feature_name)],
+    body: Annotated[FeatureChange, json_body(FeatureChange)],
+    transactions: TransactionsDep,
 ) -> Feature:
     """Set a feature's type, or whether it is for filters only, even before its first value.
 
@@ -138,10 +148,10 @@ async def patch_feature(
     def change(connection: Connection) -> features.Feature:
         return retyping.change(connection, name, kind=body.type, order=body.date_format, filter_only=body.filter_only)
 
-    return _feature(name, await call.runtime.write(change, alone=True))
+    return _feature(name, await transactions.write(change, alone=True))
 
 
-@router.delete("/admin/features/{name}", status_code=204, openapi_extra=needs(Role.ADMIN))
-async def delete_feature(call: Call, name: PathId) -> None:
+@router.delete("/admin/features/{name}", status_code=204, dependencies=[needs(Role.ADMIN)])
+async def delete_feature(name: PathId, transactions: TransactionsDep) -> None:
     """Remove a feature from every item, and forget its name and type. It may be repeated."""
-    await call.runtime.write(lambda connection: retyping.delete(connection, name), alone=True)
+    await transactions.write(lambda connection: retyping.delete(connection, name), alone=True)

@@ -1,27 +1,32 @@
 """Keys."""
 
-from priorly.service.api.routing import Call, PathNumber, keyed_router, needs
+from typing import Annotated
+
+from fastapi import APIRouter
+
+from priorly.service.api.dependencies import TransactionsDep, needs
+from priorly.service.api.parameters import PathNumber, json_body
 from priorly.service.schemas.admin import Key, KeyRequest, Keys, NewKey
 from priorly.service.schemas.enums import Role
 from priorly.service.store import keys
 
-router = keyed_router("keys", "/v1/admin")
+router = APIRouter(prefix="/v1/admin", tags=["keys"])
 
 
-@router.post("/keys", status_code=201, openapi_extra=needs(Role.ADMIN))
-async def create_key(call: Call, body: KeyRequest) -> NewKey:
+@router.post("/keys", status_code=201, dependencies=[needs(Role.ADMIN)])
+async def create_key(body: Annotated[KeyRequest, json_body(KeyRequest)], transactions: TransactionsDep) -> NewKey:
     """Make a key. Only its hash is stored, so this is the one time that it is shown."""
-    key, secret = await call.runtime.write(lambda connection: keys.create(connection, body.name, body.role))
+    key, secret = await transactions.write(lambda connection: keys.create(connection, body.name, body.role))
     return NewKey(**key._asdict(), key=secret)
 
 
-@router.get("/keys", openapi_extra=needs(Role.ADMIN))
-async def list_keys(call: Call) -> Keys:
+@router.get("/keys", dependencies=[needs(Role.ADMIN)])
+async def list_keys(transactions: TransactionsDep) -> Keys:
     """The stored keys. One given as a setting is not among them."""
-    return Keys(keys=[Key.model_validate(key) for key in await call.runtime.read(keys.every)])
+    return Keys(keys=[Key.model_validate(key) for key in await transactions.read(keys.every)])
 
 
-@router.delete("/keys/{id}", status_code=204, openapi_extra=needs(Role.ADMIN))
-async def revoke_key(call: Call, id: PathNumber) -> None:
+@router.delete("/keys/{id}", status_code=204, dependencies=[needs(Role.ADMIN)])
+async def revoke_key(id: PathNumber, transactions: TransactionsDep) -> None:
     """Revoke a key. Every replica refuses it from the next request on."""
-    await call.runtime.write(lambda connection: keys.revoke(connection, id))
+    await transactions.write(lambda connection: keys.revoke(connection, id))

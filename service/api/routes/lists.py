@@ -1,14 +1,16 @@
 """Recommendations, similar items, and what to ask next."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any
 
-from fastapi import Query, Response
+from fastapi import APIRouter, Response
 
+from priorly.service.api.answering import Answering
+from priorly.service.api.dependencies import AnsweringDep, PathUser, needs
 from priorly.service.api.paging import list_page, options_of
-from priorly.service.api.routing import Call, PathId, cached, keyed_router, needs
+from priorly.service.api.parameters import PathId, json_body, query_model
 from priorly.service.recommender import Recommender
-from priorly.service.schemas.enums import Role, Strategy
+from priorly.service.schemas.enums import Role
 from priorly.service.schemas.lists import (
     ListQuery,
     ListRequest,
@@ -16,6 +18,7 @@ from priorly.service.schemas.lists import (
     ManyListsRequest,
     NarrowedQuery,
     Questions,
+    QuestionsQuery,
     RecommendationPage,
     SimilarItems,
     VisitorQuestions,
@@ -23,7 +26,7 @@ from priorly.service.schemas.lists import (
 from priorly.service.schemas.ratings import ItemRating
 from priorly.service.serving.people import Person, visitor
 
-router = keyed_router("lists")
+router = APIRouter(prefix="/v1", tags=["lists"])
 
 
 def _visitor(recommender: Recommender, ratings: Sequence[ItemRating]) -> Person:
@@ -31,86 +34,84 @@ def _visitor(recommender: Recommender, ratings: Sequence[ItemRating]) -> Person:
 
 
 async def _page(
-    call: Call,
-    query: ListQuery,
-    group: Callable[[Recommender], list[Person]],
-    users: Sequence[str] = (),
-    ratings: int = 0,
+    answering: Answering, query: ListQuery, users: Sequence[str], ratings: Sequence[ItemRating] = ()
 ) -> Response:
-    call.repeatable = not query.cursor and (query.strategy is not Strategy.EXPLORE or query.seed is not None)
-    lifetime = call.runtime.settings.cursor_lifetime
-    is_plain = query.strategy is Strategy.BEST and not (
-        query.where or query.cursor or query.diversity or query.max_variance
-    )
-    return await call.answer(
-        lambda recommender: list_page(recommender, group(recommender), query, call.role, lifetime),
-        users=users,
-        entries=4 * query.n + ratings,
-        may_wait=not is_plain,
-    )
+    """A page for stored users or, if there are none, for a visitor with these ratings."""
+
+    def answer(recommender: Recommender) -> dict[str, Any]:
+        group = [recommender.person(user) for user in users] or [_visitor(recommender, ratings)]
+        return list_page(recommender, group, query, answering.caller.role, answering.runtime.settings.cursor_lifetime)
+
+    return await answering.run(answer, query, users)
 
 
-@router.get("/users/{user}/recommendations", response_model=RecommendationPage, openapi_extra=needs(Role.READ))
-@cached
-async def get_recommendations(call: Call, user: PathId, query: Annotated[ListQuery, Query()]) -> Response:
+@router.get("/users/{user}/recommendations", response_model=RecommendationPage, dependencies=[needs(Role.READ)])
+async def get_recommendations(
+    user: PathUser, query: Annotated[ListQuery, query_model(ListQuery)], answering: AnsweringDep
+) -> Response:
     """The best items that a user has not rated, each with its prediction."""
-    return await _page(call, query, lambda recommender: [recommender.person(user)])
+    return await _page(answering, query, [user])
 
 
-@router.post("/recommendations", response_model=RecommendationPage, openapi_extra=needs(Role.PUBLIC))
-async def post_recommendations(call: Call, body: ListRequest) -> Response:
+@router.post("/recommendations", response_model=RecommendationPage, dependencies=[needs(Role.PUBLIC)])
+async def post_recommendations(
+    body: Annotated[ListRequest, json_body(ListRequest)], answering: AnsweringDep
+) -> Response:
     """The same for a stored user, a visitor whose ratings come along, or a group. Nothing is stored.
 
     For a group, each entry has the prediction of the member who would like it least.
     `user_id` and `group` need the role `read`.
     """
     if users := list(dict.fromkeys(body.group or ([body.user_id] if body.user_id else []))):
-        call.require(Role.READ)
-        return await _page(call, body, lambda recommender: [recommender.person(user) for user in users], users)
-    ratings = body.ratings or []
-    return await _page(call, body, lambda recommender: [_visitor(recommender, ratings)], ratings=len(ratings))
+        answering.caller.require(Role.READ)
+    return await _page(answering, body, users, body.ratings or [])
 
 
-@router.post("/recommendations/batch", response_model=ManyLists, openapi_extra=needs(Role.READ))
-async def post_many_recommendations(call: Call, body: ManyListsRequest) -> Response:
+@router.post("/recommendations/batch", response_model=ManyLists, dependencies=[needs(Role.READ)])
+async def post_many_recommendations(
+    body: Annotated[ManyListsRequest, json_body(ManyListsRequest)], answering: AnsweringDep
+) -> Response:
     """A list for each of many users."""
 
-    def make(recommender: Recommender) -> dict[str, Any]:
+    def answer(recommender: Recommender) -> dict[str, Any]:
         return {"lists": list(recommender.recommend_each(body.user_ids, options_of(body), body.n, body.at))}
 
-    return await call.answer(make, users=body.user_ids, entries=(100 + body.n) * len(body.user_ids), may_wait=True)
+    return await answering.run(answer, body, body.user_ids)
 
 
-@router.get("/items/{item}/similar", response_model=SimilarItems, openapi_extra=needs(Role.PUBLIC))
-@cached
-async def get_similar(call: Call, item: PathId, query: Annotated[NarrowedQuery, Query()]) -> Response:
+@router.get("/items/{item}/similar", response_model=SimilarItems, dependencies=[needs(Role.PUBLIC)])
+async def get_similar(
+    item: PathId, query: Annotated[NarrowedQuery, query_model(NarrowedQuery)], answering: AnsweringDep
+) -> Response:
     """The items that those who like this one also like, and those who dislike it dislike."""
 
-    def make(recommender: Recommender) -> dict[str, Any]:
-        allowed = recommender.allowed(query.where, query.exclude)
-        return {"items": recommender.similar(item, allowed, query.n, may_be_hidden=call.role.sees_hidden_items)}
+    def answer(recommender: Recommender) -> dict[str, Any]:
+        allowed, role = recommender.allowed(query.where, query.exclude), answering.caller.role
+        return {"items": recommender.similar(item, allowed, query.n, may_be_hidden=role.sees_hidden_items)}
 
-    return await call.answer(make, entries=query.n, may_wait=True)
+    return await answering.run(answer, query)
 
 
-async def _questions(
-    call: Call, query: NarrowedQuery, person: Callable[[Recommender], Person], ratings: int = 0
+def _questions(recommender: Recommender, query: QuestionsQuery, person: Person) -> dict[str, Any]:
+    allowed = recommender.allowed(query.where, query.exclude)
+    return {"questions": recommender.questions(person, allowed, query.n)}
+
+
+@router.get("/users/{user}/questions", response_model=Questions, dependencies=[needs(Role.READ)])
+async def get_questions(
+    user: PathUser, query: Annotated[QuestionsQuery, query_model(QuestionsQuery)], answering: AnsweringDep
 ) -> Response:
-    def make(recommender: Recommender) -> dict[str, Any]:
-        allowed = recommender.allowed(query.where, query.exclude)
-        return {"questions": recommender.questions(person(recommender), allowed, query.n)}
-
-    return await call.answer(make, entries=20 * query.n + ratings, may_wait=True)
-
-
-@router.get("/users/{user}/questions", response_model=Questions, openapi_extra=needs(Role.READ))
-@cached
-async def get_questions(call: Call, user: PathId, query: Annotated[NarrowedQuery, Query()]) -> Response:
     """Items that the user probably knows, and whose ratings would tell the most about the rest."""
-    return await _questions(call, query, lambda recommender: recommender.person(user))
+    return await answering.run(
+        lambda recommender: _questions(recommender, query, recommender.person(user)), query, [user]
+    )
 
 
-@router.post("/questions", response_model=Questions, openapi_extra=needs(Role.PUBLIC))
-async def post_questions(call: Call, body: VisitorQuestions) -> Response:
+@router.post("/questions", response_model=Questions, dependencies=[needs(Role.PUBLIC)])
+async def post_questions(
+    body: Annotated[VisitorQuestions, json_body(VisitorQuestions)], answering: AnsweringDep
+) -> Response:
     """The same for a visitor whose ratings come along. Nothing is stored."""
-    return await _questions(call, body, lambda recommender: _visitor(recommender, body.ratings), len(body.ratings))
+    return await answering.run(
+        lambda recommender: _questions(recommender, body, _visitor(recommender, body.ratings)), body
+    )

@@ -18,7 +18,7 @@ def new_key(server, role):
     return server.call("POST", "/v1/admin/keys", {"name": "test", "role": role})
 
 
-def test_a_revoked_key_is_refused_by_every_replica_at_once_even_for_a_cached_answer(replicas):
+def test_a_revoked_key_is_refused_by_every_replica_at_once(replicas):
     first, other = replicas
     key = new_key(first, "read")
     assert other.get("/v1/users/0/recommendations", headers=bearer(key["key"])).status_code == 200
@@ -55,6 +55,26 @@ def test_json_is_read_whatever_type_it_claims(empty):
     assert empty.put("/v1/users/curl/ratings/a", content=b'{"rating": 4}', headers=headers).status_code == 200
 
 
+def test_a_byte_order_mark_is_ignored(empty):
+    assert empty.put("/v1/users/windows/ratings/a", content=b'\xef\xbb\xbf{"rating": 4}').json()["rating"] == 4
+
+
+def test_a_refused_key_is_answered_before_its_body_has_come(empty):
+    for key, status in (("wrong", b" 401 "), (new_key(empty, "read")["key"], b" 403 ")):
+        with begin_upload(empty, 1_000, f"Bearer {key}") as connection:
+            assert status in connection.recv(100)
+
+
+def test_a_bad_id_in_the_path_is_named_first_and_only_after_the_key(empty):
+    for method, url, body, fields in (
+        ("PUT", "/v1/users/%00/ratings/a", {"rating": 4, "n": 0}, ["user", "n"]),
+        ("GET", "/v1/users/%00/recommendations?n=0", None, ["user"]),
+    ):
+        faults = problem(empty.request(method, url, json=body), 422)["errors"]
+        assert [fault["field"] for fault in faults] == fields
+        problem(empty.request(method, url, json=body, headers=bearer("wrong")), 401)
+
+
 def test_past_each_limit_a_request_is_refused(empty):
     assert (
         "10000"
@@ -76,9 +96,10 @@ def test_a_url_has_a_limit(empty, length, status):
         assert status in connection.recv(100)
 
 
-def begin_upload(server, length):
+def begin_upload(server, length, authorization=None):
+    authorization = authorization or server.headers["authorization"]
     connection = socket.create_connection((server.base_url.host, server.base_url.port), timeout=60)
-    head = f"POST /v1/ratings HTTP/1.1\r\nHost: test\r\nAuthorization: {server.headers['authorization']}\r\n"
+    head = f"POST /v1/ratings HTTP/1.1\r\nHost: test\r\nAuthorization: {authorization}\r\n"
     connection.sendall(f"{head}Content-Length: {length}\r\n\r\n".encode())
     return connection
 

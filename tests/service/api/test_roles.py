@@ -85,6 +85,9 @@ def test_every_route_lets_in_exactly_the_roles_that_it_should(empty):
     paths = empty.call("GET", "/openapi.json")["paths"]
     routes = {f"{method.upper()} {path}" for path, operations in paths.items() for method in operations}
     assert (routes, set(Role)) == (LEAST_ROLE.keys(), LET_IN.keys()), "decide who may use what is new"
+    for route, least in LEAST_ROLE.items():
+        method, path = route.split()
+        assert paths[path][method.lower()].get("x-role") == least, route
     keys = {role: new_key(empty, role) for role in LET_IN}
     for route, least in LEAST_ROLE.items():
         method, url = re.sub(r"{\w+}", "999", route).split()
@@ -122,7 +125,6 @@ def test_for_a_public_key_a_hidden_item_does_not_exist(shop, public, add_items):
     unknown = [problem(shop.get(route, headers=public), 404) for route in routes]
     add_items({"item_id": "secret", "features": {"genres": ["noir"]}, "title": "Secret", "hidden": True})
     reader = new_key(shop, "read")
-    # The reader goes first, so that its answers are in the cache.
     assert [shop.get(route, headers=reader).status_code for route in routes] == [200, 200]
     assert [problem(shop.get(route, headers=public), 404) for route in routes] == unknown
     for query in ("q=secret", "hidden=true", "where=genres=noir"):

@@ -1,0 +1,92 @@
+"""What a route can ask for.
+
+Every route names its role as `dependencies=[needs(Role.READ)]`. FastAPI runs that before the dependencies among the
+route's parameters, so the key is checked before the body is read.
+
+FastAPI resolves each dependency anew wherever it is named, and runs one that is not async on a thread. These are
+therefore all async, and none depends on another.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from fastapi.routing import APIRoute
+
+from priorly.service.api.answering import Answering
+from priorly.service.api.auth import Caller
+from priorly.service.api.parameters import PathId, decode_id
+from priorly.service.api.runtime import Runtime
+from priorly.service.api.transactions import Transactions
+from priorly.service.schemas.enums import Role
+from priorly.service.serving.view import View
+
+
+async def get_runtime(request: Request) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    return runtime
+
+
+async def get_transactions(request: Request) -> Transactions:
+    return (await get_runtime(request)).transactions
+
+
+async def get_caller(request: Request) -> Caller:
+    """Whom `needs` let in."""
+    caller: Caller = request.state.caller
+    return caller
+
+
+async def get_view(request: Request) -> View:
+    """The live model and the catalogue, at least as new as the request."""
+    runtime, caller = await get_runtime(request), await get_caller(request)
+    return await runtime.views.at_least(caller.revisions.shared)
+
+
+async def get_answering(request: Request) -> Answering:
+    return Answering(await get_runtime(request), await get_caller(request))
+
+
+async def get_path_user(user: PathId) -> str:
+    """The user that a route is about. For a route that takes this, `needs` reads their revision along with the rest."""
+    return user
+
+
+RuntimeDep = Annotated[Runtime, Depends(get_runtime)]
+TransactionsDep = Annotated[Transactions, Depends(get_transactions)]
+CallerDep = Annotated[Caller, Depends(get_caller)]
+ViewDep = Annotated[View, Depends(get_view)]
+AnsweringDep = Annotated[Answering, Depends(get_answering)]
+PathUser = Annotated[str, Depends(get_path_user)]
+
+
+def _users_in_path(request: Request) -> list[str]:
+    for dependency in request.scope["route"].dependant.dependencies:
+        if dependency.call is get_path_user:
+            # A bad id is reported by `PathUser`, once the key has been accepted.
+            with suppress(ValueError):
+                return [decode_id(request.path_params[field.alias]) for field in dependency.path_params]
+    return []
+
+
+@dataclass(frozen=True)
+class _RoleCheck:
+    role: Role
+
+    async def __call__(self, request: Request) -> None:
+        authenticator = (await get_runtime(request)).authenticator
+        caller = await authenticator.authenticate(request.headers.get("authorization", ""), _users_in_path(request))
+        caller.require(self.role)
+        request.state.caller = caller
+
+
+def needs(role: Role) -> Any:
+    """The dependency that lets in only keys with this role, or with one that includes it."""
+    return Depends(_RoleCheck(role))
+
+
+def role_of(route: APIRoute) -> Role | None:
+    """The role that a route's decorator names with `needs`."""
+    checks = (depends.dependency for depends in route.dependencies)
+    return next((check.role for check in checks if isinstance(check, _RoleCheck)), None)

@@ -1,0 +1,50 @@
+"""Thread pools for blocking work. Each kind of work has its own, so that a slow kind cannot hold up a quick one."""
+
+import asyncio
+import contextvars
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+from priorly.service.errors import Overloaded
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class BoundedExecutor:
+    """Runs functions on a few threads, and refuses at once while `capacity` of them are running or waiting."""
+
+    def __init__(self, name: str, threads: int, capacity: int) -> None:
+        self._pool = ThreadPoolExecutor(threads, name)
+        self._name, self._free = name, capacity
+
+    async def run(self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+        if self._free <= 0:
+            raise Overloaded(f"Too many {self._name} are waiting. Try again shortly.")
+        work = partial(contextvars.copy_context().run, partial(function, *arguments, **options))
+        self._free -= 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+        finally:
+            self._free += 1
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+class Executors:
+    """The pools of one API process, sized by its limit on requests in flight."""
+
+    def __init__(self, max_in_flight: int) -> None:
+        # The two extra places are for the process's background work.
+        self.reads = BoundedExecutor("reads", threads=4, capacity=max_in_flight + 2)
+        self.revisions = BoundedExecutor("reads", threads=3, capacity=max_in_flight + 2)
+        self.large_reads = BoundedExecutor("large requests", threads=2, capacity=max(1, max_in_flight // 4))
+        # Writers that wait for SQLite's lock can be only half of the requests in flight, so that reads still get in.
+        self.writes = BoundedExecutor("writes", threads=12, capacity=max(1, max_in_flight // 2))
+
+    def close(self) -> None:
+        for executor in (self.reads, self.revisions, self.large_reads, self.writes):
+            executor.close()

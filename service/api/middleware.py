@@ -1,0 +1,113 @@
+"""What every request passes through before it is routed. Each class is plain ASGI middleware with one job."""
+
+import random
+import re
+import time
+from abc import ABC, abstractmethod
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from priorly.service import logs
+from priorly.service.api.metrics import observe_request
+from priorly.service.api.problems import answer_error
+from priorly.service.errors import Overloaded
+
+_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+_PROBES = ("/healthz", "/readyz")
+_CLIENT_CLOSED_REQUEST = 499
+
+
+class _HttpMiddleware(ABC):
+    """Handles HTTP requests, and passes on everything else, such as the server's start and stop."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (self.handle if scope["type"] == "http" else self.app)(scope, receive, send)
+
+    @abstractmethod
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None: ...
+
+
+class RawPathMiddleware(_HttpMiddleware):
+    """Has routes match the path as it was sent, so that %2F stays within its id. `PathId` decodes each id."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["path"] = scope["raw_path"].decode("latin-1")
+        await self.app(scope, receive, send)
+
+
+def _request_id(scope: Scope) -> bytes:
+    for name, value in scope["headers"]:
+        if name == b"x-request-id" and _REQUEST_ID.fullmatch(value):
+            return bytes(value)
+    return b"%016x" % random.getrandbits(64)
+
+
+class HeadersMiddleware(_HttpMiddleware):
+    """Adds the headers that every response has. One is the request's id, which its log lines carry too."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        id_ = _request_id(scope)
+        logs.request_id.set(id_.decode())
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                added = (b"x-request-id", id_), (b"x-content-type-options", b"nosniff")
+                message["headers"] = [*message["headers"], *added]
+            await send(message)
+
+        await self.app(scope, receive, send_with_headers)
+
+
+class OutcomeMiddleware(_HttpMiddleware):
+    """Answers an uncaught error with a problem document, and records how each request ended in the log and metrics."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, status = time.perf_counter(), 0
+
+        async def send_and_keep_status(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+            await send(message)
+
+        try:
+            await self.app(scope, receive, send_and_keep_status)
+        except ClientDisconnect:
+            status = _CLIENT_CLOSED_REQUEST
+        except Exception as error:
+            if status:  # The response has begun, so only a broken connection can tell the client that it is cut short.
+                raise
+            await answer_error(error)(scope, receive, send_and_keep_status)
+        finally:
+            _record(scope, status, time.perf_counter() - started)
+
+
+def _record(scope: Scope, status: int, seconds: float) -> None:
+    # The route's template is logged in place of the path, so that no log keeps the id of an erased user.
+    route = getattr(scope.get("route"), "path", "other")
+    method = scope["method"] if scope["method"] in _METHODS else "other"
+    observe_request(method, route, status, seconds)
+    if not (status == 200 and scope["path"] in _PROBES):
+        logs.log_request(method=method, route=route, status=status, ms=round(seconds * 1000, 2))
+
+
+class InFlightLimitMiddleware(_HttpMiddleware):
+    """Refuses a request while `limit` others are being handled. Health probes are never refused."""
+
+    def __init__(self, app: ASGIApp, limit: int) -> None:
+        super().__init__(app)
+        self._limit, self._in_flight = limit, 0
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._in_flight >= self._limit and scope["path"] not in _PROBES:
+            raise Overloaded(f"More than {self._limit:,} requests are in flight. Try again shortly.")
+        self._in_flight += 1
+        try:
+            await self.app(scope, receive, send)
+        finally:
+            self._in_flight -= 1

@@ -1,0 +1,120 @@
+"""What a route takes from a request's path, query and body.
+
+FastAPI reads a body before it runs any dependency, and so before the key is checked. A route therefore takes its body
+through the dependency `json_body`. The busiest routes take their query through `query_model`, which is quicker
+than `Query()`. `openapi.py` documents both as if FastAPI had parsed them.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+from fastapi import Body, Depends, Path, Query, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import AfterValidator, BaseModel, TypeAdapter, ValidationError
+from pydantic_core import from_json
+
+from priorly.service import limits
+from priorly.service.errors import Malformed, TooLarge
+from priorly.service.schemas.values import check_id
+
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_BODY_MISSING = {"type": "missing", "loc": ("body",), "msg": "Field required"}
+
+
+def decode_id(text: str) -> str:
+    """An id from its percent-encoded form in a path. Raises ValueError."""
+    return check_id(unquote(text, errors="surrogateescape"))
+
+
+PathId = Annotated[str, Path(description="Percent-encoded, `/` included."), AfterValidator(decode_id)]
+PathNumber = Annotated[int, Path(ge=1, lt=2**31)]
+
+_PATH_IDS = TypeAdapter(dict[str, Annotated[str, AfterValidator(decode_id)]])
+
+
+def _faults(error: ValidationError, source: str) -> list[dict[str, Any]]:
+    return [{**fault, "loc": (source, *fault["loc"])} for fault in error.errors(include_url=False)]
+
+
+def _path_faults(request: Request) -> list[dict[str, Any]]:
+    """Bad ids in the path. A parser's error ends the request before FastAPI can report them, so the parser does."""
+    try:
+        _PATH_IDS.validate_python(request.path_params)
+    except ValidationError as error:
+        return _faults(error, "path")
+    return []
+
+
+class Parser:
+    """A dependency that parses a part of the request in FastAPI's place."""
+
+    declaration: Callable[..., None]
+    """A function that declares the same input in FastAPI's way. It is only read for the OpenAPI document."""
+
+
+class _QueryParser(Parser):
+    def __init__(self, schema: type[BaseModel]) -> None:
+        def declaration(query: Annotated[schema, Query()]) -> None: ...  # type: ignore[valid-type]
+
+        self.declaration, self._schema = declaration, schema
+        self._lists = {
+            name
+            for name, field in schema.model_json_schema()["properties"].items()
+            if any(option.get("type") == "array" for option in field.get("anyOf", [field]))
+        }
+
+    async def __call__(self, request: Request) -> BaseModel:
+        given = request.query_params
+        values = {name: given.getlist(name) if name in self._lists else given[name] for name in given}
+        try:
+            return self._schema.model_validate(values)
+        except ValidationError as error:
+            raise RequestValidationError(_path_faults(request) or _faults(error, "query")) from None
+
+
+async def _read_body(request: Request) -> bytes:
+    too_large = TooLarge(f"A body has at most {limits.BODY_BYTES // 2**20} MB: send smaller batches, or import a file.")
+    if int(request.headers.get("content-length", 0)) > limits.BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limits.BODY_BYTES:
+            raise too_large
+    return bytes(body).removeprefix(_BYTE_ORDER_MARK)
+
+
+class _BodyParser(Parser):
+    def __init__(self, schema: type[BaseModel], optional: bool) -> None:
+        annotation: Any = schema | None if optional else schema
+        default = Body(None if optional else ...)
+
+        def declaration(body: annotation = default) -> None: ...
+
+        self.declaration, self._optional = declaration, optional
+        self._adapter: TypeAdapter[BaseModel | None] = TypeAdapter(annotation)
+
+    async def __call__(self, request: Request) -> BaseModel | None:
+        body = await _read_body(request)
+        if not body and not self._optional:
+            raise RequestValidationError([*_path_faults(request), _BODY_MISSING])
+        try:
+            value = from_json(body) if body else None
+        except ValueError as error:
+            raise Malformed(f"The body is not JSON in UTF-8: {error}.") from None
+        try:
+            # `from_attributes` is how FastAPI validates, and keeps the names of our classes out of the messages.
+            return self._adapter.validate_python(value, from_attributes=True)
+        except ValidationError as error:
+            raise RequestValidationError(_path_faults(request) + _faults(error, "body")) from None
+
+
+def query_model(schema: type[BaseModel]) -> Any:
+    """The query's parameters as a schema: `query: Annotated[ListQuery, query_model(ListQuery)]`."""
+    return Depends(_QueryParser(schema))
+
+
+def json_body(schema: type[BaseModel], *, optional: bool = False) -> Any:
+    """The body as a schema, read as JSON whatever its content type: `body: Annotated[Merge, json_body(Merge)]`."""
+    return Depends(_BodyParser(schema, optional))

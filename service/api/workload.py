@@ -1,0 +1,74 @@
+"""Where an answer is worked out, by an estimate of its cost.
+
+The unit of cost is about the time that it takes to read one stored rating, or to make one prediction.
+"""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import TypeAlias, assert_never
+
+from priorly.service.schemas.enums import Strategy
+from priorly.service.schemas.lists import (
+    ListQuery,
+    ListRequest,
+    ManyListsRequest,
+    NarrowedQuery,
+    QuestionsQuery,
+    VisitorQuestions,
+)
+from priorly.service.schemas.predictions import ExplanationQuery, PairBatch, PredictionQuery
+
+ModelRequest: TypeAlias = ListQuery | ManyListsRequest | NarrowedQuery | PredictionQuery | PairBatch | ExplanationQuery
+"""The schemas of the requests that the model answers."""
+
+_SMALL = 600
+"""Below this cost, handing the work to a thread would take as long as doing it."""
+_LARGE = 3_000
+"""From this cost on, the work would hold up the small reads that wait behind it."""
+_ITEMS_SCORED_PER_UNIT = 200
+_LIST_ENTRY, _QUESTION, _LIST_IN_BATCH = 4, 20, 100
+
+
+class RunOn(Enum):
+    EVENT_LOOP = auto()
+    READS = auto()
+    LARGE_READS = auto()
+
+
+def choose_executor(request: ModelRequest, user_rows: Sequence[int], items: int, *, local_database: bool) -> RunOn:
+    """`user_rows` has each named user's number of ratings and interactions, and `items` is the catalogue's size.
+
+    Only a database within the process is read from the event loop, which must never wait for the network.
+    """
+    visitor_rows = len(request.ratings or ()) if isinstance(request, ListRequest | VisitorQuestions) else 0
+    scoring = max(1, len(user_rows)) * items // _ITEMS_SCORED_PER_UNIT
+    cost = sum(user_rows) + visitor_rows + scoring + _cost_of_entries(request)
+    if cost < _SMALL and local_database and _is_predictable(request):
+        return RunOn.EVENT_LOOP
+    return RunOn.READS if cost < _LARGE else RunOn.LARGE_READS
+
+
+def _cost_of_entries(request: ModelRequest) -> int:
+    match request:
+        case ListQuery():
+            return _LIST_ENTRY * request.n
+        case ManyListsRequest():
+            return (_LIST_IN_BATCH + request.n) * len(request.user_ids)
+        case QuestionsQuery():
+            return _QUESTION * request.n
+        case NarrowedQuery() | ExplanationQuery():
+            return request.n
+        case PredictionQuery():
+            return len(request.item_id) or request.limit
+        case PairBatch():
+            return len(request.pairs)
+        case _:
+            assert_never(request)
+
+
+def _is_predictable(request: ModelRequest) -> bool:
+    """Whether the estimate can be relied on. A filter, a cursor or a search of the catalogue may take much longer."""
+    if isinstance(request, ListQuery):
+        is_narrowed = request.where or request.cursor or request.diversity or request.max_variance
+        return request.strategy is Strategy.BEST and not is_narrowed
+    return isinstance(request, PredictionQuery | PairBatch | ExplanationQuery)
