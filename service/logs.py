@@ -37,6 +37,6 @@ _requests = logging.getLogger("priorly.requests")
 
 
 def log_request(**fields: Any) -> None:
-    """Written directly, since the logging module's own work would be a fifth of a cached answer's."""
+    """Written directly, since the logging module's own work would be a large part of a small request's."""
     if _requests.isEnabledFor(logging.INFO):
         sys.stderr.write(_line("info", "request", fields) + "\n")
