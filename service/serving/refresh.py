@@ -17,7 +17,7 @@ _PATIENCE = 1.0
 log = logging.getLogger(__name__)
 
 
-class Views:
+class ViewRefresher:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
         self.latest: View | None = None
