@@ -1,4 +1,4 @@
-"""The type of a feature: told from its values, held to on later ones, and changed.
+"""The type of a feature: inferred from its first values, enforced on later ones, and converted to another.
 
 An error's message is a clause, to which the caller adds the item that it is about.
 """
@@ -10,18 +10,9 @@ from contextlib import suppress
 from enum import StrEnum
 from typing import TypeAlias
 
-from priorly.model.data.feature_dates import (
-    EPOCH_SECONDS,
-    AmbiguousDates,
-    DateOrder,
-    DateReader,
-    is_date,
-    is_iso,
-    read_dates,
-    read_iso,
-    read_period,
-    to_iso,
-)
+from priorly.model.data.date_order import AmbiguousDates, DateOrder, infer_order
+from priorly.model.data.feature_dates import format_date, is_date, read_both_orders, read_compact_day, read_dates
+from priorly.model.data.times import is_iso, is_plainly_seconds
 from priorly.model.data.types import ModelError
 
 FeatureValue: TypeAlias = float | str | Sequence[str]
@@ -46,7 +37,7 @@ class FeatureType(StrEnum):
 
 _WORDS_OF_A_TEXT = 6
 _SHARE_OF_TEXTS = 0.2
-"""Of a feature's distinct labels, the share that must be texts. One long name among many brands stays a label."""
+"""The share of a feature's distinct labels that must be long for it to become text. One long brand is too few."""
 _NUMBER = re.compile(r"[+-]?(?:\d{1,99}(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d\d?)?", re.ASCII)
 _STORED_AS: dict[FeatureType, tuple[type, ...]] = {FeatureType.NUMBER: (int, float), FeatureType.LABELS: (list,)}
 _HOLDS = {
@@ -58,7 +49,7 @@ _HOLDS = {
 }
 
 
-class Misfit(ModelError):
+class FeatureTypeMismatch(ModelError):
     """A value is not of its feature's type."""
 
 
@@ -67,7 +58,7 @@ def read_number(text: str) -> float:
     return float(text) if _NUMBER.fullmatch(text) else math.nan
 
 
-def simplest(number: float) -> int | float:
+def int_if_whole(number: float) -> int | float:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
@@ -85,66 +76,64 @@ def outgrows_labels(new: Iterable[str], held: Iterable[str]) -> bool:
     return is_text(distinct) or sum(is_text([text]) for text in distinct) >= _SHARE_OF_TEXTS * len(distinct)
 
 
-def infer_kind(values: Sequence[FeatureValue], read_date: DateReader = read_iso) -> FeatureType:
+def infer_kind(values: Sequence[FeatureValue]) -> FeatureType:
     """The type of a feature, from all the values that it comes with. Ambiguous dates stay labels."""
     if not all(isinstance(value, str | int | float) for value in values):
         return FeatureType.LABELS
     if not isinstance(values[0], str):
         return FeatureType.NUMBER
     texts = list(dict.fromkeys(map(str, values)))
-    if all(is_date(text, read_date) for text in texts):
+    if all(is_date(text) for text in texts):
         with suppress(AmbiguousDates):
-            read_dates(texts, read_date)
+            read_dates(texts)
             return FeatureType.DATE
     return FeatureType.TEXT if is_text(texts) else FeatureType.LABEL
 
 
-class Typer:
-    """Gives values the type of their feature.
+class FeatureConverter:
+    """Checks values against the type of their feature, or converts them to it.
 
-    `values` are all that will be given, since the order of day and month is decided once for them.
+    Pass all the `values` that it will be given: the order of day and month is decided once, from all of them.
     """
 
     def __init__(
-        self,
-        name: str,
-        kind: FeatureType,
-        values: Iterable[Value] = (),
-        read_date: DateReader = read_iso,
-        order: DateOrder | None = None,
+        self, name: str, kind: FeatureType, values: Iterable[Value] = (), order: DateOrder | None = None
     ) -> None:
-        self.name, self.kind, self._read_date, self._order = name, kind, read_date, order
+        self.name, self.kind, self._order = name, kind, order
         if kind is FeatureType.DATE and order is None:
-            self._order = _order_of(values, read_date)
+            texts = distinct_texts(values)
+            # With no order, only a date that needs one is refused, when it is converted.
+            with suppress(AmbiguousDates):
+                self._order = infer_order(read_both_orders(texts), texts.__getitem__)
 
     def conform(self, value: Value) -> Value:
-        """A value that is written. It must have the type already, though a lone label is a list of one."""
+        """A new value in its stored form. It must have the type already, though a lone label becomes a list of one."""
         if self.kind is FeatureType.DATE:
             return self._date(value)
         if self.kind is FeatureType.LABELS and isinstance(value, str):
             return self._labels([value])
         if not isinstance(value, _STORED_AS.get(self.kind, (str,))):
-            raise self._misfit(value)
+            raise self._mismatch(value)
         return value
 
     def convert(self, value: Value) -> Value | None:
-        """A value that was stored under another type. An empty list becomes no value."""
+        """Convert a value that was stored under another type. An empty list becomes no value."""
         if isinstance(value, list):
             if self.kind is FeatureType.LABELS:
                 return value
             if not value:
                 return None
             if len(value) > 1 and self.kind is not FeatureType.TEXT:
-                raise self._misfit(value)
+                raise self._mismatch(value)
             value = ", ".join(value)
-        text = str(simplest(value) if isinstance(value, float) else value)
+        text = str(int_if_whole(value) if isinstance(value, float) else value)
         if self.kind is FeatureType.LABELS:
             return self._labels(list(dict.fromkeys(label for part in text.split("|") if (label := part.strip()))))
         if self.kind is not FeatureType.NUMBER:
             return self.conform(text)
         if not abs(number := read_number(text.strip())) < 1e100:
-            raise self._misfit(value)
-        return int(text) if text.lstrip("-").isdigit() else simplest(number)
+            raise self._mismatch(value)
+        return int(text) if text.lstrip("-").isdigit() else int_if_whole(number)
 
     def _labels(self, labels: list[str]) -> list[str]:
         if (longest := max(map(len, labels), default=0)) > LABEL_LENGTH:
@@ -153,27 +142,19 @@ class Typer:
 
     def _date(self, value: Value) -> str:
         if isinstance(value, list):
-            raise self._misfit(value)
+            raise self._mismatch(value)
         if is_iso(text := str(value).strip()):
             return text
-        if len(text) == len("20210215") and (day := read_period(text)):
-            return to_iso(day.start)
-        if EPOCH_SECONDS[0] <= (seconds := read_number(text)) < EPOCH_SECONDS[1]:
-            return to_iso(seconds)
-        if math.isnan(seconds := read_dates([text], self._read_date, self._order)[0]):
-            raise self._misfit(value)
-        return to_iso(seconds)
+        if not math.isnan(seconds := read_compact_day(text)) or is_plainly_seconds(seconds := read_number(text)):
+            return format_date(seconds)
+        if math.isnan(seconds := read_dates([text], self._order)[0]):
+            raise self._mismatch(value)
+        return format_date(seconds)
 
-    def _misfit(self, value: Value) -> Misfit:
-        return Misfit(f"the feature {self.name!r} holds {_HOLDS[self.kind]}, not {value!r:.60}")
+    def _mismatch(self, value: Value) -> FeatureTypeMismatch:
+        return FeatureTypeMismatch(f"the feature {self.name!r} holds {_HOLDS[self.kind]}, not {value!r:.60}")
 
 
-def _order_of(values: Iterable[Value], read_date: DateReader) -> DateOrder | None:
-    """The order of day and month that some of the values show, and none contradicts."""
-    texts = {text for value in values for text in (value if isinstance(value, list) else [str(value)])}
-    shown = {
-        DateOrder.MONTH_FIRST if math.isnan(day_first) else DateOrder.DAY_FIRST
-        for day_first, month_first in map(read_date, texts)
-        if math.isnan(day_first) != math.isnan(month_first)
-    }
-    return shown.pop() if len(shown) == 1 else None
+def distinct_texts(values: Iterable[Value]) -> list[str]:
+    """The values as text, with each label of a list on its own, sorted."""
+    return sorted({text for value in values for text in (value if isinstance(value, list) else [str(value)])})

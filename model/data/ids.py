@@ -7,9 +7,28 @@ from typing import TypeAlias
 
 import numpy as np
 
+from priorly.model.data.text import CONTROL_CHARACTER, quoted
 from priorly.model.data.types import UNKNOWN_ITEM, Ints
 
 Id: TypeAlias = str | int
+
+ID_LENGTH = 255
+"""The most characters in an id."""
+
+
+def check_id(value: object) -> str:
+    """The id as text, or a ValueError. An integer is the id with the same digits."""
+    if type(value) is int:
+        value = str(value)
+    if not isinstance(value, str):
+        raise ValueError(f"an id is text or an integer, not {quoted(value)}")
+    if not 1 <= len(value) <= ID_LENGTH:
+        raise ValueError(f"an id has 1 to {ID_LENGTH} characters, not {len(value)}")
+    if CONTROL_CHARACTER.search(value):
+        raise ValueError(f"the id {quoted(value)} has a control character, or is not UTF-8")
+    if value in (".", ".."):
+        raise ValueError("'.' and '..' cannot be ids, since HTTP clients rewrite them in a path")
+    return value
 
 
 @dataclass(frozen=True)

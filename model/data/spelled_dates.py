@@ -6,7 +6,7 @@ import unicodedata
 from datetime import date
 from functools import lru_cache
 
-from priorly.model.data.feature_dates import read_iso
+from priorly.model.data.times import epoch_seconds, iso_seconds
 
 _TIME_OF_DAY = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s*[ap]\.?m\b\.?)?"
 CLOCK = rf"(?i)(?:T|\bat\s+)?({_TIME_OF_DAY}(?:\s*(?:Z|UTC|GMT|Uhr))?(?:\s*[+-]\d{{1,2}}(?::?\d\d)?\b)?)"
@@ -22,7 +22,6 @@ _CLOCK_PARTS = re.compile(
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, 9)}
 _FILLER = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(?:st|nd|rd|th)\b|\bof\b|[年月日년월일]")
-_EPOCH = date(1970, 1, 1)
 _LONGEST = 80
 _CLOCK = re.compile(CLOCK)
 _DIGIT = re.compile(r"\d")
@@ -32,7 +31,7 @@ _SHORT_NUMBERS = re.compile(r"(?!\d\d\D\d\d\D\d\d$)\d\d?[., -]+\d\d?[., -]+\d\d?
 
 @lru_cache(2**17)
 def read_clock(text: str) -> float:
-    """Since midnight in UTC, so less than nothing or more than a day in some zones."""
+    """A time of day as seconds since midnight in UTC. Its zone can make that negative, or more than a day."""
     if not (match := _CLOCK_PARTS.fullmatch(text.lower())):
         return math.nan
     hour, minute, second = int(match[1]), int(match[2]), float((match[3] or "0").replace(",", "."))
@@ -44,8 +43,8 @@ def read_clock(text: str) -> float:
     return (hour * 60 + minute + (offset if match[5] == "-" else -offset)) * 60 + second
 
 
-def read_date(text: str) -> tuple[float, float]:
-    """Since the epoch: read with the day first, and with the month first. Most spellings leave no choice."""
+def read_day(text: str) -> tuple[float, float]:
+    """A day's epoch seconds with the day first, and with the month first. For most spellings they are the same."""
     parts = re.findall(r"[0-9]+|[^\W\d]+|[^\s,./-]", _FILLER.sub(" ", unicodedata.normalize("NFKC", text).lower()))
     numbers = [part for part in parts if part.isascii() and part.isdigit() and len(part) <= 4]
     months = [_MONTHS[part] for part in parts if part in _MONTHS]
@@ -61,20 +60,20 @@ def read_date(text: str) -> tuple[float, float]:
 
 
 def _midnight(year: str, month: str | int, day: str) -> float:
-    # A two-digit year is read as POSIX has it.
+    # A two-digit year is 1969 to 2068, as in POSIX.
     century = {4: 0, 2: 2000 if int(year) < 69 else 1900}.get(len(year))
     try:
-        return math.nan if century is None else (date(century + int(year), int(month), int(day)) - _EPOCH).days * 86400
+        return math.nan if century is None else epoch_seconds(date(century + int(year), int(month), int(day)))
     except ValueError:
         return math.nan
 
 
 def read_spelled_date(text: str) -> tuple[float, float]:
-    """A `DateReader`."""
+    """A date in any spelling, perhaps with a time: its epoch seconds with the day first, and with the month first."""
     if len(text) > _LONGEST or not _DIGIT.search(text) or _SHORT_NUMBERS.fullmatch(text):
         return math.nan, math.nan
-    if not math.isnan((iso := read_iso(text))[0]):
-        return iso
+    if not math.isnan(seconds := iso_seconds(text.upper())):
+        return seconds, seconds
     clock = read_clock(match[1]) if (match := _CLOCK.search(text)) else 0
-    day_first, month_first = read_date(_CLOCK.sub(" ", text, count=1))
+    day_first, month_first = read_day(_CLOCK.sub(" ", text, count=1))
     return day_first + clock, month_first + clock

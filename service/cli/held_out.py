@@ -7,13 +7,13 @@ import numpy as np
 
 from priorly.model.data import UNKNOWN_ITEM, Ints, Ratings
 from priorly.model.data.conflicts import winners
+from priorly.model.data.text import quoted
 from priorly.model.evaluation import Trial
 from priorly.service.cli.files import input_name, open_input
 from priorly.service.errors import Invalid, OutOfScale
 from priorly.service.files.faults import counted
 from priorly.service.files.importing import read_ratings_file
 from priorly.service.files.options import Options
-from priorly.service.schemas.values import quoted
 from priorly.service.store.dataset import Corpus
 
 

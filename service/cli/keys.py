@@ -25,7 +25,7 @@ def create(
     role: Annotated[Role, typer.Option(help="What it may do.")] = Role.READ,
 ) -> None:
     """Make a key, and print it this once."""
-    from priorly.service.schemas.values import check_id
+    from priorly.model.data.ids import check_id
     from priorly.service.store import keys
 
     try:
@@ -41,7 +41,7 @@ def create(
 @app.command("list")
 def list_keys() -> None:
     """List the stored keys."""
-    from priorly.service.schemas.values import format_time
+    from priorly.model.data.times import format_time
     from priorly.service.store import keys
 
     with open_database() as database, database.reading() as connection:

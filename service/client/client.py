@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self, Unpack
 
+from priorly.model.data.ids import Id
 from priorly.service import limits
 from priorly.service.client import batches
 from priorly.service.client.admin import Admin
-from priorly.service.client.encoding import Id, Row, Time, given, path, plain
+from priorly.service.client.encoding import Row, Time, given, path, plain
 from priorly.service.client.errors import ApiError, BadInput, Unreachable
 from priorly.service.client.options import AudienceOptions, ItemFields, ListOptions, Narrowing, Visitor, Where
 from priorly.service.client.transport import Transport, follow

@@ -9,10 +9,9 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
+from priorly.model.data.ids import Id, check_id
 from priorly.service.client.errors import BadInput
-from priorly.service.schemas.values import check_id
 
-Id: TypeAlias = str | int
 Time: TypeAlias = datetime | str | float
 Row: TypeAlias = Mapping[str, Any] | BaseModel
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any, TypedDict
 
-from priorly.service.client.encoding import Id, Row, Time
+from priorly.model.data.ids import Id
+from priorly.service.client.encoding import Row, Time
 from priorly.service.schemas.enums import Strategy
 
 Visitor = Mapping[Id, float] | Mapping[str, float] | Mapping[int, float] | Iterable[Row]

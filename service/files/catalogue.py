@@ -12,8 +12,11 @@ import numpy as np
 import polars as pl
 
 from priorly.model.data import FeatureType
-from priorly.model.data.feature_dates import EPOCH_SECONDS, is_iso, to_iso
+from priorly.model.data.feature_dates import format_date
 from priorly.model.data.features import Value, is_text, read_number
+from priorly.model.data.ids import check_id
+from priorly.model.data.text import quoted
+from priorly.model.data.times import SMALLEST_SECONDS, is_iso
 from priorly.service import limits as item_limits
 from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
@@ -24,7 +27,7 @@ from priorly.service.files.formats.table import Table, as_text
 from priorly.service.files.layout import Layout, plain
 from priorly.service.files.options import Options
 from priorly.service.files.times import Times
-from priorly.service.schemas.values import check_feature_name, check_id, check_title, quoted
+from priorly.service.schemas.values import check_feature_name, check_title
 from priorly.service.store.features import Feature, holds_the_same, how_to_retype
 from priorly.service.store.items import Change, Keep
 
@@ -215,10 +218,10 @@ def _respelled(name: str, cells: Cells, faults: Faults, options: Options, notes:
 
     def is_stray(row: int) -> bool:
         """A small number is left to be refused, since it would pass for a moment of 1970."""
-        return not options.date_format and read_number(texts[row]) == seconds[row] < EPOCH_SECONDS[0]
+        return not options.date_format and read_number(texts[row]) == seconds[row] < SMALLEST_SECONDS
 
     good = (row for row in texts if not (faults.bad[row] or math.isnan(seconds[row]) or is_stray(row)))
-    return {row: to_iso(seconds[row]) for row in good}
+    return {row: format_date(seconds[row]) for row in good}
 
 
 def _feature_columns(table: Table, layout: Layout, sheet: Sheet, titles: Cells, notes: list[str]) -> list[_Found]:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-from priorly.service.schemas.values import quoted
+from priorly.model.data.text import quoted
 
 MISSING = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<na>"})
 """What stands for no number or no time, in lower case. An id or a label is never read this way."""

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
 from priorly.service.files.formats import open_tables
 from priorly.service.files.formats.table import Table
 from priorly.service.files.layout import Layout, Subject, Unrecognised, find_layout
 from priorly.service.files.options import Options
 from priorly.service.files.sources import Source
-from priorly.service.schemas.values import quoted
 
 _PARTS_TRIED = 20
 

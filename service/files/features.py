@@ -13,15 +13,15 @@ from pydantic_core import from_json
 
 from priorly.model.data import FeatureType
 from priorly.model.data.feature_dates import is_date
-from priorly.model.data.features import Typer, Value, is_text, simplest
-from priorly.model.data.spelled_dates import read_spelled_date
+from priorly.model.data.features import FeatureConverter, Value, int_if_whole, is_text
+from priorly.model.data.text import quoted
 from priorly.service import limits
 from priorly.service.files import known
 from priorly.service.files.cells import is_missing, is_no_date
 from priorly.service.files.formats.table import as_text
 from priorly.service.files.numbers import Numbers
 from priorly.service.files.options import Options
-from priorly.service.schemas.values import check_feature, quoted
+from priorly.service.schemas.values import check_feature
 
 _CODE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|sku|ean|upc|gtin|zip|isbn\d*)|code)$|[a-z]I[dD]$")
 _CODE = re.compile(r"0\d+|\d{16,}")
@@ -65,7 +65,7 @@ class Column:
         self.not_a_date: str | None = None
         """A cell that kept a column of mostly dates from having that type."""
         self.kind = kind or self._infer(cells, has_bars)
-        self._typer = Typer(name, self.kind)
+        self._converter = FeatureConverter(name, self.kind)
 
     @cached_property
     def numbers(self) -> Numbers:
@@ -101,9 +101,9 @@ class Column:
         texts = dict.fromkeys(as_text(cell) or "" for cell in cells)
         filled = [text for text in texts if self.exact or not is_no_date(text)]
         # The first cells spare a column of something else the reading of all.
-        if not any(is_date(text, read_spelled_date) for text in filled[:20]):
+        if not any(is_date(text) for text in filled[:20]):
             return False
-        others = [text for text in filled if not is_date(text, read_spelled_date)]
+        others = [text for text in filled if not is_date(text)]
         if others and 2 * len(others) <= len(filled):
             self.not_a_date = others[0]
         return not others
@@ -119,13 +119,13 @@ class Column:
         return self._values[cell]
 
     def _checked(self, value: Any) -> Value | None:
-        return None if value is None else self._typer.conform(check_feature(value))
+        return None if value is None else self._converter.conform(check_feature(value))
 
     def _read_text(self, text: str) -> Any:
         if self.kind is FeatureType.NUMBER:
             if is_missing(text):
                 return None
-            return int(text) if _INTEGER.fullmatch(text) else simplest(self.numbers.value(text))
+            return int(text) if _INTEGER.fullmatch(text) else int_if_whole(self.numbers.value(text))
         if self.kind is FeatureType.DATE:
             if is_no_date(text):
                 return None
@@ -149,7 +149,7 @@ class Column:
         if isinstance(cell, dict):
             raise ValueError(f"{quoted(cell)} is an object")
         if self.kind is FeatureType.NUMBER and _is_number(cell):
-            return cell if type(cell) is int else simplest(float(cell))
+            return cell if type(cell) is int else int_if_whole(float(cell))
         return self._read_text(as_text(cell) or "") if self.kind is FeatureType.DATE else as_text(cell)
 
 

@@ -6,14 +6,14 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from priorly.model.data.spelled_dates import CLOCK, read_date
+from priorly.model.data.spelled_dates import CLOCK, read_day
+from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
 from priorly.service.files import known, numbers
 from priorly.service.files.cells import is_missing, unguard
 from priorly.service.files.formats.table import Row, Table
 from priorly.service.files.known import Export
 from priorly.service.files.options import Options
-from priorly.service.schemas.values import quoted
 
 
 class Unrecognised(Invalid):
@@ -91,7 +91,7 @@ def _is_number(text: str) -> bool:
 
 
 def _is_time(text: str) -> bool:
-    is_date = not all(map(math.isnan, read_date(re.sub(CLOCK, " ", text))))
+    is_date = not all(map(math.isnan, read_day(re.sub(CLOCK, " ", text))))
     return is_date or min(numbers.read(text).values.values(), default=0) >= 1e7
 
 

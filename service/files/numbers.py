@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from priorly.model.data.text import quoted
 from priorly.service.files.options import Options
-from priorly.service.schemas.values import quoted
 
 
 def _spelling(point: str, groups: str) -> re.Pattern[str]:

@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 
 from priorly.model.data import FeatureType, Scale
+from priorly.model.data.ids import check_id
+from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
-from priorly.service.schemas.values import check_id, quoted
 from priorly.service.store.state import check_scale
 
 

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from priorly.model.data import Bools, Floats, InteractionKind, Ints, Scale
+from priorly.model.data.ids import check_id
+from priorly.model.data.text import quoted
 from priorly.service.errors import TooLarge
 from priorly.service.files import limits
 from priorly.service.files.cells import doubts, is_missing, unguard
@@ -17,7 +19,6 @@ from priorly.service.files.layout import Layout
 from priorly.service.files.numbers import Numbers, read
 from priorly.service.files.options import Options
 from priorly.service.files.times import Times
-from priorly.service.schemas.values import check_id, quoted
 from priorly.service.store.events import Batch
 
 _KINDS = {kind.name.lower(): kind.value for kind in InteractionKind}

@@ -7,12 +7,17 @@ import numpy as np
 import polars as pl
 
 from priorly.model.data import Bools, Floats
-from priorly.model.data.spelled_dates import CLOCK, FURTHEST_ZONE, ZONE, read_clock, read_date
+from priorly.model.data.date_order import AmbiguousDates, DateOrder, MixedDateOrders, infer_order, seconds_in_order
+from priorly.model.data.spelled_dates import CLOCK, FURTHEST_ZONE, ZONE, read_clock, read_day
+from priorly.model.data.text import quoted
 from priorly.model.data.times import (
+    DAY,
     EARLIEST,
+    ISO_8601,
     LARGEST_SECONDS,
     LATEST,
     date_like_rows,
+    format_time,
     is_year_first,
     looks_like_date,
     read_time,
@@ -23,16 +28,14 @@ from priorly.service.files.coded import Coder, joined
 from priorly.service.files.faults import Faults
 from priorly.service.files.options import Options
 from priorly.service.limits import CLOCK_SKEW
-from priorly.service.schemas.values import format_time, quoted
 
-_ORDERS = ("day-first", "month-first")
+_ORDERS = tuple(DateOrder)
 _PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 _SPREADSHEET, _DIGITS = "spreadsheet", "yyyymmdd"
 _SPREADSHEET_EPOCH = 25_569
 """The number that spreadsheets give to 1 January 1970."""
 _EPOCH = "1970-01-01"
 _ZONED_PATTERN = re.compile(r"%[:#]*z|%[s+]|Z|UTC|GMT")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 
 class Times:
@@ -116,16 +119,16 @@ class Times:
         if (is_number & wanted).any():
             has_zone |= self._convert_numbers(seconds, is_number & wanted, faults, way_out)
         if has_date.any():
-            readings = np.array([read_date(date) for date in dates])
+            readings = np.array([read_day(date) for date in dates])
             in_use = np.zeros(len(dates), bool)
             in_use[codes[has_date & wanted]] = True
 
-            def name(code: int) -> str:
+            def describe(code: int) -> str:
                 row = int(np.argmax((codes == code) & wanted))
                 return f"{quoted(dates[code].strip())} ({faults.table.unit} {faults.lines[row]})"
 
-            order = self._order(readings, in_use, name)
-            np.add(seconds, readings[:, order][codes], out=seconds, where=has_date)
+            order = self._order(np.where(in_use[:, None], readings, np.nan), describe)
+            np.add(seconds, seconds_in_order(readings, order)[codes], out=seconds, where=has_date)
             unread = wanted & has_date & np.isnan(seconds)
             faults.add(unread, lambda row: f"the time {quoted(dates[codes[row]].strip())} cannot be read", way_out)
         seconds[~(has_date | is_number)] = np.nan
@@ -142,23 +145,17 @@ class Times:
             )
         return seconds
 
-    def _order(self, readings: Floats, in_use: Bools, name: Callable[[int], str]) -> int:
-        if self.format in _ORDERS or self.pattern:
-            return int(self.format == "month-first")
-        valid = ~np.isnan(readings) & in_use[:, None]
-        day_first, month_first = (np.flatnonzero(valid[:, order] & ~valid[:, 1 - order]) for order in (0, 1))
-        either = np.flatnonzero(valid.all(axis=1) & (readings[:, 0] != readings[:, 1]))
-        if len(day_first) and len(month_first):
-            cause = f"The date {name(day_first[0])} has the day first, but {name(month_first[0])} the month"
-        elif len(either) and not len(day_first) and not len(month_first):
-            cause = f"Dates such as {name(either[0])} could have the day or the month first"
-        else:
-            return int(len(month_first) > 0)
-        flag = self.options.flag
-        raise Invalid(
-            f"{cause}, so nothing was stored. "
-            f"Say which with {flag('date_format', 'day-first')} or {flag('date_format', 'month-first')}."
-        )
+    def _order(self, readings: Floats, describe: Callable[[int], str]) -> DateOrder | None:
+        if self.format in _ORDERS:
+            return DateOrder(self.format)
+        try:
+            return None if self.pattern else infer_order(readings, describe)
+        except AmbiguousDates as error:
+            opening, flag = "The date" if isinstance(error, MixedDateOrders) else "Dates such as", self.options.flag
+            raise Invalid(
+                f"{opening} {error}, so nothing was stored. "
+                f"Say which with {flag('date_format', 'day-first')} or {flag('date_format', 'month-first')}."
+            ) from None
 
     def _convert_numbers(self, seconds: Floats, rows: Bools, faults: Faults, way_out: str) -> Bools:
         """In place. Returns the rows that count from the epoch, and so are not local times."""
@@ -179,7 +176,7 @@ class Times:
         )
         _read_digits(seconds, is_date, faults, way_out)
         if unit == _SPREADSHEET:
-            seconds[rows] = np.round((seconds[rows] - _SPREADSHEET_EPOCH) * 86400)
+            seconds[rows] = np.round((seconds[rows] - _SPREADSHEET_EPOCH) * DAY)
             self.notes.append("The times were read as a spreadsheet's day numbers.")
         elif unit not in ("seconds", _DIGITS):
             np.divide(seconds, _PER_SECOND[unit], out=seconds, where=rows)
@@ -240,10 +237,11 @@ def _strptime(texts: pl.Series, pattern: str) -> pl.Series:
 
 def _iso_pattern(texts: pl.Series) -> str | None:
     """The pattern of the first text, if it is ISO 8601: a quick way through the rows that are like it."""
-    if not (match := _ISO.fullmatch(next(iter(texts.drop_nulls().head(1)), ""))):
+    match = ISO_8601.fullmatch(next(iter(texts.drop_nulls().head(1)), ""))
+    if not match or not match["seconds"]:
         return None
-    zone = {None: "", "Z": "Z"}.get(match[2], "%z")
-    return f"%Y-%m-%d{match[1]}%H:%M:%S%.f{zone}"
+    zone = {None: "", "Z": "Z"}.get(match["zone"], "%z")
+    return f"%Y-%m-%d{match['separator']}%H:%M:%S%.f{zone}"
 
 
 def _as_pattern(spelling: str) -> str:

@@ -1,38 +1,16 @@
-"""Ids, times and features: what counts as one, whichever way it comes in. Each check raises ValueError."""
+"""Checks of times, titles and features, shared by the API and by files. Each check raises ValueError."""
 
 import math
 import re
-from datetime import UTC, datetime
 
 from priorly.model.data.features import Value
+from priorly.model.data.text import CONTROL_CHARACTER, quoted
 from priorly.model.data.times import read_time
 from priorly.service import limits
 
 RESERVED_NAMES = frozenset({"item_id", "title", "hidden"})
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-
-
-def quoted(value: object) -> str:
-    """A value as an error message shows it: short, and with nothing that a terminal or a log would act on."""
-    text = repr(value)
-    return text if len(text) <= 60 else text[:57] + "..."
-
-
-def check_id(value: object) -> str:
-    """The id as text: an integer is the id with the same digits."""
-    if type(value) is int:
-        value = str(value)
-    if not isinstance(value, str):
-        raise ValueError(f"an id is text or an integer, not {quoted(value)}")
-    if not 1 <= len(value) <= limits.ID_LENGTH:
-        raise ValueError(f"an id has 1 to {limits.ID_LENGTH} characters, not {len(value)}")
-    if _CONTROL.search(value):
-        raise ValueError(f"the id {quoted(value)} has a control character, or is not UTF-8")
-    if value in (".", ".."):
-        raise ValueError("'.' and '..' cannot be ids, since HTTP clients rewrite them in a path")
-    return value
 
 
 def parse_time(value: object) -> float:
@@ -41,10 +19,6 @@ def parse_time(value: object) -> float:
         return read_time(value)
     except ValueError as error:
         raise ValueError(f"the time {quoted(value)} {error}") from None
-
-
-def format_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
 
 
 def check_text(text: str, what: str, limit: int) -> str:
@@ -62,7 +36,7 @@ def check_title(title: str) -> str:
 def check_feature_name(name: str) -> str:
     if name in RESERVED_NAMES:
         raise ValueError(f"{name!r} is a field of the item, not a feature: give it beside `features`")
-    if not 1 <= len(name) <= limits.LABEL_LENGTH or _CONTROL.search(name):
+    if not 1 <= len(name) <= limits.LABEL_LENGTH or CONTROL_CHARACTER.search(name):
         raise ValueError(f"a feature's name has 1 to {limits.LABEL_LENGTH} characters and no control character")
     return name
 

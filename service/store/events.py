@@ -10,9 +10,9 @@ from sqlalchemy import BigInteger, ColumnElement, Connection, Integer, Table, ca
 
 from priorly.model.data import Bools, Floats, InteractionKind, Ints, Scale
 from priorly.model.data.conflicts import winners
+from priorly.model.data.times import format_time
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid, OutOfScale
-from priorly.service.schemas.values import format_time
 from priorly.service.store import bare_items, items, state, users
 from priorly.service.store.dialect import dialect_of, listed, listing
 from priorly.service.store.screening import Screen, Screened

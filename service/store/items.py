@@ -12,9 +12,15 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, true, update
 
 from priorly.model.data import FeatureType, Ints
-from priorly.model.data.feature_dates import AmbiguousDates
-from priorly.model.data.features import Misfit, Typer, Value, infer_kind, is_text, outgrows_labels
-from priorly.model.data.spelled_dates import read_spelled_date
+from priorly.model.data.date_order import AmbiguousDates
+from priorly.model.data.features import (
+    FeatureConverter,
+    FeatureTypeMismatch,
+    Value,
+    infer_kind,
+    is_text,
+    outgrows_labels,
+)
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid
 from priorly.service.store import bare_items, deletions, features, state, users
@@ -164,14 +170,14 @@ def write(
             if value is not None:
                 values[name].append(value)
     known = _type_features(connection, values, kinds or {}, chosen, changes)
-    typers = {name: Typer(name, known[name].kind, given, read_spelled_date) for name, given in values.items()}
+    converters = {name: FeatureConverter(name, known[name].kind, given) for name, given in values.items()}
 
     after, faults = dict(before), []
     if show_missing:
         after |= {name: item._replace(hidden=False, missing=False) for name, item in before.items() if item.missing}
     for index, change in enumerate(changes):
         try:
-            after[change.name] = _apply(after[change.name], change, typers, replace)
+            after[change.name] = _apply(after[change.name], change, converters, replace)
         except ValueError as error:
             faults.append(Fault(str(error), index, "features"))
     if faults:
@@ -221,7 +227,7 @@ def _type_features(
     """Type the features that are new, and make text of labels that have grown long. Returns all that are known."""
     known = features.known(connection)
     new = {
-        name: kinds.get(name) or infer_kind(values.get(name, []), read_spelled_date)
+        name: kinds.get(name) or infer_kind(values.get(name, []))
         for name in {*values, *chosen}
         if not known.get(name, Feature()).is_typed
     }
@@ -257,17 +263,21 @@ def merge(held: Mapping[str, Value], given: Mapping[str, Value | None]) -> dict[
     return merged
 
 
-def _conform(typer: Typer, value: Value) -> Value:
+def _conform(converter: FeatureConverter, value: Value) -> Value:
     try:
-        return typer.conform(value)
+        return converter.conform(value)
     except AmbiguousDates as error:
-        raise ValueError(f"in {typer.name!r}, the date {error}: write it as YYYY-MM-DD") from None
-    except Misfit as error:
-        raise ValueError(f"{error}: convert it, or change the type with {features.how_to_retype(typer.name)}") from None
+        raise ValueError(f"in {converter.name!r}, the date {error}: write it as YYYY-MM-DD") from None
+    except FeatureTypeMismatch as error:
+        raise ValueError(
+            f"{error}: convert it, or change the type with {features.how_to_retype(converter.name)}"
+        ) from None
 
 
-def _apply(item: Item, change: Change, typers: Mapping[str, Typer], replace: bool) -> Item:
-    given = {name: None if value is None else _conform(typers[name], value) for name, value in change.features.items()}
+def _apply(item: Item, change: Change, converters: Mapping[str, FeatureConverter], replace: bool) -> Item:
+    given = {
+        name: None if value is None else _conform(converters[name], value) for name, value in change.features.items()
+    }
     merged = merge({} if replace else item.features, given)
     title = item.title if change.title is Keep.TITLE else change.title
     hidden, missing = (item.hidden, item.missing) if change.hidden is None else (change.hidden, False)

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from sqlalchemy import Connection
 
 from priorly.model.data import FeatureType
-from priorly.model.data.feature_dates import AmbiguousDates, DateOrder, read_dates
-from priorly.model.data.features import Typer, Value
-from priorly.model.data.spelled_dates import read_spelled_date
+from priorly.model.data.date_order import AmbiguousDates, DateOrder
+from priorly.model.data.feature_dates import read_dates
+from priorly.model.data.features import FeatureConverter, Value, distinct_texts
+from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
-from priorly.service.schemas.values import check_feature, quoted
+from priorly.service.schemas.values import check_feature
 from priorly.service.store import bare_items, features, items
 from priorly.service.store.features import Feature, TypedBy
 
@@ -48,15 +49,14 @@ def _converter(
 ) -> Callable[[Value], Value | None]:
     texts: list[str] = []
     if kind is FeatureType.DATE:
-        values = (item.features[name] for item in items.having(connection, name))
-        texts = sorted({text for value in values for text in (value if isinstance(value, list) else [str(value)])})
+        texts = distinct_texts(item.features[name] for item in items.having(connection, name))
         try:
-            read_dates(texts, read_spelled_date, order)
+            read_dates(texts, order)
         except AmbiguousDates as error:
             raise Invalid(
                 f'The date {error}, so nothing was changed. Say which with "date_format": "day-first" or "month-first".'
             ) from None
-    return Typer(name, kind, texts, read_spelled_date, order).convert
+    return FeatureConverter(name, kind, texts, order).convert
 
 
 def _rewrite(connection: Connection, name: str, convert: Callable[[Value], Value | None], is_learnt: bool) -> None:

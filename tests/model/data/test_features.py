@@ -1,9 +1,8 @@
 import pytest
 
 from priorly.model.data import FeatureType, ModelError
-from priorly.model.data.feature_dates import DateOrder
-from priorly.model.data.features import Typer, infer_kind, outgrows_labels
-from priorly.model.data.spelled_dates import read_spelled_date
+from priorly.model.data.date_order import DateOrder
+from priorly.model.data.features import FeatureConverter, infer_kind, outgrows_labels
 
 PROSE = "A detective walks the wet streets of a city"
 
@@ -27,7 +26,7 @@ PROSE = "A detective walks the wet streets of a city"
     ],
 )
 def test_a_features_kind_follows_from_its_values(values, kind):
-    assert infer_kind(values, read_spelled_date) == kind
+    assert infer_kind(values) == kind
 
 
 def test_one_long_name_among_many_short_ones_makes_no_text():
@@ -54,7 +53,7 @@ def test_one_long_name_among_many_short_ones_makes_no_text():
     ],
 )
 def test_a_stored_value_converts(kind, value, converted):
-    found = Typer("x", FeatureType(kind), read_date=read_spelled_date, order=DateOrder.DAY_FIRST).convert(value)
+    found = FeatureConverter("x", FeatureType(kind), order=DateOrder.DAY_FIRST).convert(value)
     assert (found, type(found)) == (converted, type(converted))
 
 
@@ -64,4 +63,4 @@ def test_a_stored_value_converts(kind, value, converted):
 )
 def test_a_value_that_would_lose_its_meaning_does_not_convert(kind, value):
     with pytest.raises(ModelError):
-        Typer("x", FeatureType(kind)).convert(value)
+        FeatureConverter("x", FeatureType(kind)).convert(value)
