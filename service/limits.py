@@ -1,6 +1,5 @@
 """The limits on input. docs/settings.md lists them for users."""
 
-ID_LENGTH = 255
 TITLE_LENGTH = 1_000
 LABEL_LENGTH = 255
 TEXT_LENGTH = 50_000

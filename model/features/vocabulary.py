@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from priorly.model.data import Features, FeatureType, FeatureValue, Floats, Ints
-from priorly.model.data.feature_dates import iso_seconds
 from priorly.model.data.features import infer_kind
+from priorly.model.data.times import iso_seconds
 
 MAX_TOKENS = 20_000
 MAX_TOKENS_A_VALUE = 200

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from priorly.model.data import Bools, FeatureType, FeatureValue, Floats, Ints
-from priorly.model.data.feature_dates import DateReader, iso_seconds, read_iso, read_period
+from priorly.model.data.feature_dates import read_period
 from priorly.model.data.features import read_number
+from priorly.model.data.spelled_dates import read_spelled_date
+from priorly.model.data.times import iso_seconds
 
 
 def fold(label: str) -> str:
@@ -23,8 +25,7 @@ class Labels:
     A label is read as a number or a date only when a condition first needs that, and only once.
     """
 
-    def __init__(self, read_date: DateReader) -> None:
-        self.read_date = read_date
+    def __init__(self) -> None:
         self.texts: list[str] = []
         self.codes: dict[str, int] = {}
         self._numbers: Floats = np.empty(0)
@@ -42,12 +43,12 @@ class Labels:
         return numbers[:count]
 
     def dates(self, count: int) -> Floats:
-        """Of the first `count` labels, a row each as a `DateReader` gives it. A year or a month is its start."""
+        """Of the first `count` labels, a row each as `read_spelled_date` gives it. A year or a month is its start."""
         dates = self._dates = self._extended(self._dates, count, self._date)
         return dates[:count]
 
     def _date(self, text: str) -> tuple[float, float]:
-        return (period.start,) * 2 if (period := read_period(text)) else self.read_date(text)
+        return (period.start,) * 2 if (period := read_period(text)) else read_spelled_date(text)
 
     def _extended(self, read: Floats, count: int, reader: Callable[[str], object]) -> Floats:
         if count <= len(read):
@@ -68,9 +69,8 @@ class Column:
     """By code: whether any item has that label now."""
 
     @classmethod
-    def empty(cls, kind: FeatureType, read_date: DateReader = read_iso) -> "Column":
-        """`read_date` reads the labels that are dates, and the dates in conditions."""
-        return cls(kind, np.empty(0, np.int64), np.empty(0), Labels(read_date), np.empty(0, bool))
+    def empty(cls, kind: FeatureType) -> "Column":
+        return cls(kind, np.empty(0, np.int64), np.empty(0), Labels(), np.empty(0, bool))
 
     def updated(self, changes: Iterable[tuple[int, FeatureValue | None]]) -> "Column":
         """With each of these items given a value of the column's type, or none. One thread at a time may call this."""

@@ -11,18 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priorly.model.data import Bools, FeatureType, Floats, ModelError
-from priorly.model.data.feature_dates import (
-    DAY,
-    EPOCH_SECONDS,
-    AmbiguousDates,
-    DateReader,
-    Span,
-    is_date,
-    read_dates,
-    read_period,
-    settle,
-)
+from priorly.model.data.date_order import AmbiguousDates
+from priorly.model.data.feature_dates import Span, is_date, read_dates, read_period, resolve_dates
 from priorly.model.data.features import read_number
+from priorly.model.data.times import DAY, is_plainly_seconds
 from priorly.model.lists.columns import Column, fold
 
 MAX_ALTERNATIVES = 1_000
@@ -137,13 +129,13 @@ class _Test:
     def _time(self, text: str) -> Span:
         if span := self._read_time(text):
             return span
-        if EPOCH_SECONDS[0] <= (seconds := read_number(text)) < EPOCH_SECONDS[1]:
+        if is_plainly_seconds(seconds := read_number(text)):
             return Span.at(seconds)
         raise ModelError(f"{self.name!r} is a date, and {text!r:.60} is not. {_DATE_EXAMPLES}")
 
     def _read_time(self, text: str) -> Span | None:
         try:
-            return read_span(text, self.now, self.column.labels.read_date)
+            return read_span(text, self.now)
         except AmbiguousDates as error:
             raise ModelError(f"In the condition on {self.name!r}, the date {error}. {_DATE_EXAMPLES}") from None
 
@@ -152,7 +144,7 @@ class _Test:
         texts = self._alternatives()
         hits[[code for text in texts for code in self._codes(text)]] = True
         # A date also matches its other spellings. A label that is asked for as it is stored is never refused.
-        dates = [text for text in texts if is_date(text, column.labels.read_date) or self._is_period(text)]
+        dates = [text for text in texts if is_date(text) or self._is_period(text)]
         try:
             if spans := [span for text in dates if (span := self._read_time(text))]:
                 hits |= self._compare(self._label_times(), spans)
@@ -202,7 +194,7 @@ class _Test:
     def _label_times(self) -> Floats:
         labels, in_use = self.column.labels, self.column.in_use
         try:
-            return settle(labels.texts, np.where(in_use[:, None], labels.dates(len(in_use)), np.nan))
+            return resolve_dates(labels.texts, np.where(in_use[:, None], labels.dates(len(in_use)), np.nan))
         except AmbiguousDates as error:
             raise AmbiguousLabels(self.name, f"{self.name!r} holds dates as labels, and {error}.") from None
 
@@ -214,13 +206,13 @@ class _Test:
         )
 
 
-def read_span(text: str, now: float, read_date: DateReader) -> Span | None:
+def read_span(text: str, now: float) -> Span | None:
     """The time that a condition's value stands for: a moment, or a whole day, month or year."""
     if match := _NOW.fullmatch(text):
         shift = float(match[2]) * _UNITS[match[3].lower()] if match[1] else 0
         return Span.at(now - shift if "-" in text else now + shift)
     if period := read_period(text):
         return period
-    if math.isnan(seconds := read_dates([text], read_date)[0]):
+    if math.isnan(seconds := read_dates([text])[0]):
         return None
     return Span.at(seconds) if ":" in text else Span(seconds, seconds + DAY)

@@ -11,12 +11,12 @@ from fastapi.routing import APIRoute
 from pydantic import AfterValidator, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
+from priorly.model.data.ids import check_id
 from priorly.service import limits
 from priorly.service.api.runtime import Runtime
 from priorly.service.errors import Forbidden, Malformed, TooLarge, Unauthorized
 from priorly.service.recommender import Recommender
 from priorly.service.schemas.enums import Role
-from priorly.service.schemas.values import check_id
 from priorly.service.store.state import Stamp, UserStamp
 
 F = TypeVar("F", bound=Callable[..., Any])

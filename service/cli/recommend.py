@@ -28,8 +28,8 @@ def recommend(
     if everyone == (user is not None):
         raise Invalid("Name one user, or give --all (with --output FILE to write to a file).")
 
+    from priorly.model.data.ids import check_id
     from priorly.service.schemas.lists import ListOptions
-    from priorly.service.schemas.values import check_id
     from priorly.service.serving.offline import Lists
     from priorly.service.settings import load_settings
     from priorly.service.store.database import Database

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, StrictBool
 
+from priorly.model.data.ids import check_id
 from priorly.service.schemas.base import Answer, Asked, ModelVersion, Moment, Number
 from priorly.service.schemas.enums import Role, Status
-from priorly.service.schemas.values import check_id
 
 
 class TrainingRequest(Asked):

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from priorly.model.data.ids import ID_LENGTH, check_id
 from priorly.service import limits
-from priorly.service.schemas.values import check_id, parse_time
+from priorly.service.schemas.values import parse_time
 
-_IdText = Annotated[str, Field(min_length=1, max_length=limits.ID_LENGTH)]
+_IdText = Annotated[str, Field(min_length=1, max_length=ID_LENGTH)]
 
 Id = Annotated[str, BeforeValidator(check_id, json_schema_input_type=_IdText | int)]
 Time = Annotated[

@@ -7,11 +7,12 @@ from pydantic import AfterValidator, Field, PlainValidator, StrictBool, model_va
 from pydantic_core import from_json
 
 from priorly.model.data import FeatureType
-from priorly.model.data.feature_dates import DateOrder
+from priorly.model.data.date_order import DateOrder
 from priorly.model.data.features import Value
+from priorly.model.data.text import quoted
 from priorly.service import limits
 from priorly.service.schemas.base import Answer, Asked, Id, Paged
-from priorly.service.schemas.values import check_feature, check_feature_name, check_title, quoted
+from priorly.service.schemas.values import check_feature, check_feature_name, check_title
 
 Condition: TypeAlias = str | dict[str, Any]
 

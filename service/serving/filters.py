@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from priorly.model.data import Bools, ModelError
-from priorly.model.data.spelled_dates import read_spelled_date
 from priorly.model.lists import conditions
 from priorly.model.lists.columns import Column
 from priorly.service.errors import Invalid
@@ -53,7 +52,7 @@ class Filters:
                     ids = [row[0] for row in items.changed_since(connection, kept.revision)]
                     column, changed = kept.column, items.with_ids(connection, ids)
                 else:
-                    column, changed = Column.empty(kind, read_spelled_date), items.having(connection, name)
+                    column, changed = Column.empty(kind), items.having(connection, name)
                 column = column.updated((item.id, item.features.get(name)) for item in changed)
             others = {other: held for other, held in self._columns.items() if other in known}
             self._columns = others | {name: _Kept(revision, column)}

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from priorly.model.data import FeatureType, ModelError
-from priorly.model.data.feature_dates import iso_seconds
-from priorly.model.data.spelled_dates import read_spelled_date
+from priorly.model.data.times import iso_seconds
 from priorly.model.lists.columns import Column
 from priorly.model.lists.conditions import parse, passing
 
@@ -24,8 +23,7 @@ FEATURES = {
     "unused": ("label", [None] * 4),
 }
 COLUMNS = {
-    name: Column.empty(FeatureType(kind), read_spelled_date).updated(enumerate(values))
-    for name, (kind, values) in FEATURES.items()
+    name: Column.empty(FeatureType(kind)).updated(enumerate(values)) for name, (kind, values) in FEATURES.items()
 }
 
 
@@ -118,9 +116,7 @@ def test_a_condition_that_could_only_be_guessed_at_is_refused(condition, cause):
 
 
 def test_labels_that_no_item_has_any_more_decide_nothing():
-    column = Column.empty(FeatureType.LABEL, read_spelled_date).updated(
-        enumerate(["a|b", "a", "13/1/2021", "1/13/2021"])
-    )
+    column = Column.empty(FeatureType.LABEL).updated(enumerate(["a|b", "a", "13/1/2021", "1/13/2021"]))
     assert passed("x=a|b", columns={"x": column}) == "a"
     changed = column.updated([(0, None), (2, "2/1/2021")])
     assert passed("x=a|b", columns={"x": changed}) == "b"
