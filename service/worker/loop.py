@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from priorly.model.storage import FORMAT
 from priorly.service import logs
 from priorly.service.errors import Unavailable
 from priorly.service.settings import Settings
@@ -66,16 +67,23 @@ class Worker:
             return
         settings = self._settings
         with self._database.snapshot() as connection:
-            census, live_version = state.census(connection), state.stamp(connection).model
+            census, live = state.census(connection), models.live(connection)
             last = next(iter(trainings.latest(connection, 1)), None)
-            now, predates = state.now(connection), models.live_predates_erasure(connection)
-            need = schedule.need(census, last, live_version, now, settings.retrain_interval, predates_erasure=predates)
+            need = schedule.need(
+                census,
+                last,
+                live.version if live else None,
+                state.now(connection),
+                settings.retrain_interval,
+                predates_erasure=models.live_predates_erasure(connection),
+                has_older_format=live is not None and live.format < FORMAT,
+            )
         # Counting a large database takes a while, and should take no more than a fiftieth of the time.
         self._next_look = began + max(1, 50 * (time.monotonic() - began))
         if need:
             with self._database.writing() as connection:
                 trainings.request_if_idle(connection, need.reason, quick=need.quick, after=last and last.id)
-        if began > self._next_sweep or (live_version and not census.ratings):
+        if began > self._next_sweep or (live and not census.ratings):
             with self._database.writing() as connection:
                 cursors.sweep(connection)
                 deletions.sweep(connection)

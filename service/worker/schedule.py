@@ -9,6 +9,7 @@ from priorly.service.store.trainings import Training
 _GROWTH = 0.2
 _FEWEST_NEW = 10
 _PAUSE_AFTER_FAILURE = 10
+_OLDER_FORMAT = "the live model is stored in an older format"
 
 
 class Need(NamedTuple):
@@ -31,11 +32,12 @@ def need(
     interval: float,
     *,
     predates_erasure: bool = False,
+    has_older_format: bool = False,
 ) -> Need | None:
     """Why a training is due, if one is. `last` is the latest that was asked for.
 
     `predates_erasure` says that the live model may have learnt from erased data, which a rollback can bring about
-    while the data stays as the last training saw it.
+    while the data stays as the last training saw it. `has_older_format` says that an earlier release stored it.
     """
     if not census.ratings or (last and last.status.is_open):
         return None
@@ -51,6 +53,9 @@ def need(
         return None
     if live_version is None:
         return first if census != seen else None
+    # If this was just tried, the training failed or an admin has rolled back from its model, so the next one waits.
+    if has_older_format and (last.reason != _OLDER_FORMAT or waited >= interval):
+        return Need(_OLDER_FORMAT)
     if succeeded and last.quick and last.model_version == live_version:
         return Need("the live model is a quick one")
     if (census.scale_low, census.scale_high) != (seen.scale_low, seen.scale_high):

@@ -6,7 +6,12 @@ import threading
 
 import psutil
 import pytest
+from sqlalchemy import update
 
+from priorly.model.storage import FORMAT
+from priorly.service.settings import Settings
+from priorly.service.store import models, tables
+from priorly.service.store.database import Database
 from tests.deployment import wait_for
 from tests.shop import finished, predict, problem, rate, stock, version
 
@@ -128,3 +133,24 @@ def test_a_rollback_past_an_erasure_does_not_last_on_a_quiet_service(sqlite_depl
     server.call("POST", "/v1/admin/rollback", {"version": before})
     wait_for(lambda: version(server) > clean)
     assert history(server)[-1]["reason"] == "the live model predates an erasure"
+
+
+def test_a_model_in_an_older_format_answers_until_the_worker_has_replaced_it(sqlite_deployment):
+    server = sqlite_deployment.serve("--no-worker")
+    for user in ("ann", "bo", "cy"):
+        rate(server, user, "x", 4)
+    sqlite_deployment.run("train")
+    wait_for(lambda: version(server) == 1)
+    with Database(Settings(database_url=sqlite_deployment.database_url)) as database:
+        with database.writing() as connection:
+            connection.execute(update(tables.models).values(format=FORMAT - 1))
+        sqlite_deployment.start("worker")
+
+        def is_replaced():
+            assert predict(server, "ann", "x")["basis"] == "personal"
+            return version(server) == 2
+
+        wait_for(is_replaced)
+        with database.reading() as connection:
+            assert models.live(connection).format == FORMAT
+    assert [training["reason"] for training in history(server)[1:]] == ["the live model is stored in an older format"]

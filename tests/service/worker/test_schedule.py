@@ -45,3 +45,12 @@ def test_a_training_is_due_when_it_should_be(census, last, live, now, reason):
 def test_a_live_model_from_before_an_erasure_is_replaced_after_the_interval():
     assert need(THEN, ended(), 6, HOUR / 2, HOUR, predates_erasure=True) is None
     assert need(THEN, ended(), 6, HOUR + 1, HOUR, predates_erasure=True).reason == "the live model predates an erasure"
+
+
+@pytest.mark.parametrize("status", [Status.SUCCEEDED, Status.FAILED, Status.CANCELLED])
+def test_a_model_in_an_older_format_is_replaced_at_once_but_not_over_and_over(status):
+    due = need(THEN, ended(status), 6, 60, HOUR, has_older_format=True)
+    assert due == ("the live model is stored in an older format", False)
+    tried = ended(status)._replace(reason=due.reason)
+    assert need(THEN, tried, 6, 60, HOUR, has_older_format=True) is None
+    assert need(THEN, tried, 6, HOUR + 1, HOUR, has_older_format=True) == due
