@@ -1,15 +1,13 @@
-"""Files written in pieces. Ratings and items are from one moment of the database, and import as the same data."""
+"""Export ratings or items, a piece at a time. A file is one snapshot of the database, and imports as the same data."""
 
-import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from polars.io.plugins import register_io_source
 from pydantic_core import to_json
 from sqlalchemy import Connection
 
@@ -19,6 +17,7 @@ from priorly.service.files.cells import guard, unguard
 from priorly.service.files.features import Column, split_type
 from priorly.service.files.layout import plain
 from priorly.service.files.options import Options
+from priorly.service.files.writers import csv_header, to_cell, write_parquet, write_table
 from priorly.service.schemas.files import Format
 from priorly.service.store import features, histories, items, users
 from priorly.service.store.database import Database
@@ -34,11 +33,6 @@ _RATINGS = pl.Schema(
         "interaction": pl.String(),
     }
 )
-_LISTS = pl.Schema(
-    {"user_id": pl.String(), "rank": pl.Int64(), "item_id": pl.String(), "title": pl.String()}
-    | dict.fromkeys(("rating", "variance", "noise_variance", "low", "high", "p_like", "score"), pl.Float64())
-    | {"user_ratings": pl.Int64(), "item_ratings": pl.Int64(), "basis": pl.String()}
-)
 _PARQUET_TYPES: dict[FeatureType, pl.DataType] = {
     FeatureType.NUMBER: pl.Float64(),
     FeatureType.LABEL: pl.String(),
@@ -53,10 +47,10 @@ def export_ratings(database: Database, format: Format) -> Iterator[bytes]:
     with database.snapshot() as connection:
         frames = _rating_frames(connection, format)
         if format is Format.PARQUET:
-            yield from _parquet(frames, _RATINGS)
+            yield from write_parquet(frames, _RATINGS)
             return
         if format is Format.CSV:
-            yield _csv_header(_RATINGS)
+            yield csv_header(_RATINGS)
         for frame in frames:
             frame = frame.with_columns(
                 pl.col("rated_at").dt.replace_time_zone(None).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
@@ -111,9 +105,9 @@ def export_items(database: Database, format: Format) -> Iterator[bytes]:
         frames = (
             pl.DataFrame(
                 [
-                    [_cell(value, format) for value in (item.name, item.title)]
+                    [to_cell(value, format) for value in (item.name, item.title)]
                     + [item.hidden]
-                    + [_cell(item.features.get(name), format) for name in kinds]
+                    + [to_cell(item.features.get(name), format) for name in kinds]
                     for item in batch
                 ],
                 schema,
@@ -121,31 +115,7 @@ def export_items(database: Database, format: Format) -> Iterator[bytes]:
             )
             for batch in _item_batches(connection)
         )
-        yield from _table(frames, schema, format)
-
-
-def export_lists(pages: Iterable[Sequence[Mapping[str, Any]]], format: Format) -> Iterator[bytes]:
-    """Users' lists: in JSON Lines a user a line, and in a table an entry a row."""
-    if format is Format.JSONL:
-        return (b"".join(to_json(each) + b"\n" for each in page) for page in pages)
-    text = ("user_id", "item_id", "title")
-    rows = (
-        [
-            entry | {"rank": rank} | {name: _cell(entry[name], format) for name in text}
-            for each in page
-            for rank, entry in enumerate(each["recommendations"], 1)
-        ]
-        for page in pages
-    )
-    return _table((pl.DataFrame(part, _LISTS) for part in rows), _LISTS, format)
-
-
-def _table(frames: Iterable[pl.DataFrame], schema: pl.Schema, format: Format) -> Iterator[bytes]:
-    if format is Format.PARQUET:
-        yield from _parquet(frames, schema)
-    else:
-        yield _csv_header(schema)
-        yield from (frame.write_csv(include_header=False).encode() for frame in frames)
+        yield from write_table(frames, schema, format)
 
 
 def _item_batches(connection: Connection) -> Iterator[list[Item]]:
@@ -156,16 +126,6 @@ def _item_batches(connection: Connection) -> Iterator[list[Item]]:
 def _json_line(item: Item, headers: Mapping[str, str]) -> bytes:
     described = {headers[name]: value for name, value in sorted(item.features.items())}
     return to_json({"item_id": item.name, "title": item.title, "hidden": item.hidden, "features": described}) + b"\n"
-
-
-def _cell(value: Value | None, format: Format) -> Any:
-    if value is None or format is not Format.CSV:
-        return float(value) if isinstance(value, int) else value
-    if isinstance(value, list):
-        is_plain = value and len(set(value)) == len(value) and not value[0].startswith("[")
-        is_plain = is_plain and all(label and label == label.strip() and "|" not in label for label in value)
-        value = "|".join(value) if is_plain else to_json(value).decode()
-    return guard(value) if isinstance(value, str) else repr(value)
 
 
 def _misread_without_type(connection: Connection, kinds: Mapping[str, FeatureType], format: Format) -> set[str]:
@@ -182,7 +142,7 @@ def _misread_without_type(connection: Connection, kinds: Mapping[str, FeatureTyp
                 if name not in marked:
                     columns[name].append(value)
         for name, values in columns.items():
-            cells = [unguard(_cell(value, format)) for value in values] if format is Format.CSV else values
+            cells = [unguard(to_cell(value, format)) for value in values] if format is Format.CSV else values
             column = Column(name, cells, None, Options(), typed=format is not Format.CSV, exact=format is Format.JSONL)
             try:
                 if column.kind is not kinds[name] or list(map(column.read, cells)) != values:
@@ -190,25 +150,3 @@ def _misread_without_type(connection: Connection, kinds: Mapping[str, FeatureTyp
             except ValueError:
                 marked.add(name)
     return marked
-
-
-def _csv_header(schema: pl.Schema) -> bytes:
-    return pl.DataFrame(schema=list(map(guard, schema))).write_csv().encode()
-
-
-def _parquet(frames: Iterable[pl.DataFrame], schema: pl.Schema) -> Iterator[bytes]:
-    """Polars writes to a file and cannot be paused, so the pieces go through a temporary one."""
-    failure: list[Exception] = []
-
-    def source(*_: object) -> Iterator[pl.DataFrame]:
-        try:
-            yield from frames
-        except Exception as error:  # Polars would hand it on as an error of its own.
-            failure.append(error)
-
-    with tempfile.TemporaryFile() as file:
-        register_io_source(source, schema=schema).sink_parquet(file)
-        if failure:
-            raise failure[0]
-        file.seek(0)
-        yield from iter(lambda: file.read(2**20), b"")
