@@ -29,7 +29,7 @@ def recommend(
         raise Invalid("Name one user, or give --all (with --output FILE to write to a file).")
 
     from priorly.model.data.ids import check_id
-    from priorly.service.schemas.lists import ListOptions
+    from priorly.service.schemas.lists import ListOptions, UserList
     from priorly.service.serving.offline import Lists
     from priorly.service.settings import load_settings
     from priorly.service.store.database import Database
@@ -47,11 +47,12 @@ def recommend(
         if lists.model_version is None:
             typer.echo("There is no model yet, so these come from the scale alone. Run `priorly train`.", err=True)
         if everyone or output or format:
-            from priorly.service.files.exporting import export_lists
+            from priorly.service.files.list_export import export_lists
 
             with progress_bar() as show:
                 pages = lists.of_everyone(show) if everyone else [lists.of(named)]
-                write_out(output, export_lists(pages, format_of(output, format)))
+                typed = ([UserList.model_validate(each) for each in page] for page in pages)
+                write_out(output, export_lists(typed, lists.model_version, format_of(output, format)))
         else:
             _print_list(lists.of(named)[0]["recommendations"])
 
