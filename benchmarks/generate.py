@@ -9,7 +9,7 @@ _GENRES, _TRAITS, _CHUNK = 20, 12, 1_000_000
 
 
 def _pairs(rng: np.random.Generator, ratings: int, users: int, genre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Distinct pairs. Activity is log-normal, popularity follows Zipf's law, and users lean to one genre."""
+    """Distinct pairs. Activity is log-normal, popularity follows Zipf's law, and each user prefers one genre."""
     activity = rng.lognormal(0, 1.1, users)
     popularity = np.cumsum(1 / (np.arange(len(genre)) + 50.0) ** 1.1)
     keys = rng.permutation(len(genre))[: min(50_000, len(genre) // 2)]  # user 0 has rated a very great deal
@@ -23,18 +23,32 @@ def _pairs(rng: np.random.Generator, ratings: int, users: int, genre: np.ndarray
     return keys >> 32, keys & 0xFFFFFFFF
 
 
-def write_folder(folder: Path, ratings: int, users: int, items: int) -> None:
-    """train.csv with that many ratings of 1 to 5, test.csv with 100,000 more, and items.csv."""
-    rng = np.random.default_rng(0)
-    genre = np.arange(items) % _GENRES
-    who, item = _pairs(rng, ratings + 100_000, users, genre)
+def _ratings(rng: np.random.Generator, ratings: int, users: int, genre: np.ndarray) -> pl.DataFrame:
+    """Ratings of 1 to 5, sorted by user. `genre` has each item's."""
+    items = len(genre)
+    who, item = _pairs(rng, ratings, users, genre)
     traits = rng.normal(0, 0.1, (_GENRES, _TRAITS))[genre] + rng.normal(0, 0.1, (items, _TRAITS))
     tastes = rng.normal(0, 1, (users, _TRAITS))
     stars = 3.6 + rng.normal(0, 0.4, users)[who] + rng.normal(0, 0.45, items)[item] + rng.normal(0, 0.75, len(who))
     for part in (slice(start, start + _CHUNK) for start in range(0, len(who), _CHUNK)):
         stars[part] += np.einsum("ij,ij->i", tastes[who[part]], traits[item[part]])
-    table = pl.DataFrame({"user_id": who, "item_id": item, "rating": np.clip(np.round(stars), 1, 5).astype(np.int8)})
-    is_test = rng.permutation(len(who)) < 100_000
+    return pl.DataFrame({"user_id": who, "item_id": item, "rating": np.clip(np.round(stars), 1, 5).astype(np.int8)})
+
+
+def write_timed_ratings(file: Path, ratings: int, users: int, items: int, *, shuffled: bool) -> None:
+    """A CSV file with times, sorted by user as published data sets are, or shuffled as a log is."""
+    rng = np.random.default_rng(0)
+    table = _ratings(rng, ratings, users, np.arange(items) % _GENRES)
+    table = table.with_columns(rated_at=rng.integers(10**9, 16 * 10**8, ratings))
+    (table[rng.permutation(ratings)] if shuffled else table).write_csv(file)
+
+
+def write_folder(folder: Path, ratings: int, users: int, items: int) -> None:
+    """train.csv with that many ratings of 1 to 5, test.csv with 100,000 more, and items.csv."""
+    rng = np.random.default_rng(0)
+    genre = np.arange(items) % _GENRES
+    table = _ratings(rng, ratings + 100_000, users, genre)
+    is_test = rng.permutation(len(table)) < 100_000
     table.filter(~is_test).write_csv(folder / "train.csv")
     table.filter(is_test).write_csv(folder / "test.csv")
     catalogue = {
