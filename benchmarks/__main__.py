@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 PARTS = ("training", "serving", "growth")
-SLOWING = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+OPENBLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 """Where these are set they hold OpenBLAS to older kernels, so both sides run without them."""
 
 
@@ -25,14 +25,14 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
-    for name in SLOWING:
+    for name in OPENBLAS_OVERRIDES:
         os.environ.pop(name, None)
 
     # Only now, since OpenBLAS reads its variables when it is loaded.
     from benchmarks import growth, serving, training
-    from benchmarks.harness import Data, Peers
+    from benchmarks.harness import DataFolder, Peers
 
-    data, peers = Data(options.data.resolve()), Peers(options.peers.resolve())
+    data, peers = DataFolder(options.data.resolve()), Peers(options.peers.resolve())
     print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores, {data.folder.name}")
     if "training" in options.parts:
         training.run(data, peers, with_myfm=not options.without_myfm)

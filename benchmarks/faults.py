@@ -28,7 +28,7 @@ CLIENTS = 8
 SETTINGS = {"retrain_interval": 10, "lease": 5, "log_level": "warning"}
 
 
-class Client:
+class CheckingClient:
     """Writes for users of its own, and after each write reads from a replica chosen at random."""
 
     def __init__(self, number: int, ports: list[int], key: str) -> None:
@@ -108,7 +108,7 @@ def run(kind: str, writes: int, kills: int) -> dict[str, int]:
                     child.kill()
             return "worker kills"
 
-        clients = [Client(number, ports, deployment.key) for number in range(CLIENTS)]
+        clients = [CheckingClient(number, ports, deployment.key) for number in range(CLIENTS)]
         totals: Counter[str] = Counter()
         over, began = threading.Event(), time.monotonic()
         with ThreadPoolExecutor(CLIENTS) as pool:

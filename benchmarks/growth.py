@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from benchmarks.generate import write_folder
-from benchmarks.harness import Data, cost_of, median_seconds, print_table
+from benchmarks.harness import DataFolder, cost_of, median_seconds, print_table
 from tests.deployment import Deployment, Server
 
 SIZES = {
@@ -15,7 +15,7 @@ SIZES = {
 }
 
 
-def _routes(server: Server, data: Data) -> dict[str, float]:
+def _routes(server: Server, data: DataFolder) -> dict[str, float]:
     """Median milliseconds. Each turn asks about another user or item, so that no cache helps."""
     users = [quote(user, safe="") for user in data.users[:: max(1, len(data.users) // 200)]]
     items = [quote(item, safe="") for item in dict.fromkeys(row["item_id"] for row in data.test[:2000])]
@@ -66,7 +66,7 @@ def _routes(server: Server, data: Data) -> dict[str, float]:
     return timings
 
 
-def _measure(data: Data) -> dict[str, str]:
+def _measure(data: DataFolder) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as folder, Deployment(f"sqlite:///{folder}/db", folder) as deployment:
         commands = {
             "import": (data.folder / "train.csv", data.scale),
@@ -88,12 +88,12 @@ def _measure(data: Data) -> dict[str, str]:
         return figures | {name: f"{ms:.1f} ms" for name, ms in _routes(servers[0], data).items()}
 
 
-def run(data: Data) -> None:
+def run(data: DataFolder) -> None:
     rows = defaultdict(list)
     for size in (None, *SIZES.values()):
         with tempfile.TemporaryDirectory() as folder:
             if size:
                 write_folder(Path(folder), *size)
-            for name, figure in _measure(Data(Path(folder)) if size else data).items():
+            for name, figure in _measure(DataFolder(Path(folder)) if size else data).items():
                 rows[name].append(figure)
     print_table("Growth, on SQLite", ["Work", "The named data", *SIZES], [(name, *row) for name, row in rows.items()])

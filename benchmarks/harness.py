@@ -23,7 +23,7 @@ HERE = Path(__file__).parent
 
 
 @dataclass(frozen=True)
-class Data:
+class DataFolder:
     """A folder with train.csv and test.csv (user_id, item_id, rating), and perhaps items.csv."""
 
     folder: Path
@@ -74,7 +74,7 @@ class Peers:
 
     @cached_property
     def bin(self) -> Path:
-        """Installs them on first use."""
+        """The folder of the peers' programs. They are installed on first use."""
         uv = Path(sys.executable).with_name("uv")
         subprocess.run(
             [uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, self.environment], check=True
@@ -95,7 +95,7 @@ class Peers:
         )
         return self.environment / "bin"
 
-    def run(self, name: str, data: Data, scratch: Path) -> Any:
+    def run(self, name: str, data: DataFolder, scratch: Path) -> Any:
         done = subprocess.run(
             [self.bin / "python", HERE / "peers.py", name, data.folder, scratch], capture_output=True, text=True
         )
@@ -133,7 +133,7 @@ def median_seconds(work: Callable[[int], object], times: int) -> float:
     return float(np.median(taken))
 
 
-class Load(NamedTuple):
+class LoadResult(NamedTuple):
     per_second: float
     p50_ms: float
     p99_ms: float
@@ -153,7 +153,7 @@ end
 """
 
 
-def load(port: int, paths: Iterable[str], *, connections: int, seconds: int, key: str = "") -> Load:
+def run_load(port: int, paths: Iterable[str], *, connections: int, seconds: int, key: str = "") -> LoadResult:
     """GET the paths in turn from a server on loopback, with wrk."""
     with tempfile.TemporaryDirectory() as folder:
         (script := Path(folder, "script.lua")).write_text(_ROUND_ROBIN)
@@ -174,7 +174,7 @@ def load(port: int, paths: Iterable[str], *, connections: int, seconds: int, key
     *figures, errors = map(float, re.findall(r"figures\t(.*)", output.stdout)[0].split())
     if errors:
         raise RuntimeError(f"{errors:.0f} requests failed")
-    return Load(*figures)
+    return LoadResult(*figures)
 
 
 def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

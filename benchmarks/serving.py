@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import httpx
 
-from benchmarks.harness import Data, Load, Peers, load, median_seconds, print_table
+from benchmarks.harness import DataFolder, LoadResult, Peers, median_seconds, print_table, run_load
 from tests.deployment import Server, wait_for
 from tests.postgres import Cluster, free_port
 
@@ -21,7 +21,7 @@ SECONDS = 5
 CONNECTIONS = 8
 
 
-def _cornac(data: Data, peers: Peers, scratch: Path) -> tuple[Load, Load]:
+def _cornac(data: DataFolder, peers: Peers, scratch: Path) -> tuple[LoadResult, LoadResult]:
     port = free_port()
     env = os.environ | {"MODEL_PATH": peers.run("cornac", data, scratch)["path"], "MODEL_CLASS": "cornac.models.MF"}
     paths = [f"/recommend?uid={quote(user)}&k=10" for user in data.users]
@@ -37,7 +37,7 @@ def _cornac(data: Data, peers: Peers, scratch: Path) -> tuple[Load, Load]:
     ) as server:
         try:
             wait_for(is_up)
-            return load(port, paths, connections=CONNECTIONS, seconds=SECONDS), load(
+            return run_load(port, paths, connections=CONNECTIONS, seconds=SECONDS), run_load(
                 port, paths, connections=1, seconds=2
             )
         finally:
@@ -69,7 +69,7 @@ def _batches(server: Server, body: str) -> Iterator[None]:
         asking.result()
 
 
-def run(data: Data, peers: Peers) -> None:
+def run(data: DataFolder, peers: Peers) -> None:
     paths = [f"/v1/users/{quote(user, safe='')}/recommendations" for user in data.users]
     rows, batches, peer, body = [], [], None, json.dumps(data.pairs())
     with Cluster(durable=True) as cluster:
@@ -91,15 +91,15 @@ def run(data: Data, peers: Peers) -> None:
                 ):
                     server = deployment.serve(**settings)
                     target = {"port": server.base_url.port, "paths": asked, "key": deployment.key}
-                    load(**target, connections=1, seconds=1)
+                    run_load(**target, connections=1, seconds=1)
                     busy, idle = (
-                        load(**target, connections=CONNECTIONS, seconds=SECONDS),
-                        load(**target, connections=1, seconds=2),
+                        run_load(**target, connections=CONNECTIONS, seconds=SECONDS),
+                        run_load(**target, connections=1, seconds=2),
                     )
                     with _training(server):
-                        during = load(**target, connections=1, seconds=3)
+                        during = run_load(**target, connections=1, seconds=3)
                     with _batches(server, body):
-                        beside = load(**target, connections=1, seconds=3)
+                        beside = run_load(**target, connections=1, seconds=3)
                     latencies = (f"{one.p50_ms:.2f} / {one.p99_ms:.2f}" for one in (idle, during, beside))
                     ratio = f"{busy.per_second / peer.per_second:.2f}"
                     rows.append((f"{kind}, a user {label}", f"{busy.per_second:,.0f}", ratio, *latencies))

@@ -1,13 +1,13 @@
 """Training, against myFM (the most accurate peer) and cmfrec (the fastest that comes near)."""
 
-from benchmarks.harness import Data, Peers, cost_of, median_seconds, print_table
+from benchmarks.harness import DataFolder, Peers, cost_of, median_seconds, print_table
 from priorly.model.training import train
 from priorly.service.settings import Settings
 from priorly.service.store import dataset
 from priorly.service.store.database import Database
 
 
-def run(data: Data, peers: Peers, *, with_myfm: bool = True) -> None:
+def run(data: DataFolder, peers: Peers, *, with_myfm: bool = True) -> None:
     with data.imported() as deployment:
 
         def rmse() -> str:

@@ -40,7 +40,7 @@ def fill(database: Database) -> int:
     second = np.where(rng.random(count) < 0.4, rng.integers(len(genres), size=count), main)
     years = rng.integers(1950, 2025, count)
 
-    # A film is its genres, its era and two traits that no feature shows; a user has a taste for each.
+    # A film's factors are its genres, its era and two that no feature shows. A user has a weight for each.
     membership = 0.7 * np.eye(len(genres))[main] + 0.3 * np.eye(len(genres))[second]
     traits = np.column_stack([membership, (years - 1987) / 75, rng.normal(0, 0.3, (count, 2))])
     appeal = rng.normal(0, 1, (_USERS, traits.shape[1])) @ traits.T

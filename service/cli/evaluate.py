@@ -19,7 +19,7 @@ from priorly.service.cli.files import (
     Unrated,
     User,
 )
-from priorly.service.cli.output import write_whole
+from priorly.service.cli.output import write_file
 from priorly.service.errors import Invalid
 
 if TYPE_CHECKING:
@@ -72,19 +72,19 @@ def evaluate(
     from priorly.model.data import ModelError
     from priorly.model.learners import LEARNERS
     from priorly.service.cli.held_out import trial_from_file
-    from priorly.service.files.options import Options
+    from priorly.service.files.options import ImportOptions
     from priorly.service.store import dataset, state
 
     with progress_bar() as show:
         show("reading the ratings", 0)
         with open_database() as database, database.snapshot() as connection:
-            corpus, now = dataset.load(connection), state.now(connection)
-        if not len(corpus.dataset.ratings):
+            snapshot, now = dataset.load(connection), state.now(connection)
+        if not len(snapshot.dataset.ratings):
             raise Invalid("There are no ratings to learn from. Store some first, with `priorly import FILE`.")
         try:
             notes: list[str] = []
             if test:
-                options = Options(
+                options = ImportOptions(
                     user=user,
                     unrated=unrated,
                     date_format=date_format,
@@ -94,13 +94,13 @@ def evaluate(
                     decimal=decimal,
                     skip_bad=skip_bad,
                 )
-                trial, notes = trial_from_file(corpus, test, options, now)
+                trial, notes = trial_from_file(snapshot, test, options, now)
                 held = f"the ratings in {'standard input' if test == Path('-') else test.name}"
             elif split == Split.TIME:
-                trial = evaluation.Trial.by_time(corpus.dataset, share, seed or 0)
+                trial = evaluation.Trial.by_time(snapshot.dataset, share, seed or 0)
                 held = f"each user's latest {100 * share:g}%"
             else:
-                trial = evaluation.Trial.at_random(corpus.dataset, share, seed or 0)
+                trial = evaluation.Trial.at_random(snapshot.dataset, share, seed or 0)
                 held = f"a random {100 * share:g}%"
             found = evaluation.evaluate(trial, LEARNERS if compare else (), quick=quick, progress=show)
         except ModelError as error:
@@ -112,12 +112,12 @@ def evaluate(
     if report:
         from priorly.service.report.page import render
 
-        write_whole(report, [render(found, held, notes).encode(errors="replace")])
+        write_file(report, [render(found, held, notes).encode(errors="replace")])
         typer.echo(f"Wrote {report}.", err=True)
 
 
 def _check_destination(report: Path) -> None:
-    """Before the long work. The ending keeps a slip of the hand from replacing a file of ratings."""
+    """Checked before the long work. Requiring .html keeps a mistyped name from replacing a file of ratings."""
     if report.suffix.lower() not in (".html", ".htm") or report.is_dir():
         raise Invalid(f"--report writes a web page, so it needs the name of a file that ends in .html, not {report}.")
     if not report.parent.is_dir():

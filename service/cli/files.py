@@ -60,11 +60,11 @@ def import_ratings(
     dry_run: DryRun = False,
 ) -> None:
     """Import ratings from a file: all of it, or nothing."""
-    _start_quickly()
+    _tune_for_import()
     from priorly.service.files import importing
-    from priorly.service.files.options import Options
+    from priorly.service.files.options import ImportOptions
 
-    options = Options(
+    options = ImportOptions(
         scale=scale,
         user=user,
         unrated=unrated,
@@ -109,11 +109,11 @@ def import_items(
     dry_run: DryRun = False,
 ) -> None:
     """Import items from a file: an id, a title, and every other column as a feature."""
-    _start_quickly()
+    _tune_for_import()
     from priorly.service.files import importing
-    from priorly.service.files.options import Options
+    from priorly.service.files.options import ImportOptions
 
-    options = Options(
+    options = ImportOptions(
         hide_missing=hide_missing,
         columns=columns,
         types=types,
@@ -147,8 +147,8 @@ def export(
         write_out(file, (exporting.export_items if items else exporting.export_ratings)(database, chosen))
 
 
-def _start_quickly() -> None:
-    """An import multiplies no matrices and makes few cycles: BLAS's threads and eager collection only cost time."""
+def _tune_for_import() -> None:
+    """An import needs neither BLAS's threads nor frequent garbage collection, and both cost time."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
 
@@ -166,7 +166,7 @@ def _counts(counts: "Stored") -> str:
 
 
 def _report(what: str, summary: "Imported", **skipped: int) -> None:
-    # The import is stored by now, so a terminal that lacks a letter must not make it look failed.
+    # The import is stored by now, so a character that the terminal cannot show must not raise an error.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     skipped |= {"repeated": summary.repeated, "bad": summary.bad}

@@ -11,15 +11,17 @@ from priorly.model.data.text import quoted
 from priorly.model.evaluation import Trial
 from priorly.service.cli.files import input_name, open_input
 from priorly.service.errors import Invalid, OutOfScale
-from priorly.service.files.faults import counted
+from priorly.service.files.bad_rows import counted
 from priorly.service.files.importing import read_ratings_file
-from priorly.service.files.options import Options
-from priorly.service.store.dataset import Corpus
+from priorly.service.files.options import ImportOptions
+from priorly.service.store.dataset import DatasetSnapshot
 
 
-def trial_from_file(corpus: Corpus, path: Path, options: Options, now: float) -> tuple[Trial, list[str]]:
+def trial_from_file(
+    snapshot: DatasetSnapshot, path: Path, options: ImportOptions, now: float
+) -> tuple[Trial, list[str]]:
     """The trial, and what a reader of its figures should know about the file."""
-    stored = corpus.dataset
+    stored = snapshot.dataset
     name = input_name(path)
     try:
         with open_input(path) as file:
@@ -34,24 +36,24 @@ def trial_from_file(corpus: Corpus, path: Path, options: Options, now: float) ->
     batch = read.ratings
     if not len(batch):
         raise Invalid(f"{name} has no ratings to score.")
-    users, items = _rows(batch.user_names, corpus.user_names), _rows(batch.item_names, corpus.item_names)
-    if (items >= len(corpus.item_names)).all():
+    users, items = _rows(batch.user_names, snapshot.user_names), _rows(batch.item_names, snapshot.item_names)
+    if (items >= len(snapshot.item_names)).all():
         raise Invalid(
             f"No item of {name} is stored, so there is nothing to predict from. Its ids look like "
-            f"{quoted(batch.item_names[0])}, and the stored ones like {quoted(corpus.item_names[0])}."
+            f"{quoted(batch.item_names[0])}, and the stored ones like {quoted(snapshot.item_names[0])}."
         )
     held = Ratings(users[batch.users], items[batch.items], batch.values, batch.times)
     held = held[winners(held.users.astype(np.int64) << 32 | held.items, held.times)]
-    unknown = held.items >= len(corpus.item_names)
+    unknown = held.items >= len(snapshot.item_names)
     trial = Trial.against(
         stored, Ratings(held.users, np.where(unknown, UNKNOWN_ITEM, held.items), held.values, held.times)
     )
     counts = {
         "Stored too, and so left out of what was learnt from": len(stored.ratings) - len(trial.known.ratings),
-        "By users who are not stored": int((held.users >= len(corpus.user_names)).sum()),
+        "By users who are not stored": int((held.users >= len(snapshot.user_names)).sum()),
         "Of items that are not stored": int(unknown.sum()),
         "Repeated, and scored once": len(batch) - len(held),
-        "Bad, and left out": read.faults.count,
+        "Bad, and left out": read.bad_rows.count,
     }
     return trial, [*read.notes, *(f"{what}: {counted(count, 'rating')}." for what, count in counts.items() if count)]
 

@@ -37,15 +37,15 @@ def _is_file(file: Path | None) -> TypeGuard[Path]:
 
 
 def write_out(file: Path | None, pieces: Iterable[bytes]) -> None:
-    """To the file or, if it is none or `-`, to standard output."""
+    """Write to the file or, if it is none or `-`, to standard output."""
     if _is_file(file):
-        write_whole(file, pieces)
+        write_file(file, pieces)
     else:
         sys.stdout.buffer.writelines(pieces)
         sys.stdout.buffer.flush()
 
 
-def write_whole(file: Path, pieces: Iterable[bytes]) -> None:
+def write_file(file: Path, pieces: Iterable[bytes]) -> None:
     """Write a file atomically, with gzip if its name ends in .gz. A device or a pipe is written to directly."""
     if file.exists() and not file.is_file():
         with file.open("wb") as device:

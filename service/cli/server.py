@@ -40,7 +40,7 @@ def address(listener: socket.socket) -> str:
 
 
 @contextmanager
-def _worker_beside(settings: Settings) -> Iterator[None]:
+def _running_worker(settings: Settings) -> Iterator[None]:
     stopping = threading.Event()
 
     def keep_running() -> None:
@@ -80,7 +80,7 @@ def run_server(settings: Settings, listener: socket.socket, *, processes: int, w
     )
     with ExitStack() as stack:
         if with_worker:
-            stack.enter_context(_worker_beside(settings))
+            stack.enter_context(_running_worker(settings))
         if processes == 1:
             uvicorn.Server(config).run([listener])
         else:

@@ -27,7 +27,7 @@ def train(
 
 def train_and_report(database: "Database", settings: "Settings", *, quick: bool) -> None:
     from priorly.service.store import models
-    from priorly.service.worker.now import train_now
+    from priorly.service.worker.foreground import train_now
 
     began = time.perf_counter()
     with progress_bar() as show:

@@ -1,4 +1,4 @@
-"""The routes that run the service."""
+"""The routes for administering the service."""
 
 import os
 import time
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias, Unpack
 
 from priorly.model.data.files import atomic_write
-from priorly.service.client.encoding import given, path
+from priorly.service.client.encoding import path, without_none
 from priorly.service.client.errors import BadInput, TrainingError
 from priorly.service.client.options import ItemFileOptions, RatingFileOptions
 from priorly.service.client.transport import Answer, Transport
@@ -52,7 +52,7 @@ class Admin:
             yield from page.users
 
     def set_scale(self, low: float, high: float) -> Scale:
-        return self._call(Scale, "PUT", "/v1/admin/scale", body=given({"low": low, "high": high}))
+        return self._call(Scale, "PUT", "/v1/admin/scale", body=without_none({"low": low, "high": high}))
 
     def set_filter_only(self, feature: str, filter_only: bool = True) -> Feature:
         """Keep the model from learning from a feature, such as a price, or let it again."""
@@ -60,12 +60,12 @@ class Admin:
 
     def set_feature_type(self, feature: str, type: str, *, date_format: str | None = None) -> Feature:
         """Make a feature a number, date, label, labels or text, and convert its stored values."""
-        body = given({"type": type, "date_format": date_format})
-        return self._call(Feature, "PATCH", path("/v1/admin/features/{}", feature), body=body, patient=True)
+        body = without_none({"type": type, "date_format": date_format})
+        return self._call(Feature, "PATCH", path("/v1/admin/features/{}", feature), body=body, wait_forever=True)
 
     def delete_feature(self, feature: str) -> None:
         """Remove a feature from every item."""
-        self._send("DELETE", path("/v1/admin/features/{}", feature), patient=True)
+        self._send("DELETE", path("/v1/admin/features/{}", feature), wait_forever=True)
 
     # Trainings and models
 
@@ -74,7 +74,7 @@ class Admin:
         return self.wait(self.start_training(quick=quick).id, timeout=timeout)
 
     def start_training(self, *, quick: bool = False) -> Training:
-        return self._call(Training, "POST", "/v1/admin/trainings", body={"quick": quick}, repeatable=False)
+        return self._call(Training, "POST", "/v1/admin/trainings", body={"quick": quick}, idempotent=False)
 
     def wait(self, training_id: int, *, timeout: float | None = 3600) -> Training:
         """Raises `TrainingError` unless it succeeds within `timeout` seconds. Giving up does not cancel it."""
@@ -101,19 +101,21 @@ class Admin:
 
     def roll_back(self, version: int | None = None) -> StoredModel:
         """Make a kept model live: unless given, the one before the live one."""
-        body = given({"version": version})
-        return self._call(StoredModel, "POST", "/v1/admin/rollback", body=body, repeatable=version is not None)
+        body = without_none({"version": version})
+        return self._call(StoredModel, "POST", "/v1/admin/rollback", body=body, idempotent=version is not None)
 
     # Keys
 
     def create_key(self, role: Role | str, name: str | None = None) -> NewKey:
-        return self._call(NewKey, "POST", "/v1/admin/keys", body=given({"role": role, "name": name}), repeatable=False)
+        return self._call(
+            NewKey, "POST", "/v1/admin/keys", body=without_none({"role": role, "name": name}), idempotent=False
+        )
 
     def api_keys(self) -> list[Key]:
         return self._call(Keys, "GET", "/v1/admin/keys").keys
 
     def revoke_key(self, key_id: int) -> None:
-        self._send("DELETE", path("/v1/admin/keys/{}", key_id), repeatable=False)
+        self._send("DELETE", path("/v1/admin/keys/{}", key_id), idempotent=False)
 
     # Files
 
@@ -138,7 +140,9 @@ class Admin:
             def content() -> bytes | IO[bytes]:
                 return file if isinstance(file, bytes) else opened.enter_context(Path(file).open("rb"))
 
-            return self._call(answer, "POST", f"/v1/admin/imports/{what}", query=query, content=content, patient=True)
+            return self._call(
+                answer, "POST", f"/v1/admin/imports/{what}", query=query, content=content, wait_forever=True
+            )
 
     def _export(self, what: str, file: Path, format: Format | str | None) -> None:
         """A download that breaks off leaves no half of a file, and an earlier one as it was."""

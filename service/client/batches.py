@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from priorly.service import limits
-from priorly.service.client.encoding import Row, plain
+from priorly.service.client.encoding import Row, to_json_types
 from priorly.service.client.errors import ApiError, BadInput, BatchError, ClientError
 from priorly.service.client.transport import Transport
 from priorly.service.schemas.base import Counts
@@ -17,18 +17,18 @@ from priorly.service.schemas.base import Counts
 C = TypeVar("C", bound=Counts)
 
 _PART_BYTES = limits.BODY_BYTES - 1_000
-"""The rest is for what surrounds the rows."""
+"""This leaves room in a request's body for the JSON around the rows."""
 
 
-class Part(NamedTuple):
+class BatchPart(NamedTuple):
     start: int
     rows: list[Any]
 
 
-def split(name: str, rows: Iterable[Row], schema: type[BaseModel]) -> list[Part]:
+def split(name: str, rows: Iterable[Row], schema: type[BaseModel]) -> list[BatchPart]:
     """Every row is checked before any is sent, so that a malformed one stores nothing."""
-    parts, size = [Part(0, [])], 0
-    for index, row in enumerate(map(plain, rows)):
+    parts, size = [BatchPart(0, [])], 0
+    for index, row in enumerate(map(to_json_types, rows)):
         try:
             schema.model_validate(row)
         except ValidationError as error:
@@ -37,7 +37,7 @@ def split(name: str, rows: Iterable[Row], schema: type[BaseModel]) -> list[Part]
             raise BadInput(f"{place}: {fault['msg'].removeprefix('Value error, ')}") from None
         length = len(json.dumps(row))
         if parts[-1].rows and (len(parts[-1].rows) == limits.BATCH or size + length > _PART_BYTES):
-            parts.append(Part(index, []))
+            parts.append(BatchPart(index, []))
             size = 0
         parts[-1].rows.append(row)
         size += length

@@ -7,10 +7,17 @@ from priorly.model.data.ids import Id
 from priorly.service import limits
 from priorly.service.client import batches
 from priorly.service.client.admin import Admin
-from priorly.service.client.encoding import Row, Time, given, path, plain
+from priorly.service.client.encoding import Row, Time, path, to_json_types, without_none
 from priorly.service.client.errors import ApiError, BadInput, Unreachable
-from priorly.service.client.options import AudienceOptions, ItemFields, ListOptions, Narrowing, Visitor, Where
-from priorly.service.client.transport import Transport, follow
+from priorly.service.client.options import (
+    FilterArguments,
+    ItemFields,
+    ListArguments,
+    RecommendArguments,
+    Visitor,
+    Where,
+)
+from priorly.service.client.transport import Transport, follow_cursor
 from priorly.service.schemas.admin import About, Health
 from priorly.service.schemas.base import Counts, EventCounts
 from priorly.service.schemas.items import Feature, Features, Item, ItemPage, NewItem
@@ -40,13 +47,13 @@ _ITEM = "/v1/items/{}"
 
 
 def _body(options: Mapping[str, Any], **more: Any) -> dict[str, Any]:
-    body = given({**options, **more})
+    body = without_none({**options, **more})
     if isinstance(ratings := body.get("ratings"), dict):
-        body["ratings"] = [{"item_id": plain(item), "rating": rating} for item, rating in ratings.items()]
+        body["ratings"] = [{"item_id": to_json_types(item), "rating": rating} for item, rating in ratings.items()]
     return body
 
 
-def _many(ids: Iterable[Id]) -> list[Id]:
+def _id_list(ids: Iterable[Id]) -> list[Id]:
     if isinstance(ids, str):
         raise BadInput(f"Give a list of ids, such as [{ids!r}].")
     return list(ids)
@@ -56,7 +63,7 @@ class Client:
     """One service, with one key. It keeps its connections open, and threads may share it.
 
     `timeout` is the seconds to wait for a connection or for more of an answer. `retries` is how often to try again
-    after a passing failure, where a repeat can do no harm.
+    after a transient failure, where a repeat can do no harm.
     """
 
     def __init__(self, url: str, key: str, *, timeout: float | None = 60, retries: int = 3) -> None:
@@ -92,23 +99,25 @@ class Client:
 
     # Lists and predictions
 
-    def recommend(self, user: Id | None = None, n: int = 10, **options: Unpack[AudienceOptions]) -> RecommendationPage:
+    def recommend(
+        self, user: Id | None = None, n: int = 10, **options: Unpack[RecommendArguments]
+    ) -> RecommendationPage:
         """The best `n` for a user, a visitor with `ratings`, or a `group`."""
         return self._call(RecommendationPage, "POST", "/v1/recommendations", body=_body(options, user_id=user, n=n))
 
     def recommendations(
-        self, user: Id | None = None, *, page_size: int = 100, **options: Unpack[AudienceOptions]
+        self, user: Id | None = None, *, page_size: int = 100, **options: Unpack[RecommendArguments]
     ) -> Iterator[Recommendation]:
         """The same list to its end, each item once, fetched as it is read."""
         body = _body(options, user_id=user, n=page_size)
-        for page in follow(
+        for page in follow_cursor(
             lambda cursor: self._call(RecommendationPage, "POST", "/v1/recommendations", body=body | {"cursor": cursor})
         ):
             yield from page.recommendations
 
-    def recommend_many(self, users: Iterable[Id], n: int = 10, **options: Unpack[ListOptions]) -> Iterator[UserList]:
+    def recommend_many(self, users: Iterable[Id], n: int = 10, **options: Unpack[ListArguments]) -> Iterator[UserList]:
         """A list for each of any number of users, in their order."""
-        ids, body = plain(_many(users)), _body(options, n=n)
+        ids, body = to_json_types(_id_list(users)), _body(options, n=n)
         size = max(min(limits.USERS_PER_CALL, limits.ENTRIES_PER_CALL // max(n, 1)), 1)
         for start in range(0, len(ids), size):
             with batches.numbered_from(start):
@@ -120,11 +129,11 @@ class Client:
         self, user: Id, items: Iterable[Id], *, at: Time | None = None, distribution: bool = False
     ) -> list[Prediction]:
         """A user's predicted rating of each of any number of items, in their order."""
-        pairs = ({"user_id": user, "item_id": item, "at": at} for item in _many(items))
+        pairs = ({"user_id": user, "item_id": item, "at": at} for item in _id_list(items))
         return self.predict_pairs(pairs, distribution=distribution)
 
     def predict_pairs(self, pairs: Iterable[Row], *, distribution: bool = False) -> list[Prediction]:
-        """The same for rows of `user_id`, `item_id` and perhaps `at`."""
+        """As `predict`, for rows of `user_id`, `item_id` and perhaps `at`."""
         predictions = []
         for part in batches.split("pairs", pairs, Pair):
             body = {"pairs": part.rows, "distribution": distribution}
@@ -142,11 +151,11 @@ class Client:
         route = path("/v1/users/{}/explanations/{}", user, item)
         return self._call(Explanation, "GET", route, query={"n": n, "at": at})
 
-    def similar(self, item: Id, n: int = 10, **options: Unpack[Narrowing]) -> list[SimilarItem]:
+    def similar(self, item: Id, n: int = 10, **options: Unpack[FilterArguments]) -> list[SimilarItem]:
         return self._call(SimilarItems, "GET", path("/v1/items/{}/similar", item), query={**options, "n": n}).items
 
     def questions(
-        self, user: Id | None = None, n: int = 10, *, ratings: Visitor | None = None, **options: Unpack[Narrowing]
+        self, user: Id | None = None, n: int = 10, *, ratings: Visitor | None = None, **options: Unpack[FilterArguments]
     ) -> list[Recommendation]:
         """What to ask a user, or a visitor with `ratings`, to rate next."""
         if user is None:
@@ -159,7 +168,7 @@ class Client:
 
     def rate(self, user: Id, item: Id, rating: float, rated_at: Time | None = None) -> StandingRating:
         """Store one rating, which counts on the next read."""
-        body = given({"rating": rating, "rated_at": rated_at})
+        body = without_none({"rating": rating, "rated_at": rated_at})
         return self._call(StandingRating, "PUT", path(_RATING, user, item), body=body)
 
     def add_ratings(self, ratings: Iterable[Row]) -> EventCounts:
@@ -193,7 +202,7 @@ class Client:
     def merge_user(self, user: Id, *, into: Id) -> EventCounts:
         """Move all that `user` has into another user, and erase `user`."""
         route = path("/v1/users/{}/merge", into)
-        return self._call(EventCounts, "POST", route, body={"from_user_id": plain(user)}, repeatable=False)
+        return self._call(EventCounts, "POST", route, body={"from_user_id": to_json_types(user)}, idempotent=False)
 
     def erase_user(self, user: Id) -> None:
         self._send("DELETE", path("/v1/users/{}", user))
@@ -205,16 +214,16 @@ class Client:
 
     def items(self, words: str = "", *, where: Where = (), hidden: bool | None = None) -> Iterator[Item]:
         """The items that have these words in their title or id, and pass `where`."""
-        for page in self._pages(ItemPage, "/v1/items", q=words, where=plain(where), hidden=hidden):
+        for page in self._pages(ItemPage, "/v1/items", q=words, where=to_json_types(where), hidden=hidden):
             yield from page.items
 
     def put_item(self, item: Id, **fields: Unpack[ItemFields]) -> Item:
         """Create an item, or replace its title and features."""
-        return self._call(Item, "PUT", path(_ITEM, item), body=plain(fields))
+        return self._call(Item, "PUT", path(_ITEM, item), body=to_json_types(fields))
 
     def update_item(self, item: Id, **fields: Unpack[ItemFields]) -> Item:
         """Create an item, or change only what is given. None removes a feature."""
-        return self._call(Item, "PATCH", path(_ITEM, item), body=plain(fields))
+        return self._call(Item, "PATCH", path(_ITEM, item), body=to_json_types(fields))
 
     def add_items(self, items: Iterable[Row]) -> Counts:
         """`update_item` for rows with an `item_id`, in parts as `add_ratings` does."""

@@ -14,12 +14,12 @@ Where = Iterable[str | Mapping[str, Any]]
 """Conditions that must all hold. Each is text such as `year>=1980`, or `{"any": [...]}`."""
 
 
-class Narrowing(TypedDict, total=False):
+class FilterArguments(TypedDict, total=False):
     where: Where
     exclude: Iterable[Id]
 
 
-class ListOptions(Narrowing, total=False):
+class ListArguments(FilterArguments, total=False):
     strategy: Strategy | str
     candidates: Iterable[Id] | None
     diversity: float
@@ -28,7 +28,7 @@ class ListOptions(Narrowing, total=False):
     at: Time | None
 
 
-class AudienceOptions(ListOptions, total=False):
+class RecommendArguments(ListArguments, total=False):
     """In place of a user: a visitor's `ratings`, or a `group` of users."""
 
     ratings: Visitor

@@ -19,7 +19,7 @@ Answer = TypeVar("Answer", bound=BaseModel)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 60
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
-_PASSING = (502, 503, 504)
+_TRANSIENT = (502, 503, 504)
 _OVERLOADED = "urn:priorly:overloaded"
 
 
@@ -54,13 +54,16 @@ class Transport:
 
     def pages(self, page: type[Answer], path: str, /, **query: Any) -> Iterator[Answer]:
         """Every page of a listing, each fetched when it is wanted."""
-        return follow(
+        return follow_cursor(
             lambda cursor: self.call(page, "GET", path, query={**query, "limit": limits.PAGE, "cursor": cursor})
         )
 
     @contextmanager
     def download(self, path: str, **query: Any) -> Iterator[Iterator[bytes]]:
-        with self._reaching(), closing(self.send("GET", path, query=query, patient=True, stream=True)) as response:
+        with (
+            self._raising_unreachable(),
+            closing(self.send("GET", path, query=query, wait_forever=True, stream=True)) as response,
+        ):
             yield response.iter_bytes()
 
     def send(
@@ -72,14 +75,14 @@ class Transport:
         query: Mapping[str, Any] | None = None,
         body: Mapping[str, Any] | None = None,
         content: Callable[[], Any] | None = None,
-        repeatable: bool = True,
-        patient: bool = False,
+        idempotent: bool = True,
+        wait_forever: bool = False,
         stream: bool = False,
         retries: int | None = None,
     ) -> httpx.Response:
-        """A successful answer. `content` gives a raw body anew for each try, and `patient` waits for long work.
+        """Returns a successful answer. `content` gives a raw body for each try; `wait_forever` lifts the timeout.
 
-        A request that is not `repeatable` is tried again only where the service cannot have acted on it.
+        A request that is not `idempotent` is tried again only where the service cannot have acted on it.
         """
         encoded = None if body is None else json.dumps(body, separators=(",", ":")).encode()
         attempt = 0
@@ -90,31 +93,31 @@ class Transport:
                 params=parameters(query or {}),
                 content=content() if content else encoded,
                 headers={"Content-Type": "application/octet-stream" if content else "application/json"},
-                timeout=httpx.Timeout(None if patient else self._timeout, connect=self._timeout),
+                timeout=httpx.Timeout(None if wait_forever else self._timeout, connect=self._timeout),
             )
             pause = min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE) * random.uniform(0.5, 1)
             is_last = attempt >= (self._retries if retries is None else retries)
-            with self._reaching():
+            with self._raising_unreachable():
                 try:
                     response = self._http.send(request, stream=stream)
                     if response.is_success:
                         return response
                     problem = _problem(response)
                 except httpx.TransportError as error:
-                    if is_last or not (repeatable or isinstance(error, _NEVER_SENT)):
+                    if is_last or not (idempotent or isinstance(error, _NEVER_SENT)):
                         raise
                 else:
                     asked = response.headers.get("Retry-After", "")
                     pause += int(asked) if asked.isdecimal() else 0
                     was_turned_away = problem.status == 429 or problem.type == _OVERLOADED
-                    is_safe = was_turned_away or (repeatable and problem.status in _PASSING)
+                    is_safe = was_turned_away or (idempotent and problem.status in _TRANSIENT)
                     if is_last or not is_safe or pause > 2 * _LONGEST_PAUSE:
                         raise ApiError(problem)
             time.sleep(pause)
             attempt += 1
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def _raising_unreachable(self) -> Iterator[None]:
         try:
             yield
         except httpx.RequestError as error:
@@ -122,7 +125,7 @@ class Transport:
             raise Unreachable(f"No whole answer came from {place}: {str(error) or type(error).__name__}") from error
 
 
-def follow(fetch: Callable[[str | None], Answer]) -> Iterator[Answer]:
+def follow_cursor(fetch: Callable[[str | None], Answer]) -> Iterator[Answer]:
     """Each page in turn, from a function of the cursor."""
     yield (page := fetch(None))
     while cursor := getattr(page, "next_cursor"):  # noqa: B009

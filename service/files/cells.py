@@ -1,4 +1,4 @@
-"""Text in a cell: how export keeps a spreadsheet from running or trimming it, and how import takes that back."""
+"""Text in a cell. Export escapes what a spreadsheet would run as a formula or trim, and import undoes that."""
 
 import re
 import unicodedata
@@ -7,22 +7,22 @@ from collections.abc import Collection
 from priorly.model.data.text import quoted
 
 MISSING = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<na>"})
-"""What stands for no number or no time, in lower case. An id or a label is never read this way."""
+"""The texts, in lower case, that mean a missing number or time. An id or a label is never read as missing."""
 
-# Apostrophes are passed over, so that text which only looks guarded is guarded too, and comes back as it was.
+# Leading apostrophes are skipped, so that text which already looks escaped is escaped again and imports unchanged.
 _FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
 _PADDED = re.compile(r"\A'*+(?:\s|\Z)|\s'*+\Z")
 _RETYPED = re.compile(r"\d+\.0|\d[.,]\d+[eE]\+\d+")
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 
 
-def guard(text: str) -> str:
+def escape_cell(text: str) -> str:
     if _PADDED.search(text):
         return f"'{text}'"
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def unguard(cell: str | None) -> str | None:
+def unescape_cell(cell: str | None) -> str | None:
     """A cell's text without stray spaces, or None if it is blank."""
     if not cell or not (text := cell.strip()):
         return None
@@ -36,8 +36,8 @@ def unguard(cell: str | None) -> str | None:
     return text
 
 
-def doubts(ids: Collection[str], role: str) -> list[str]:
-    """Ids are never changed, but some look as if another program had changed them."""
+def notes_on_ids(ids: Collection[str], role: str) -> list[str]:
+    """Warnings about ids that another program seems to have altered, such as 7.0. They are stored as they are."""
     notes = []
     if retyped := next(filter(_RETYPED.fullmatch, ids), None):
         notes.append(f"The {role} {quoted(retyped)} was kept as it is. Has another program made a number of this id?")
@@ -52,5 +52,5 @@ def is_missing(text: str | None) -> bool:
 
 
 def is_no_date(text: str) -> bool:
-    """Whether a cell stands for no date, also as MySQL writes that."""
+    """Whether a cell means that there is no date. MySQL writes 0000-00-00 for that."""
     return is_missing(text) or text.startswith("0000-00-00")

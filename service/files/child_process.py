@@ -1,4 +1,4 @@
-"""An import in a process of its own, so that it takes neither a server's interpreter lock nor its memory."""
+"""An import in a process of its own, so that it holds neither the server's GIL nor the server's memory."""
 
 import os
 import pickle
@@ -8,18 +8,18 @@ from collections.abc import Callable
 from typing import IO, TypeAlias, TypeVar
 
 from priorly.service.errors import PriorlyError, Unavailable
-from priorly.service.files.options import Options
+from priorly.service.files.options import ImportOptions
 from priorly.service.settings import load_settings
 from priorly.service.store.database import Database
 
 T = TypeVar("T")
-Importer: TypeAlias = Callable[[Database, IO[bytes], str, Options], T]
+Importer: TypeAlias = Callable[[Database, IO[bytes], str, ImportOptions], T]
 
 _JOB = "IMPORT_JOB"
 
 
-def import_apart(importer: Importer[T], file: IO[bytes], name: str, options: Options) -> T:
-    """The file is the child's standard input, so it needs no name, and no crash leaves it behind."""
+def import_in_child_process(importer: Importer[T], file: IO[bytes], name: str, options: ImportOptions) -> T:
+    """Run `importer` in a child. The file is its standard input, so it needs no path and no crash leaves it behind."""
     job = pickle.dumps((importer, name, options)).hex()
     command = [sys.executable, "-P", "-m", __name__]
     child = subprocess.run(command, stdin=file, stdout=subprocess.PIPE, env=os.environ | {_JOB: job})

@@ -13,15 +13,15 @@ from sqlalchemy import Connection
 
 from priorly.model.data import FeatureType, InteractionKind
 from priorly.model.data.features import Value
-from priorly.service.files.cells import guard, unguard
-from priorly.service.files.features import Column, split_type
-from priorly.service.files.layout import plain
-from priorly.service.files.options import Options
+from priorly.service.files.cells import escape_cell, unescape_cell
+from priorly.service.files.features import FeatureColumn, split_type
+from priorly.service.files.options import ImportOptions
+from priorly.service.files.usual_names import normalise_name
 from priorly.service.files.writers import csv_header, to_cell, write_parquet, write_table
 from priorly.service.schemas.files import Format
 from priorly.service.store import features, histories, items, users
 from priorly.service.store.database import Database
-from priorly.service.store.items import Item
+from priorly.service.store.items import ItemRow
 
 _ITEMS_AT_ONCE = 5_000
 _RATINGS = pl.Schema(
@@ -62,11 +62,11 @@ def export_ratings(database: Database, format: Format) -> Iterator[bytes]:
 
 
 def _rating_frames(connection: Connection, format: Format) -> Iterator[pl.DataFrame]:
-    """Each holds only ratings or only interactions, and is not empty."""
-    user_names, item_names = (_Names(names(connection), format) for names in (users.names, items.names))
+    """Each frame holds only ratings or only interactions, and is not empty."""
+    user_names, item_names = (_NameLookup(names(connection), format) for names in (users.names, items.names))
     kinds = {kind.value: kind.name.lower() for kind in InteractionKind}
-    for rated, touched in histories.scan(connection):
-        for rows in filter(len, (rated, touched)):
+    for rated, interacted in histories.scan(connection):
+        for rows in filter(len, (rated, interacted)):
             microseconds = pl.Series(np.round(rows["at"] * 1e6), nan_to_null=True).cast(pl.Int64)
             columns = {
                 "user_id": user_names.of(rows["user"]),
@@ -78,11 +78,11 @@ def _rating_frames(connection: Connection, format: Format) -> Iterator[pl.DataFr
             yield pl.DataFrame(columns).cast(_RATINGS)
 
 
-class _Names:
+class _NameLookup:
     def __init__(self, names: Mapping[int, str], format: Format) -> None:
         self._ids = np.array(sorted(names))
         texts = (names[id_] for id_ in self._ids.tolist())
-        self._texts = pl.Series(list(map(guard, texts) if format is Format.CSV else texts), dtype=pl.String)
+        self._texts = pl.Series(list(map(escape_cell, texts) if format is Format.CSV else texts), dtype=pl.String)
 
     def of(self, ids: NDArray[Any]) -> pl.Series:
         return self._texts.gather(np.searchsorted(self._ids, ids))
@@ -90,7 +90,7 @@ class _Names:
 
 def export_items(database: Database, format: Format) -> Iterator[bytes]:
     with database.snapshot() as connection:
-        kinds = {name: feature.kind for name, feature in features.known(connection).items() if feature.is_typed}
+        kinds = {name: feature.kind for name, feature in features.every(connection).items() if feature.is_typed}
         marked = _misread_without_type(connection, kinds, format)
         headers = {name: f"{name}:{kind}" if name in marked else name for name, kind in kinds.items()}
         if format is Format.JSONL:
@@ -118,23 +118,23 @@ def export_items(database: Database, format: Format) -> Iterator[bytes]:
         yield from write_table(frames, schema, format)
 
 
-def _item_batches(connection: Connection) -> Iterator[list[Item]]:
+def _item_batches(connection: Connection) -> Iterator[list[ItemRow]]:
     every = items.scan(connection)
     return iter(lambda: list(islice(every, _ITEMS_AT_ONCE)), [])
 
 
-def _json_line(item: Item, headers: Mapping[str, str]) -> bytes:
+def _json_line(item: ItemRow, headers: Mapping[str, str]) -> bytes:
     described = {headers[name]: value for name, value in sorted(item.features.items())}
     return to_json({"item_id": item.name, "title": item.title, "hidden": item.hidden, "features": described}) + b"\n"
 
 
 def _misread_without_type(connection: Connection, kinds: Mapping[str, FeatureType], format: Format) -> set[str]:
-    """The features whose header must state their type, as `size:label` does for 38 and 40. Found by reading them."""
+    """The features whose header must state its type, as `size:label` does for 38 and 40, or import would misread it."""
     marked = {name for name in kinds if split_type(name)[1] or name != name.strip()}
     if format is not Format.JSONL:
-        # Otherwise the first of `Size` and `size` to be stored would take the other's column.
-        spellings = Counter(map(plain, kinds))
-        marked |= {name for name in kinds if spellings[plain(name)] > 1}
+        # Import matches unmarked names whatever their case, so `Size` and `size` would become one feature.
+        spellings = Counter(map(normalise_name, kinds))
+        marked |= {name for name in kinds if spellings[normalise_name(name)] > 1}
     for batch in _item_batches(connection):
         columns: dict[str, list[Value]] = defaultdict(list)
         for item in batch:
@@ -142,8 +142,10 @@ def _misread_without_type(connection: Connection, kinds: Mapping[str, FeatureTyp
                 if name not in marked:
                     columns[name].append(value)
         for name, values in columns.items():
-            cells = [unguard(to_cell(value, format)) for value in values] if format is Format.CSV else values
-            column = Column(name, cells, None, Options(), typed=format is not Format.CSV, exact=format is Format.JSONL)
+            cells = [unescape_cell(to_cell(value, format)) for value in values] if format is Format.CSV else values
+            column = FeatureColumn(
+                name, cells, None, ImportOptions(), typed=format is not Format.CSV, exact=format is Format.JSONL
+            )
             try:
                 if column.kind is not kinds[name] or list(map(column.read, cells)) != values:
                     marked.add(name)

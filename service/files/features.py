@@ -1,4 +1,4 @@
-"""A column of an item file as a feature: its type is told from all its cells, and each is then read as that type."""
+"""A column of an item file as a feature: its type is inferred from all its cells, and each is read as that type."""
 
 import ast
 import math
@@ -16,18 +16,19 @@ from priorly.model.data.feature_dates import is_date
 from priorly.model.data.features import FeatureConverter, Value, int_if_whole, is_text
 from priorly.model.data.text import quoted
 from priorly.service import limits
-from priorly.service.files import known
 from priorly.service.files.cells import is_missing, is_no_date
-from priorly.service.files.formats.table import as_text
-from priorly.service.files.numbers import Numbers
-from priorly.service.files.options import Options
+from priorly.service.files.formats.reader import as_text
+from priorly.service.files.known_exports import NO_LABELS
+from priorly.service.files.numbers import NumberColumn
+from priorly.service.files.options import ImportOptions
+from priorly.service.files.usual_names import LIST_NAMES
 from priorly.service.schemas.values import check_feature
 
 _CODE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|sku|ean|upc|gtin|zip|isbn\d*)|code)$|[a-z]I[dD]$")
 _CODE = re.compile(r"0\d+|\d{16,}")
 _INTEGER = re.compile(r"-?[0-9]{1,99}")
 _MIDNIGHT = re.compile(r"[T ]00:00(?::00(?:\.0+)?)?(?:Z|\+00:00)?$")
-_NULLS = ("\\N", "NULL", "#N/A", known.NO_LABELS)
+_NULLS = ("\\N", "NULL", "#N/A", NO_LABELS)
 
 
 def split_type(header: str) -> tuple[str, FeatureType | None]:
@@ -36,8 +37,8 @@ def split_type(header: str) -> tuple[str, FeatureType | None]:
     return (name, FeatureType(kind)) if name and kind in tuple(FeatureType) else (header, None)
 
 
-class Column:
-    """`cells` are text if they come from a grid, and otherwise typed. None is a blank.
+class FeatureColumn:
+    """`cells` are `typed` if they come from JSON or Parquet, and otherwise text. None is a blank.
 
     `exact` cells are as export wrote them or as the API takes them: they are not tidied, and text is not retyped.
     """
@@ -47,7 +48,7 @@ class Column:
         name: str,
         cells: Sequence[Any],
         kind: FeatureType | None,
-        options: Options,
+        options: ImportOptions,
         *,
         typed: bool,
         exact: bool = False,
@@ -58,7 +59,7 @@ class Column:
         self._texts = list(dict.fromkeys(cell for cell in cells if type(cell) is str))
         self._values: dict[str, Value | None] = {}
         self._options, self._separator = options, separator
-        self._is_list_by_name = not exact and name.lower() in known.LIST_NAMES
+        self._is_list_by_name = not exact and name.lower() in LIST_NAMES
         has_bars = any("|" in text for text in self._texts)
         self._between = re.compile(r"[,;]" if self._is_list_by_name and not has_bars else r"\|")
         self._is_boolean = not typed and not exact and all(text.lower() in ("true", "false") for text in self._texts)
@@ -68,8 +69,8 @@ class Column:
         self._converter = FeatureConverter(name, self.kind)
 
     @cached_property
-    def numbers(self) -> Numbers:
-        return Numbers(self._texts, self._options, self._separator)
+    def numbers(self) -> NumberColumn:
+        return NumberColumn(self._texts, self._options, self._separator)
 
     def _infer(self, cells: Sequence[Any], has_bars: bool) -> FeatureType:
         if lists := [_labels(cell) for cell in cells if isinstance(cell, list)]:
@@ -100,7 +101,7 @@ class Column:
             return False
         texts = dict.fromkeys(as_text(cell) or "" for cell in cells)
         filled = [text for text in texts if self.exact or not is_no_date(text)]
-        # The first cells spare a column of something else the reading of all.
+        # If none of the first cells is a date, the rest need not be parsed.
         if not any(is_date(text) for text in filled[:20]):
             return False
         others = [text for text in filled if not is_date(text)]
@@ -109,7 +110,7 @@ class Column:
         return not others
 
     def read(self, cell: Any) -> Value | None:
-        """Raises ValueError. A date must have been respelled as ISO 8601 already."""
+        """A cell's value as it is stored, or a ValueError. A date must have been rewritten as ISO 8601 already."""
         if cell is None or (isinstance(cell, float) and math.isnan(cell)):
             return None
         if type(cell) is not str:
@@ -154,7 +155,7 @@ class Column:
 
 
 def _tidy(text: str) -> str:
-    """So that labels which look the same are the same."""
+    """Normalise accents and spaces, so that labels which look the same are equal."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
@@ -181,6 +182,6 @@ def _bracketed(text: str) -> list[Any] | None:
 
 
 def is_nested(cells: Sequence[Any]) -> bool:
-    """Whether a column holds objects, which are no feature."""
+    """Whether a column holds objects, which cannot be a feature."""
     parts = (part for cell in cells for part in (_labels(cell) if isinstance(cell, list) else [cell]))
     return any(isinstance(part, dict) for part in parts)

@@ -1,13 +1,13 @@
 """The limits on a file. docs/importing.md lists them for users."""
 
 FILE_BYTES = 8 * 2**30
-"""As it comes, and again after decompression."""
+"""The size of a file, both before and after decompression."""
 EXPANSION = 300
 """How many times its packed size a large file may unpack to. Tables shrink about tenfold, bombs a thousandfold."""
 DOCUMENT_BYTES = 256 * 2**20
-"""Of one JSON document, which is read whole. JSON Lines is streamed."""
+"""The size of one JSON document, which is read whole. JSON Lines is streamed."""
 WORKBOOK_BYTES = 2**30
-"""Of a workbook's XML."""
+"""The size of a workbook's unpacked XML."""
 LINE_LENGTH = 4 * 2**20
 COLUMNS = 5_000
 RATINGS = 100_000_000

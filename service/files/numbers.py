@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from priorly.model.data.text import quoted
-from priorly.service.files.options import Options
+from priorly.service.files.options import ImportOptions
 
 
 def _spelling(point: str, groups: str) -> re.Pattern[str]:
@@ -20,33 +20,35 @@ _PLAIN = re.compile(r"[0-9]{1,15}\.[0-9]{1,2}")
 _PARTS = re.compile(r"([+-]?)([$€£¥₹]?) ?([+-]?)([\d.,](?:[\d.,'’ eE+-]*[\d.])?)( ?[$€£¥₹%]| [A-Za-z]{1,4})?(-?)")
 
 
-class Reading(NamedTuple):
-    """What a text is worth with each decimal mark that it can have, and its currency or unit."""
+class ParsedNumber(NamedTuple):
+    """A text's value under each decimal mark (point or comma) that fits it, and its currency or unit."""
 
     values: dict[str, float]
     unit: str = ""
 
 
-def read(text: str) -> Reading:
+def read(text: str) -> ParsedNumber:
     if _PLAIN.fullmatch(text):
-        return Reading({"point": float(text)})
+        return ParsedNumber({"point": float(text)})
     text = unicodedata.normalize("NFKC", text).strip().replace("\u2212", "-")
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1]
     if len(text) > 60 or not (match := _PARTS.fullmatch(text)) or len(sign := match[1] + match[3] + match[6]) > 1:
-        return Reading({})
+        return ParsedNumber({})
     values = {
         mark: float(sign + re.sub(rf"[^\deE+\-{point}]", "", match[4]).replace(",", "."))
         for mark, (point, spelling) in _SPELLINGS.items()
         if spelling.fullmatch(match[4])
     }
-    return Reading(values, match[2] + (match[5] or "").strip())
+    return ParsedNumber(values, match[2] + (match[5] or "").strip())
 
 
-class Numbers:
-    """The distinct texts of one column. `grouped` is false where no number can reach a thousand."""
+class NumberColumn:
+    """Parses the texts of one column. `grouped` is false where numbers are too small for a thousands separator."""
 
-    def __init__(self, texts: Iterable[str], options: Options, separator: str | None, *, grouped: bool = True) -> None:
+    def __init__(
+        self, texts: Iterable[str], options: ImportOptions, separator: str | None, *, grouped: bool = True
+    ) -> None:
         self.options, self.grouped = options, grouped
         self.readings = {text: read(text) for text in texts}
         readable = [reading for reading in self.readings.values() if reading.values]

@@ -12,8 +12,8 @@ from priorly.service.store.state import check_scale
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    """Each as the user typed it. docs/importing.md describes them."""
+class ImportOptions:
+    """The options of an import, each as the user typed it. docs/importing.md describes them."""
 
     columns: str | None = None
     part: str | None = None
@@ -51,7 +51,7 @@ class Options:
             raise Invalid(f"{quoted(self.encoding)} is no encoding: try {self.flag('encoding', 'cp1250')}.") from None
 
     def flag(self, name: str, value: str | None = None) -> str:
-        """An option as a message names it."""
+        """An option as the user would write it, on the command line or in a query, for use in a message."""
         if not self.over_http:
             return f"--{name.replace('_', '-')} {value or ''}".rstrip()
         if isinstance(getattr(self, name), bool):

@@ -1,4 +1,4 @@
-"""From what was given to plain files: gzip is unpacked, and a zip is opened to the files in it."""
+"""Unpack the input into plain files: gzip is decompressed, and a zip yields the files in it."""
 
 import gzip
 import lzma
@@ -16,7 +16,7 @@ from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
-DAMAGE = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
+_DAMAGE_ERRORS = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
 
 _ALWAYS_UNPACKED = 64 * 2**20
 _NOT_DATA = {".md", ".html", ".pdf", ".jpg", ".jpeg", ".png", ".sh", ".pl", ".py"}
@@ -56,7 +56,7 @@ def check_size(name: str, size: int, *, packed: int | None = None, limit: int | 
 
 @contextmanager
 def open_sources(file: IO[bytes], name: str) -> Iterator[list[Source]]:
-    """Formats are told by content. What is unpacked goes to nameless temporary files, which outlive no process."""
+    """Compression is recognised by content. Unpacked data goes to temporary files that end with the process."""
     with ExitStack() as stack:
 
         def spool(stream: IO[bytes] | gzip.GzipFile, name: str, packed: int | None) -> IO[bytes]:
@@ -93,7 +93,7 @@ def open_sources(file: IO[bytes], name: str) -> Iterator[list[Source]]:
             else:
                 members = filter(_may_be_data, archive.infolist())
                 yield [Source(member.filename, partial(extract, archive, member), True) for member in members]
-        except DAMAGE as error:
+        except _DAMAGE_ERRORS as error:
             raise Invalid(f"{name} is damaged or cut short ({error}). Fetch or pack it again.") from None
 
 

@@ -23,10 +23,10 @@ from priorly.model.data.times import (
     read_time,
 )
 from priorly.service.errors import Invalid
+from priorly.service.files.bad_rows import BadRows
+from priorly.service.files.categorical import CategoryEncoder, concatenate_and_free
 from priorly.service.files.cells import is_missing
-from priorly.service.files.coded import Coder, joined
-from priorly.service.files.faults import Faults
-from priorly.service.files.options import Options
+from priorly.service.files.options import ImportOptions
 from priorly.service.limits import CLOCK_SKEW
 
 _ORDERS = tuple(DateOrder)
@@ -38,15 +38,15 @@ _EPOCH = "1970-01-01"
 _ZONED_PATTERN = re.compile(r"%[:#]*z|%[s+]|Z|UTC|GMT")
 
 
-class Times:
-    """Each cell is kept as the text of a date, and seconds to add to it. A bare number has no date."""
+class TimeColumn:
+    """Collects cells in chunks, each split into the text of a day and the seconds to add. A number has no day."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: ImportOptions) -> None:
         self.options, self.format = options, options.date_format
         self.pattern = self.format if self.format and "%" in self.format else None
         self.notes: list[str] = []
         self.ahead: Bools = np.zeros(0, bool)
-        self._dates, self._seconds = Coder(), list[Floats]()
+        self._dates, self._seconds = CategoryEncoder(), list[Floats]()
         self._has_zone: list[Bools] = []
         if self.format and not self.pattern and self.format not in (*_ORDERS, *_PER_SECOND, _SPREADSHEET):
             self.pattern = _as_pattern(self.format)
@@ -91,7 +91,7 @@ class Times:
         clocks = {clock: read_clock(clock) for clock in frame["clock"].drop_nulls().unique()}
         clock = pl.col("clock").replace_strict(clocks, default=None, return_dtype=pl.Float64).fill_nan(None)
         if self.pattern:
-            # A pattern for the date alone leaves the time of day to be read as usual. What fits neither has no seconds.
+            # A pattern for the date alone leaves the time of day to be read as usual. A text that fits neither stays null.
             days = _strptime(frame["day"].str.strip_chars(" ,"), self.pattern)
             frame = frame.with_columns(seconds=seconds.fill_null(clock + days))
             return frame.select(pl.when(seconds.is_null()).then(text).otherwise(pl.lit(_EPOCH))).to_series(), frame[
@@ -104,20 +104,20 @@ class Times:
         )
         return frame["date"], frame["seconds"]
 
-    def finish(self, wanted: Bools, faults: Faults, now: float) -> Floats:
-        """Epoch seconds, NaN where there is none. Only the `wanted` rows decide anything, or can be bad.
+    def finish(self, wanted: Bools, bad_rows: BadRows, now: float) -> Floats:
+        """Epoch seconds, NaN where there is none. Only `wanted` rows can be bad or decide the format.
 
         A time with no zone that lies ahead of `now` may be a local time east of UTC. Its row is marked in `ahead`, and
         is given the earliest time that it can mean.
         """
         codes, dates = self._dates.finish()
-        seconds = joined(self._seconds, np.float64)
+        seconds = concatenate_and_free(self._seconds, np.float64)
         has_date = np.array([date.isspace() or not is_missing(date) for date in dates], bool)[codes]
         is_number = np.array([not date for date in dates], bool)[codes] & ~np.isnan(seconds)
-        way_out = f"If the times are spelled in another way, describe it with {self.options.flag('date_format')}."
-        has_zone = joined(self._has_zone, np.bool_) | bool(_ZONED_PATTERN.search(self.pattern or ""))
+        advice = f"If the times are spelled in another way, describe it with {self.options.flag('date_format')}."
+        has_zone = concatenate_and_free(self._has_zone, np.bool_) | bool(_ZONED_PATTERN.search(self.pattern or ""))
         if (is_number & wanted).any():
-            has_zone |= self._convert_numbers(seconds, is_number & wanted, faults, way_out)
+            has_zone |= self._convert_numbers(seconds, is_number & wanted, bad_rows, advice)
         if has_date.any():
             readings = np.array([read_day(date) for date in dates])
             in_use = np.zeros(len(dates), bool)
@@ -125,18 +125,18 @@ class Times:
 
             def describe(code: int) -> str:
                 row = int(np.argmax((codes == code) & wanted))
-                return f"{quoted(dates[code].strip())} ({faults.table.unit} {faults.lines[row]})"
+                return f"{quoted(dates[code].strip())} ({bad_rows.table.unit} {bad_rows.lines[row]})"
 
             order = self._order(np.where(in_use[:, None], readings, np.nan), describe)
             np.add(seconds, seconds_in_order(readings, order)[codes], out=seconds, where=has_date)
             unread = wanted & has_date & np.isnan(seconds)
-            faults.add(unread, lambda row: f"the time {quoted(dates[codes[row]].strip())} cannot be read", way_out)
+            bad_rows.add(unread, lambda row: f"the time {quoted(dates[codes[row]].strip())} cannot be read", advice)
         seconds[~(has_date | is_number)] = np.nan
         impossible = wanted & ((seconds < EARLIEST) | (seconds > LATEST))
-        faults.add(impossible, lambda row: "the time is not between the years 1000 and 9999", way_out)
+        bad_rows.add(impossible, lambda row: "the time is not between the years 1000 and 9999", advice)
         future = wanted & (seconds > now + CLOCK_SKEW)
         self.ahead = ahead = future & ~has_zone & (seconds <= now + FURTHEST_ZONE + CLOCK_SKEW)
-        faults.add(future & ~ahead, lambda row: f"the time {format_time(seconds[row])} is in the future")
+        bad_rows.add(future & ~ahead, lambda row: f"the time {format_time(seconds[row])} is in the future")
         seconds[ahead] = np.floor(seconds[ahead]) - FURTHEST_ZONE - CLOCK_SKEW
         if count := int(ahead.sum()):
             self.notes.append(
@@ -157,12 +157,12 @@ class Times:
                 f"Say which with {flag('date_format', 'day-first')} or {flag('date_format', 'month-first')}."
             ) from None
 
-    def _convert_numbers(self, seconds: Floats, rows: Bools, faults: Faults, way_out: str) -> Bools:
-        """In place. Returns the rows that count from the epoch, and so are not local times."""
+    def _convert_numbers(self, seconds: Floats, rows: Bools, bad_rows: BadRows, advice: str) -> Bools:
+        """Convert numbers to epoch seconds in place. Returns the rows that were epoch times, and so are not local."""
         unit = self.format if self.format in (*_PER_SECOND, _SPREADSHEET) else self._unit(seconds, rows)
         odd, is_date = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
         if unit == _DIGITS:
-            is_date[rows] = _each(looks_like_date, seconds[rows])
+            is_date[rows] = _map_distinct(looks_like_date, seconds[rows])
             odd = rows & ~is_date
         elif unit != self.format and unit in _PER_SECOND:
             if unit == "seconds":
@@ -171,10 +171,10 @@ class Times:
             low = LARGEST_SECONDS * _PER_SECOND[unit] / 1e3 if unit != "seconds" else -np.inf
             odd = ((seconds < low) & (seconds != 0)) | (seconds >= LARGEST_SECONDS * _PER_SECOND[unit])
             odd &= rows & ~is_date
-        faults.add(
-            odd, lambda row: f"the time {seconds[row]:.16g} is not in {unit}, as most in its column are", way_out
+        bad_rows.add(
+            odd, lambda row: f"the time {seconds[row]:.16g} is not in {unit}, as most in its column are", advice
         )
-        _read_digits(seconds, is_date, faults, way_out)
+        _read_digits(seconds, is_date, bad_rows, advice)
         if unit == _SPREADSHEET:
             seconds[rows] = np.round((seconds[rows] - _SPREADSHEET_EPOCH) * DAY)
             self.notes.append("The times were read as a spreadsheet's day numbers.")
@@ -183,8 +183,8 @@ class Times:
         return rows & ~is_date & (unit in _PER_SECOND)
 
     def _unit(self, seconds: Floats, rows: Bools) -> str:
-        typical = _middle(seconds[rows & (seconds != 0)])
-        # As epoch times, day numbers and dates in digits would all lie in 1970 or centuries ahead.
+        typical = _sample_median(seconds[rows & (seconds != 0)])
+        # Day numbers and dates in digits stand out: read as epoch times, they would lie in 1970 or centuries ahead.
         if _SPREADSHEET_EPOCH <= typical < 3 * _SPREADSHEET_EPOCH:
             return _SPREADSHEET
         if not looks_like_date(typical):
@@ -199,13 +199,13 @@ class Times:
         )
 
 
-def _each(function: Callable[[float], float], numbers: Floats) -> Floats:
+def _map_distinct(function: Callable[[float], float], numbers: Floats) -> Floats:
     """The function's value for each number, worked out once for those that repeat."""
     distinct, places = np.unique(numbers, return_inverse=True)
     return np.array([function(number) for number in distinct.tolist()], np.float64)[places]
 
 
-def _read_digits(seconds: Floats, rows: Bools, faults: Faults, way_out: str) -> None:
+def _read_digits(seconds: Floats, rows: Bools, bad_rows: BadRows, advice: str) -> None:
     """Read, in place, the numbers that look like dates."""
     causes: dict[float, str] = {}
 
@@ -216,14 +216,14 @@ def _read_digits(seconds: Floats, rows: Bools, faults: Faults, way_out: str) -> 
             causes[number] = f"the time {number:.16g} {error}"
             return np.nan
 
-    converted = _each(read, seconds[rows])
+    converted = _map_distinct(read, seconds[rows])
     if causes:
-        faults.add(rows & np.isin(seconds, list(causes)), lambda row: causes[seconds[row]], way_out)
+        bad_rows.add(rows & np.isin(seconds, list(causes)), lambda row: causes[seconds[row]], advice)
     seconds[rows] = converted
 
 
-def _middle(numbers: Floats) -> float:
-    """The median of an even sample."""
+def _sample_median(numbers: Floats) -> float:
+    """The median of an evenly spaced sample."""
     sample = np.sort(numbers[:: len(numbers) // 10_000 + 1])
     return float(sample[len(sample) // 2]) if len(sample) else 0
 
@@ -236,7 +236,7 @@ def _strptime(texts: pl.Series, pattern: str) -> pl.Series:
 
 
 def _iso_pattern(texts: pl.Series) -> str | None:
-    """The pattern of the first text, if it is ISO 8601: a quick way through the rows that are like it."""
+    """The pattern of the first text, if it is ISO 8601. Polars parses all rows with that pattern quickly."""
     match = ISO_8601.fullmatch(next(iter(texts.drop_nulls().head(1)), ""))
     if not match or not match["seconds"]:
         return None

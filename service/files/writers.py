@@ -9,7 +9,7 @@ from polars.io.plugins import register_io_source
 from pydantic_core import to_json
 
 from priorly.model.data.features import Value
-from priorly.service.files.cells import guard
+from priorly.service.files.cells import escape_cell
 from priorly.service.schemas.files import Format
 
 
@@ -21,7 +21,7 @@ def to_cell(value: Value | None, format: Format) -> Any:
         is_plain = value and len(set(value)) == len(value) and not value[0].startswith("[")
         is_plain = is_plain and all(label and label == label.strip() and "|" not in label for label in value)
         value = "|".join(value) if is_plain else to_json(value).decode()
-    return guard(value) if isinstance(value, str) else repr(value)
+    return escape_cell(value) if isinstance(value, str) else repr(value)
 
 
 def write_table(frames: Iterable[pl.DataFrame], schema: pl.Schema, format: Format) -> Iterator[bytes]:
@@ -33,7 +33,7 @@ def write_table(frames: Iterable[pl.DataFrame], schema: pl.Schema, format: Forma
 
 
 def csv_header(schema: pl.Schema) -> bytes:
-    return pl.DataFrame(schema=list(map(guard, schema))).write_csv().encode()
+    return pl.DataFrame(schema=list(map(escape_cell, schema))).write_csv().encode()
 
 
 def write_parquet(frames: Iterable[pl.DataFrame], schema: pl.Schema) -> Iterator[bytes]:
@@ -43,7 +43,7 @@ def write_parquet(frames: Iterable[pl.DataFrame], schema: pl.Schema) -> Iterator
     def source(*_: object) -> Iterator[pl.DataFrame]:
         try:
             yield from frames
-        except Exception as error:  # Polars would hand it on as an error of its own.
+        except Exception as error:  # Polars would wrap it in an error of its own.
             failure.append(error)
 
     with tempfile.TemporaryFile() as file:

@@ -15,7 +15,7 @@ class Figure:
     format: str
     meaning: str
     distance: Callable[[float], float] | None = None
-    """How far a value is from the best that it could be; None where more is not better, nor less."""
+    """How far a value is from the ideal one. None for a figure in which no value is best."""
 
     def of(self, result: Result) -> float | None:
         value: float | None = getattr(result, self.field)

@@ -1,7 +1,7 @@
 """Items with neither a title nor a feature, which may be no more than a mistyped id.
 
-Such an item is confirmed, for good, once `USERS_NEEDED` users have picked it. Ratings and interactions have no index by
-item, so until then its picks are also kept in `first_picks`. A write of any other item does no work here.
+Such a "bare" item is confirmed, for good, once `USERS_NEEDED` users have picked it. Ratings and interactions have no
+index by item, so until then its picks are also kept in `first_picks`. A write of any other item does no work here.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,8 @@ from sqlalchemy import BigInteger, Connection, Integer, cast, delete, func, lite
 from priorly.model.data import Bools, Ints
 from priorly.service.store import state
 from priorly.service.store.database import before_commit
-from priorly.service.store.dialect import Query, among, dialect_of, listed, listing
+from priorly.service.store.dialect import Query, dialect_of
+from priorly.service.store.expressions import in_list, list_column, list_parameters
 from priorly.service.store.tables import DISMISSED, confirmed_items, first_picks, interactions, items, ratings
 
 USERS_NEEDED = 3
@@ -21,13 +22,13 @@ _CHUNK = 500_000
 
 _IS_BARE = (func.coalesce(items.c.title, "") == "") & (items.c.features == "{}")
 _IS_UNCONFIRMED = _IS_BARE & ~select(confirmed_items).where(confirmed_items.c.item == items.c.id).exists()
-_NAMED = select(items.c.name, items.c.id, _IS_UNCONFIRMED).where(among(items.c.name))
+_NAMED = select(items.c.name, items.c.id, _IS_UNCONFIRMED).where(in_list(items.c.name))
 _IS_PICK = interactions.c.kind != DISMISSED
 
 
 def look_up(connection: Connection, names: Sequence[str]) -> tuple[Ints, Bools]:
     """Each item's id, or 0 if it is not stored, and whether it is or would be bare and unconfirmed."""
-    found = {name: (id_, waits) for name, id_, waits in connection.execute(_NAMED, listing(names)).all()}
+    found = {name: (id_, waits) for name, id_, waits in connection.execute(_NAMED, list_parameters(names)).all()}
     ids, is_unconfirmed = np.array([found.get(name, (0, True)) for name in names], np.int32).reshape(-1, 2).T
     return ids, is_unconfirmed.astype(bool)
 
@@ -46,7 +47,7 @@ def count_picks(connection: Connection, item_ids: Ints, is_unconfirmed: Bools, i
     if not is_picked.any():
         return
     keys = (item_ids.astype(np.int64) << 32 | pickers)[(pickers > 0) & ~has_enough]
-    key = listed(BigInteger())
+    key = list_column(BigInteger())
     _add_picks(connection, select(cast(key // 2**32, Integer), cast(key % 2**32, Integer)).where(true()), keys)
     before_commit(connection, partial(_confirm, item_ids[is_picked & ~has_enough], item_ids[has_enough].tolist()))
 
@@ -70,8 +71,8 @@ def recount(connection: Connection, ids: Sequence[int]) -> None:
     if not ids:
         return
     picks = union(
-        select(ratings.c.item, ratings.c.user).where(among(ratings.c.item)),
-        select(interactions.c.item, interactions.c.user).where(among(interactions.c.item), _IS_PICK),
+        select(ratings.c.item, ratings.c.user).where(in_list(ratings.c.item)),
+        select(interactions.c.item, interactions.c.user).where(in_list(interactions.c.item), _IS_PICK),
     ).subquery()
     numbered = select(picks, func.row_number().over(partition_by=picks.c.item).label("place")).subquery()
     _add_picks(connection, select(numbered.c.item, numbered.c.user).where(numbered.c.place <= USERS_NEEDED), ids)
@@ -81,23 +82,23 @@ def recount(connection: Connection, ids: Sequence[int]) -> None:
 def _add_picks(connection: Connection, picks: Query, values: Sequence[int] | Ints) -> None:
     """`picks` needs a WHERE, without which SQLite cannot parse the ON CONFLICT that follows."""
     statement = dialect_of(connection).insert(first_picks).from_select(["item", "user"], picks)
-    connection.execute(statement.on_conflict_do_nothing(), listing(values))
+    connection.execute(statement.on_conflict_do_nothing(), list_parameters(values))
 
 
 def _confirm(counted: Sequence[int] | Ints, certain: list[int], connection: Connection) -> None:
     # Writers count one at a time, so that the later of two that pick an item together sees both picks.
     state.lock(connection)
-    enough = select(first_picks.c.item).where(among(first_picks.c.item)).group_by(first_picks.c.item)
-    if ids := [*certain, *connection.scalars(enough.having(func.count() >= USERS_NEEDED), listing(counted))]:
+    enough = select(first_picks.c.item).where(in_list(first_picks.c.item)).group_by(first_picks.c.item)
+    if ids := [*certain, *connection.scalars(enough.having(func.count() >= USERS_NEEDED), list_parameters(counted))]:
         revision = literal(state.raise_catalogue_revision(connection), BigInteger)
-        rows = select(listed(Integer()), revision).where(true())
+        rows = select(list_column(Integer()), revision).where(true())
         statement = dialect_of(connection).insert(confirmed_items).from_select(["item", "revision"], rows)
-        connection.execute(statement.on_conflict_do_nothing(), listing(ids))
-        connection.execute(delete(first_picks).where(among(first_picks.c.item)), listing(ids))
+        connection.execute(statement.on_conflict_do_nothing(), list_parameters(ids))
+        connection.execute(delete(first_picks).where(in_list(first_picks.c.item)), list_parameters(ids))
 
 
 def forget_picks(connection: Connection, *, user: int | None = None, item: int | None = None) -> None:
-    """Stop counting those picks of a user, an item or a pair whose ratings and interactions were deleted."""
+    """Remove the counted picks of a user, an item or a pair that no longer have a rating or an interaction."""
     statement = delete(first_picks)
     for column, id_ in ((first_picks.c.user, user), (first_picks.c.item, item)):
         if id_ is not None:

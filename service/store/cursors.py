@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, delete, insert, literal, select
 
 from priorly.service.errors import Expired
-from priorly.service.store.dialect import Now
+from priorly.service.store.expressions import Now
 from priorly.service.store.tables import cursor_users, cursors, users
 
-_ROOM = 2**30
-"""Bytes. Past this, the oldest cursors go early."""
+_MOST_BYTES = 2**30
+"""When the stored cursors take more than about this, the oldest are deleted before they expire."""
 
 
 def add(connection: Connection, content: bytes, user_ids: Sequence[int], lifetime: float) -> str:
-    """Store a cursor, which goes when any of its users is erased. Returns its token."""
+    """Store a cursor, which is deleted when any of its users is erased. Returns its token."""
     token = secrets.token_urlsafe(16)
     statement = insert(cursors).values(token=token, expires_at=Now() + lifetime, content=content)
     id_ = connection.execute(statement.returning(cursors.c.id)).scalar_one()
     owners = select(literal(id_), users.c.id).where(users.c.id.in_(user_ids)).with_for_update(read=True, key_share=True)
     connection.execute(insert(cursor_users).from_select(["cursor", "user"], owners))
-    connection.execute(delete(cursors).where(cursors.c.id <= id_ - _ROOM // max(len(content), 10_000)))
+    connection.execute(delete(cursors).where(cursors.c.id <= id_ - _MOST_BYTES // max(len(content), 10_000)))
     sweep(connection)
     return token
 

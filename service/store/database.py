@@ -70,7 +70,7 @@ class Database:
         self._writer = threading.Lock()
         self.erasures = 0
         """How many of this process's transactions have called `scrub_after_commit` and committed."""
-        # Connections that `ask` keeps out of the pool, whose bookkeeping costs more than its queries.
+        # Connections that `fetch_direct` keeps out of the pool, whose bookkeeping costs more than its queries.
         self._idle: list[Any] = []
         self._compile = cache(lambda query: query.compile(self._engine))
 
@@ -106,7 +106,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """Each statement sees all that was committed before it."""
+        """A connection on which each statement sees all that was committed before it."""
         try:
             with self._engine.connect() as connection:
                 yield connection
@@ -115,7 +115,7 @@ class Database:
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
-        """All statements see the same moment."""
+        """A connection on which all statements see the database as it was at one moment."""
         with self.reading() as connection:
             self.dialect.begin_snapshot(connection)
             yield connection
@@ -149,8 +149,8 @@ class Database:
                 stack.callback(self._writer.release)
             yield stack.enter_context(self.reading())
 
-    def ask(self, query: Query, parameters: Mapping[str, Any]) -> list[Any]:
-        """Run one of a fixed few queries straight on the driver, at a tenth of the cost. For every request's reads."""
+    def fetch_direct(self, query: Query, parameters: Mapping[str, Any]) -> list[Any]:
+        """Run a prebuilt query straight on the driver, at a tenth of the cost. It is for the reads of every request."""
         compiled = self._compile(query)
         values = compiled.params | parameters
         arguments = [values[name] for name in compiled.positiontup] if compiled.positional else values
@@ -166,7 +166,7 @@ class Database:
             except self._failures as error:
                 if held:
                     held.invalidate()
-                # An idle connection may only have outlived a restart of the database: try the next.
+                # An idle connection may be stale after a restart of the database, so try the next.
                 if is_new:
                     raise self._translate(error) from error
             else:

@@ -11,8 +11,8 @@ from priorly.service.store import features, histories, items, state, users
 
 
 @dataclass(frozen=True)
-class Corpus:
-    """A dataset, and who and what its rows are."""
+class DatasetSnapshot:
+    """The stored data at one moment: a dataset, and the users and items that its row numbers stand for."""
 
     dataset: Dataset
     user_names: list[str]
@@ -20,7 +20,7 @@ class Corpus:
     item_ids: Ints
     item_editions: Ints
     erasures: int
-    """The count of erasures and purges that came before it."""
+    """How many erasures and purges there had been when it was read."""
 
 
 def _rows_by_id(ids: list[int]) -> Ints:
@@ -29,32 +29,37 @@ def _rows_by_id(ids: list[int]) -> Ints:
     return rows
 
 
-def load(connection: Connection) -> Corpus:
-    """Read from a snapshot. Rows follow the names, so the same data gives the same model however it arrived."""
-    known = features.known(connection)
-    catalogue = sorted((item.name, item.id, item.edition, item.description(known)) for item in items.scan(connection))
+def load(connection: Connection) -> DatasetSnapshot:
+    """Read from a snapshot. Rows are sorted by name, so the same data gives the same model however it arrived."""
+    stored_features = features.every(connection)
+    catalogue = sorted(
+        (item.name, item.id, item.edition, item.description(stored_features)) for item in items.scan(connection)
+    )
     people = sorted((name, id_) for id_, name in users.names(connection).items())
     user_rows, item_rows = _rows_by_id([user[1] for user in people]), _rows_by_id([item[1] for item in catalogue])
 
     pieces = list(histories.scan(connection)) or [histories.NO_ACTIVITY]
     rated = np.concatenate([piece.ratings for piece in pieces])
-    touched = np.concatenate([piece.interactions for piece in pieces])
+    interacted = np.concatenate([piece.interactions for piece in pieces])
     del pieces
 
     def pairs(rows: NDArray[np.void]) -> Ints:
         return np.asarray(user_rows[rows["user"]].astype(np.int64) << 32 | item_rows[rows["item"]])
 
-    rated, touched = rated[np.argsort(pairs(rated))], touched[np.lexsort((touched["kind"], pairs(touched)))]
+    rated, interacted = rated[np.argsort(pairs(rated))], interacted[np.lexsort((interacted["kind"], pairs(interacted)))]
     dataset = Dataset(
         Ratings(user_rows[rated["user"]], item_rows[rated["item"]], rated["rating"].copy(), rated["at"].copy()),
         state.get_scale(connection),
         [item[3] for item in catalogue],
-        {name: feature.kind for name, feature in known.items() if not feature.filter_only}
+        {name: feature.kind for name, feature in stored_features.items() if not feature.filter_only}
         | {"title": FeatureType.TEXT},
         Interactions(
-            user_rows[touched["user"]], item_rows[touched["item"]], touched["kind"].copy(), touched["at"].copy()
+            user_rows[interacted["user"]],
+            item_rows[interacted["item"]],
+            interacted["kind"].copy(),
+            interacted["at"].copy(),
         ),
     )
     ids, editions = (np.array([item[field] for item in catalogue], np.int64) for field in (1, 2))
     user_names, item_names = [user[0] for user in people], [item[0] for item in catalogue]
-    return Corpus(dataset, user_names, item_names, ids, editions, state.erasures(connection))
+    return DatasetSnapshot(dataset, user_names, item_names, ids, editions, state.erasures(connection))

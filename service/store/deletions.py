@@ -1,4 +1,4 @@
-"""Records of what was deleted, which keep a late or repeated write from bringing it back: see `screening`.
+"""Records of deletions, which keep a late or repeated write from bringing data back: see `deletion_filter`.
 
 A record holds keyed hashes in place of the deleted ids. Whoever writes one holds the lock of its user or item.
 """
@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, true, update
 
-from priorly.service.store.dialect import Now, among, dialect_of, listing
+from priorly.service.store.dialect import dialect_of
+from priorly.service.store.expressions import Now, in_list, list_parameters
 from priorly.service.store.tables import deletions, items, state
 
 LIFETIME = 30 * 86_400
@@ -19,8 +20,8 @@ _TICK = 1e-5
 """Seconds: more than a time is rounded by when it is stored."""
 
 
-class Deletion(IntEnum):
-    """What a record is of. The numbers are stored, and a deleted interaction has the positive one of its kind."""
+class DeletionKind(IntEnum):
+    """What was deleted. These numbers are stored; a deleted interaction is stored as its own kind, above zero."""
 
     RATING = 0
     ERASURE = -1
@@ -29,7 +30,7 @@ class Deletion(IntEnum):
     HIDING = -4
 
 
-class Record(NamedTuple):
+class DeletionRecord(NamedTuple):
     """A row of the table `deletions`."""
 
     id: int
@@ -41,7 +42,7 @@ class Record(NamedTuple):
     target_name: str | None
 
 
-class Hasher(NamedTuple):
+class IdHasher(NamedTuple):
     """Turns ids into signed 64-bit hashes. A user and an item with the same id get different ones."""
 
     key: str
@@ -61,31 +62,32 @@ class Hasher(NamedTuple):
 
 
 # The subquery reads the clock once, so that an index can serve the comparison.
-_HOLDS = deletions.c.at > select(Now() - LIFETIME).scalar_subquery()
+_IN_FORCE = deletions.c.at > select(Now() - LIFETIME).scalar_subquery()
 _KEY = select(state.c.hash_key)
 _KEY_IF_ANY = _KEY.where(select(deletions.c.id).exists())
-_OF_SUBJECTS = select(deletions).where(among(deletions.c.subject), _HOLDS)
+_OF_SUBJECTS = select(deletions).where(in_list(deletions.c.subject), _IN_FORCE)
 
 
-def hasher_if_any(connection: Connection) -> Hasher | None:
-    """None if there is no record, and so nothing to hash for."""
+def hasher_if_any(connection: Connection) -> IdHasher | None:
+    """None if there is no record, so that a writer can skip the hashing."""
     key = connection.scalar(_KEY_IF_ANY)
-    return None if key is None else Hasher(key)
+    return None if key is None else IdHasher(key)
 
 
-def _hasher(connection: Connection) -> Hasher:
-    return Hasher(connection.execute(_KEY).scalar_one())
+def _hasher(connection: Connection) -> IdHasher:
+    return IdHasher(connection.execute(_KEY).scalar_one())
 
 
-def find(connection: Connection, subjects: Sequence[int]) -> list[Record]:
+def find(connection: Connection, subjects: Sequence[int]) -> list[DeletionRecord]:
     """The records of these hashes that have not expired."""
-    return [Record(*row) for row in connection.execute(_OF_SUBJECTS, listing(subjects)).all()]
+    return [DeletionRecord(*row) for row in connection.execute(_OF_SUBJECTS, list_parameters(subjects)).all()]
 
 
 def _add(connection: Connection, subject: int, kind: int, latest: float | None, *replaces: Any, **values: Any) -> None:
     """Add a record, and remove the subject's earlier ones that meet `replaces`, if that is given.
 
-    `latest` is the latest time of the deleted rows. A client's clock may run ahead, and its retry must still be late.
+    `latest` is the latest time of the deleted rows. The record is timed after it, since a client's clock may
+    run ahead and a retry of those rows must still be left out.
     """
     at = connection.execute(select(Now())).scalar_one()
     at = at if latest is None else max(at, latest + _TICK)
@@ -106,24 +108,24 @@ def record_erasure(connection: Connection, user: str, latest: float | None) -> N
     """Replaces the user's other records, and ends the forwarding of writes to them."""
     [subject] = _hasher(connection).users([user])
     connection.execute(update(deletions).where(deletions.c.target == subject).values(target=None, target_name=None))
-    _add(connection, subject, Deletion.ERASURE, latest, true())
+    _add(connection, subject, DeletionKind.ERASURE, latest, true())
 
 
 def record_merge(connection: Connection, source: str, target: str, latest: float | None, *, is_stored: bool) -> None:
-    """`is_stored` is whether the target is. If it is gone for a deletion of its own, its id is not written again."""
+    """`is_stored` says whether the target is stored. If it was itself erased or merged, its id is not kept."""
     subject, hashed = _hasher(connection).users([source, target])
     connection.execute(update(deletions).where(deletions.c.target == subject).values(target_name=None))
     is_gone = not is_stored and any(record.item is None for record in find(connection, [hashed]))
-    _add(connection, subject, Deletion.MERGE, latest, target=hashed, target_name=None if is_gone else target)
+    _add(connection, subject, DeletionKind.MERGE, latest, target=hashed, target_name=None if is_gone else target)
 
 
 def record_purge(connection: Connection, item: str, latest: float | None) -> None:
     [subject] = _hasher(connection).items([item])
-    _add(connection, subject, Deletion.PURGE, latest, true())
+    _add(connection, subject, DeletionKind.PURGE, latest, true())
 
 
 def record_hiding(connection: Connection, item: str) -> None:
-    """If the item is not stored, have it hidden when it comes."""
+    """If the item is not stored, record that it is to be hidden when it is created."""
     if connection.scalar(select(items.c.id).where(items.c.name == item)) is not None:
         return
     if not dialect_of(connection).one_writer:
@@ -132,7 +134,7 @@ def record_hiding(connection: Connection, item: str) -> None:
         if not connection.execute(delete(items).where(items.c.name == item, items.c.revision.is_(None))).rowcount:
             return
     [subject] = _hasher(connection).items([item])
-    _add(connection, subject, Deletion.HIDING, None, deletions.c.kind == int(Deletion.HIDING))
+    _add(connection, subject, DeletionKind.HIDING, None, deletions.c.kind == int(DeletionKind.HIDING))
 
 
 def apply_hidings(connection: Connection, created: Sequence[str]) -> None:
@@ -140,11 +142,13 @@ def apply_hidings(connection: Connection, created: Sequence[str]) -> None:
     if (hasher := hasher_if_any(connection)) is None:
         return
     names = dict(zip(hasher.items(created), created, strict=True))
-    if found := [record for record in find(connection, list(names)) if record.kind == Deletion.HIDING]:
-        hide = update(items).where(among(items.c.name)).values(hidden=True)
-        connection.execute(hide, listing([names[record.subject] for record in found]))
-        connection.execute(delete(deletions).where(among(deletions.c.id)), listing([record.id for record in found]))
+    if found := [record for record in find(connection, list(names)) if record.kind == DeletionKind.HIDING]:
+        hide = update(items).where(in_list(items.c.name)).values(hidden=True)
+        connection.execute(hide, list_parameters([names[record.subject] for record in found]))
+        connection.execute(
+            delete(deletions).where(in_list(deletions.c.id)), list_parameters([record.id for record in found])
+        )
 
 
 def sweep(connection: Connection) -> None:
-    connection.execute(delete(deletions).where(~_HOLDS))
+    connection.execute(delete(deletions).where(~_IN_FORCE))

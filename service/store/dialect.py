@@ -1,4 +1,4 @@
-"""Everything that differs between SQLite and PostgreSQL."""
+"""What SQLite and PostgreSQL do differently: connections, transactions, and bulk reads and writes."""
 
 import sqlite3
 import struct
@@ -11,59 +11,13 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic_core import to_json
-from sqlalchemy import URL, Connection, Double, Select, Table, Text, bindparam, cast, func, literal, select, text
-from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy import URL, Connection, Double, Select, Table, func, literal, select, text
 from sqlalchemy.sql.elements import ColumnElement
-from sqlalchemy.sql.functions import FunctionElement, GenericFunction
-from sqlalchemy.types import TypeEngine
+
+from priorly.service.store.expressions import list_parameters
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 Query: TypeAlias = Select[*tuple[Any, ...]]
-
-
-class Now(FunctionElement[float]):
-    """The database's clock, in epoch seconds."""
-
-    type = Double()
-    inherit_cache = True
-
-
-@compiles(Now, "sqlite")
-def _sqlite_now(*_: Any, **__: Any) -> str:
-    return "round((julianday('now') - 2440587.5) * 86400, 3)"
-
-
-@compiles(Now, "postgresql")
-def _postgres_now(*_: Any, **__: Any) -> str:
-    return "CAST(extract(epoch FROM clock_timestamp()) AS double precision)"
-
-
-class _Elements(GenericFunction[str]):
-    name = "json_each"
-    inherit_cache = True
-
-
-@compiles(_Elements, "postgresql")
-def _postgres_elements(element: _Elements, compiler: SQLCompiler, **options: Any) -> str:
-    # The limit cuts nothing. Without it the planner takes every list for 100 values, and scans a table for one user.
-    array = f"CAST({compiler.process(element.clauses, **options)} AS json)"
-    return f"(SELECT value FROM json_array_elements_text({array}) LIMIT json_array_length({array}))"
-
-
-def listed(type_: TypeEngine[Any]) -> ColumnElement[Any]:
-    """A column of the values that the statement is run with: see `listing`."""
-    return cast(_Elements(bindparam("listed", "[]", Text)).table_valued("value").c.value, type_)
-
-
-def among(column: ColumnElement[Any]) -> ColumnElement[bool]:
-    return column.in_(select(listed(column.type)))
-
-
-def listing(values: Sequence[str] | Sequence[int] | NDArray[Any]) -> dict[str, str]:
-    """The parameters for `listed`. As one JSON text there may be any number, and a statement can be built just once."""
-    return {"listed": to_json(values.tolist() if isinstance(values, np.ndarray) else values).decode()}
 
 
 class Dialect(Protocol):
@@ -128,7 +82,7 @@ class Sqlite:
 
     def prepare(self, connection: Connection) -> None:
         driver: Any = connection.connection.driver_connection
-        # Entering WAL mode ignores the busy timeout, so processes that start together must take turns by themselves.
+        # Entering WAL mode ignores the busy timeout, so processes that start together retry it here.
         for _ in range(200):
             try:
                 driver.execute("PRAGMA journal_mode=WAL").fetchall()
@@ -156,11 +110,11 @@ class Sqlite:
             driver.execute(f"PRAGMA {self._READERS_WAIT}")
 
     def copy_log(self, connection: Connection) -> None:
-        """Copy what can be copied from the write-ahead log to the database file. This holds nobody up."""
+        """Copy what can be copied from the write-ahead log to the database file. This blocks nobody."""
         connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()
 
     def empty_log(self, connection: Connection, *, wait: float) -> bool:
-        """Copy the rest, and truncate the log. False if it is still in use after `wait`, for which writers wait too."""
+        """Copy the rest, and truncate the log. False if it is still in use after `wait`. Writers wait meanwhile."""
         with self._waiting(connection, wait):
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
 
@@ -193,7 +147,7 @@ class Sqlite:
 
     def add_names(self, connection: Connection, table: Table, names: Sequence[str]) -> None:
         statement = f"INSERT OR IGNORE INTO {table.name} (name) SELECT value FROM json_each(:listed)"
-        connection.execute(text(statement), listing(names))
+        connection.execute(text(statement), list_parameters(names))
 
     def load(self, connection: Connection, table: Table, columns: Columns) -> None:
         # Many rows a statement is three times as fast as one. SQLite itself stores NaN as NULL.
@@ -269,7 +223,7 @@ class Postgres:
             )
             INSERT INTO {table.name} (id, name) SELECT id, name FROM numbered ORDER BY name COLLATE "C"
             ON CONFLICT DO NOTHING"""
-        connection.execute(text(statement), listing(names))
+        connection.execute(text(statement), list_parameters(names))
 
     @staticmethod
     def _record(layout: Sequence[tuple[str, str]]) -> np.dtype[np.void]:
@@ -294,7 +248,7 @@ class Postgres:
     @staticmethod
     @lru_cache
     def _packed(query: Query) -> Query:
-        """The server packs the rows into one value, since a message a row costs the client more than all else."""
+        """The server packs the rows into one value, since a message for each row would be the client's main cost."""
         fields: list[ColumnElement[Any]] = [
             func.float8send(func.coalesce(column, float("nan")))
             if isinstance(column.type, Double)

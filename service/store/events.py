@@ -14,25 +14,26 @@ from priorly.model.data.times import format_time
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid, OutOfScale
 from priorly.service.store import bare_items, items, state, users
-from priorly.service.store.dialect import dialect_of, listed, listing
-from priorly.service.store.screening import Screen, Screened
+from priorly.service.store.deletion_filter import DeletionFilter, FilteredBatch
+from priorly.service.store.dialect import dialect_of
+from priorly.service.store.expressions import list_column, list_parameters
 from priorly.service.store.tables import interactions, ratings
 
 _CHUNK = 100_000
 
-Advance: TypeAlias = Callable[[int], None]
-"""Told of each number of rows done."""
+RowsDone: TypeAlias = Callable[[int], None]
+"""Called with the number of rows in each chunk that is done."""
 
 
 class Origin(Enum):
-    """Where rows come from, which decides the deletions that hold against them."""
+    """Where rows come from, which decides the deletions that can keep them out."""
 
     CLIENT = auto()
-    """All do."""
+    """Every deletion counts."""
     MERGE = auto()
-    """Those of the user who gets the rows."""
+    """Only the deletions of the user who gets the rows count."""
     RESTORE = auto()
-    """None."""
+    """No deletion counts."""
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,8 @@ class Batch:
 
 
 @dataclass
-class Outcome:
-    """Counts of rows. `repeated` ones lost to another row of the same batch, and `deleted` ones to a deletion."""
+class EventWriteResult:
+    """Counts of rows. `repeated` ones gave way to another row of the batch, and `deleted` ones to a deletion."""
 
     created: int = 0
     updated: int = 0
@@ -73,7 +74,7 @@ class Outcome:
     repeated: int = 0
     deleted: int = 0
     users: Sequence[str] = ()
-    """Whom the other rows went to."""
+    """The users whose rows were applied. A merged user appears as the one that they became."""
     sample: list[int] = field(default_factory=list)
     """The first few rows that were created."""
 
@@ -102,11 +103,11 @@ def write_ratings(
     forced: Bools | None = None,
     current: Bools | None = None,
     origin: Origin = Origin.CLIENT,
-    advance: Advance | None = None,
-) -> Outcome:
+    advance: RowsDone | None = None,
+) -> EventWriteResult:
     """Store ratings, creating their users and items. `forced` rows win whatever the times: see `conflicts.winners`.
 
-    `current` rows came with no time and were given the present, so they follow every deletion.
+    `current` rows came with no time and were given the present, so they are later than every deletion.
     """
     check_ratings(batch.values, state.get_scale(connection))
     return _write(connection, ratings, batch, forced, current, origin, advance)
@@ -118,8 +119,8 @@ def write_interactions(
     *,
     current: Bools | None = None,
     origin: Origin = Origin.CLIENT,
-    advance: Advance | None = None,
-) -> Outcome:
+    advance: RowsDone | None = None,
+) -> EventWriteResult:
     """Store interactions. A pair keeps one of each kind, with its latest time."""
     return _write(connection, interactions, batch, None, current, origin, advance)
 
@@ -131,26 +132,28 @@ def _write(
     forced: Bools | None,
     current: Bools | None,
     origin: Origin,
-    advance: Advance | None,
-) -> Outcome:
+    advance: RowsDone | None,
+) -> EventWriteResult:
     if not len(batch):
-        return Outcome()
+        return EventWriteResult()
     _check_times(batch.times, state.now(connection))
     if origin is Origin.RESTORE:
-        screened, (user_ids, had_rows) = Screened(batch), users.lock(connection, batch.user_names)
+        filtered, (user_ids, had_rows) = FilteredBatch(batch), users.lock(connection, batch.user_names)
     else:
-        screen = Screen(batch, are_ratings=table is ratings, current=current, moved=origin is Origin.MERGE)
-        screened, user_ids, had_rows = screen.apply_and_lock(connection)
-    passed, outcome = screened.batch, Outcome()
-    if forced is not None and screened.forwarded is not None:
-        # A forwarded row is settled as the merge would have settled it.
-        forced = forced[screened.rows] & ~screened.forwarded
+        deletion_filter = DeletionFilter(
+            batch, are_ratings=table is ratings, current=current, moved=origin is Origin.MERGE
+        )
+        filtered, user_ids, had_rows = deletion_filter.apply_and_lock(connection)
+    passed, outcome = filtered.batch, EventWriteResult()
+    if forced is not None and filtered.forwarded is not None:
+        # A merged user's row is never forced: its time decides, as it would have in the merge.
+        forced = forced[filtered.rows] & ~filtered.forwarded
     if len(passed):
         item_ids = _ensure_items(connection, table, passed, user_ids)
         outcome = _store(connection, table, passed, user_ids, had_rows, item_ids, forced, advance)
     outcome.deleted, outcome.users = len(batch) - len(passed), passed.user_names
-    if screened.rows is not None:
-        outcome.sample = screened.rows[outcome.sample].tolist()
+    if filtered.rows is not None:
+        outcome.sample = filtered.rows[outcome.sample].tolist()
     if advance and outcome.deleted:
         advance(outcome.deleted)
     return outcome
@@ -177,18 +180,18 @@ def _store(
     had_rows: Bools,
     item_ids: Ints,
     forced: Bools | None,
-    advance: Advance | None,
-) -> Outcome:
-    """Settle the rows with the stored ones, and write what changed."""
-    outcome = Outcome()
+    advance: RowsDone | None,
+) -> EventWriteResult:
+    """Resolve the rows' conflicts with the stored ones, and write what changed."""
+    outcome = EventWriteResult()
     keys = _keys(table, user_ids[batch.users], item_ids[batch.items], batch.values)
     changed_users = []
     for rows in _in_key_order(keys):
         asked = np.unique(keys[rows][had_rows[batch.users[rows]]])
-        stored = dialect_of(connection).dump(connection, _SELECT[table], listing(asked))
+        stored = dialect_of(connection).dump(connection, _SELECT[table], list_parameters(asked))
         stored_values = stored[_value_column(table)]
         stored_keys = _keys(table, stored["user"], stored["item"], stored_values)
-        # The stored rows go first, as the earlier writes. Times keep what ISO 8601 can give back: microseconds.
+        # The stored rows go first, as the earlier writes. Times are rounded to microseconds, as in an export.
         all_keys = np.concatenate([stored_keys, keys[rows]])
         values = np.concatenate([stored_values, batch.values[rows]])
         times = np.concatenate([stored["at"], np.round(batch.times[rows] * 1e6) / 1e6])
@@ -203,7 +206,7 @@ def _store(
         is_changed = ~is_new & ~(same_time & (values[standing] == values[before]))
 
         if is_changed.any():
-            connection.execute(_DELETE[table], listing(all_keys[standing[is_changed]]))
+            connection.execute(_DELETE[table], list_parameters(all_keys[standing[is_changed]]))
         written = standing[is_new | is_changed]
         columns = {"user": all_keys[written] >> 32, "item": all_keys[written] >> 2 & _ITEM_MASK}
         columns |= {_value_column(table): values[written], "at": times[written]}
@@ -236,7 +239,7 @@ def _keys(table: Table, user_ids: Ints, item_ids: Ints, values: Floats) -> Ints:
 
 
 def _has_key(table: Table) -> ColumnElement[bool]:
-    key = listed(BigInteger())
+    key = list_column(BigInteger())
     parts: list[ColumnElement[Any]] = [key // 2**32, key // 4 % (_ITEM_MASK + 1), key % 4]
     columns = list(table.primary_key)
     return tuple_(*columns).in_(select(*(cast(part, Integer) for part in parts[: len(columns)])))

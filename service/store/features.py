@@ -26,7 +26,7 @@ class TypedBy(StrEnum):
     """An admin or an import stated it, so it never changes by itself."""
 
 
-class Feature(NamedTuple):
+class FeatureRow(NamedTuple):
     kind: FeatureType = FeatureType.LABEL
     filter_only: bool = False
     typed_by: TypedBy = TypedBy.NOTHING
@@ -45,14 +45,15 @@ def how_to_retype(name: str, type_: str = "...") -> str:
     return f'PATCH /v1/admin/features/{quote(name, safe="")} {{"type": {type_}}}'
 
 
-def known(connection: Connection) -> dict[str, Feature]:
+def every(connection: Connection) -> dict[str, FeatureRow]:
     rows = sorted(map(tuple, connection.execute(select(features)).all()))
     return {
-        name: Feature(FeatureType(kind), filter_only, TypedBy(typed_by)) for name, kind, filter_only, typed_by in rows
+        name: FeatureRow(FeatureType(kind), filter_only, TypedBy(typed_by))
+        for name, kind, filter_only, typed_by in rows
     }
 
 
-def declare(connection: Connection, kinds: Mapping[str, FeatureType]) -> dict[str, Feature]:
+def declare(connection: Connection, kinds: Mapping[str, FeatureType]) -> dict[str, FeatureRow]:
     """Type the features that have no type yet. Returns all that are known: another writer may have typed one first."""
     insert = dialect_of(connection).insert(features)
     statement = insert.on_conflict_do_update(
@@ -63,11 +64,11 @@ def declare(connection: Connection, kinds: Mapping[str, FeatureType]) -> dict[st
     rows = [{"name": name, "kind": kinds[name].value, "typed_by": TypedBy.VALUES.value} for name in sorted(kinds)]
     connection.execute(statement, rows)
     state.catalogue_changed(connection)
-    return _counted(connection)
+    return _check_count(connection)
 
 
-def _counted(connection: Connection) -> dict[str, Feature]:
-    if len(declared := known(connection)) > limits.FEATURE_NAMES:
+def _check_count(connection: Connection) -> dict[str, FeatureRow]:
+    if len(declared := every(connection)) > limits.FEATURE_NAMES:
         raise Invalid(
             f"A catalogue has at most {limits.FEATURE_NAMES:,} feature names. "
             "Put tags in one list of labels, not in a feature each."
@@ -75,12 +76,12 @@ def _counted(connection: Connection) -> dict[str, Feature]:
     return declared
 
 
-def put(connection: Connection, name: str, feature: Feature) -> None:
+def put(connection: Connection, name: str, feature: FeatureRow) -> None:
     """Create or replace a feature. Its values are the caller's to convert."""
     row = {"kind": feature.kind.value, "filter_only": feature.filter_only, "typed_by": feature.typed_by.value}
     insert = dialect_of(connection).insert(features).values(name=name, **row)
     connection.execute(insert.on_conflict_do_update(index_elements=[features.c.name], set_=row))
-    _counted(connection)
+    _check_count(connection)
     state.catalogue_changed(connection)
 
 
@@ -89,8 +90,8 @@ def holds_the_same(kind: FeatureType, other: FeatureType) -> bool:
     return kind is other or {kind, other} == {FeatureType.LABEL, FeatureType.TEXT}
 
 
-def adjust(connection: Connection, name: str, before: Feature, after: Feature) -> None:
-    """Give a feature a type that holds the same values. A guess never overrules what another writer has chosen."""
+def adjust(connection: Connection, name: str, before: FeatureRow, after: FeatureRow) -> None:
+    """Give a feature a type that holds the same values. An inferred type never replaces a stated one."""
     statement = update(features).where(features.c.name == name)
     if after.typed_by is not TypedBy.CHOICE:
         statement = statement.where(features.c.typed_by != TypedBy.CHOICE.value)

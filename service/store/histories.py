@@ -1,4 +1,4 @@
-"""Read what users have done, take single ratings back, and merge users."""
+"""Read what users have done, delete single ratings or interactions, and merge users."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,16 +12,17 @@ from priorly.service.errors import Invalid, NotFound
 from priorly.service.store import bare_items, deletions, events, users
 from priorly.service.store import tables as t
 from priorly.service.store.database import Database
-from priorly.service.store.deletions import Deletion
-from priorly.service.store.dialect import Query, among, dialect_of, listing
+from priorly.service.store.deletions import DeletionKind
+from priorly.service.store.dialect import Query, dialect_of
 from priorly.service.store.events import Batch
+from priorly.service.store.expressions import in_list, list_parameters
 from priorly.service.store.state import UserStamp
 from priorly.service.store.tables import interactions, ratings
 
 _ROWS_AT_ONCE = 200_000
 
 
-class Entry(NamedTuple):
+class EventRow(NamedTuple):
     """A rating, or an interaction with its kind as the value."""
 
     item_id: int
@@ -40,7 +41,7 @@ class Activity(NamedTuple):
 
 _OF_USERS = {
     table: (
-        select(table).where(among(table.c.user)).order_by(*table.primary_key),
+        select(table).where(in_list(table.c.user)).order_by(*table.primary_key),
         np.dtype([("user", "i4"), ("item", "i4"), (name, code), ("at", "f8")]),
     )
     for table, name, code in ((ratings, "rating", "f8"), (interactions, "kind", "i4"))
@@ -52,11 +53,11 @@ NO_ACTIVITY = Activity(*(np.empty(0, dtype) for _, dtype in _OF_USERS.values()))
 
 
 def activity(database: Database, stamps: Sequence[UserStamp]) -> Activity:
-    """All that some users have done. Those whose stamp counts no rows of a kind are not asked about."""
+    """All that some users have done. A table is not queried for users whose stamp shows no rows in it."""
     parts = []
     for table, (query, dtype) in _OF_USERS.items():
         ids = [stamp.id for stamp in stamps if getattr(stamp, table.name)]
-        parts.append(np.array(database.ask(query, listing(ids)) if ids else [], dtype))
+        parts.append(np.array(database.fetch_direct(query, list_parameters(ids)) if ids else [], dtype))
     return Activity(*parts)
 
 
@@ -88,32 +89,32 @@ _RATINGS, _INTERACTIONS = _entries(ratings), _entries(interactions)
 _RATING = _RATINGS.where(t.items.c.name == bindparam("item"))
 
 
-def ratings_page(connection: Connection, user: str, *, after: int, limit: int) -> list[Entry]:
+def ratings_page(connection: Connection, user: str, *, after: int, limit: int) -> list[EventRow]:
     query = _RATINGS.where(ratings.c.item > after)
-    return [Entry(*row) for row in connection.execute(query.limit(limit), {"user": user})]
+    return [EventRow(*row) for row in connection.execute(query.limit(limit), {"user": user})]
 
 
-def interactions_page(connection: Connection, user: str, *, after: tuple[int, int], limit: int) -> list[Entry]:
+def interactions_page(connection: Connection, user: str, *, after: tuple[int, int], limit: int) -> list[EventRow]:
     query = _INTERACTIONS.where(tuple_(interactions.c.item, interactions.c.kind) > after)
-    return [Entry(*row) for row in connection.execute(query.limit(limit), {"user": user})]
+    return [EventRow(*row) for row in connection.execute(query.limit(limit), {"user": user})]
 
 
-def find_rating(connection: Connection, user: str, item: str) -> Entry | None:
+def find_rating(connection: Connection, user: str, item: str) -> EventRow | None:
     row = connection.execute(_RATING, {"user": user, "item": item}).first()
-    return None if row is None else Entry(*row)
+    return None if row is None else EventRow(*row)
 
 
-def get_rating(connection: Connection, user: str, item: str) -> Entry:
+def get_rating(connection: Connection, user: str, item: str) -> EventRow:
     if (entry := find_rating(connection, user, item)) is None:
         raise NotFound(f"User {user!r} has not rated item {item!r}.")
     return entry
 
 
 def _delete(connection: Connection, table: Table, user: str, item: str, kinds: list[int]) -> None:
-    """The deletion is recorded even if there is no such row, since it may have overtaken the write."""
-    kind = interactions.c.kind if table is interactions else literal(int(Deletion.RATING))
+    """The deletion is recorded even if there is no such row, since it may have arrived before the write."""
+    kind = interactions.c.kind if table is interactions else literal(int(DeletionKind.RATING))
     times: dict[int, float | None] = dict.fromkeys(kinds)
-    with users.holding(connection, [user]) as stored:
+    with users.locked(connection, [user]) as stored:
         if stamp := stored.get(user):
             item_id = select(t.items.c.id).where(t.items.c.name == item).scalar_subquery()
             statement = delete(table).where(table.c.user == stamp.id, table.c.item == item_id, kind.in_(kinds))
@@ -125,27 +126,27 @@ def _delete(connection: Connection, table: Table, user: str, item: str, kinds: l
 
 
 def delete_rating(connection: Connection, user: str, item: str) -> None:
-    _delete(connection, ratings, user, item, [int(Deletion.RATING)])
+    _delete(connection, ratings, user, item, [int(DeletionKind.RATING)])
 
 
 def delete_interactions(connection: Connection, user: str, item: str, kinds: Sequence[InteractionKind]) -> None:
     _delete(connection, interactions, user, item, [int(kind) for kind in kinds])
 
 
-def merge(connection: Connection, source: str, target: str) -> events.Outcome:
+def merge(connection: Connection, source: str, target: str) -> events.EventWriteResult:
     """Move all that `source` did to `target`, as the later write, and remove `source`. Counts the ratings.
 
     Writes for `source` that are timed before now, and still to come, will go to `target` too.
     """
     if source == target:
         raise Invalid("A user cannot be merged into themselves.")
-    with users.holding(connection, [source, target]) as stored:
-        rated, touched = (
+    with users.locked(connection, [source, target]) as stored:
+        rated, interacted = (
             Batch.of([(target, row[1], row[3], row[4]) for row in connection.execute(query, {"user": source})])
             for query in (_RATINGS, _INTERACTIONS)
         )
         outcome = events.write_ratings(connection, rated, origin=events.Origin.MERGE)
-        also = events.write_interactions(connection, touched, origin=events.Origin.MERGE)
+        also = events.write_interactions(connection, interacted, origin=events.Origin.MERGE)
         is_stored = target in stored or bool(outcome.users or also.users)
         latest = users.latest_time(connection, stored.get(source))
         deletions.record_merge(connection, source, target, latest, is_stored=is_stored)

@@ -26,8 +26,9 @@ from priorly.service.errors import Fault, Invalid
 from priorly.service.store import bare_items, deletions, features, state, users
 from priorly.service.store import tables as t
 from priorly.service.store.database import scrub_after_commit
-from priorly.service.store.dialect import among, dialect_of, listing
-from priorly.service.store.features import Feature, TypedBy
+from priorly.service.store.dialect import dialect_of
+from priorly.service.store.expressions import in_list, list_parameters
+from priorly.service.store.features import FeatureRow, TypedBy
 from priorly.service.store.tables import items
 
 _CHUNK = 20_000
@@ -36,10 +37,12 @@ _SAMPLE = 1_000
 
 
 class Keep(Enum):
+    """Marks a title that a change does not set, since None would remove it."""
+
     TITLE = "keep the title"
 
 
-class Item(NamedTuple):
+class ItemRow(NamedTuple):
     id: int
     name: str
     title: str | None
@@ -52,15 +55,15 @@ class Item(NamedTuple):
     def is_bare(self) -> bool:
         return not (self.title or self.features)
 
-    def description(self, known: Mapping[str, Feature]) -> dict[str, Value]:
+    def description(self, stored_features: Mapping[str, FeatureRow]) -> dict[str, Value]:
         """What the model learns from."""
-        learnt = {name: value for name, value in self.features.items() if not known[name].filter_only}
+        learnt = {name: value for name, value in self.features.items() if not stored_features[name].filter_only}
         return learnt | {"title": self.title} if self.title else learnt
 
 
 @dataclass(frozen=True)
 class Change:
-    """What to store for an item, with its parts checked by `values`. A feature that is None is removed."""
+    """What to store for an item, already checked by `schemas.values`. A feature that is None is removed."""
 
     name: str
     title: str | Literal[Keep.TITLE] | None = Keep.TITLE
@@ -69,40 +72,40 @@ class Change:
 
 
 @dataclass
-class Outcome:
+class ItemWriteResult:
     created: int = 0
     updated: int = 0
     unchanged: int = 0
 
 
-_ITEM = select(*(items.c[name] for name in Item._fields))
-_NAMED = _ITEM.where(among(items.c.name))
+_ITEM = select(*(items.c[name] for name in ItemRow._fields))
+_NAMED = _ITEM.where(in_list(items.c.name))
 _LOCK = _NAMED.order_by(items.c.id).with_for_update(key_share=True)
-_NUMBERED = _ITEM.where(among(items.c.id)).order_by(items.c.id)
-_IDS = select(items.c.name, items.c.id).where(among(items.c.name))
+_NUMBERED = _ITEM.where(in_list(items.c.id)).order_by(items.c.id)
+_IDS = select(items.c.name, items.c.id).where(in_list(items.c.name))
 
 
-def _item(row: Any) -> Item:
-    return Item(row[0], row[1], row[2], from_json(row[3]), *row[4:])
+def _item(row: Any) -> ItemRow:
+    return ItemRow(row[0], row[1], row[2], from_json(row[3]), *row[4:])
 
 
-def find(connection: Connection, names: Sequence[str], *, lock: bool = False) -> dict[str, Item]:
-    rows = connection.execute(_LOCK if lock else _NAMED, listing(names))
+def find(connection: Connection, names: Sequence[str], *, lock: bool = False) -> dict[str, ItemRow]:
+    rows = connection.execute(_LOCK if lock else _NAMED, list_parameters(names))
     return {row[1]: _item(row) for row in rows.all()}
 
 
-def scan(connection: Connection) -> Iterator[Item]:
+def scan(connection: Connection) -> Iterator[ItemRow]:
     """Every item, in the order of creation, in bounded memory."""
     return _scan(connection, items.c.name.is_not(None), _CHUNK)
 
 
-def having(connection: Connection, feature: str, chunk: int = _CHUNK) -> Iterator[Item]:
-    """The same, of the items that have a feature."""
+def having(connection: Connection, feature: str, chunk: int = _CHUNK) -> Iterator[ItemRow]:
+    """As `scan`, but only the items that have a feature."""
     mentions = items.c.features.contains(to_json(feature).decode(), autoescape=True)
     return (item for item in _scan(connection, mentions, chunk) if feature in item.features)
 
 
-def _scan(connection: Connection, condition: ColumnElement[bool], chunk: int) -> Iterator[Item]:
+def _scan(connection: Connection, condition: ColumnElement[bool], chunk: int) -> Iterator[ItemRow]:
     query = _ITEM.where(condition).order_by(items.c.id)
     after = 0
     while rows := connection.execute(query.where(items.c.id > after).limit(chunk)).all():
@@ -110,9 +113,9 @@ def _scan(connection: Connection, condition: ColumnElement[bool], chunk: int) ->
         after = rows[-1][0]
 
 
-def with_ids(connection: Connection, ids: Sequence[int] | Ints) -> Iterator[Item]:
+def with_ids(connection: Connection, ids: Sequence[int] | Ints) -> Iterator[ItemRow]:
     for start in range(0, len(ids), _CHUNK):
-        rows = connection.execute(_NUMBERED, listing(ids[start : start + _CHUNK]))
+        rows = connection.execute(_NUMBERED, list_parameters(ids[start : start + _CHUNK]))
         yield from map(_item, rows.all())
 
 
@@ -128,7 +131,7 @@ def names(connection: Connection) -> dict[int, str]:
 
 
 def _ids(connection: Connection, names: Sequence[str]) -> dict[str, int]:
-    return dict(connection.execute(_IDS, listing(names)).all())
+    return dict(connection.execute(_IDS, list_parameters(names)).all())
 
 
 def _create_missing(connection: Connection, names: Sequence[str]) -> tuple[dict[str, int], list[str]]:
@@ -155,11 +158,11 @@ def write(
     show_missing: bool = False,
     kinds: Mapping[str, FeatureType] | None = None,
     chosen: Collection[str] = (),
-) -> Outcome:
+) -> ItemWriteResult:
     """Apply the changes in order, merging by feature unless `replace`.
 
-    `show_missing` shows those of the items that `hide_all_but` hid. `kinds` types new features ahead of a guess,
-    and those that are `chosen` keep that type whatever values come.
+    `show_missing` shows those of the items that `hide_all_but` hid. `kinds` gives new features their
+    type, which is otherwise inferred. Those that are `chosen` keep that type whatever values come.
     """
     names = list(dict.fromkeys(change.name for change in changes))
     _, created = _create_missing(connection, names)
@@ -169,8 +172,8 @@ def write(
         for name, value in change.features.items():
             if value is not None:
                 values[name].append(value)
-    known = _type_features(connection, values, kinds or {}, chosen, changes)
-    converters = {name: FeatureConverter(name, known[name].kind, given) for name, given in values.items()}
+    stored_features = _type_features(connection, values, kinds or {}, chosen, changes)
+    converters = {name: FeatureConverter(name, stored_features[name].kind, given) for name, given in values.items()}
 
     after, faults = dict(before), []
     if show_missing:
@@ -188,16 +191,19 @@ def write(
     save(
         connection,
         (
-            item._replace(edition=item.edition + (item.description(known) != before[item.name].description(known)))
+            item._replace(
+                edition=item.edition
+                + (item.description(stored_features) != before[item.name].description(stored_features))
+            )
             for item in changed
         ),
     )
     bare_items.recount(connection, [item.id for item in changed if item.is_bare and not before[item.name].is_bare])
     updated = len({item.name for item in changed}.difference(created))
-    return Outcome(len(created), updated, len(names) - len(created) - updated)
+    return ItemWriteResult(len(created), updated, len(names) - len(created) - updated)
 
 
-def save(connection: Connection, changed: Iterable[Item]) -> int:
+def save(connection: Connection, changed: Iterable[ItemRow]) -> int:
     """Store items that exist, and that no other writer can be changing. Returns how many."""
     count, pending = 0, iter(changed)
     while rows := [
@@ -223,18 +229,18 @@ def _type_features(
     kinds: Mapping[str, FeatureType],
     chosen: Collection[str],
     changes: Sequence[Change],
-) -> dict[str, Feature]:
+) -> dict[str, FeatureRow]:
     """Type the features that are new, and make text of labels that have grown long. Returns all that are known."""
-    known = features.known(connection)
+    stored_features = features.every(connection)
     new = {
         name: kinds.get(name) or infer_kind(values.get(name, []))
         for name in {*values, *chosen}
-        if not known.get(name, Feature()).is_typed
+        if not stored_features.get(name, FeatureRow()).is_typed
     }
     if new:
-        known = features.declare(connection, new)
+        stored_features = features.declare(connection, new)
     for name in sorted({*values, *chosen}):
-        before = after = known[name]
+        before = after = stored_features[name]
         if name in chosen:
             if features.holds_the_same(before.kind, kinds[name]):
                 after = before._replace(kind=kinds[name], typed_by=TypedBy.CHOICE)
@@ -242,7 +248,7 @@ def _type_features(
             after = before._replace(kind=FeatureType.TEXT)
         if after != before:
             features.adjust(connection, name, before, after)
-    return known
+    return stored_features
 
 
 def _has_become_text(connection: Connection, name: str, values: Sequence[Value], changes: Sequence[Change]) -> bool:
@@ -274,22 +280,22 @@ def _conform(converter: FeatureConverter, value: Value) -> Value:
         ) from None
 
 
-def _apply(item: Item, change: Change, converters: Mapping[str, FeatureConverter], replace: bool) -> Item:
+def _apply(item: ItemRow, change: Change, converters: Mapping[str, FeatureConverter], replace: bool) -> ItemRow:
     given = {
         name: None if value is None else _conform(converters[name], value) for name, value in change.features.items()
     }
     merged = merge({} if replace else item.features, given)
     title = item.title if change.title is Keep.TITLE else change.title
     hidden, missing = (item.hidden, item.missing) if change.hidden is None else (change.hidden, False)
-    return Item(item.id, item.name, title, merged, hidden, missing, item.edition)
+    return ItemRow(item.id, item.name, title, merged, hidden, missing, item.edition)
 
 
 def _hide(
     connection: Connection, column: ColumnElement[Any], values: Sequence[str] | Sequence[int], *, missing: bool
 ) -> int:
     changes = ~items.c.hidden if missing else ~items.c.hidden | items.c.missing
-    statement = update(items).where(among(column), changes).values(hidden=True, missing=missing, revision=None)
-    if count := connection.execute(statement, listing(values)).rowcount:
+    statement = update(items).where(in_list(column), changes).values(hidden=True, missing=missing, revision=None)
+    if count := connection.execute(statement, list_parameters(values)).rowcount:
         state.catalogue_changed(connection)
     return count
 
@@ -300,7 +306,7 @@ def hide(connection: Connection, name: str) -> None:
 
 
 def hide_all_but(connection: Connection, names: Sequence[str]) -> int:
-    """Returns how many were newly hidden."""
+    """Hide every item that is not named. Returns how many were newly hidden."""
     shown = connection.execute(select(items.c.name, items.c.id).where(~items.c.hidden)).all()
     kept = set(names)
     return _hide(connection, items.c.id, [id_ for name, id_ in shown if name not in kept], missing=True)

@@ -8,11 +8,11 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from priorly.service.errors import NotFound
 from priorly.service.schemas.enums import Role
-from priorly.service.store.dialect import Now
+from priorly.service.store.expressions import Now
 from priorly.service.store.tables import keys, state
 
 
-class Key(NamedTuple):
+class KeyRow(NamedTuple):
     id: int
     name: str
     role: Role
@@ -23,7 +23,7 @@ def new_secret() -> str:
     return "priorly_" + secrets.token_urlsafe(32)
 
 
-def digest(secret: str) -> str:
+def hash_secret(secret: str) -> str:
     # A key is 256 random bits, so a slow hash would add nothing but its cost to every request.
     return hashlib.sha256(secret.encode()).hexdigest()
 
@@ -32,18 +32,18 @@ def _changed(connection: Connection) -> None:
     connection.execute(update(state).values(keys_revision=state.c.keys_revision + 1))
 
 
-def create(connection: Connection, name: str, role: Role) -> tuple[Key, str]:
-    """The key and its secret, which cannot be had again."""
+def create(connection: Connection, name: str, role: Role) -> tuple[KeyRow, str]:
+    """Returns the key and its secret. The secret is not stored, so it can be shown only now."""
     secret = new_secret()
-    statement = insert(keys).values(name=name, role=role.value, hash=digest(secret), created_at=Now())
+    statement = insert(keys).values(name=name, role=role.value, hash=hash_secret(secret), created_at=Now())
     id_, created_at = connection.execute(statement.returning(keys.c.id, keys.c.created_at)).one()
     _changed(connection)
-    return Key(id_, name, role, created_at), secret
+    return KeyRow(id_, name, role, created_at), secret
 
 
-def every(connection: Connection) -> list[Key]:
+def every(connection: Connection) -> list[KeyRow]:
     return [
-        Key(row.id, row.name, Role(row.role), row.created_at)
+        KeyRow(row.id, row.name, Role(row.role), row.created_at)
         for row in connection.execute(select(keys).order_by(keys.c.id))
     ]
 

@@ -11,7 +11,7 @@ from priorly.service.store.tables import live_errors
 _HOURS_KEPT = 14 * 24
 
 
-class Hour(NamedTuple):
+class HourlyErrors(NamedTuple):
     start: int
     ratings: int
     squared_error: float
@@ -27,5 +27,5 @@ def add(connection: Connection, ratings: int, squared_error: float, variance: fl
     connection.execute(delete(live_errors).where(live_errors.c.hour <= hour - 3600 * _HOURS_KEPT))
 
 
-def hours(connection: Connection) -> list[Hour]:
-    return [Hour(*row) for row in connection.execute(select(live_errors).order_by(live_errors.c.hour))]
+def hours(connection: Connection) -> list[HourlyErrors]:
+    return [HourlyErrors(*row) for row in connection.execute(select(live_errors).order_by(live_errors.c.hour))]

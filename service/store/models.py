@@ -10,14 +10,14 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from priorly.service.errors import Conflict, NotFound
 from priorly.service.store import trainings
-from priorly.service.store.dialect import Now
+from priorly.service.store.expressions import Now
 from priorly.service.store.state import lock, now
 from priorly.service.store.tables import model_chunks, models, state
 
 _CHUNK = 8 * 2**20
 
 
-class StoredModel(NamedTuple):
+class ModelRow(NamedTuple):
     version: int
     format: int
     created_at: float
@@ -45,7 +45,7 @@ def add(
     report: Mapping[str, Any],
     erasures: int = 0,
 ) -> int:
-    """Store a model, not yet live, and return its version. `erasures` is their count when its data was read."""
+    """Store a model, not yet live, and return its version. `erasures` is as in `DatasetSnapshot`."""
     values = {"format": format, "quick": quick, "ratings": ratings, "bytes": len(data), "checksum": checksum(data)}
     statement = insert(models).values(**values, erasures=erasures, created_at=Now(), report=json.dumps(report))
     version: int = connection.execute(statement.returning(models.c.version)).scalar_one()
@@ -55,19 +55,19 @@ def add(
     return version
 
 
-def every(connection: Connection) -> list[StoredModel]:
+def every(connection: Connection) -> list[ModelRow]:
     """Newest first."""
     is_live = select(state.c.id).where(state.c.live_model == models.c.version).exists()
     rows = connection.execute(select(models, is_live).order_by(models.c.version.desc()))
-    return [StoredModel(*row)._replace(report=json.loads(row.report)) for row in rows]
+    return [ModelRow(*row)._replace(report=json.loads(row.report)) for row in rows]
 
 
-def live(connection: Connection) -> StoredModel | None:
+def live(connection: Connection) -> ModelRow | None:
     return next((model for model in every(connection) if model.live), None)
 
 
 def previous(connection: Connection) -> int:
-    """The newest sound model before the live one."""
+    """The newest undamaged model before the live one."""
     older = dropwhile(lambda model: not model.live, every(connection))
     if (version := next((model.version for model in older if not model.live and not model.damaged), None)) is None:
         raise Conflict("There is no earlier model to roll back to.")
@@ -82,7 +82,7 @@ def chunks(connection: Connection, version: int) -> Iterator[bytes]:
         ).scalar_one()
 
 
-def make_live(connection: Connection, version: int) -> StoredModel:
+def make_live(connection: Connection, version: int) -> ModelRow:
     connection.execute(update(state).values(live_model=version))
     kept = {model.version: model for model in every(connection)}
     if version not in kept:
@@ -92,16 +92,16 @@ def make_live(connection: Connection, version: int) -> StoredModel:
     return kept[version]
 
 
-def roll_back(connection: Connection, version: int | None) -> StoredModel:
-    """Make a kept model live, by default the one before the live one. It must not undo an erasure for long."""
+def roll_back(connection: Connection, version: int | None) -> ModelRow:
+    """Make a kept model live, by default the previous one. If it predates an erasure, queue a training."""
     model = make_live(connection, version or previous(connection))
     if model.erasures < max(kept.erasures for kept in every(connection)):
         trainings.request(connection, "the live model predates an erasure")
     return model
 
 
-def pass_over(connection: Connection, version: int) -> None:
-    """Mark a model as damaged. If it was live, the newest sound one before it takes its place."""
+def mark_damaged(connection: Connection, version: int) -> None:
+    """Mark a model as damaged. If it was live, the newest undamaged one before it takes its place."""
     before = select(func.max(models.c.version)).where(models.c.version < version, ~models.c.damaged)
     connection.execute(update(state).where(state.c.live_model == version).values(live_model=before.scalar_subquery()))
     connection.execute(update(models).where(models.c.version == version).values(damaged=True))
@@ -116,7 +116,7 @@ def live_predates_erasure(connection: Connection) -> bool:
 def prune(connection: Connection, *, keep: int, seconds: float) -> None:
     """Remove the models, but for the live one, that are not among the newest `keep`, or are older than `seconds`.
 
-    After a rollback past an erasure, the newest sound model stays too, and goes live once the live one is that old.
+    After a rollback past an erasure, the newest undamaged model stays too. It goes live when the live one expires.
     """
     lock(connection)  # so that none of them is made live meanwhile
     kept, oldest = every(connection), now(connection) - seconds

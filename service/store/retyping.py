@@ -12,7 +12,7 @@ from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
 from priorly.service.schemas.values import check_feature
 from priorly.service.store import bare_items, features, items
-from priorly.service.store.features import Feature, TypedBy
+from priorly.service.store.features import FeatureRow, TypedBy
 
 
 def change(
@@ -22,9 +22,9 @@ def change(
     kind: FeatureType | None = None,
     order: DateOrder | None = None,
     filter_only: bool | None = None,
-) -> Feature:
-    """Set what is given, also of a feature that no item has yet. A value that does not convert refuses it all."""
-    after = before = features.known(connection).get(name, Feature())
+) -> FeatureRow:
+    """Set what is given, also for a feature that no item has yet. If any value does not convert, nothing changes."""
+    after = before = features.every(connection).get(name, FeatureRow())
     if kind is not None:
         after = after._replace(kind=kind, typed_by=TypedBy.CHOICE)
     if filter_only is not None:
@@ -37,7 +37,7 @@ def change(
 
 
 def delete(connection: Connection, name: str) -> None:
-    if feature := features.known(connection).get(name):
+    if feature := features.every(connection).get(name):
         left_bare = [item.id for item in items.having(connection, name) if len(item.features) == 1 and not item.title]
         _rewrite(connection, name, lambda value: None, not feature.filter_only)
         features.remove(connection, name)
@@ -60,9 +60,9 @@ def _converter(
 
 
 def _rewrite(connection: Connection, name: str, convert: Callable[[Value], Value | None], is_learnt: bool) -> None:
-    """With `is_learnt`, each item gets a new edition: one that has no ratings is then placed anew at once."""
+    """With `is_learnt`, each item gets a new edition, so that an unrated one is predicted from the new value."""
 
-    def rewritten(item: items.Item) -> items.Item:
+    def rewritten(item: items.ItemRow) -> items.ItemRow:
         try:
             value = convert(item.features[name])
             merged = items.merge(item.features, {name: None if value is None else check_feature(value)})

@@ -9,7 +9,7 @@ from priorly.service.store.dialect import Sqlite
 from priorly.service.store.tables import users
 
 _WAIT_FOR_READERS = 0.02
-"""Seconds. Writers wait too, so it is just long enough for the reads of ordinary requests to end."""
+"""These seconds block writers too, so they are just enough for the reads of ordinary requests to end."""
 _WAIT_FOR_WRITERS = 0.25
 _MOST_USERS = 100_000
 """Rewriting a larger table would hold up writers for too long."""

@@ -1,4 +1,4 @@
-"""The revisions that every cache rests on, and the scale."""
+"""The state that all processes share: the revisions that tell when a cache is stale, and the scale."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from priorly.model.data.scale import scale_warning
 from priorly.service import limits
 from priorly.service.errors import Conflict, Invalid
 from priorly.service.store.database import Database, before_commit
-from priorly.service.store.dialect import Now, among, listing
+from priorly.service.store.expressions import Now, in_list, list_parameters
 from priorly.service.store.tables import items, ratings, state, users
 
 
@@ -33,7 +33,7 @@ class UserStamp(NamedTuple):
     interactions: int
 
 
-class Census(NamedTuple):
+class DataCounts(NamedTuple):
     """How much there is to learn from. `revision` rises with every change of the data that a model could notice."""
 
     users: int
@@ -50,12 +50,12 @@ USER_STAMP = tuple(users.c[name] for name in UserStamp._fields)
 _SAMPLE = 20_000
 _NOW = select(Now())
 _SCALE = select(state.c.scale_low, state.c.scale_high)
-_STAMPS = select(*_SHARED, users.c.name, *USER_STAMP).select_from(state.outerjoin(users, among(users.c.name)))
+_STAMPS = select(*_SHARED, users.c.name, *USER_STAMP).select_from(state.outerjoin(users, in_list(users.c.name)))
 
 
 def read_stamps(database: Database, names: Sequence[str] = ()) -> tuple[Stamp, dict[str, UserStamp]]:
     """The shared revisions, and those of the named users that exist, in one query."""
-    rows = database.ask(_STAMPS, listing(names))
+    rows = database.fetch_direct(_STAMPS, list_parameters(names))
     return Stamp(*rows[0][:4]), {row[4]: UserStamp(*row[5:]) for row in rows if row[4] is not None}
 
 
@@ -67,7 +67,7 @@ def now(connection: Connection) -> float:
     return connection.execute(_NOW).scalar_one()
 
 
-def census(connection: Connection) -> Census:
+def count_data(connection: Connection) -> DataCounts:
     of_users = select(
         func.count().label("users"), func.sum(users.c.ratings).label("ratings"), func.sum(users.c.revision).label("sum")
     ).subquery()
@@ -77,7 +77,7 @@ def census(connection: Connection) -> Census:
     )
     n_users, n_ratings, revisions, n_items, editions, erased = (int(n or 0) for n in connection.execute(query).one())
     scale = get_scale(connection)
-    return Census(n_users, n_items, n_ratings, editions, revisions + erased + editions, scale.low, scale.high)
+    return DataCounts(n_users, n_items, n_ratings, editions, revisions + erased + editions, scale.low, scale.high)
 
 
 def lock(connection: Connection) -> None:
@@ -101,7 +101,7 @@ def raise_catalogue_revision(connection: Connection) -> int:
     return revision
 
 
-def _stamp_changed_items(connection: Connection) -> None:
+def _set_item_revisions(connection: Connection) -> None:
     revision = raise_catalogue_revision(connection)
     connection.execute(update(items).where(items.c.revision.is_(None)).values(revision=revision))
 
@@ -111,7 +111,7 @@ def catalogue_changed(connection: Connection) -> None:
 
     The lock on the state's row makes revisions commit in order. It is taken last, so a long import holds no one up.
     """
-    before_commit(connection, _stamp_changed_items)
+    before_commit(connection, _set_item_revisions)
 
 
 def get_scale(connection: Connection) -> Scale:
@@ -132,7 +132,7 @@ def check_scale(scale: Scale) -> Scale:
 
 
 def set_scale(connection: Connection, scale: Scale) -> bool:
-    """Change the scale, in a transaction that runs alone. Returns whether it was another."""
+    """Change the scale, in a transaction that runs alone. Returns whether it changed."""
     if check_scale(scale) == get_scale(connection):
         return False
     outside = select(func.count(), func.min(ratings.c.rating), func.max(ratings.c.rating)).where(

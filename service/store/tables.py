@@ -36,7 +36,7 @@ state = Table(
     Column("scale_high", Double, nullable=False),
     Column("catalogue_revision", BigInteger, nullable=False),
     Column("keys_revision", BigInteger, nullable=False),
-    # Takes over the revisions of erased users, so that the sum of all revisions only ever rises.
+    # Collects the revisions of erased users, so that the sum of all revisions only ever rises.
     Column("erased_revision", BigInteger, nullable=False),
     Column("live_model", Integer),
     # The key of the hashes in `deletions`.
@@ -113,7 +113,7 @@ deletions = Table(
     "deletions",
     metadata,
     Column("id", Integer, primary_key=True),
-    # The user; or the item, if it was purged or hidden.
+    # The hash of the user's id, or of the item's if it was purged or hidden.
     Column("subject", BigInteger, nullable=False, index=True),
     Column("kind", Integer, nullable=False),
     # The item of a deleted rating or interaction.
@@ -133,7 +133,7 @@ first_picks = Table(
     sqlite_with_rowid=False,
 )
 
-# Such items once enough users have, with the catalogue's revision at that moment.
+# Items with no title and no feature that enough users have picked, with the catalogue's revision at that moment.
 confirmed_items = Table(
     "confirmed_items",
     metadata,
@@ -171,8 +171,8 @@ trainings = Table(
     Column("attempts", Integer, nullable=False, server_default="0"),
     Column("lease_token", Text),
     Column("lease_until", Double),
-    # The census of the data when the training was claimed, as JSON.
-    Column("census", Text),
+    # How much data there was when the training was claimed, as JSON.
+    Column("census", Text, key="data_counts"),
     # Sentences for the admin, as a JSON list.
     Column("notes", Text, nullable=False, server_default="[]"),
     Index("one_queued_and_one_running", "status", unique=True, sqlite_where=_IS_OPEN, postgresql_where=_IS_OPEN),
@@ -191,7 +191,7 @@ models = Table(
     Column("checksum", Text, nullable=False),
     Column("damaged", Boolean, nullable=False, server_default="0"),
     Column("report", Text, nullable=False),
-    # The state's count when the training read its data. While that is higher, the model may hold what was erased.
+    # `state.erasures` when the training read its data. If that has risen since, the model may hold erased data.
     Column("erasures", BigInteger, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )

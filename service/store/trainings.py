@@ -13,8 +13,8 @@ from sqlalchemy import Connection, delete, insert, select, update
 from priorly.service.errors import Conflict, NotFound
 from priorly.service.schemas.enums import Status
 from priorly.service.store import state
-from priorly.service.store.dialect import Now
-from priorly.service.store.state import Census
+from priorly.service.store.expressions import Now
+from priorly.service.store.state import DataCounts
 from priorly.service.store.tables import trainings
 
 MAX_ATTEMPTS = 3
@@ -25,7 +25,7 @@ class LeaseLost(Exception):
     """The training was cancelled, or another worker has taken it over."""
 
 
-class Training(NamedTuple):
+class TrainingRow(NamedTuple):
     id: int
     status: Status
     reason: str
@@ -38,7 +38,7 @@ class Training(NamedTuple):
     error: str | None
     model_version: int | None
     attempts: int
-    census: Census | None
+    data_counts: DataCounts | None
     notes: Sequence[str] = ()
 
 
@@ -48,16 +48,16 @@ class Lease(NamedTuple):
     quick: bool
 
 
-_TRAINING = select(*(trainings.c[name] for name in Training._fields)).order_by(trainings.c.id.desc())
+_TRAINING = select(*(trainings.c[name].label(name) for name in TrainingRow._fields)).order_by(trainings.c.id.desc())
 _QUEUED, _RUNNING = (trainings.c.status == status.value for status in (Status.QUEUED, Status.RUNNING))
 _ABANDONED = _RUNNING & (trainings.c.lease_until < Now())
 
 
-def _find(connection: Connection, *conditions: Any, limit: int = 1) -> list[Training]:
+def _find(connection: Connection, *conditions: Any, limit: int = 1) -> list[TrainingRow]:
     return [
-        Training(*row)._replace(
+        TrainingRow(*row)._replace(
             status=Status(row.status),
-            census=row.census and Census(*json.loads(row.census)),
+            data_counts=row.data_counts and DataCounts(*json.loads(row.data_counts)),
             notes=json.loads(row.notes),
         )
         for row in connection.execute(_TRAINING.where(*conditions).limit(limit))
@@ -69,17 +69,17 @@ def _end(connection: Connection, condition: Any, status: Status, **values: Any) 
     return bool(connection.execute(update(trainings).where(condition).values(ended | values)).rowcount)
 
 
-def get(connection: Connection, id_: int) -> Training:
+def get(connection: Connection, id_: int) -> TrainingRow:
     if not (found := _find(connection, trainings.c.id == id_)):
         raise NotFound(f"There is no training {id_}.")
     return found[0]
 
 
-def latest(connection: Connection, limit: int, *, before: int | None = None) -> list[Training]:
+def latest(connection: Connection, limit: int, *, before: int | None = None) -> list[TrainingRow]:
     return _find(connection, *([trainings.c.id < before] if before else []), limit=limit)
 
 
-def request(connection: Connection, reason: str, *, quick: bool = False) -> Training:
+def request(connection: Connection, reason: str, *, quick: bool = False) -> TrainingRow:
     """Queue a training, or join the one that waits. It is quick only if all who asked wanted that."""
     state.lock(connection)
     joined = update(trainings).where(_QUEUED).values(quick=trainings.c.quick if quick else False)
@@ -110,7 +110,7 @@ def is_claimable(connection: Connection) -> bool:
 
 def claim(connection: Connection, seconds: float) -> Lease | None:
     """Take over a training whose lease has run out, or else start the one that waits."""
-    census = state.census(connection)
+    data_counts = state.count_data(connection)
     state.lock(connection)
     gave_up = f"The worker stopped answering on each of {MAX_ATTEMPTS} attempts. It may be running out of memory."
     _end(connection, _ABANDONED & (trainings.c.attempts >= MAX_ATTEMPTS), Status.FAILED, error=gave_up)
@@ -123,7 +123,7 @@ def claim(connection: Connection, seconds: float) -> Lease | None:
         "attempts": trainings.c.attempts + 1,
         "lease_token": token,
         "lease_until": Now() + seconds,
-        "census": json.dumps(census),
+        "data_counts": json.dumps(data_counts),
     }
     statement = update(trainings).where(_ABANDONED if _find(connection, _RUNNING) else _QUEUED).values(values)
     row = connection.execute(statement.returning(trainings.c.id, trainings.c.quick)).first()
@@ -131,7 +131,7 @@ def claim(connection: Connection, seconds: float) -> Lease | None:
 
 
 def _held(lease: Lease) -> Any:
-    # The token decides, not the time: a late heartbeat alone loses no training.
+    # Only the token is checked, so an expired lease still holds until another worker takes it over.
     return _RUNNING & (trainings.c.lease_token == lease.token)
 
 
@@ -171,13 +171,13 @@ def fail(connection: Connection, lease: Lease, cause: str) -> None:
     _end(connection, _held(lease), Status.FAILED, error=f"No model was published: {cause}.")
 
 
-def cancel(connection: Connection, id_: int) -> Training:
+def cancel(connection: Connection, id_: int) -> TrainingRow:
     state.lock(connection)
     _end(
         connection,
         (trainings.c.id == id_) & (_QUEUED | _RUNNING),
         Status.CANCELLED,
-        census=json.dumps(state.census(connection)),
+        data_counts=json.dumps(state.count_data(connection)),
     )
     if (training := get(connection, id_)).status is not Status.CANCELLED:
         raise Conflict(f"Training {id_} has already {training.status}.")

@@ -9,29 +9,30 @@ from sqlalchemy import Connection, delete, func, select, update
 from priorly.model.data import Bools, Ints
 from priorly.service.store import bare_items, deletions
 from priorly.service.store.database import scrub_after_commit
-from priorly.service.store.dialect import among, dialect_of, listing
+from priorly.service.store.dialect import dialect_of
+from priorly.service.store.expressions import in_list, list_parameters
 from priorly.service.store.state import USER_STAMP, UserStamp, count_erasure
 from priorly.service.store.tables import cursor_users, cursors, interactions, ratings, state, users
 
-_KNOWN = select(users.c.name).where(among(users.c.name))
+_STORED = select(users.c.name).where(in_list(users.c.name))
 # Every writer locks users in the same order, so that none can deadlock.
-_LOCK = _KNOWN.add_columns(*USER_STAMP).order_by(users.c.id).with_for_update(key_share=True)
+_LOCK = _STORED.add_columns(*USER_STAMP).order_by(users.c.id).with_for_update(key_share=True)
 _COUNTS = {
     table.name: select(func.count()).where(table.c.user == users.c.id).scalar_subquery()
     for table in (ratings, interactions)
 }
-_CHANGED = update(users).where(among(users.c.id)).values(revision=users.c.revision + 1, **_COUNTS)
+_CHANGED = update(users).where(in_list(users.c.id)).values(revision=users.c.revision + 1, **_COUNTS)
 
 
 def lock_existing(connection: Connection, names: Sequence[str]) -> dict[str, UserStamp]:
-    return {row[0]: UserStamp(*row[1:]) for row in connection.execute(_LOCK, listing(names)).all()}
+    return {row[0]: UserStamp(*row[1:]) for row in connection.execute(_LOCK, list_parameters(names)).all()}
 
 
 def lock(connection: Connection, names: Sequence[str]) -> tuple[Ints, Bools]:
     """Lock the users, creating those that are missing. Returns their ids, and which were ever written to."""
     while True:
-        known = set(connection.scalars(_KNOWN, listing(names)).all())
-        if missing := [name for name in names if name not in known]:
+        stored = set(connection.scalars(_STORED, list_parameters(names)).all())
+        if missing := [name for name in names if name not in stored]:
             dialect_of(connection).add_names(connection, users, missing)
         # Only an erasure between the two steps leaves one missing.
         if len(found := lock_existing(connection, names)) == len(names):
@@ -41,12 +42,12 @@ def lock(connection: Connection, names: Sequence[str]) -> tuple[Ints, Bools]:
 
 def remove_unwritten(connection: Connection, names: Sequence[str]) -> None:
     """Remove those of the users that `lock` created in this transaction, if nothing was written for them."""
-    connection.execute(delete(users).where(among(users.c.name), users.c.revision == 0), listing(names))
+    connection.execute(delete(users).where(in_list(users.c.name), users.c.revision == 0), list_parameters(names))
 
 
 @contextmanager
-def holding(connection: Connection, names: Sequence[str]) -> Iterator[dict[str, UserStamp]]:
-    """Keep other writers from these users until the transaction ends, stored or not. Yields those that are stored."""
+def locked(connection: Connection, names: Sequence[str]) -> Iterator[dict[str, UserStamp]]:
+    """Lock these users until the transaction ends, even those that are not stored. Yields those that are."""
     if dialect_of(connection).one_writer:
         yield lock_existing(connection, names)
         return
@@ -58,11 +59,11 @@ def holding(connection: Connection, names: Sequence[str]) -> Iterator[dict[str, 
 
 def changed(connection: Connection, ids: Sequence[int] | Ints) -> None:
     if len(ids):
-        connection.execute(_CHANGED, listing(ids))
+        connection.execute(_CHANGED, list_parameters(ids))
 
 
 def latest_time(connection: Connection, user: UserStamp | None) -> float | None:
-    """Of a user's ratings and interactions."""
+    """The latest time among a user's ratings and interactions."""
     if user is None:
         return None
     queries = (select(func.max(table.c.at)).where(table.c.user == user.id) for table in (ratings, interactions))
@@ -71,7 +72,7 @@ def latest_time(connection: Connection, user: UserStamp | None) -> float | None:
 
 def erase(connection: Connection, name: str) -> None:
     """Remove all that is stored about a user, and keep their earlier writes out."""
-    with holding(connection, [name]) as stored:
+    with locked(connection, [name]) as stored:
         deletions.record_erasure(connection, name, latest_time(connection, stored.get(name)))
         if stored:
             remove(connection, stored[name])
@@ -88,7 +89,7 @@ def remove(connection: Connection, user: UserStamp) -> None:
     connection.execute(delete(users).where(users.c.id == user.id))
     scrub_after_commit(connection)
     connection.execute(update(state).values(erased_revision=state.c.erased_revision + user.revision + 1))
-    # This follows the lock on the state's row, as it does for a writer that confirms an item, or they could deadlock.
+    # A writer that confirms an item locks the state's row before the picks. The same order here avoids a deadlock.
     bare_items.forget_picks(connection, user=user.id)
 
 

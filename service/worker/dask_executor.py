@@ -59,15 +59,15 @@ class _Cluster:
         return self.client.submit(function, *arguments, pure=False, **where)
 
     def _wait(self, future: Any, pulse: Pulse) -> Any:
-        staffed = time.monotonic()
+        last_had_workers = time.monotonic()
         while True:
             pulse()
             try:
                 return future.result(timeout=1)
             except TimeoutError:
                 if self.client.nthreads():
-                    staffed = time.monotonic()
-                elif time.monotonic() - staffed > self.patience:
+                    last_had_workers = time.monotonic()
+                elif time.monotonic() - last_had_workers > self.patience:
                     raise ModelError(f"The Dask cluster has had no worker for {self.patience:g} seconds.") from None
             except KilledWorker as error:
                 raise ModelError(

@@ -1,4 +1,4 @@
-"""One training, from a lease to a live model or a reason why not."""
+"""Run one training: read the data, fit and check a model, and publish it or record why that failed."""
 
 import logging
 import math
@@ -22,7 +22,7 @@ from priorly.service.store.database import Database
 from priorly.service.store.trainings import Lease, LeaseLost
 
 T = TypeVar("T")
-Show = Callable[[str, float], None]
+ShowProgress = Callable[[str, float], None]
 
 _OUTAGE = 300
 """Seconds for which a training waits for the database to come back."""
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def _heartbeat(database: Database, lease: Lease, seconds: float, show: Show) -> Iterator[Show]:
+def _heartbeat(database: Database, lease: Lease, seconds: float, show: ShowProgress) -> Iterator[ShowProgress]:
     """Renews the lease from a thread. Yields a function for the progress, which raises once the lease is lost."""
     done, lost, latest = threading.Event(), threading.Event(), [("starting", 0.0)]
 
@@ -59,7 +59,7 @@ def _heartbeat(database: Database, lease: Lease, seconds: float, show: Show) -> 
         thread.join()
 
 
-def _patiently(step: Callable[[], T]) -> T:
+def _retry_while_unavailable(step: Callable[[], T]) -> T:
     deadline = time.monotonic() + _OUTAGE
     while True:
         try:
@@ -78,8 +78,8 @@ def check_fit(model: Model, history: History) -> None:
         raise ModelError("its predictions are not finite")
     held_out, baseline = (model.ratings.report.get(part) or {} for part in ("held_out", "baseline"))
     if held_out.get("rmse") is not None and baseline.get("rmse") is not None and held_out["ratings"] >= 30:
-        # Clearly worse is by 5%, and by more than chance would explain on so many ratings. The last term lets through
-        # ratings so alike that the baseline is exact.
+        # A model fails if it is 5% worse than the baseline, plus what chance explains on this many ratings. The last
+        # term allows for ratings so alike that the baseline has no error.
         scale = model.ratings.scale
         allowed = baseline["rmse"] * (1.05 + 2 / math.sqrt(held_out["ratings"])) + 0.02 * (scale.high - scale.low)
         if not held_out["rmse"] <= allowed:
@@ -99,26 +99,26 @@ def _executor(settings: Settings) -> AbstractContextManager[Any]:
     return dask_executor(settings.dask_scheduler)
 
 
-def _train_and_publish(database: Database, settings: Settings, lease: Lease, report: Show) -> int:
-    def read() -> dataset.Corpus:
+def _train_and_publish(database: Database, settings: Settings, lease: Lease, report: ShowProgress) -> int:
+    def read() -> dataset.DatasetSnapshot:
         report("reading the ratings", 0)
         with database.snapshot() as connection:
             return dataset.load(connection)
 
-    corpus = _patiently(read)
-    ratings = corpus.dataset.ratings
+    snapshot = _retry_while_unavailable(read)
+    ratings = snapshot.dataset.ratings
     if not len(ratings):
         raise ModelError("there are no ratings to learn from: import or post some first")
     with _executor(settings) as executor:
         model = train(
-            corpus.dataset,
+            snapshot.dataset,
             quick=lease.quick,
             executor=executor,
             progress=lambda stage, done: report(stage, 0.03 + 0.94 * done),
         )
     sample = ratings[np.flatnonzero(ratings.users == ratings.users[0])[:100]]
     check_fit(model, History(sample.items, sample.values, sample.times))
-    data = pack(Bundle(model, corpus.item_ids, corpus.item_editions))
+    data = pack(Bundle(model, snapshot.item_ids, snapshot.item_editions))
 
     def publish() -> int:
         report("publishing", 0.97)
@@ -130,18 +130,20 @@ def _train_and_publish(database: Database, settings: Settings, lease: Lease, rep
                 quick=lease.quick,
                 ratings=len(ratings),
                 report=model.report,
-                erasures=corpus.erasures,
+                erasures=snapshot.erasures,
             )
             trainings.succeed(connection, lease, version, model.report["notes"])
             models.make_live(connection, version)
             models.prune(connection, keep=settings.keep_models, seconds=settings.keep_models_for)
         return version
 
-    return _patiently(publish)
+    return _retry_while_unavailable(publish)
 
 
-def run_training(database: Database, settings: Settings, lease: Lease, show: Show = lambda stage, done: None) -> None:
-    """How it ended is in the training's row. If the database stays away, the lease runs out and another takes over."""
+def run_training(
+    database: Database, settings: Settings, lease: Lease, show: ShowProgress = lambda stage, done: None
+) -> None:
+    """The result goes into the training's row. If the database stays down, the lease expires for another worker."""
     try:
         with _heartbeat(database, lease, settings.lease, show) as report:
             version = _train_and_publish(database, settings, lease, report)

@@ -1,6 +1,6 @@
 """The worker: queues trainings when they are due, and runs each in a child process.
 
-The child gives its memory back when it ends, and if it is killed for using too much, the worker lives to say so.
+The child gives its memory back when it ends, and if it is killed for using too much, the worker records that.
 """
 
 import logging
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def _train(settings: Settings, lease: Lease) -> None:
-    os.nice(5)  # requests come first
+    os.nice(5)  # the API's requests get the processor first
     logs.configure(settings.log_level)
     from priorly.service.worker.job import run_training
 
@@ -38,7 +38,7 @@ class Worker:
     def __init__(self, settings: Settings, database: Database, alive_file: Path | None = None) -> None:
         self._settings, self._database, self._alive_file = settings, database, alive_file
         self._stopping = False
-        self._next_look = self._next_sweep = 0.0
+        self._next_check = self._next_sweep = 0.0
 
     def stop(self) -> None:
         self._stopping = True
@@ -47,7 +47,7 @@ class Worker:
         was_reachable = True
         while not self._pause():
             try:
-                self._look_at_data()
+                self._check_data()
                 if lease := self._claim():
                     self._supervise(lease)
                 was_reachable = True
@@ -62,15 +62,15 @@ class Worker:
         time.sleep(_PAUSE)
         return self._stopping
 
-    def _look_at_data(self) -> None:
-        if (began := time.monotonic()) < self._next_look:
+    def _check_data(self) -> None:
+        if (began := time.monotonic()) < self._next_check:
             return
         settings = self._settings
         with self._database.snapshot() as connection:
-            census, live = state.census(connection), models.live(connection)
+            data_counts, live = state.count_data(connection), models.live(connection)
             last = next(iter(trainings.latest(connection, 1)), None)
-            need = schedule.need(
-                census,
+            due = schedule.due_training(
+                data_counts,
                 last,
                 live.version if live else None,
                 state.now(connection),
@@ -79,17 +79,17 @@ class Worker:
                 has_older_format=live is not None and live.format < FORMAT,
             )
         # Counting a large database takes a while, and should take no more than a fiftieth of the time.
-        self._next_look = began + max(1, 50 * (time.monotonic() - began))
-        if need:
+        self._next_check = began + max(1, 50 * (time.monotonic() - began))
+        if due:
             with self._database.writing() as connection:
-                trainings.request_if_idle(connection, need.reason, quick=need.quick, after=last and last.id)
-        if began > self._next_sweep or (live and not census.ratings):
+                trainings.request_if_idle(connection, due.reason, quick=due.quick, after=last and last.id)
+        if began > self._next_sweep or (live and not data_counts.ratings):
             with self._database.writing() as connection:
                 cursors.sweep(connection)
                 deletions.sweep(connection)
                 models.prune(connection, keep=settings.keep_models, seconds=settings.keep_models_for)
-                # With no ratings left, no training would ever replace what the erased ones taught.
-                if not census.ratings and not state.census(connection).ratings:
+                # With no ratings left no training runs, so the models that learnt from erased ones are removed here.
+                if not data_counts.ratings and not state.count_data(connection).ratings:
                     models.remove_all(connection)
             self._next_sweep = began + min(600, settings.keep_models_for)
 

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from priorly.service.schemas.enums import Status
-from priorly.service.store.state import Census
-from priorly.service.store.trainings import Training
+from priorly.service.store.state import DataCounts
+from priorly.service.store.trainings import TrainingRow
 
 _GROWTH = 0.2
 _FEWEST_NEW = 10
@@ -12,39 +12,39 @@ _PAUSE_AFTER_FAILURE = 10
 _OLDER_FORMAT = "the live model is stored in an older format"
 
 
-class Need(NamedTuple):
+class DueTraining(NamedTuple):
     reason: str
     quick: bool = False
 
 
-def _has_grown(now: Census, then: Census) -> bool:
+def _has_grown(now: DataCounts, then: DataCounts) -> bool:
     more_ratings, more_described = now.ratings - then.ratings, now.editions - then.editions
     return more_ratings >= max(_FEWEST_NEW, _GROWTH * then.ratings) or more_described >= max(
         _FEWEST_NEW, _GROWTH * now.items
     )
 
 
-def need(
-    census: Census,
-    last: Training | None,
+def due_training(
+    data_counts: DataCounts,
+    last: TrainingRow | None,
     live_version: int | None,
     now: float,
     interval: float,
     *,
     predates_erasure: bool = False,
     has_older_format: bool = False,
-) -> Need | None:
+) -> DueTraining | None:
     """Why a training is due, if one is. `last` is the latest that was asked for.
 
     `predates_erasure` says that the live model may have learnt from erased data, which a rollback can bring about
     while the data stays as the last training saw it. `has_older_format` says that an earlier release stored it.
     """
-    if not census.ratings or (last and last.status.is_open):
+    if not data_counts.ratings or (last and last.status.is_open):
         return None
-    first = Need("there is no model", quick=True)
-    if last is None or last.census is None or last.finished_at is None:
-        return first if live_version is None else Need("the data changed")
-    waited, seen, succeeded = now - last.finished_at, last.census, last.status is Status.SUCCEEDED
+    first = DueTraining("there is no model", quick=True)
+    if last is None or last.data_counts is None or last.finished_at is None:
+        return first if live_version is None else DueTraining("the data changed")
+    waited, seen, succeeded = now - last.finished_at, last.data_counts, last.status is Status.SUCCEEDED
 
     # What failed or was cancelled is not tried again at once, unless the data is no longer what it was.
     if live_version is None and (succeeded or not seen.ratings or waited >= interval):
@@ -52,18 +52,18 @@ def need(
     if not succeeded and waited < min(interval, _PAUSE_AFTER_FAILURE):
         return None
     if live_version is None:
-        return first if census != seen else None
+        return first if data_counts != seen else None
     # If this was just tried, the training failed or an admin has rolled back from its model, so the next one waits.
     if has_older_format and (last.reason != _OLDER_FORMAT or waited >= interval):
-        return Need(_OLDER_FORMAT)
+        return DueTraining(_OLDER_FORMAT)
     if succeeded and last.quick and last.model_version == live_version:
-        return Need("the live model is a quick one")
-    if (census.scale_low, census.scale_high) != (seen.scale_low, seen.scale_high):
-        return Need("the scale changed")
-    if _has_grown(census, seen):
-        return Need("the data has grown")
-    if waited >= interval and (census != seen or not succeeded):
-        return Need("the data changed" if succeeded else "the last training did not finish")
+        return DueTraining("the live model is a quick one")
+    if (data_counts.scale_low, data_counts.scale_high) != (seen.scale_low, seen.scale_high):
+        return DueTraining("the scale changed")
+    if _has_grown(data_counts, seen):
+        return DueTraining("the data has grown")
+    if waited >= interval and (data_counts != seen or not succeeded):
+        return DueTraining("the data changed" if succeeded else "the last training did not finish")
     if waited >= interval and predates_erasure:
-        return Need("the live model predates an erasure")
+        return DueTraining("the live model predates an erasure")
     return None

@@ -10,7 +10,7 @@ from sqlalchemy import text
 from priorly.service.settings import Settings
 from priorly.service.store import histories, state
 from priorly.service.store.database import Database
-from priorly.service.store.dialect import listing
+from priorly.service.store.expressions import list_parameters
 from tests import shop
 from tests.deployment import Deployment, wait_for
 
@@ -63,7 +63,7 @@ def test_a_user_and_their_ratings_are_looked_up_by_index(pooled_url):
         for query, values in ((state._STAMPS, ["7"]), (histories._OF_USERS[histories.ratings][0], [7])):
             compiled = query.compile(connection)
             plan = "\n".join(
-                connection.exec_driver_sql(f"EXPLAIN {compiled}", compiled.params | listing(values)).scalars()
+                connection.exec_driver_sql(f"EXPLAIN {compiled}", compiled.params | list_parameters(values)).scalars()
             )
             assert "Index" in plan, plan
             assert "Seq Scan on users" not in plan, plan

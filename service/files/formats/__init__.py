@@ -1,14 +1,14 @@
-"""Each format as a `Table`."""
+"""Recognise a file's format, and open the `TableReader` for it."""
 
 from typing import IO
 
 from priorly.service.errors import Invalid
-from priorly.service.files.formats.delimited import Delimited
-from priorly.service.files.formats.parquet import Parquet
-from priorly.service.files.formats.records import open_json
-from priorly.service.files.formats.table import Table
-from priorly.service.files.formats.text import Text
-from priorly.service.files.options import Options
+from priorly.service.files.formats.delimited import DelimitedReader
+from priorly.service.files.formats.json_records import open_json
+from priorly.service.files.formats.parquet import ParquetReader
+from priorly.service.files.formats.reader import TableReader
+from priorly.service.files.formats.text import TextFile
+from priorly.service.files.options import ImportOptions
 from priorly.service.files.sources import GZIP, ZIP, first_bytes
 
 _UNREAD = {
@@ -24,11 +24,11 @@ _UNREAD = {
 }
 
 
-def open_tables(file: IO[bytes], name: str, options: Options) -> list[Table]:
+def open_tables(file: IO[bytes], name: str, options: ImportOptions) -> list[TableReader]:
     """The table in a file, or the sheets of a workbook."""
     start = first_bytes(file, 262)
     if start.startswith(b"PAR1\x15"):
-        return [Parquet(file, name)]
+        return [ParquetReader(file, name)]
     if start.startswith(ZIP):
         from priorly.service.files.formats.workbook import open_sheets  # openpyxl is slow to import
 
@@ -38,5 +38,5 @@ def open_tables(file: IO[bytes], name: str, options: Options) -> list[Table]:
     for mark, what in _UNREAD.items():
         if start.startswith(mark):
             raise Invalid(f"{name} is {what}.")
-    text = Text(file, name, options)
-    return [open_json(text) or Delimited(text)]
+    text = TextFile(file, name, options)
+    return [open_json(text) or DelimitedReader(text)]

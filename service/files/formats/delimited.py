@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 
 from priorly.service.files import limits
-from priorly.service.files.formats.table import Chunk, Row, Table, chunk_of, head_of
-from priorly.service.files.formats.text import Text, split_lines
+from priorly.service.files.formats.reader import ColumnChunk, Row, TableReader, chunk_of, head_of
+from priorly.service.files.formats.text import TextFile, split_lines
 
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 """Where two split the lines equally well, the earlier is taken: `a;b;4,5` has a decimal comma."""
@@ -22,13 +22,13 @@ _DOUBLE_COLON = "\x1f"
 """Stands in for `::`, since both parsers split at one character."""
 
 
-class Delimited(Table):
-    def __init__(self, text: Text) -> None:
+class DelimitedReader(TableReader):
+    def __init__(self, text: TextFile) -> None:
         csv.field_size_limit(limits.LINE_LENGTH)
         self.text, self.name, self.notes = text, text.name, text.notes
         lines = split_lines(next(text.checked_blocks())[: max(len(text.start), 2**18)])
         self.separator = _find_separator(lines)
-        self.splitter = _Splitter(self.separator)
+        self.splitter = _LineSplitter(self.separator)
         self.head = head_of(self.splitter.rows(lines, 1, limits.COLUMNS, iter(())))
         self.check_width(max((max(row.cells) for row in self.head), default=0))
 
@@ -50,12 +50,12 @@ class Delimited(Table):
             yield from self.splitter.rows(lines, start, width, blocks)
             start += len(lines)
 
-    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
+    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[ColumnChunk]:
         blocks = self._blocks(start)
         while block := next(blocks, ""):
             if (frame := self.splitter.frame(block, width)) is not None:
                 lines = np.arange(start, start + frame.height, dtype=np.uint32)
-                yield Chunk(lines, {column: frame.to_series(column) for column in columns})
+                yield ColumnChunk(lines, {column: frame.to_series(column) for column in columns})
                 start += frame.height
             else:
                 texts = split_lines(block)
@@ -63,7 +63,7 @@ class Delimited(Table):
                 start += len(texts)
 
 
-class _Splitter:
+class _LineSplitter:
     def __init__(self, separator: str) -> None:
         self.separator = separator
         self.mark = _DOUBLE_COLON if separator == "::" else separator
@@ -74,7 +74,7 @@ class _Splitter:
         self._loose = re.compile(f'(?: *"((?:\\\\"|""|[^"])*+)" *|([^{mark}]*))(?:{mark}|\\Z)')
 
     def frame(self, block: str, width: int) -> pl.DataFrame | None:
-        """A row for each line, or None if some line needs care."""
+        """Split a block with Polars, a row for each line. Returns None if some line needs Python's `csv`."""
         if "\r" in block:
             block = block.replace("\r\n", "\n").replace("\r", "\n")
         block = block.replace(self.separator, self.mark) + ("" if block.endswith("\n") else "\n")
@@ -125,14 +125,14 @@ class _Splitter:
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The one that splits the most lines into the same number of cells."""
+    """The separator that splits the most lines into the same number of cells."""
     if hint := re.match(r'"?sep=([\t;,| ])', lines[0], re.IGNORECASE):
         return hint[1]
     lines = [line for line in lines if line.strip()][: 4 * limits.HEAD_ROWS]
     sample = "".join(lines)
 
-    def merit(separator: str) -> tuple[float, bool]:
-        widths = list(_widths(_Splitter(separator).rows(lines, 1, limits.COLUMNS, iter(()))))
+    def score(separator: str) -> tuple[float, bool]:
+        widths = list(_widths(_LineSplitter(separator).rows(lines, 1, limits.COLUMNS, iter(()))))
         width, count = max(Counter(filter(None, widths)).items(), key=lambda pair: pair[::-1], default=(0, 0))
         if not count:
             return 0, False
@@ -140,7 +140,7 @@ def _find_separator(lines: list[str]) -> str:
         lines_split = count / len(widths) * (0.3 if separator == " " else 1)
         return lines_split, width > 2
 
-    return max((separator for separator in _SEPARATORS if separator in sample), key=merit, default=",")
+    return max((separator for separator in _SEPARATORS if separator in sample), key=score, default=",")
 
 
 def _widths(rows: Iterable[Row]) -> Iterator[int]:

@@ -10,16 +10,16 @@ import polars as pl
 
 from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
-from priorly.service.files.formats.table import ROWS_AT_ONCE, Chunk, Row, Table, head_of
+from priorly.service.files.formats.reader import ROWS_AT_ONCE, ColumnChunk, Row, TableReader, head_of
 
 
-class Parquet(Table):
+class ParquetReader(TableReader):
     unit = "row"
     names: list[str]
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         self.name, self._read = name, 0
-        with self._damage():
+        with self._reporting_damage():
             self._frame = pl.scan_parquet(file)
             self.names = self._frame.collect_schema().names()
             self._height: int = self._frame.select(pl.len()).collect().item()
@@ -29,7 +29,7 @@ class Parquet(Table):
         self.head = head_of(islice(self.rows(1, 0), 1))
 
     @contextmanager
-    def _damage(self) -> Iterator[None]:
+    def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
@@ -41,7 +41,7 @@ class Parquet(Table):
 
     def _batches(self, frame: pl.LazyFrame, size: int) -> Iterator[tuple[int, pl.DataFrame]]:
         for start in range(0, self._height, size):
-            with self._damage():
+            with self._reporting_damage():
                 batch = frame.slice(start, size).collect()
             self._read = start + batch.height
             yield start + 1, batch
@@ -51,16 +51,16 @@ class Parquet(Table):
             for line, cells in enumerate(batch.iter_rows(), first):
                 yield Row(line, dict(enumerate(cells)))
 
-    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
+    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[ColumnChunk]:
         frame = self._frame.select(pl.nth(column) for column in columns)
         for first, batch in self._batches(frame, 10 * ROWS_AT_ONCE):
             texts = {column: self._as_text(series) for column, series in zip(columns, batch, strict=True)}
-            yield Chunk(np.arange(first, first + batch.height, dtype=np.uint32), texts)
+            yield ColumnChunk(np.arange(first, first + batch.height, dtype=np.uint32), texts)
 
     def _as_text(self, column: pl.Series) -> pl.Series:
         if column.dtype.is_nested():
             raise Invalid(f"The column {column.name!r} of {self.name} holds lists or objects, not single values.")
-        with self._damage():
+        with self._reporting_damage():
             if column.dtype.is_float():
                 return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
             return column.cast(pl.String)

@@ -1,4 +1,4 @@
-"""Bytes as blocks of whole lines."""
+"""Decode a text file into blocks of whole lines."""
 
 import io
 from collections.abc import Iterator
@@ -8,10 +8,10 @@ import chardet
 
 from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
-from priorly.service.files.options import Options
+from priorly.service.files.options import ImportOptions
 from priorly.service.files.sources import size_of
 
-# One code page a script: among several for the Latin one, a few accents are too little to choose by.
+# Only one code page for each alphabet: a few accents are too little to choose among several Latin ones.
 _ENCODINGS = (
     "utf-8",
     "utf-8-sig",
@@ -28,13 +28,13 @@ _ENCODINGS = (
 _SAMPLE = 2**16
 
 
-class _Borrowed(io.TextIOWrapper):
+class _NonClosingTextIO(io.TextIOWrapper):
     def close(self) -> None:
         """Leave the file open, to be read again."""
 
 
-class Text:
-    def __init__(self, file: IO[bytes], name: str, options: Options) -> None:
+class TextFile:
+    def __init__(self, file: IO[bytes], name: str, options: ImportOptions) -> None:
         self.file, self.name, self.options, self.size = file, name, options, size_of(file)
         self.encoding = options.encoding or self._detect()
         self.notes = []
@@ -48,17 +48,17 @@ class Text:
 
     def _detect(self) -> str:
         self.file.seek(0)
-        # Lines of plain ASCII say nothing, and would drown those that do.
+        # Lines of plain ASCII fit every encoding, and would outweigh the lines that show which one it is.
         parts = iter(lambda: self.file.read(_SAMPLE), b"")
-        part = next((part for part in parts if _is_telling(part)), b"") + self.file.read(_SAMPLE)
-        sample = b"".join(line for line in part.splitlines(keepends=True) if _is_telling(line))
+        part = next((part for part in parts if _reveals_encoding(part)), b"") + self.file.read(_SAMPLE)
+        sample = b"".join(line for line in part.splitlines(keepends=True) if _reveals_encoding(line))
         return chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)["encoding"] or "utf-8"
 
     def blocks(self, size: int | None = None) -> Iterator[str]:
-        """From the top, with line ends as they are. One reading at a time: they share the file's position."""
+        """The text from the top, with its line ends. Use one iterator at a time: they share the file's position."""
         size = min(size or limits.LINE_LENGTH, limits.LINE_LENGTH)
         self.file.seek(0)
-        stream = _Borrowed(self.file, encoding=self.encoding, newline="")
+        stream = _NonClosingTextIO(self.file, encoding=self.encoding, newline="")
         try:
             block = stream.read(size).removeprefix("\ufeff")
             while block:
@@ -76,9 +76,9 @@ class Text:
             ) from None
 
     def checked_blocks(self) -> Iterator[str]:
-        """As `blocks`, for formats that are read by the line."""
+        """As `blocks`, but refuses a line that is too long."""
         for block in self.blocks():
-            # A block is no longer than the limit but for the rest of its last line.
+            # Only a block's last line can pass the limit, since it is read to its end.
             body = block.rstrip("\r\n")
             if len(body) - 1 - max(body.rfind("\n"), body.rfind("\r")) > limits.LINE_LENGTH:
                 raise TooLarge(
@@ -90,10 +90,10 @@ class Text:
         return self.file.tell() / self.size
 
 
-def _is_telling(data: bytes) -> bool:
+def _reveals_encoding(data: bytes) -> bool:
     return not data.isascii() or b"\0" in data
 
 
 def split_lines(block: str) -> list[str]:
-    """With their ends. `str.splitlines` would also split at characters that a title may hold."""
+    """The lines with their ends. `str.splitlines` would also split at characters that a title may hold."""
     return io.StringIO(block, newline="").readlines()

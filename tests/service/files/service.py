@@ -10,7 +10,7 @@ import pytest
 
 from priorly.service.errors import PriorlyError
 from priorly.service.files import exporting, importing
-from priorly.service.files.options import Options
+from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.files import Format
 
 
@@ -22,7 +22,7 @@ class Service:
         with tempfile.TemporaryFile() as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.seek(0)
-            return importer(self.database, file, "file", Options(**options))
+            return importer(self.database, file, "file", ImportOptions(**options))
 
     def load(self, content, **options):
         return self._import(importing.import_ratings, content, options)

@@ -39,14 +39,14 @@ _PAUSED_BEFORE_COMMIT = """
 import sys
 from priorly.service.cli.console import open_database
 from priorly.service.files.importing import import_ratings
-from priorly.service.files.options import Options
+from priorly.service.files.options import ImportOptions
 
 def pause(stage, fraction):
     if (stage, fraction) == ("storing", 1):
         print("written", flush=True)
         sys.stdin.read()
 
-import_ratings(open_database(), open(sys.argv[1], "rb"), "file", Options(), pause)
+import_ratings(open_database(), open(sys.argv[1], "rb"), "file", ImportOptions(), pause)
 """
 
 

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from priorly.model.data import InteractionKind
-from priorly.service.files.cells import guard, unguard
+from priorly.service.files.cells import escape_cell, unescape_cell
 from priorly.service.store import events, features, items
 from priorly.service.store.events import Batch
 from tests.service.files.service import Service
@@ -33,7 +33,7 @@ FEATURES = {
 
 def kinds_of(service):
     with service.database.reading() as connection:
-        return {name: feature.kind for name, feature in features.known(connection).items()}
+        return {name: feature.kind for name, feature in features.every(connection).items()}
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -75,8 +75,8 @@ def test_any_labels_and_titles_come_back_from_csv(new_service, texts, as_list):
 @settings(max_examples=500)
 @given(st.text("a' \t=-\"", max_size=5))
 def test_guarded_text_is_no_formula_and_comes_back(text):
-    assert not guard(text).startswith(("=", "-", "\t", " "))
-    assert unguard(guard(text)) == text
+    assert not escape_cell(text).startswith(("=", "-", "\t", " "))
+    assert unescape_cell(escape_cell(text)) == text
 
 
 def test_no_text_in_csv_would_run_as_a_formula(service):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from priorly.service.files import limits
-from priorly.service.files.formats.delimited import _Splitter
+from priorly.service.files.formats.delimited import _LineSplitter
 from priorly.service.files.formats.text import split_lines
 from tests.service.files.service import json_lines, workbook, written, zipped
 
@@ -58,7 +58,7 @@ SAME = {
     "JSON": json.dumps(RECORDS),
     "JSON, wrapped": json.dumps({"count": 2, "ratings": RECORDS}),
     "JSON, wrapped and indented": json.dumps({"ratings": RECORDS}, indent=2).encode("utf-16"),
-    "Parquet": written(pl.DataFrame(RECORDS).with_columns(pl.col("rated_at").str.to_date()).write_parquet),
+    "ParquetReader": written(pl.DataFrame(RECORDS).with_columns(pl.col("rated_at").str.to_date()).write_parquet),
     "Parquet, zoned": written(
         pl.DataFrame(RECORDS)
         .with_columns(pl.col("rated_at").str.to_datetime(time_zone="UTC").dt.convert_time_zone("Asia/Kolkata"))
@@ -126,7 +126,7 @@ def test_lines_are_counted_across_blocks_and_quoted_line_ends(service, monkeypat
     st.sampled_from(", "),
 )
 def test_the_quick_parser_agrees_with_the_careful_one_or_declines(pieces, separator):
-    block, splitter = "".join(pieces), _Splitter(separator)
+    block, splitter = "".join(pieces), _LineSplitter(separator)
     if (frame := splitter.frame(block, 4)) is not None:
         rows = list(splitter.rows(split_lines(block), 1, 4, iter(())))
         assert not any(row.fault for row in rows)
@@ -135,7 +135,7 @@ def test_the_quick_parser_agrees_with_the_careful_one_or_declines(pieces, separa
 
 
 def test_the_quick_parser_takes_ordinary_lines():
-    assert _Splitter(",").frame('a,"b,""c""",1\r\n\r\n', 3).rows() == [("a", 'b,"c"', "1"), (None, None, None)]
+    assert _LineSplitter(",").frame('a,"b,""c""",1\r\n\r\n', 3).rows() == [("a", 'b,"c"', "1"), (None, None, None)]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_the_quick_parser_takes_ordinary_lines():
         (b"", "is empty"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (SAME["zip"][:-30], "cut short"),
-        (SAME["Parquet"][:-30], "Parquet"),
+        (SAME["ParquetReader"][:-30], "ParquetReader"),
         (zipped({"[Content_Types].xml": "<"}), "workbook"),
         (zipped({}), "no column"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), "Save it as .xlsx"),
@@ -201,7 +201,7 @@ def test_the_limits_hold_after_decompression_too(service, monkeypatch):
     assert "line of more than" in service.refusal(CLEAN + "x" * (limits.LINE_LENGTH + 1) + "\na,b,1\n")
     assert "300 times" in service.refusal(zipped({"x.csv": bytes(65 * 2**20)}))
     monkeypatch.setattr(limits, "RATINGS", 1)
-    for content in (CLEAN, SAME["Parquet"]):
+    for content in (CLEAN, SAME["ParquetReader"]):
         assert "more than 1 rows" in service.refusal(content)
     monkeypatch.setattr(limits, "FILE_BYTES", 2**20)
     large = CLEAN.encode() * 20_000

@@ -42,10 +42,10 @@ def test_counts_are_true_and_importing_twice_changes_nothing(database):
     assert values_of(service) == [3, 4, 3, 3, 1]
     assert list(service.items()) == ["same", "changed", "newer", "timed", "new"]
     with database.reading() as connection:
-        before = state.census(connection), state.stamp(connection)
+        before = state.count_data(connection), state.stamp(connection)
         second = service.load(content, skip_bad=True)
         assert (second.created, second.updated, second.unchanged) == (0, 0, 5)
-        assert (state.census(connection), state.stamp(connection)) == before
+        assert (state.count_data(connection), state.stamp(connection)) == before
 
 
 def test_a_dry_run_counts_and_stores_nothing(database):

@@ -147,7 +147,7 @@ def test_no_deleted_id_is_kept_and_each_database_has_its_own_key(do):
     everything = do(lambda connection: [connection.execute(select(t)).all() for t in tables.metadata.sorted_tables])
     assert "secret" not in repr(everything)
     assert len(do(deletions.hasher_if_any).key) == 64
-    assert deletions.Hasher("one").users(["ann"]) != deletions.Hasher("two").users(["ann"])
+    assert deletions.IdHasher("one").users(["ann"]) != deletions.IdHasher("two").users(["ann"])
 
 
 def test_an_item_that_was_deleted_before_it_came_is_hidden_unless_told_otherwise(do):

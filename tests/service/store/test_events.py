@@ -94,8 +94,12 @@ def test_views_and_purchases_reach_the_dataset_once_a_pair_and_dismissals_do_not
         assert events.write_interactions(connection, Batch.of(rows)).created == 3
         assert events.write_interactions(connection, Batch.of(rows)).unchanged == 3
     with database.snapshot() as connection:
-        touched = dataset.load(connection).dataset.interactions
-    assert (touched.items.tolist(), touched.kinds.tolist(), touched.times.tolist()) == ([0, 0, 1], [1, 2, 3], [5, 9, 1])
+        interacted = dataset.load(connection).dataset.interactions
+    assert (interacted.items.tolist(), interacted.kinds.tolist(), interacted.times.tolist()) == (
+        [0, 0, 1],
+        [1, 2, 3],
+        [5, 9, 1],
+    )
 
 
 @pytest.mark.parametrize(("row", "error"), [(("a", "y", 6, None), OutOfScale), (("a", "y", 3, 4e9), Invalid)])
@@ -117,9 +121,9 @@ def test_a_stamp_changes_with_the_data_and_is_never_used_again(database):
             histories.delete_rating(connection, "a", "x")
         seen.append(stamp_of(database, "a"))
         with database.writing() as connection:
-            revision = state.census(connection).revision
+            revision = state.count_data(connection).revision
             users.erase(connection, "a")
-            assert state.census(connection).revision > revision
+            assert state.count_data(connection).revision > revision
     assert len({stamp[:2] for stamp in seen}) == 4
     assert [stamp.ratings for stamp in seen] == [1, 0, 1, 0]
 
@@ -158,5 +162,5 @@ def test_writers_that_overlap_in_opposite_orders_all_succeed(database):
         thread.join()
     assert not failures
     with database.reading() as connection:
-        assert state.census(connection).ratings == 8 * 60
+        assert state.count_data(connection).ratings == 8 * 60
         assert len(items.changed_since(connection, -1)) == 8 * 60

@@ -13,7 +13,7 @@ from priorly.service.settings import Settings
 from priorly.service.store import events, histories, items, models, state, trainings, users
 from priorly.service.store.tables import model_chunks
 from priorly.service.worker import job
-from priorly.service.worker.now import train_now
+from priorly.service.worker.foreground import train_now
 from tests import shop
 
 

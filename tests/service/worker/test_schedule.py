@@ -1,18 +1,18 @@
 import pytest
 
 from priorly.service.schemas.enums import Status
-from priorly.service.store.state import Census
-from priorly.service.store.trainings import Training
-from priorly.service.worker.schedule import need
+from priorly.service.store.state import DataCounts
+from priorly.service.store.trainings import TrainingRow
+from priorly.service.worker.schedule import due_training
 
 HOUR = 3600
-THEN = Census(users=10, items=100, ratings=1000, editions=100, revision=500, scale_low=1, scale_high=5)
+THEN = DataCounts(users=10, items=100, ratings=1000, editions=100, revision=500, scale_low=1, scale_high=5)
 CHANGED = THEN._replace(ratings=1001, revision=501)
 GROWN = THEN._replace(ratings=1200, revision=600)
 
 
 def ended(status=Status.SUCCEEDED, quick=False):
-    return Training(1, status, "", quick, 0, 0, 1, None, 1, None, 7 if status is Status.SUCCEEDED else None, 1, THEN)
+    return TrainingRow(1, status, "", quick, 0, 0, 1, None, 1, None, 7 if status is Status.SUCCEEDED else None, 1, THEN)
 
 
 @pytest.mark.parametrize(
@@ -36,21 +36,24 @@ def ended(status=Status.SUCCEEDED, quick=False):
         (THEN, ended(Status.FAILED), 6, HOUR + 1, "the last training did not finish"),
     ],
 )
-def test_a_training_is_due_when_it_should_be(census, last, live, now, reason):
-    found = need(census, last, live, now, HOUR)
+def test_a_training_is_due_when_it_should_be(data_counts, last, live, now, reason):
+    found = due_training(data_counts, last, live, now, HOUR)
     assert (found and found.reason) == reason
     assert not found or found.quick == (live is None)
 
 
 def test_a_live_model_from_before_an_erasure_is_replaced_after_the_interval():
-    assert need(THEN, ended(), 6, HOUR / 2, HOUR, predates_erasure=True) is None
-    assert need(THEN, ended(), 6, HOUR + 1, HOUR, predates_erasure=True).reason == "the live model predates an erasure"
+    assert due_training(THEN, ended(), 6, HOUR / 2, HOUR, predates_erasure=True) is None
+    assert (
+        due_training(THEN, ended(), 6, HOUR + 1, HOUR, predates_erasure=True).reason
+        == "the live model predates an erasure"
+    )
 
 
 @pytest.mark.parametrize("status", [Status.SUCCEEDED, Status.FAILED, Status.CANCELLED])
 def test_a_model_in_an_older_format_is_replaced_at_once_but_not_over_and_over(status):
-    due = need(THEN, ended(status), 6, 60, HOUR, has_older_format=True)
+    due = due_training(THEN, ended(status), 6, 60, HOUR, has_older_format=True)
     assert due == ("the live model is stored in an older format", False)
     tried = ended(status)._replace(reason=due.reason)
-    assert need(THEN, tried, 6, 60, HOUR, has_older_format=True) is None
-    assert need(THEN, tried, 6, HOUR + 1, HOUR, has_older_format=True) == due
+    assert due_training(THEN, tried, 6, 60, HOUR, has_older_format=True) is None
+    assert due_training(THEN, tried, 6, HOUR + 1, HOUR, has_older_format=True) == due

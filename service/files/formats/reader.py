@@ -1,4 +1,4 @@
-"""What every format offers: its first rows, to recognise, and then all of them, by row or by column."""
+"""The interface of all formats: the first rows, to find the layout, and then all rows, by row or by column."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -25,11 +25,11 @@ class Row(NamedTuple):
     cells: Mapping[int, Any]
     fault: str | None = None
     height: int = 1
-    """In lines: a quoted cell can hold line ends."""
+    """How many lines the row takes, since a quoted cell can hold line ends."""
 
 
 @dataclass(frozen=True)
-class Chunk:
+class ColumnChunk:
     """Some columns of some rows, as text. `faults` has the rows that could not be split into cells, by position."""
 
     lines: Ints
@@ -37,12 +37,12 @@ class Chunk:
     faults: Mapping[int, str] = field(default_factory=dict)
 
 
-class Table(ABC):
+class TableReader(ABC):
     name: str
     unit = "line"
-    """What a message counts in."""
+    """The word for a place in the file, as in "line 7" or "row 7", for messages."""
     names: list[str] | None = None
-    """Where the format itself names columns and types values. In JSON the list grows as new keys are read."""
+    """The columns' names, in formats that name columns and type values. In JSON they grow as new keys are read."""
     head: list[Row]
     """The first rows that are not empty, as text."""
     separator: str | None = None
@@ -51,9 +51,9 @@ class Table(ABC):
 
     @abstractmethod
     def rows(self, start: int, width: int) -> Iterator[Row]:
-        """From the line `start` on. A line of text with more than `width` cells is faulty."""
+        """The rows from the line `start` on. A line of text with more than `width` cells is faulty."""
 
-    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
+    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[ColumnChunk]:
         rows = self.rows(start, width)
         while (chunk := chunk_of(islice(rows, ROWS_AT_ONCE), columns)).lines.size:
             yield chunk
@@ -77,15 +77,15 @@ def as_text(value: object) -> str | None:
     return value.isoformat() if isinstance(value, date) else str(value)
 
 
-def chunk_of(rows: Iterable[Row], columns: Sequence[int]) -> Chunk:
+def chunk_of(rows: Iterable[Row], columns: Sequence[int]) -> ColumnChunk:
     rows = list(rows)
     faults = {place: row.fault for place, row in enumerate(rows) if row.fault}
     texts = {column: text_column([row.cells.get(column) for row in rows], faults) for column in columns}
-    return Chunk(np.array([row.line for row in rows], np.uint32), texts, faults)
+    return ColumnChunk(np.array([row.line for row in rows], np.uint32), texts, faults)
 
 
 def text_column(values: list[Any], faults: dict[int, str]) -> pl.Series:
-    """`as_text` of each. The places of values that are not single are added to `faults`."""
+    """The values as text. The positions of lists and objects are added to `faults`."""
     types = set(map(type, values)) - {type(None)}
     if types & {list, dict}:
         places = (place for place, value in enumerate(values) if type(value) in (list, dict))

@@ -10,22 +10,22 @@ from pydantic_core import from_json
 
 from priorly.service.errors import Invalid
 from priorly.service.files import limits
-from priorly.service.files.formats.table import Chunk, Row, Table, head_of, text_column
-from priorly.service.files.formats.text import Text, split_lines
+from priorly.service.files.formats.reader import ColumnChunk, Row, TableReader, head_of, text_column
+from priorly.service.files.formats.text import TextFile, split_lines
 from priorly.service.files.sources import check_size
 
 _JSON = re.compile(r'\s*(?P<preamble>(?:(?:```|//).*[\r\n]\s*)*)(?:\{\s*["\'}]|\[\s*[\[{\]])')
 _RECORDS_AT_ONCE = 20_000
 
 
-class _Unreadable(str):
+class _InvalidJson(str):
     """Stands in for a line that is not JSON, and says why."""
 
 
-class Records(Table):
+class JsonReader(TableReader):
     names: list[str]
 
-    def __init__(self, text: Text, document: list[Any] | None = None) -> None:
+    def __init__(self, text: TextFile, document: list[Any] | None = None) -> None:
         self.text, self.name, self.notes, self.document = text, text.name, text.notes, document
         self.unit = "line" if document is None else "record"
         self.names, self._columns = [], dict[str, int]()
@@ -50,10 +50,10 @@ class Records(Table):
             first += len(lines)
 
     def _batches(self) -> Iterator[tuple[Sequence[int], list[dict[str, Any]], dict[int, str]]]:
-        """Line numbers, records, and the faults of those that are none. Each new key becomes a column."""
+        """Line numbers, records, and the faults of values that are not objects. Each new key becomes a column."""
         for lines, records in self._parsed():
             faults = {
-                place: record if isinstance(record, _Unreadable) else "it is not a JSON object"
+                place: record if isinstance(record, _InvalidJson) else "it is not a JSON object"
                 for place, record in enumerate(records)
                 if type(record) is not dict
             }
@@ -70,20 +70,20 @@ class Records(Table):
             for place, (line, record) in enumerate(zip(lines, records, strict=True)):
                 yield Row(line, {self._columns[name]: value for name, value in record.items()}, faults.get(place))
 
-    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[Chunk]:
+    def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[ColumnChunk]:
         names = {column: self.names[column] for column in columns}
         for lines, records, faults in self._batches():
             texts = {
                 column: text_column([record.get(name) for record in records], faults) for column, name in names.items()
             }
-            yield Chunk(np.array(lines, np.uint32), texts, faults)
+            yield ColumnChunk(np.array(lines, np.uint32), texts, faults)
 
 
 def _parse(text: str) -> Any:
     try:
         return from_json(text)
     except ValueError as error:
-        return _Unreadable(f"it is not JSON: {error}".replace("at line 1 column", "at column"))
+        return _InvalidJson(f"it is not JSON: {error}".replace("at line 1 column", "at column"))
 
 
 def _list_in(document: Any) -> list[Any] | None:
@@ -96,25 +96,25 @@ def _list_in(document: Any) -> list[Any] | None:
     return lists[0] if len(lists) == 1 else None
 
 
-def open_json(text: Text) -> Records | None:
+def open_json(text: TextFile) -> JsonReader | None:
     """None if the text is not JSON."""
     if not (match := _JSON.match(text.start)):
         return None
     if match["preamble"]:
         raise Invalid(f"{text.name} has a comment or a code fence above its JSON. Remove it.")
     first, *others = [line for line in split_lines(text.start) if not line.isspace()]
-    # The second line speaks for a first one that is damaged.
+    # If the first line is damaged, the second can still show that the file is JSON Lines.
     lines = (first, others[0]) if others and first.lstrip().startswith("{") else ()
     if any(type(_parse(line)) is dict for line in lines):
-        return Records(text)
+        return JsonReader(text)
     if not others and type(record := _parse(first)) is dict and _list_in(record) is None:
-        return Records(text)
+        return JsonReader(text)
     if text.size > limits.DOCUMENT_BYTES:
         check_size(f"{text.name}, as one JSON document and not JSON Lines,", text.size, limit=limits.DOCUMENT_BYTES)
     document = _parse("".join(text.blocks()))
-    if isinstance(document, _Unreadable):
+    if isinstance(document, _InvalidJson):
         if not others and "trailing characters" in document and first.startswith("{"):
-            return Records(text)
+            return JsonReader(text)
         raise Invalid(f"{text.name} cannot be read, since {document}.")
     records = _list_in(document)
-    return Records(text, [document] if records is None else records)
+    return JsonReader(text, [document] if records is None else records)

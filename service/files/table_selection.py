@@ -6,28 +6,30 @@ from pathlib import PurePosixPath
 from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
 from priorly.service.files.formats import open_tables
-from priorly.service.files.formats.table import Table
-from priorly.service.files.layout import Layout, Subject, Unrecognised, find_layout
-from priorly.service.files.options import Options
+from priorly.service.files.formats.reader import TableReader
+from priorly.service.files.layout import Layout, TableKind, UnrecognisedTable, find_layout
+from priorly.service.files.options import ImportOptions
 from priorly.service.files.sources import Source
 
 _PARTS_TRIED = 20
 
 
-def usually_named(names: Sequence[str], subject: Subject) -> list[str]:
-    """Those that have the subject's usual name and lie nearest the top: Letterboxd also has deleted/ratings.csv."""
+def usually_named(names: Sequence[str], kind: TableKind) -> list[str]:
+    """The parts with a usual name for that kind, in the top-most folder: Letterboxd also has deleted/ratings.csv."""
     paths = {name: PurePosixPath(name.lower()) for name in names}
-    usual = [name for name, path in paths.items() if {path.name, path.name.partition(".")[0]} & set(subject.files)]
+    usual = [name for name, path in paths.items() if {path.name, path.name.partition(".")[0]} & set(kind.files)]
     depth = min((len(paths[name].parts) for name in usual), default=0)
     return [name for name in usual if len(paths[name].parts) == depth]
 
 
-def choose(sources: Sequence[Source], name: str, subject: Subject, options: Options) -> tuple[Table, Layout]:
+def select_table(
+    sources: Sequence[Source], name: str, kind: TableKind, options: ImportOptions
+) -> tuple[TableReader, Layout]:
     names = [source.name for source in sources]
     if not sources or sources[0].in_zip:
-        chosen = _narrow(names, name, subject, options)
+        chosen = _candidate_parts(names, name, kind, options)
         if len(chosen) > _PARTS_TRIED:
-            raise _undecided(name, names, subject, options)
+            raise _no_single_part(name, names, kind, options)
         tables = [
             table
             for source in sources
@@ -37,25 +39,25 @@ def choose(sources: Sequence[Source], name: str, subject: Subject, options: Opti
     else:
         tables = open_tables(sources[0].open(), name, options)
         if names := [table.sheet for table in tables if table.sheet is not None]:
-            chosen = _narrow(names, name, subject, options)
+            chosen = _candidate_parts(names, name, kind, options)
             tables = [table for table in tables if table.sheet in chosen]
 
     found, errors = [], []
     for table in tables:
         try:
-            found.append((table, find_layout(table, subject, options)))
-        except Unrecognised as error:
+            found.append((table, find_layout(table, kind, options)))
+        except UnrecognisedTable as error:
             errors.append((len(table.head), error))
     if len(found) == 1:
         return found[0]
     if errors and not found:
         raise max(errors, key=lambda pair: pair[0])[1]
-    raise _undecided(name, [table.sheet or table.name for table, _ in found], subject, options)
+    raise _no_single_part(name, [table.sheet or table.name for table, _ in found], kind, options)
 
 
-def _narrow(names: Sequence[str], name: str, subject: Subject, options: Options) -> Sequence[str]:
+def _candidate_parts(names: Sequence[str], name: str, kind: TableKind, options: ImportOptions) -> Sequence[str]:
     if options.part is None:
-        return usually_named(names, subject) or names
+        return usually_named(names, kind) or names
     if options.part in names:
         return [options.part]
     if chosen := [part for part in names if PurePosixPath(part.lower()).name == options.part.lower()]:
@@ -63,11 +65,11 @@ def _narrow(names: Sequence[str], name: str, subject: Subject, options: Options)
     raise Invalid(f"{name} has no part {quoted(options.part)}. It has: {_listed(names)}.")
 
 
-def _undecided(name: str, parts: Sequence[str], subject: Subject, options: Options) -> Invalid:
+def _no_single_part(name: str, parts: Sequence[str], kind: TableKind, options: ImportOptions) -> Invalid:
     if not parts:
         return Invalid(f"{name} holds no table.")
     return Invalid(
-        f"{name} has several parts that may hold {subject.noun}: {_listed(parts)}. "
+        f"{name} has several parts that may hold {kind.noun}: {_listed(parts)}. "
         f"Choose one with {options.flag('part', 'NAME')}."
     )
 

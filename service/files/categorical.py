@@ -1,4 +1,4 @@
-"""A column of text as numbers into a dictionary, so that each distinct text is read and checked only once."""
+"""Dictionary encoding of a column of text, so that each distinct text is parsed and checked only once."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,9 @@ from numpy.typing import DTypeLike, NDArray
 from priorly.model.data import Ints
 
 
-class Coder:
+class CategoryEncoder:
+    """Collects a column in chunks, and gives each distinct text an integer code."""
+
     def __init__(self) -> None:
         self._categories = pl.Categories.random()
         self._parts: list[pl.Series] = []
@@ -25,19 +27,19 @@ class Coder:
     def finish(self) -> tuple[Ints, list[str]]:
         """Each row's code, and each code's text. A missing cell is the empty text."""
         texts = [text or "" for text in self._categories.to_series().to_list()]
-        codes = joined([part.to_physical().to_numpy() for part in self._parts], np.int32)
+        codes = concatenate_and_free([part.to_physical().to_numpy() for part in self._parts], np.int32)
         self._parts.clear()
         return codes, texts
 
 
-def joined(parts: list[NDArray[Any]], dtype: DTypeLike) -> NDArray[Any]:
+def concatenate_and_free(parts: list[NDArray[Any]], dtype: DTypeLike) -> NDArray[Any]:
     """The parts as one array. The list is emptied, to free them."""
     whole = np.concatenate([np.empty(0, dtype), *parts], dtype=dtype, casting="unsafe")
     parts.clear()
     return whole
 
 
-def compact(codes: Ints, names: Sequence[str | None]) -> tuple[Ints, list[str]]:
+def renumber_used(codes: Ints, names: Sequence[str | None]) -> tuple[Ints, list[str]]:
     """Keep the names in use, each once, in the order in which they first appear."""
     distinct: dict[str, int] = {}
     renumbered = np.zeros(len(names), np.int32)

@@ -5,12 +5,12 @@ import time
 from priorly.service.settings import Settings
 from priorly.service.store import trainings
 from priorly.service.store.database import Database
-from priorly.service.store.trainings import Training
-from priorly.service.worker.job import Show, run_training
+from priorly.service.store.trainings import TrainingRow
+from priorly.service.worker.job import ShowProgress, run_training
 
 
-def train_now(database: Database, settings: Settings, *, quick: bool, show: Show) -> Training:
-    """Returns when the training has ended. One under way is waited for; if a worker takes ours, it is followed."""
+def train_now(database: Database, settings: Settings, *, quick: bool, show: ShowProgress) -> TrainingRow:
+    """Queue a training, run it when its turn comes, and return it. If a worker claims it, show its progress."""
     with database.writing() as connection:
         training = trainings.request(connection, "the command line asked", quick=quick)
         lease = trainings.claim(connection, settings.lease)

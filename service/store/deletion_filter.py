@@ -1,4 +1,4 @@
-"""Hold a batch against the records of deletions: leave out the rows that came late, and forward those of merged users.
+"""Filter a batch by the records of deletions: drop the rows timed before one, and forward those of merged users.
 
 Each distinct id is hashed once, and none while there is no record. Rows are only ever handled as arrays.
 """
@@ -12,24 +12,24 @@ from sqlalchemy import Connection
 
 from priorly.model.data import Bools, Floats, Ints
 from priorly.service.store import deletions, users
-from priorly.service.store.deletions import Deletion, Record
+from priorly.service.store.deletions import DeletionKind, DeletionRecord
 from priorly.service.store.dialect import dialect_of
 
 if TYPE_CHECKING:
     from priorly.service.store.events import Batch
 
 
-class Screened(NamedTuple):
+class FilteredBatch(NamedTuple):
     batch: "Batch"
     """What is to be written."""
     rows: Ints | None = None
-    """The number of each of its rows in the batch that came. None if it is that batch."""
+    """The position of each of its rows in the original batch. None if the batch is unchanged."""
     forwarded: Bools | None = None
     """Which of its rows were for a user who has been merged into another."""
 
 
-class Screen:
-    """For one batch. Rows that are `current` were timed by this very transaction, and pass.
+class DeletionFilter:
+    """Filters one batch. Rows that are `current` were timed by this transaction, and always pass.
 
     Rows that are `moved` by a merge are stored already, so only the deletions of the user who gets them count.
     """
@@ -40,29 +40,31 @@ class Screen:
         self._items: dict[int, int] = {}
         """From a hash to the index of its name in the batch."""
 
-    def apply(self, connection: Connection) -> Screened:
-        return self._screened(self._records(connection))
+    def apply(self, connection: Connection) -> FilteredBatch:
+        return self._filter(self._records(connection))
 
-    def apply_and_lock(self, connection: Connection) -> tuple[Screened, Ints, Bools]:
+    def apply_and_lock(self, connection: Connection) -> tuple[FilteredBatch, Ints, Bools]:
         """Also lock the users of the rows that pass, and return what `users.lock` does."""
         records = self._records(connection)
         while True:
-            screened = self._screened(records)
-            ids, had_rows = users.lock(connection, screened.batch.user_names)
+            filtered = self._filter(records)
+            ids, had_rows = users.lock(connection, filtered.batch.user_names)
             # A deletion may have committed while this writer waited for its users. None can from now on.
             if dialect_of(connection).one_writer or records == (records := self._records(connection)):
-                return screened, ids, had_rows
-            users.remove_unwritten(connection, screened.batch.user_names)
+                return filtered, ids, had_rows
+            users.remove_unwritten(connection, filtered.batch.user_names)
 
-    def _records(self, connection: Connection) -> list[Record]:
-        """Those of the batch's users and items, and of all whom its users became, oldest first."""
+    def _records(self, connection: Connection) -> list[DeletionRecord]:
+        """The records of the batch's users and items, and of the users that they were merged into, oldest first."""
         if (self._current is not None and self._current.all()) or not (hasher := deletions.hasher_if_any(connection)):
             return []
         if not self._users:
             self._users = {hashed: code for code, hashed in enumerate(hasher.users(self._batch.user_names))}
             self._items = {hashed: code for code, hashed in enumerate(hasher.items(self._batch.item_names))}
-        ignored = {Deletion.HIDING, Deletion.PURGE, Deletion.MERGE} if self._moved else {Deletion.HIDING}
-        records: list[Record] = []
+        ignored = (
+            {DeletionKind.HIDING, DeletionKind.PURGE, DeletionKind.MERGE} if self._moved else {DeletionKind.HIDING}
+        )
+        records: list[DeletionRecord] = []
         asked, subjects = set[int](), {*self._users, *self._items}
         while subjects:
             found = [
@@ -75,28 +77,28 @@ class Screen:
             subjects = {record.target for record in found if record.target is not None} - asked
         return sorted(records)
 
-    def _screened(self, records: Sequence[Record]) -> Screened:
+    def _filter(self, records: Sequence[DeletionRecord]) -> FilteredBatch:
         batch = self._batch
         if not records:
-            return Screened(batch)
-        index = _Index(records, self._users, self._items)
+            return FilteredBatch(batch)
+        index = _DeletionIndex(records, self._users, self._items)
         rows = np.flatnonzero(index.has_records[batch.users] | np.isfinite(index.purged_at)[batch.items])
         if self._current is not None:
             rows = rows[~self._current[rows]]
         # A row with no time counts as earlier than any deletion.
         times = np.nan_to_num(batch.times[rows], nan=np.finfo(float).min)
-        kinds = np.full(len(rows), Deletion.RATING) if self._are_ratings else batch.values[rows].astype(np.int64)
+        kinds = np.full(len(rows), DeletionKind.RATING) if self._are_ratings else batch.values[rows].astype(np.int64)
         is_late, last_merge = index.follow(batch.users[rows], batch.items[rows], kinds, times)
 
         codes = {name: code for code, name in enumerate(batch.user_names)}
-        # By merge: the code of the user that it leads to, or -1 if they are gone.
+        # For each merge, the code of the user that it leads to, or -1 if they are gone.
         targets = np.array(
             [codes.setdefault(merge.target_name, len(codes)) if merge.target_name else -1 for merge in index.merges],
             int,
         )
         is_forwarded = last_merge >= 0
         if not (is_late | is_forwarded).any():
-            return Screened(batch)
+            return FilteredBatch(batch)
         owners, forwarded = batch.users.copy(), np.zeros(len(batch), bool)
         owners[rows[is_forwarded]], forwarded[rows[is_forwarded]] = targets[last_merge[is_forwarded]], True
         owners[rows[is_late]] = -1
@@ -104,7 +106,7 @@ class Screen:
         user_codes, user_names = _in_use(owners[kept], list(codes))
         item_codes, item_names = _in_use(batch.items[kept], batch.item_names)
         passed = replace(batch, user_names=user_names, item_names=item_names, users=user_codes, items=item_codes)
-        return Screened(replace(passed, values=batch.values[kept], times=batch.times[kept]), kept, forwarded[kept])
+        return FilteredBatch(replace(passed, values=batch.values[kept], times=batch.times[kept]), kept, forwarded[kept])
 
 
 def _in_use(codes: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:
@@ -117,14 +119,16 @@ def _pair_keys(user_codes: Ints, item_codes: Ints, kinds: Ints) -> Ints:
     return user_codes.astype(np.int64) << 33 | item_codes.astype(np.int64) << 3 | kinds
 
 
-class _Index:
+class _DeletionIndex:
     """Records as arrays, by the codes of a batch's users and items. Users who are only targets get further codes."""
 
     _END = np.iinfo(np.int64).max
-    """Closes each sorted array of keys, so that a search always lands on an entry."""
+    """Ends each sorted array of keys, so that a search always lands on an entry."""
 
-    def __init__(self, records: Sequence[Record], user_codes: dict[int, int], item_codes: dict[int, int]) -> None:
-        self.merges = [record for record in records if record.kind == Deletion.MERGE]
+    def __init__(
+        self, records: Sequence[DeletionRecord], user_codes: dict[int, int], item_codes: dict[int, int]
+    ) -> None:
+        self.merges = [record for record in records if record.kind == DeletionKind.MERGE]
         codes: dict[int | None, int] = dict(user_codes.items())
         self._targets = np.array([codes.setdefault(merge.target, len(codes)) for merge in self.merges], np.int64)
         self._merged_at = np.array([merge.at for merge in self.merges])
@@ -136,11 +140,11 @@ class _Index:
         pairs: dict[tuple[int, int, int], float] = {}
         # In the order of time, so that the latest of several records stays.
         for record in sorted(records, key=lambda record: record.at):
-            if record.kind == Deletion.PURGE:
+            if record.kind == DeletionKind.PURGE:
                 self.purged_at[item_codes[record.subject]] = record.at
                 continue
             self.has_records[user := codes[record.subject]] = True
-            if record.kind == Deletion.ERASURE:
+            if record.kind == DeletionKind.ERASURE:
                 self._erased_at[user] = record.at
             elif record.item is not None:
                 pairs[user, item_codes[record.item], record.kind] = record.at

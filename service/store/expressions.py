@@ -1,0 +1,57 @@
+"""SQL expressions that work on both databases: the clock, and a list of values as one parameter."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic_core import to_json
+from sqlalchemy import Double, Text, bindparam, cast, select
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.elements import ColumnElement
+from sqlalchemy.sql.functions import FunctionElement, GenericFunction
+from sqlalchemy.types import TypeEngine
+
+
+class Now(FunctionElement[float]):
+    """The database's clock, in epoch seconds."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(Now, "sqlite")
+def _sqlite_now(*_: Any, **__: Any) -> str:
+    return "round((julianday('now') - 2440587.5) * 86400, 3)"
+
+
+@compiles(Now, "postgresql")
+def _postgres_now(*_: Any, **__: Any) -> str:
+    return "CAST(extract(epoch FROM clock_timestamp()) AS double precision)"
+
+
+class _Elements(GenericFunction[str]):
+    name = "json_each"
+    inherit_cache = True
+
+
+@compiles(_Elements, "postgresql")
+def _postgres_elements(element: _Elements, compiler: SQLCompiler, **options: Any) -> str:
+    # The limit drops no value. Without it the planner takes every list for 100 values, and scans a table for one user.
+    array = f"CAST({compiler.process(element.clauses, **options)} AS json)"
+    return f"(SELECT value FROM json_array_elements_text({array}) LIMIT json_array_length({array}))"
+
+
+def list_column(type_: TypeEngine[Any]) -> ColumnElement[Any]:
+    """A column of the values that the statement is run with: see `list_parameters`."""
+    return cast(_Elements(bindparam("listed", "[]", Text)).table_valued("value").c.value, type_)
+
+
+def in_list(column: ColumnElement[Any]) -> ColumnElement[bool]:
+    return column.in_(select(list_column(column.type)))
+
+
+def list_parameters(values: Sequence[str] | Sequence[int] | NDArray[Any]) -> dict[str, str]:
+    """Bind the values of `list_column` as one JSON text, so that one prebuilt statement serves any number of them."""
+    return {"listed": to_json(values.tolist() if isinstance(values, np.ndarray) else values).decode()}
