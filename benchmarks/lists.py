@@ -23,10 +23,10 @@ from priorly.model.model import Model
 from priorly.model.numerics.top import OUT, top
 from priorly.model.training import train
 from priorly.service.files.importing import import_items, import_ratings
-from priorly.service.files.options import Options
+from priorly.service.files.options import ImportOptions
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
-from priorly.service.store.dataset import Corpus, load
+from priorly.service.store.dataset import DatasetSnapshot, load
 
 EASE_ITEMS = 5000
 EASE_PENALTIES = (100, 200, 400, 800)
@@ -48,15 +48,15 @@ class Split:
             Database.open(Settings(database_url=f"sqlite:///{folder}/lists.db")) as database,
         ):
 
-            def with_ratings(path: Path) -> Corpus:
+            def with_ratings(path: Path) -> DatasetSnapshot:
                 with path.open("rb") as file:
-                    import_ratings(database, file, path.name, Options(scale=scale))
+                    import_ratings(database, file, path.name, ImportOptions(scale=scale))
                 with database.reading() as connection:
                     return load(connection)
 
             if items_file:
                 with items_file.open("rb") as file:
-                    import_items(database, file, items_file.name, Options())
+                    import_items(database, file, items_file.name, ImportOptions())
             first, both = with_ratings(train_file), with_ratings(test_file)
         ratings, trained = both.dataset.ratings, first.dataset.ratings
         users = np.searchsorted(both.user_names, first.user_names)[trained.users]

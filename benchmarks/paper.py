@@ -21,7 +21,7 @@ from priorly.model.learners import Learner, factorisation, hierarchical
 from priorly.service.cli.console import print_table, progress_bar
 from priorly.service.cli.held_out import trial_from_file
 from priorly.service.files.importing import import_ratings
-from priorly.service.files.options import Options
+from priorly.service.files.options import ImportOptions
 from priorly.service.settings import Settings
 from priorly.service.store import dataset
 from priorly.service.store.database import Database
@@ -56,7 +56,7 @@ def marlin(
     corpus = load(ratings, scale)
     stored = corpus.dataset.ratings
     if test:
-        held = trial_from_file(corpus, test, Options(), time.time())[0].held_out
+        held = trial_from_file(corpus, test, ImportOptions(), time.time())[0].held_out
         # Users who were not trained on belong to the strong figure.
         trial = Trial.against(corpus.dataset, held[np.isin(held.users, stored.users)])
     else:
@@ -71,13 +71,13 @@ def marlin(
     report(trial, [result, bench.run_baseline()])
 
 
-def load(path: Path, scale: str) -> dataset.Corpus:
+def load(path: Path, scale: str) -> dataset.DatasetSnapshot:
     with (
         tempfile.TemporaryDirectory() as folder,
         Database.open(Settings(database_url=f"sqlite:///{folder}/ratings.db")) as database,
         path.open("rb") as file,
     ):
-        import_ratings(database, file, path.name, Options(scale=scale))
+        import_ratings(database, file, path.name, ImportOptions(scale=scale))
         with database.snapshot() as connection:
             return dataset.load(connection)
 

@@ -43,7 +43,7 @@ class Runtime:
         self.views = Views(database, settings)
         self.filters = Filters(database)
         given = settings.given_admin_key
-        self._given_keys = {keys.digest(given): Role.ADMIN} if given else {}
+        self._given_keys = {keys.hash_secret(given): Role.ADMIN} if given else {}
         self._keys: tuple[int, dict[str, Role]] = (-1, {})
         self._arrivals: list[monitor.Arrival] = []
 
@@ -73,7 +73,7 @@ class Runtime:
             roles = loaded[1] | self._given_keys
             if loaded[0] > self._keys[0]:
                 self._keys = (loaded[0], roles)
-        return roles.get(keys.digest(secret))
+        return roles.get(keys.hash_secret(secret))
 
     async def recommender(self, users: Sequence[str] = ()) -> Recommender:
         stamp, stamps = await self.stamps.read(users)

@@ -13,13 +13,13 @@ _UNCLAIMED = 15
 """Seconds after which a queued training suggests that no worker runs."""
 
 
-def _live_error(hours: Sequence[live_errors.Hour]) -> LiveError:
+def _live_error(hours: Sequence[live_errors.HourlyErrors]) -> LiveError:
     _, count, squared_error, variance = map(sum, zip(*hours, strict=True))
     figures = {"ratings": count, "rmse": math.sqrt(squared_error / count), "variance_ratio": squared_error / variance}
     return LiveError.model_validate({"since": hours[0].start, **figures})
 
 
-def _summary(ratings: int, model: models.StoredModel | None, training: trainings.Training | None, now: float) -> str:
+def _summary(ratings: int, model: models.ModelRow | None, training: trainings.TrainingRow | None, now: float) -> str:
     if not ratings:
         return "There are no ratings yet. Import a file, or post some to /v1/ratings."
     serving = (
@@ -35,7 +35,7 @@ def _summary(ratings: int, model: models.StoredModel | None, training: trainings
 
 
 def read_status(connection: Connection) -> ServiceStatus:
-    census, model, now = state.census(connection), models.live(connection), state.now(connection)
+    census, model, now = state.count_data(connection), models.live(connection), state.now(connection)
     latest, hours = trainings.latest(connection, 10), live_errors.hours(connection)
     training = next(
         (training for training in latest if training.status is Status.RUNNING), latest[0] if latest else None

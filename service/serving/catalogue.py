@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from priorly.model.data import Bools, Ints, Scale
 from priorly.service.store import bare_items, features, items, state
-from priorly.service.store.features import Feature
+from priorly.service.store.features import FeatureRow
 
 
 def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
@@ -28,7 +28,7 @@ class Catalogue:
 
     revision: int = -1
     scale: Scale = field(default=Scale(0, 1))
-    features: dict[str, Feature] = field(default_factory=dict)
+    features: dict[str, FeatureRow] = field(default_factory=dict)
     names: list[str] = field(default_factory=lambda: [""])
     titles: list[str | None] = field(default_factory=lambda: [None])
     ids: dict[str, int] = field(default_factory=dict)
@@ -86,5 +86,5 @@ class Catalogue:
             elif index.get(names[id_]) == id_:
                 del index[names[id_]]
             names[id_], titles[id_] = name or "", title
-        scale, known = state.get_scale(connection), features.known(connection)
+        scale, known = state.get_scale(connection), features.every(connection)
         return Catalogue(revision, scale, known, names, titles, index, present, hidden, editions, bare, confirmed)

@@ -46,7 +46,7 @@ class Filters:
                 return kept.column
             with self._database.snapshot() as connection:
                 # The type is read with the values, since it may have changed after the caller's catalogue was.
-                revision, known = state.stamp(connection).catalogue, features.known(connection)
+                revision, known = state.stamp(connection).catalogue, features.every(connection)
                 kind = known.get(name, catalogue.features[name]).kind
                 if kept and kept.column.kind is kind:
                     ids = [row[0] for row in items.changed_since(connection, kept.revision)]

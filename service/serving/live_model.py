@@ -43,7 +43,7 @@ def load_live_model(database: Database, settings: Settings, loaded: LiveModel | 
             return LiveModel(stored.version, unpack(data))
         log.error("model %d does not match its checksum, and is passed over", stored.version)
         with database.writing() as connection:
-            models.pass_over(connection, stored.version)
+            models.mark_damaged(connection, stored.version)
             trainings.request(connection, f"model {stored.version} is damaged")
 
 

@@ -37,7 +37,7 @@ class Lists:
     def of_everyone(self, show: Callable[[str, float], None]) -> Iterator[list[Entry]]:
         """A few users at a time."""
         with self._database.reading() as connection:
-            total, done, after = state.census(connection).users, 0, 0
+            total, done, after = state.count_data(connection).users, 0, 0
             while page := users.page(connection, after=after, limit=_USERS_AT_ONCE):
                 yield self.of([name for _, name, _ in page])
                 done, after = done + len(page), page[-1][0]

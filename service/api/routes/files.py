@@ -12,8 +12,8 @@ from starlette.types import Receive, Scope, Send
 from priorly.service.api.lanes import Lane
 from priorly.service.api.routing import Call, keyed_router, needs
 from priorly.service.errors import Overloaded
-from priorly.service.files.child_process import import_apart
-from priorly.service.files.options import Options
+from priorly.service.files.child_process import import_in_child_process
+from priorly.service.files.options import ImportOptions
 from priorly.service.files.sources import check_size
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.files import (
@@ -50,7 +50,7 @@ _exports = Lane("exports", threads=_EXPORTS_AT_ONCE, room=2 * _EXPORTS_AT_ONCE)
 
 
 async def _import(call: Call, query: Upload, importer: str) -> Any:
-    options = Options(**query.model_dump(exclude={"filename"}), over_http=True)
+    options = ImportOptions(**query.model_dump(exclude={"filename"}), over_http=True)
     name = query.filename or "The upload"
     check_size(name, int(call.headers.get("content-length", 0)))
 
@@ -61,7 +61,7 @@ async def _import(call: Call, query: Upload, importer: str) -> Any:
         file.seek(0)
         if is_small:
             return getattr(importing, importer)(call.runtime.database, file, name, options)
-        return import_apart(getattr(importing, importer), file, name, options)
+        return import_in_child_process(getattr(importing, importer), file, name, options)
 
     with tempfile.TemporaryFile() as file:
         async for piece in call.stream():

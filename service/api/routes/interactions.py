@@ -14,7 +14,7 @@ from priorly.service.schemas.base import EventCounts, Paged
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.ratings import InteractionBatch, InteractionName, InteractionPage
 from priorly.service.store import events, histories, state
-from priorly.service.store.events import Batch, Outcome
+from priorly.service.store.events import Batch, EventWriteResult
 
 router = keyed_router("interactions")
 
@@ -27,7 +27,7 @@ async def post_interactions(call: Call, body: InteractionBatch) -> EventCounts:
     `consumed` and `dismissed` take it off the user's lists.
     """
 
-    def change(connection: Connection) -> Outcome:
+    def change(connection: Connection) -> EventWriteResult:
         now = state.now(connection)
         rows = [
             (row.user_id, row.item_id, InteractionKind[row.kind.upper()], now if row.at is None else row.at)

@@ -29,7 +29,7 @@ from priorly.service.store import features, items, retyping
 router = keyed_router("items")
 
 
-def _shown(item: items.Item) -> Item:
+def _shown(item: items.ItemRow) -> Item:
     return Item(item_id=item.name, title=item.title, features=item.features, hidden=item.hidden)
 
 
@@ -116,14 +116,14 @@ async def list_items(call: Call, query: Annotated[ItemSearch, Query()]) -> ItemP
     return ItemPage(items=[_shown(item) for item in found if item.name], next_cursor=next_cursor)
 
 
-def _feature(name: str, feature: features.Feature) -> Feature:
+def _feature(name: str, feature: features.FeatureRow) -> Feature:
     return Feature(name=name, type=feature.kind if feature.is_typed else None, filter_only=feature.filter_only)
 
 
 @router.get("/features", openapi_extra=needs(Role.PUBLIC))
 async def list_features(call: Call) -> Features:
     """Every feature's name, with its type."""
-    return Features(features=[_feature(*named) for named in (await call.runtime.read(features.known)).items()])
+    return Features(features=[_feature(*named) for named in (await call.runtime.read(features.every)).items()])
 
 
 @router.patch("/admin/features/{name}", openapi_extra=needs(Role.ADMIN))
@@ -135,7 +135,7 @@ async def patch_feature(
     Stored values are converted, all or none. A change of what the model learns from queues a training.
     """
 
-    def change(connection: Connection) -> features.Feature:
+    def change(connection: Connection) -> features.FeatureRow:
         return retyping.change(connection, name, kind=body.type, order=body.date_format, filter_only=body.filter_only)
 
     return _feature(name, await call.runtime.write(change, alone=True))

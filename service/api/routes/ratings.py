@@ -12,17 +12,17 @@ from priorly.service.schemas.base import EventCounts, Paged
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.ratings import Rating, RatingBatch, RatingPage, RatingPut, StandingRating
 from priorly.service.store import events, histories, state
-from priorly.service.store.events import Batch, Outcome
+from priorly.service.store.events import Batch, EventWriteResult
 
 router = keyed_router("ratings")
 
 
-def counts(outcome: Outcome) -> EventCounts:
+def counts(outcome: EventWriteResult) -> EventCounts:
     unchanged = outcome.unchanged + outcome.repeated + outcome.deleted
     return EventCounts(created=outcome.created, updated=outcome.updated, unchanged=unchanged, deleted=outcome.deleted)
 
 
-def _fields(user: str, entry: histories.Entry) -> dict[str, Any]:
+def _fields(user: str, entry: histories.EventRow) -> dict[str, Any]:
     return {"user_id": user, "item_id": entry.item, "title": entry.title, "rating": entry.value, "rated_at": entry.at}
 
 
@@ -30,7 +30,7 @@ def _fields(user: str, entry: histories.Entry) -> dict[str, Any]:
 async def put_rating(call: Call, user: PathId, item: PathId, body: RatingPut) -> StandingRating:
     """Store one rating, which counts on the next read. With no time it gets the present, and always wins."""
 
-    def change(connection: Connection) -> tuple[float, Outcome, dict[str, Any] | None]:
+    def change(connection: Connection) -> tuple[float, EventWriteResult, dict[str, Any] | None]:
         at = state.now(connection) if body.rated_at is None else body.rated_at
         batch, is_current = Batch.of([(user, item, body.rating, at)]), np.array([body.rated_at is None])
         outcome = events.write_ratings(connection, batch, forced=is_current, current=is_current)
@@ -63,7 +63,7 @@ async def post_ratings(call: Call, body: RatingBatch) -> EventCounts:
     """Store many ratings, all or none. A row with no time has none, and wins unless it was deleted lately."""
     rows = [(row.user_id, row.item_id, row.rating, row.rated_at) for row in body.ratings]
 
-    def change(connection: Connection) -> Outcome:
+    def change(connection: Connection) -> EventWriteResult:
         batch = Batch.of(rows)
         return events.write_ratings(connection, batch, forced=np.isnan(batch.times))
 

@@ -54,7 +54,7 @@ async def list_models(call: Call) -> Models:
 async def roll_back(call: Call, body: Rollback | None = None) -> StoredModel:
     """Make a kept model live, until the next training. One is queued if that model learnt from data erased since."""
 
-    def change(connection: Connection) -> models.StoredModel:
+    def change(connection: Connection) -> models.ModelRow:
         return models.roll_back(connection, body.version if body else None)
 
     return StoredModel.model_validate(await call.runtime.write(change))

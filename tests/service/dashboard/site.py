@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
-from priorly.service.worker.now import train_now
+from priorly.service.worker.foreground import train_now
 from tests.deployment import Deployment
 
 MARKUP = '<img src=x onerror="alert(1)"></a> &amp; a/b?c#d%20'
