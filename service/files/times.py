@@ -91,7 +91,7 @@ class TimeColumn:
         clocks = {clock: read_clock(clock) for clock in frame["clock"].drop_nulls().unique()}
         clock = pl.col("clock").replace_strict(clocks, default=None, return_dtype=pl.Float64).fill_nan(None)
         if self.pattern:
-            # A pattern for the date alone leaves the time of day to be read as usual. A text that fits neither stays null.
+            # If the pattern fits only the date, the time of day is read as usual. If it does not fit, seconds are null.
             days = _strptime(frame["day"].str.strip_chars(" ,"), self.pattern)
             frame = frame.with_columns(seconds=seconds.fill_null(clock + days))
             return frame.select(pl.when(seconds.is_null()).then(text).otherwise(pl.lit(_EPOCH))).to_series(), frame[

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 from benchmarks import paper
 from priorly.model.learners import LEARNERS
-from priorly.service.cli import app
+from priorly.service.cli.app import app
 from priorly.service.errors import PriorlyError
 from priorly.service.report.plots import Axis
 from tests import shop

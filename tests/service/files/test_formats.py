@@ -58,7 +58,7 @@ SAME = {
     "JSON": json.dumps(RECORDS),
     "JSON, wrapped": json.dumps({"count": 2, "ratings": RECORDS}),
     "JSON, wrapped and indented": json.dumps({"ratings": RECORDS}, indent=2).encode("utf-16"),
-    "ParquetReader": written(pl.DataFrame(RECORDS).with_columns(pl.col("rated_at").str.to_date()).write_parquet),
+    "Parquet": written(pl.DataFrame(RECORDS).with_columns(pl.col("rated_at").str.to_date()).write_parquet),
     "Parquet, zoned": written(
         pl.DataFrame(RECORDS)
         .with_columns(pl.col("rated_at").str.to_datetime(time_zone="UTC").dt.convert_time_zone("Asia/Kolkata"))
@@ -144,7 +144,7 @@ def test_the_quick_parser_takes_ordinary_lines():
         (b"", "is empty"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (SAME["zip"][:-30], "cut short"),
-        (SAME["ParquetReader"][:-30], "ParquetReader"),
+        (SAME["Parquet"][:-30], "Parquet"),
         (zipped({"[Content_Types].xml": "<"}), "workbook"),
         (zipped({}), "no column"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), "Save it as .xlsx"),
@@ -201,7 +201,7 @@ def test_the_limits_hold_after_decompression_too(service, monkeypatch):
     assert "line of more than" in service.refusal(CLEAN + "x" * (limits.LINE_LENGTH + 1) + "\na,b,1\n")
     assert "300 times" in service.refusal(zipped({"x.csv": bytes(65 * 2**20)}))
     monkeypatch.setattr(limits, "RATINGS", 1)
-    for content in (CLEAN, SAME["ParquetReader"]):
+    for content in (CLEAN, SAME["Parquet"]):
         assert "more than 1 rows" in service.refusal(content)
     monkeypatch.setattr(limits, "FILE_BYTES", 2**20)
     large = CLEAN.encode() * 20_000

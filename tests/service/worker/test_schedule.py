@@ -16,7 +16,7 @@ def ended(status=Status.SUCCEEDED, quick=False):
 
 
 @pytest.mark.parametrize(
-    ("census", "last", "live", "now", "reason"),
+    ("data_counts", "last", "live", "now", "reason"),
     [
         (THEN._replace(ratings=0), None, None, 0, None),
         (THEN, None, None, 0, "there is no model"),
