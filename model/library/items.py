@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from priorly.model.data import Bools, Features, FeatureType, FeatureValue, Ints
-from priorly.model.data.features import Typer, Value, infer_kind
+from priorly.model.data.features import FeatureConverter, Value, infer_kind
 from priorly.model.data.ids import Id, Ids
 from priorly.model.lists import conditions
 from priorly.model.lists.columns import Column
@@ -64,7 +64,7 @@ class ItemTable:
         if (column := self._columns[name]) is None:
             values = {row: _value(item[name]) for row, item in enumerate(self.features) if name in item}
             type_ = self.types.get(name) or infer_kind(list(values.values()))
-            convert = Typer(name, type_, values.values()).convert
+            convert = FeatureConverter(name, type_, values.values()).convert
             # A date that came as a date is held as epoch seconds, which a column takes as they are.
             column = self._columns[name] = Column.empty(type_).updated(
                 (row, value if type_ is FeatureType.DATE and isinstance(value, float) else convert(value))

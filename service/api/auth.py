@@ -28,7 +28,7 @@ class Authenticator:
 
     def __init__(self, revisions: RevisionReader, transactions: Transactions, admin_key: str | None) -> None:
         self._revisions, self._transactions = revisions, transactions
-        self._from_settings = {keys.digest(admin_key): Role.ADMIN} if admin_key else {}
+        self._from_settings = {keys.hash_secret(admin_key): Role.ADMIN} if admin_key else {}
         self._revision = -1
         self._roles: dict[str, Role] = {}
 
@@ -40,13 +40,13 @@ class Authenticator:
         revisions = await self._revisions.read(users)
         if self._revision < revisions.shared.keys:
             await self._reload()
-        if (role := self._roles.get(keys.digest(secret.strip()))) is None:
+        if (role := self._roles.get(keys.hash_secret(secret.strip()))) is None:
             raise Unauthorized("This key is not known. It may have been revoked.")
         return Caller(role, revisions)
 
     async def _reload(self) -> None:
         revision, roles = await self._transactions.read(
-            lambda connection: (state.stamp(connection).keys, keys.roles(connection))
+            lambda connection: (state.shared_revisions(connection).keys, keys.roles(connection))
         )
         # Another request may have loaded newer keys in the meantime.
         if revision > self._revision:

@@ -14,9 +14,9 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import AfterValidator, BaseModel, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
+from priorly.model.data.ids import check_id
 from priorly.service import limits
 from priorly.service.errors import Malformed, TooLarge
-from priorly.service.schemas.values import check_id
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _BODY_MISSING = {"type": "missing", "loc": ("body",), "msg": "Field required"}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from priorly.service.api.executors import BoundedExecutor
 from priorly.service.errors import Unavailable
 from priorly.service.store.database import Database
-from priorly.service.store.state import Stamp, UserStamp, read_stamps
+from priorly.service.store.state import SharedRevisions, UserRevision, read_revisions
 
 _MANY_USERS = 100
 """A request that names more gets a query of its own on a thread, so that it delays no other."""
@@ -15,8 +15,8 @@ _TIMEOUT_SECONDS = 3
 
 
 class Revisions(NamedTuple):
-    shared: Stamp
-    users: dict[str, UserStamp]
+    shared: SharedRevisions
+    users: dict[str, UserRevision]
     """Of the users in `asked_for` that exist."""
     asked_for: frozenset[str]
 
@@ -46,7 +46,7 @@ class RevisionReader:
         return await future
 
     def _query(self, users: Sequence[str]) -> Revisions:
-        return Revisions(*read_stamps(self._database, users), frozenset(users))
+        return Revisions(*read_revisions(self._database, users), frozenset(users))
 
     async def _query_for_waiting(self) -> None:
         while self._waiting:

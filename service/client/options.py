@@ -5,7 +5,8 @@ from datetime import date
 from typing import Any, TypedDict
 
 from priorly.model.data import Strategy
-from priorly.service.client.encoding import Id, Row, Time
+from priorly.model.data.ids import Id
+from priorly.service.client.encoding import Row, Time
 
 Visitor = Mapping[Id, float] | Mapping[str, float] | Mapping[int, float] | Iterable[Row]
 """Someone who is not stored: a rating by item, or rows of `item_id`, `rating` and perhaps `rated_at`."""
@@ -13,12 +14,12 @@ Where = Iterable[str | Mapping[str, Any]]
 """Conditions that must all hold. Each is text such as `year>=1980`, or `{"any": [...]}`."""
 
 
-class Narrowing(TypedDict, total=False):
+class FilterArguments(TypedDict, total=False):
     where: Where
     exclude: Iterable[Id]
 
 
-class ListOptions(Narrowing, total=False):
+class ListArguments(FilterArguments, total=False):
     strategy: Strategy | str
     candidates: Iterable[Id] | None
     diversity: float
@@ -27,7 +28,7 @@ class ListOptions(Narrowing, total=False):
     at: Time | None
 
 
-class AudienceOptions(ListOptions, total=False):
+class RecommendArguments(ListArguments, total=False):
     """In place of a user: a visitor's `ratings`, or a `group` of users."""
 
     ratings: Visitor

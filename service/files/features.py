@@ -1,4 +1,4 @@
-"""A column of an item file as a feature: its type is told from all its cells, and each is then read as that type."""
+"""A column of an item file as a feature: its type is inferred from all its cells, and each is read as that type."""
 
 import ast
 import math
@@ -13,21 +13,22 @@ from pydantic_core import from_json
 
 from priorly.model.data import FeatureType
 from priorly.model.data.feature_dates import is_date
-from priorly.model.data.features import Typer, Value, is_text, simplest
-from priorly.model.data.spelled_dates import read_spelled_date
+from priorly.model.data.features import FeatureConverter, Value, int_if_whole, is_text
+from priorly.model.data.text import quoted
 from priorly.service import limits
-from priorly.service.files import known
 from priorly.service.files.cells import is_missing, is_no_date
-from priorly.service.files.formats.table import as_text
-from priorly.service.files.numbers import Numbers
-from priorly.service.files.options import Options
-from priorly.service.schemas.values import check_feature, quoted
+from priorly.service.files.formats.reader import as_text
+from priorly.service.files.known_exports import NO_LABELS
+from priorly.service.files.numbers import NumberColumn
+from priorly.service.files.options import ImportOptions
+from priorly.service.files.usual_names import LIST_NAMES
+from priorly.service.schemas.values import check_feature
 
 _CODE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|sku|ean|upc|gtin|zip|isbn\d*)|code)$|[a-z]I[dD]$")
 _CODE = re.compile(r"0\d+|\d{16,}")
 _INTEGER = re.compile(r"-?[0-9]{1,99}")
 _MIDNIGHT = re.compile(r"[T ]00:00(?::00(?:\.0+)?)?(?:Z|\+00:00)?$")
-_NULLS = ("\\N", "NULL", "#N/A", known.NO_LABELS)
+_NULLS = ("\\N", "NULL", "#N/A", NO_LABELS)
 
 
 def split_type(header: str) -> tuple[str, FeatureType | None]:
@@ -36,8 +37,8 @@ def split_type(header: str) -> tuple[str, FeatureType | None]:
     return (name, FeatureType(kind)) if name and kind in tuple(FeatureType) else (header, None)
 
 
-class Column:
-    """`cells` are text if they come from a grid, and otherwise typed. None is a blank.
+class FeatureColumn:
+    """`cells` are `typed` if they come from JSON or Parquet, and otherwise text. None is a blank.
 
     `exact` cells are as export wrote them or as the API takes them: they are not tidied, and text is not retyped.
     """
@@ -47,7 +48,7 @@ class Column:
         name: str,
         cells: Sequence[Any],
         kind: FeatureType | None,
-        options: Options,
+        options: ImportOptions,
         *,
         typed: bool,
         exact: bool = False,
@@ -58,18 +59,18 @@ class Column:
         self._texts = list(dict.fromkeys(cell for cell in cells if type(cell) is str))
         self._values: dict[str, Value | None] = {}
         self._options, self._separator = options, separator
-        self._is_list_by_name = not exact and name.lower() in known.LIST_NAMES
+        self._is_list_by_name = not exact and name.lower() in LIST_NAMES
         has_bars = any("|" in text for text in self._texts)
         self._between = re.compile(r"[,;]" if self._is_list_by_name and not has_bars else r"\|")
         self._is_boolean = not typed and not exact and all(text.lower() in ("true", "false") for text in self._texts)
         self.not_a_date: str | None = None
         """A cell that kept a column of mostly dates from having that type."""
         self.kind = kind or self._infer(cells, has_bars)
-        self._typer = Typer(name, self.kind)
+        self._converter = FeatureConverter(name, self.kind)
 
     @cached_property
-    def numbers(self) -> Numbers:
-        return Numbers(self._texts, self._options, self._separator)
+    def numbers(self) -> NumberColumn:
+        return NumberColumn(self._texts, self._options, self._separator)
 
     def _infer(self, cells: Sequence[Any], has_bars: bool) -> FeatureType:
         if lists := [_labels(cell) for cell in cells if isinstance(cell, list)]:
@@ -100,16 +101,16 @@ class Column:
             return False
         texts = dict.fromkeys(as_text(cell) or "" for cell in cells)
         filled = [text for text in texts if self.exact or not is_no_date(text)]
-        # The first cells spare a column of something else the reading of all.
-        if not any(is_date(text, read_spelled_date) for text in filled[:20]):
+        # If none of the first cells is a date, the rest need not be parsed.
+        if not any(is_date(text) for text in filled[:20]):
             return False
-        others = [text for text in filled if not is_date(text, read_spelled_date)]
+        others = [text for text in filled if not is_date(text)]
         if others and 2 * len(others) <= len(filled):
             self.not_a_date = others[0]
         return not others
 
     def read(self, cell: Any) -> Value | None:
-        """Raises ValueError. A date must have been respelled as ISO 8601 already."""
+        """A cell's value as it is stored, or a ValueError. A date must have been rewritten as ISO 8601 already."""
         if cell is None or (isinstance(cell, float) and math.isnan(cell)):
             return None
         if type(cell) is not str:
@@ -119,13 +120,13 @@ class Column:
         return self._values[cell]
 
     def _checked(self, value: Any) -> Value | None:
-        return None if value is None else self._typer.conform(check_feature(value))
+        return None if value is None else self._converter.conform(check_feature(value))
 
     def _read_text(self, text: str) -> Any:
         if self.kind is FeatureType.NUMBER:
             if is_missing(text):
                 return None
-            return int(text) if _INTEGER.fullmatch(text) else simplest(self.numbers.value(text))
+            return int(text) if _INTEGER.fullmatch(text) else int_if_whole(self.numbers.value(text))
         if self.kind is FeatureType.DATE:
             if is_no_date(text):
                 return None
@@ -149,12 +150,12 @@ class Column:
         if isinstance(cell, dict):
             raise ValueError(f"{quoted(cell)} is an object")
         if self.kind is FeatureType.NUMBER and _is_number(cell):
-            return cell if type(cell) is int else simplest(float(cell))
+            return cell if type(cell) is int else int_if_whole(float(cell))
         return self._read_text(as_text(cell) or "") if self.kind is FeatureType.DATE else as_text(cell)
 
 
 def _tidy(text: str) -> str:
-    """So that labels which look the same are the same."""
+    """Normalise accents and spaces, so that labels which look the same are equal."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
@@ -181,6 +182,6 @@ def _bracketed(text: str) -> list[Any] | None:
 
 
 def is_nested(cells: Sequence[Any]) -> bool:
-    """Whether a column holds objects, which are no feature."""
+    """Whether a column holds objects, which cannot be a feature."""
     parts = (part for cell in cells for part in (_labels(cell) if isinstance(cell, list) else [cell]))
     return any(isinstance(part, dict) for part in parts)

@@ -7,43 +7,46 @@ import numpy as np
 import polars as pl
 
 from priorly.model.data import Bools, Floats
-from priorly.model.data.spelled_dates import CLOCK, FURTHEST_ZONE, ZONE, read_clock, read_date
+from priorly.model.data.date_order import AmbiguousDates, DateOrder, MixedDateOrders, infer_order, seconds_in_order
+from priorly.model.data.spelled_dates import CLOCK, FURTHEST_ZONE, ZONE, read_clock, read_day
+from priorly.model.data.text import quoted
 from priorly.model.data.times import (
+    DAY,
     EARLIEST,
+    ISO_8601,
     LARGEST_SECONDS,
     LATEST,
     date_like_rows,
+    format_time,
     is_year_first,
     looks_like_date,
     read_time,
 )
 from priorly.service.errors import Invalid
+from priorly.service.files.bad_rows import BadRows
+from priorly.service.files.categorical import CategoryEncoder, concatenate_and_free
 from priorly.service.files.cells import is_missing
-from priorly.service.files.coded import Coder, joined
-from priorly.service.files.faults import Faults
-from priorly.service.files.options import Options
+from priorly.service.files.options import ImportOptions
 from priorly.service.limits import CLOCK_SKEW
-from priorly.service.schemas.values import format_time, quoted
 
-_ORDERS = ("day-first", "month-first")
+_ORDERS = tuple(DateOrder)
 _PER_SECOND = {"seconds": 1, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
 _SPREADSHEET, _DIGITS = "spreadsheet", "yyyymmdd"
 _SPREADSHEET_EPOCH = 25_569
 """The number that spreadsheets give to 1 January 1970."""
 _EPOCH = "1970-01-01"
 _ZONED_PATTERN = re.compile(r"%[:#]*z|%[s+]|Z|UTC|GMT")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 
-class Times:
-    """Each cell is kept as the text of a date, and seconds to add to it. A bare number has no date."""
+class TimeColumn:
+    """Collects cells in chunks, each split into the text of a day and the seconds to add. A number has no day."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: ImportOptions) -> None:
         self.options, self.format = options, options.date_format
         self.pattern = self.format if self.format and "%" in self.format else None
         self.notes: list[str] = []
         self.ahead: Bools = np.zeros(0, bool)
-        self._dates, self._seconds = Coder(), list[Floats]()
+        self._dates, self._seconds = CategoryEncoder(), list[Floats]()
         self._has_zone: list[Bools] = []
         if self.format and not self.pattern and self.format not in (*_ORDERS, *_PER_SECOND, _SPREADSHEET):
             self.pattern = _as_pattern(self.format)
@@ -88,7 +91,7 @@ class Times:
         clocks = {clock: read_clock(clock) for clock in frame["clock"].drop_nulls().unique()}
         clock = pl.col("clock").replace_strict(clocks, default=None, return_dtype=pl.Float64).fill_nan(None)
         if self.pattern:
-            # A pattern for the date alone leaves the time of day to be read as usual. What fits neither has no seconds.
+            # If the pattern fits only the date, the time of day is read as usual. If it does not fit, seconds are null.
             days = _strptime(frame["day"].str.strip_chars(" ,"), self.pattern)
             frame = frame.with_columns(seconds=seconds.fill_null(clock + days))
             return frame.select(pl.when(seconds.is_null()).then(text).otherwise(pl.lit(_EPOCH))).to_series(), frame[
@@ -101,39 +104,39 @@ class Times:
         )
         return frame["date"], frame["seconds"]
 
-    def finish(self, wanted: Bools, faults: Faults, now: float) -> Floats:
-        """Epoch seconds, NaN where there is none. Only the `wanted` rows decide anything, or can be bad.
+    def finish(self, wanted: Bools, bad_rows: BadRows, now: float) -> Floats:
+        """Epoch seconds, NaN where there is none. Only `wanted` rows can be bad or decide the format.
 
         A time with no zone that lies ahead of `now` may be a local time east of UTC. Its row is marked in `ahead`, and
         is given the earliest time that it can mean.
         """
         codes, dates = self._dates.finish()
-        seconds = joined(self._seconds, np.float64)
+        seconds = concatenate_and_free(self._seconds, np.float64)
         has_date = np.array([date.isspace() or not is_missing(date) for date in dates], bool)[codes]
         is_number = np.array([not date for date in dates], bool)[codes] & ~np.isnan(seconds)
-        way_out = f"If the times are spelled in another way, describe it with {self.options.flag('date_format')}."
-        has_zone = joined(self._has_zone, np.bool_) | bool(_ZONED_PATTERN.search(self.pattern or ""))
+        advice = f"If the times are spelled in another way, describe it with {self.options.flag('date_format')}."
+        has_zone = concatenate_and_free(self._has_zone, np.bool_) | bool(_ZONED_PATTERN.search(self.pattern or ""))
         if (is_number & wanted).any():
-            has_zone |= self._convert_numbers(seconds, is_number & wanted, faults, way_out)
+            has_zone |= self._convert_numbers(seconds, is_number & wanted, bad_rows, advice)
         if has_date.any():
-            readings = np.array([read_date(date) for date in dates])
+            readings = np.array([read_day(date) for date in dates])
             in_use = np.zeros(len(dates), bool)
             in_use[codes[has_date & wanted]] = True
 
-            def name(code: int) -> str:
+            def describe(code: int) -> str:
                 row = int(np.argmax((codes == code) & wanted))
-                return f"{quoted(dates[code].strip())} ({faults.table.unit} {faults.lines[row]})"
+                return f"{quoted(dates[code].strip())} ({bad_rows.table.unit} {bad_rows.lines[row]})"
 
-            order = self._order(readings, in_use, name)
-            np.add(seconds, readings[:, order][codes], out=seconds, where=has_date)
+            order = self._order(np.where(in_use[:, None], readings, np.nan), describe)
+            np.add(seconds, seconds_in_order(readings, order)[codes], out=seconds, where=has_date)
             unread = wanted & has_date & np.isnan(seconds)
-            faults.add(unread, lambda row: f"the time {quoted(dates[codes[row]].strip())} cannot be read", way_out)
+            bad_rows.add(unread, lambda row: f"the time {quoted(dates[codes[row]].strip())} cannot be read", advice)
         seconds[~(has_date | is_number)] = np.nan
         impossible = wanted & ((seconds < EARLIEST) | (seconds > LATEST))
-        faults.add(impossible, lambda row: "the time is not between the years 1000 and 9999", way_out)
+        bad_rows.add(impossible, lambda row: "the time is not between the years 1000 and 9999", advice)
         future = wanted & (seconds > now + CLOCK_SKEW)
         self.ahead = ahead = future & ~has_zone & (seconds <= now + FURTHEST_ZONE + CLOCK_SKEW)
-        faults.add(future & ~ahead, lambda row: f"the time {format_time(seconds[row])} is in the future")
+        bad_rows.add(future & ~ahead, lambda row: f"the time {format_time(seconds[row])} is in the future")
         seconds[ahead] = np.floor(seconds[ahead]) - FURTHEST_ZONE - CLOCK_SKEW
         if count := int(ahead.sum()):
             self.notes.append(
@@ -142,30 +145,24 @@ class Times:
             )
         return seconds
 
-    def _order(self, readings: Floats, in_use: Bools, name: Callable[[int], str]) -> int:
-        if self.format in _ORDERS or self.pattern:
-            return int(self.format == "month-first")
-        valid = ~np.isnan(readings) & in_use[:, None]
-        day_first, month_first = (np.flatnonzero(valid[:, order] & ~valid[:, 1 - order]) for order in (0, 1))
-        either = np.flatnonzero(valid.all(axis=1) & (readings[:, 0] != readings[:, 1]))
-        if len(day_first) and len(month_first):
-            cause = f"The date {name(day_first[0])} has the day first, but {name(month_first[0])} the month"
-        elif len(either) and not len(day_first) and not len(month_first):
-            cause = f"Dates such as {name(either[0])} could have the day or the month first"
-        else:
-            return int(len(month_first) > 0)
-        flag = self.options.flag
-        raise Invalid(
-            f"{cause}, so nothing was stored. "
-            f"Say which with {flag('date_format', 'day-first')} or {flag('date_format', 'month-first')}."
-        )
+    def _order(self, readings: Floats, describe: Callable[[int], str]) -> DateOrder | None:
+        if self.format in _ORDERS:
+            return DateOrder(self.format)
+        try:
+            return None if self.pattern else infer_order(readings, describe)
+        except AmbiguousDates as error:
+            opening, flag = "The date" if isinstance(error, MixedDateOrders) else "Dates such as", self.options.flag
+            raise Invalid(
+                f"{opening} {error}, so nothing was stored. "
+                f"Say which with {flag('date_format', 'day-first')} or {flag('date_format', 'month-first')}."
+            ) from None
 
-    def _convert_numbers(self, seconds: Floats, rows: Bools, faults: Faults, way_out: str) -> Bools:
-        """In place. Returns the rows that count from the epoch, and so are not local times."""
+    def _convert_numbers(self, seconds: Floats, rows: Bools, bad_rows: BadRows, advice: str) -> Bools:
+        """Convert numbers to epoch seconds in place. Returns the rows that were epoch times, and so are not local."""
         unit = self.format if self.format in (*_PER_SECOND, _SPREADSHEET) else self._unit(seconds, rows)
         odd, is_date = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
         if unit == _DIGITS:
-            is_date[rows] = _each(looks_like_date, seconds[rows])
+            is_date[rows] = _map_distinct(looks_like_date, seconds[rows])
             odd = rows & ~is_date
         elif unit != self.format and unit in _PER_SECOND:
             if unit == "seconds":
@@ -174,20 +171,20 @@ class Times:
             low = LARGEST_SECONDS * _PER_SECOND[unit] / 1e3 if unit != "seconds" else -np.inf
             odd = ((seconds < low) & (seconds != 0)) | (seconds >= LARGEST_SECONDS * _PER_SECOND[unit])
             odd &= rows & ~is_date
-        faults.add(
-            odd, lambda row: f"the time {seconds[row]:.16g} is not in {unit}, as most in its column are", way_out
+        bad_rows.add(
+            odd, lambda row: f"the time {seconds[row]:.16g} is not in {unit}, as most in its column are", advice
         )
-        _read_digits(seconds, is_date, faults, way_out)
+        _read_digits(seconds, is_date, bad_rows, advice)
         if unit == _SPREADSHEET:
-            seconds[rows] = np.round((seconds[rows] - _SPREADSHEET_EPOCH) * 86400)
+            seconds[rows] = np.round((seconds[rows] - _SPREADSHEET_EPOCH) * DAY)
             self.notes.append("The times were read as a spreadsheet's day numbers.")
         elif unit not in ("seconds", _DIGITS):
             np.divide(seconds, _PER_SECOND[unit], out=seconds, where=rows)
         return rows & ~is_date & (unit in _PER_SECOND)
 
     def _unit(self, seconds: Floats, rows: Bools) -> str:
-        typical = _middle(seconds[rows & (seconds != 0)])
-        # As epoch times, day numbers and dates in digits would all lie in 1970 or centuries ahead.
+        typical = _sample_median(seconds[rows & (seconds != 0)])
+        # Day numbers and dates in digits stand out: read as epoch times, they would lie in 1970 or centuries ahead.
         if _SPREADSHEET_EPOCH <= typical < 3 * _SPREADSHEET_EPOCH:
             return _SPREADSHEET
         if not looks_like_date(typical):
@@ -202,13 +199,13 @@ class Times:
         )
 
 
-def _each(function: Callable[[float], float], numbers: Floats) -> Floats:
+def _map_distinct(function: Callable[[float], float], numbers: Floats) -> Floats:
     """The function's value for each number, worked out once for those that repeat."""
     distinct, places = np.unique(numbers, return_inverse=True)
     return np.array([function(number) for number in distinct.tolist()], np.float64)[places]
 
 
-def _read_digits(seconds: Floats, rows: Bools, faults: Faults, way_out: str) -> None:
+def _read_digits(seconds: Floats, rows: Bools, bad_rows: BadRows, advice: str) -> None:
     """Read, in place, the numbers that look like dates."""
     causes: dict[float, str] = {}
 
@@ -219,14 +216,14 @@ def _read_digits(seconds: Floats, rows: Bools, faults: Faults, way_out: str) -> 
             causes[number] = f"the time {number:.16g} {error}"
             return np.nan
 
-    converted = _each(read, seconds[rows])
+    converted = _map_distinct(read, seconds[rows])
     if causes:
-        faults.add(rows & np.isin(seconds, list(causes)), lambda row: causes[seconds[row]], way_out)
+        bad_rows.add(rows & np.isin(seconds, list(causes)), lambda row: causes[seconds[row]], advice)
     seconds[rows] = converted
 
 
-def _middle(numbers: Floats) -> float:
-    """The median of an even sample."""
+def _sample_median(numbers: Floats) -> float:
+    """The median of an evenly spaced sample."""
     sample = np.sort(numbers[:: len(numbers) // 10_000 + 1])
     return float(sample[len(sample) // 2]) if len(sample) else 0
 
@@ -239,11 +236,12 @@ def _strptime(texts: pl.Series, pattern: str) -> pl.Series:
 
 
 def _iso_pattern(texts: pl.Series) -> str | None:
-    """The pattern of the first text, if it is ISO 8601: a quick way through the rows that are like it."""
-    if not (match := _ISO.fullmatch(next(iter(texts.drop_nulls().head(1)), ""))):
+    """The pattern of the first text, if it is ISO 8601. Polars parses all rows with that pattern quickly."""
+    match = ISO_8601.fullmatch(next(iter(texts.drop_nulls().head(1)), ""))
+    if not match or not match["seconds"]:
         return None
-    zone = {None: "", "Z": "Z"}.get(match[2], "%z")
-    return f"%Y-%m-%d{match[1]}%H:%M:%S%.f{zone}"
+    zone = {None: "", "Z": "Z"}.get(match["zone"], "%z")
+    return f"%Y-%m-%d{match['separator']}%H:%M:%S%.f{zone}"
 
 
 def _as_pattern(spelling: str) -> str:

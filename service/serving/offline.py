@@ -35,7 +35,7 @@ class OfflineLists:
         self.model_version = self._view.version
 
     def of(self, names: Sequence[str]) -> ManyLists:
-        responder = Responder(self._database, self._view, state.read_stamps(self._database, names)[1])
+        responder = Responder(self._database, self._view, state.read_revisions(self._database, names)[1])
         request = ManyListsRequest(**dict(self._options), user_ids=list(names), n=self._n)
         with self._threads.limit(limits=1):  # the matrices are too small to gain from more
             return responder.recommend_many(request)
@@ -43,7 +43,7 @@ class OfflineLists:
     def of_everyone(self, show: Callable[[str, float], None]) -> Iterator[ManyLists]:
         """A few users at a time."""
         with self._database.reading() as connection:
-            total, done, after = state.census(connection).users, 0, 0
+            total, done, after = state.count_data(connection).users, 0, 0
             while page := users.page(connection, after=after, limit=_USERS_AT_ONCE):
                 yield self.of([name for _, name, _ in page])
                 done, after = done + len(page), page[-1][0]

@@ -15,7 +15,7 @@ from priorly.model.model import Model
 from priorly.model.recommender import Profile
 from priorly.service.store import histories, users
 from priorly.service.store.database import Database
-from priorly.service.store.state import UserStamp
+from priorly.service.store.state import UserRevision
 
 
 def present(group: Sequence[Profile]) -> float:
@@ -29,7 +29,7 @@ def present(group: Sequence[Profile]) -> float:
 
 
 def read_profiles(
-    database: Database, rows: Ints, names: Sequence[str], revisions: Mapping[str, UserStamp]
+    database: Database, rows: Ints, names: Sequence[str], revisions: Mapping[str, UserRevision]
 ) -> list[Profile]:
     """The users as they are now. `rows` has the model's row of each item's id. A user with no revision is unknown."""
     found = {}
@@ -59,7 +59,7 @@ def _history(rated: NDArray[np.void], interacted: NDArray[np.void]) -> History:
 
 
 class _CachedProfile(NamedTuple):
-    revision: UserStamp
+    revision: UserRevision
     profile: Profile
     rows: Ints
     item_ids: Ints
@@ -84,7 +84,7 @@ class ProfileCache:
         self._entries: LRUCache[int, _CachedProfile] = LRUCache(size, getsizeof=lambda entry: entry.bytes)
         self._lock, self._erased = threading.Lock(), 0
 
-    def get(self, revision: UserStamp, ids: Ints) -> Profile | None:
+    def get(self, revision: UserRevision, ids: Ints) -> Profile | None:
         """`ids` has the item's id of each row."""
         with self._lock:
             entry = self._entries.get(revision.id)
@@ -93,7 +93,7 @@ class ProfileCache:
         is_in_place = entry.rows.max(initial=-1) < len(ids) and (ids[entry.rows] == entry.item_ids).all()
         return entry.profile if is_in_place else None
 
-    def put(self, revision: UserStamp, profile: Profile, ids: Ints, erased: int) -> None:
+    def put(self, revision: UserRevision, profile: Profile, ids: Ints, erased: int) -> None:
         """`erased` is the revision of erasures at which the user was read."""
         # Under the model as it was loaded, the posterior keeps no earlier catalogue's appended items alive.
         profile = profile._replace(posterior=profile.posterior and profile.posterior.under(self._model.ratings))

@@ -1,4 +1,4 @@
-"""Keep a process's view as new as each request's stamp."""
+"""Keep a process's view as new as the revisions that each request has read."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ from priorly.service.serving.live_model import LiveModel, load_live_model
 from priorly.service.serving.view import View, build_view
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
-from priorly.service.store.state import Stamp
+from priorly.service.store.state import SharedRevisions
 
 _PATIENCE = 1.0
 """Seconds for which requests wait for a new model. After that the old one answers until the new one is ready."""
@@ -25,14 +25,14 @@ class ViewRefresher:
         self._swap: asyncio.Task[None] | None = None
         self._swap_began = self._retry_at = 0.0
 
-    async def at_least(self, stamp: Stamp) -> View:
-        if self.latest is None or self.latest.live_version != stamp.model:
+    async def at_least(self, shared: SharedRevisions) -> View:
+        if self.latest is None or self.latest.live_version != shared.model:
             await self._follow_model()
         if self.latest is None:
             raise Unavailable("The model is not loaded yet.")
-        if not self.latest.has_data_of(stamp):
+        if not self.latest.has_data_of(shared):
             async with self._building:
-                if not self.latest.has_data_of(stamp):
+                if not self.latest.has_data_of(shared):
                     self.latest = await asyncio.to_thread(self._build, self.latest.live)
         return self.latest
 

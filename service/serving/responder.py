@@ -19,7 +19,7 @@ from priorly.service.serving.profiles import present, read_profiles
 from priorly.service.serving.view import View
 from priorly.service.store.database import Database
 from priorly.service.store.events import check_ratings
-from priorly.service.store.state import UserStamp
+from priorly.service.store.state import UserRevision
 
 _USERS_AT_ONCE = 500
 
@@ -30,7 +30,7 @@ class Responder:
 
     database: Database
     view: View
-    revisions: Mapping[str, UserStamp]
+    revisions: Mapping[str, UserRevision]
 
     def profile(self, name: str) -> Profile:
         """A stored user, with a posterior that is kept for their next request."""

@@ -17,7 +17,7 @@ from priorly.service.serving.live_model import LiveModel
 from priorly.service.serving.profiles import ProfileCache
 from priorly.service.store import items, state
 from priorly.service.store.database import Database
-from priorly.service.store.state import Stamp
+from priorly.service.store.state import SharedRevisions
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,22 +78,22 @@ class View:
     def live_version(self) -> int | None:
         return self.live.version if self.live else None
 
-    def has_data_of(self, stamp: Stamp) -> bool:
-        return self.catalogue.revision >= stamp.catalogue and self.erased >= stamp.erased
+    def has_data_of(self, shared: SharedRevisions) -> bool:
+        return self.catalogue.revision >= shared.catalogue and self.erased >= shared.erased
 
 
 def build_view(database: Database, live: LiveModel | None, previous: View | None, cache_bytes: int) -> View:
     """The view of the database as it is now. It takes from the previous one all that still holds."""
     with database.snapshot() as connection:
-        stamp = state.stamp(connection)
-        catalogue = (previous.catalogue if previous else Catalogue()).refreshed(connection, stamp.catalogue)
+        shared = state.shared_revisions(connection)
+        catalogue = (previous.catalogue if previous else Catalogue()).refreshed(connection, shared.catalogue)
         if previous and previous.live is live and previous.catalogue.scale == catalogue.scale:
             version, model, ids, editions = previous.version, previous.model, previous.ids, previous.editions
             profiles = previous.profiles
         else:
             version, model, ids, editions = _as_trained(live, catalogue)
             profiles = ProfileCache(model, cache_bytes)
-        profiles.forget_erased(connection, stamp.erased)
+        profiles.forget_erased(connection, shared.erased)
 
         # What ratings have taught about an item outweighs a change of its features until the next training.
         holds = (editions == catalogue.editions[ids]) | (model.ratings.item_counts > 0) | (version is None)
@@ -105,7 +105,7 @@ def build_view(database: Database, live: LiveModel | None, previous: View | None
             model = model.with_items([{}] * len(new) if version is None else list(described))
             ids, editions = np.concatenate([ids, new]), np.concatenate([editions, catalogue.editions[new]])
     filters = previous.filters if previous else Filters(database)
-    return View(live, version, stamp.erased, catalogue, model, ids, editions, filters, profiles)
+    return View(live, version, shared.erased, catalogue, model, ids, editions, filters, profiles)
 
 
 def _as_trained(live: LiveModel | None, catalogue: Catalogue) -> tuple[int | None, Model, Ints, Ints]:

@@ -19,15 +19,15 @@ def move_to_present(connection: Connection, rated: Batch, interacted: Batch, now
 
 
 def _move(connection: Connection, table: Table, batch: Batch, now: float) -> None:
-    stamps = users.lock_existing(connection, batch.user_names)
+    revisions = users.lock_existing(connection, batch.user_names)
     item_id = select(items.c.id).where(items.c.name == bindparam("item_name")).scalar_subquery()
     statement = update(table).where(
         table.c.user == bindparam("user_id"), table.c.item == item_id, table.c.at == bindparam("earliest")
     )
     rows = [
-        {"user_id": stamp.id, "item_name": batch.item_names[item], "earliest": earliest}
+        {"user_id": locked.id, "item_name": batch.item_names[item], "earliest": earliest}
         for user, item, earliest in zip(batch.users.tolist(), batch.items.tolist(), batch.times.tolist(), strict=True)
-        if (stamp := stamps.get(batch.user_names[user]))
+        if (locked := revisions.get(batch.user_names[user]))
     ]
     if rows and connection.execute(statement.values(at=now), rows).rowcount:
-        users.changed(connection, [stamp.id for stamp in stamps.values()])
+        users.changed(connection, [locked.id for locked in revisions.values()])

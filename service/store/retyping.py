@@ -5,13 +5,14 @@ from collections.abc import Callable
 from sqlalchemy import Connection
 
 from priorly.model.data import FeatureType
-from priorly.model.data.feature_dates import AmbiguousDates, DateOrder, read_dates
-from priorly.model.data.features import Typer, Value
-from priorly.model.data.spelled_dates import read_spelled_date
+from priorly.model.data.date_order import AmbiguousDates, DateOrder
+from priorly.model.data.feature_dates import read_dates
+from priorly.model.data.features import FeatureConverter, Value, distinct_texts
+from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
-from priorly.service.schemas.values import check_feature, quoted
+from priorly.service.schemas.values import check_feature
 from priorly.service.store import bare_items, features, items
-from priorly.service.store.features import Feature, TypedBy
+from priorly.service.store.features import FeatureRow, TypedBy
 
 
 def change(
@@ -21,9 +22,9 @@ def change(
     kind: FeatureType | None = None,
     order: DateOrder | None = None,
     filter_only: bool | None = None,
-) -> Feature:
-    """Set what is given, also of a feature that no item has yet. A value that does not convert refuses it all."""
-    after = before = features.known(connection).get(name, Feature())
+) -> FeatureRow:
+    """Set what is given, also for a feature that no item has yet. If any value does not convert, nothing changes."""
+    after = before = features.every(connection).get(name, FeatureRow())
     if kind is not None:
         after = after._replace(kind=kind, typed_by=TypedBy.CHOICE)
     if filter_only is not None:
@@ -36,7 +37,7 @@ def change(
 
 
 def delete(connection: Connection, name: str) -> None:
-    if feature := features.known(connection).get(name):
+    if feature := features.every(connection).get(name):
         left_bare = [item.id for item in items.having(connection, name) if len(item.features) == 1 and not item.title]
         _rewrite(connection, name, lambda value: None, not feature.filter_only)
         features.remove(connection, name)
@@ -48,21 +49,20 @@ def _converter(
 ) -> Callable[[Value], Value | None]:
     texts: list[str] = []
     if kind is FeatureType.DATE:
-        values = (item.features[name] for item in items.having(connection, name))
-        texts = sorted({text for value in values for text in (value if isinstance(value, list) else [str(value)])})
+        texts = distinct_texts(item.features[name] for item in items.having(connection, name))
         try:
-            read_dates(texts, read_spelled_date, order)
+            read_dates(texts, order)
         except AmbiguousDates as error:
             raise Invalid(
                 f'The date {error}, so nothing was changed. Say which with "date_format": "day-first" or "month-first".'
             ) from None
-    return Typer(name, kind, texts, read_spelled_date, order).convert
+    return FeatureConverter(name, kind, texts, order).convert
 
 
 def _rewrite(connection: Connection, name: str, convert: Callable[[Value], Value | None], is_learnt: bool) -> None:
-    """With `is_learnt`, each item gets a new edition: one that has no ratings is then placed anew at once."""
+    """With `is_learnt`, each item gets a new edition, so that an unrated one is predicted from the new value."""
 
-    def rewritten(item: items.Item) -> items.Item:
+    def rewritten(item: items.ItemRow) -> items.ItemRow:
         try:
             value = convert(item.features[name])
             merged = items.merge(item.features, {name: None if value is None else check_feature(value)})

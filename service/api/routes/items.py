@@ -31,7 +31,7 @@ from priorly.service.store import features, items, retyping
 router = APIRouter(prefix="/v1", tags=["items"])
 
 
-def _shown(item: items.Item) -> Item:
+def _shown(item: items.ItemRow) -> Item:
     return Item(item_id=item.name, title=item.title, features=item.features, hidden=item.hidden)
 
 
@@ -124,14 +124,14 @@ async def list_items(
     return ItemPage(items=[_shown(item) for item in found if item.name], next_cursor=next_cursor)
 
 
-def _feature(name: str, feature: features.Feature) -> Feature:
+def _feature(name: str, feature: features.FeatureRow) -> Feature:
     return Feature(name=name, type=feature.kind if feature.is_typed else None, filter_only=feature.filter_only)
 
 
 @router.get("/features", dependencies=[needs(Role.PUBLIC)])
 async def list_features(transactions: TransactionsDep) -> Features:
     """Every feature's name, with its type."""
-    return Features(features=[_feature(*named) for named in (await transactions.read(features.known)).items()])
+    return Features(features=[_feature(*named) for named in (await transactions.read(features.every)).items()])
 
 
 @router.patch("/admin/features/{name}", dependencies=[needs(Role.ADMIN)])
@@ -145,7 +145,7 @@ async def patch_feature(
     Stored values are converted, all or none. A change of what the model learns from queues a training.
     """
 
-    def change(connection: Connection) -> features.Feature:
+    def change(connection: Connection) -> features.FeatureRow:
         return retyping.change(connection, name, kind=body.type, order=body.date_format, filter_only=body.filter_only)
 
     return _feature(name, await transactions.write(change, alone=True))

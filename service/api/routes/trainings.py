@@ -61,7 +61,7 @@ async def roll_back(
 ) -> StoredModel:
     """Make a kept model live, until the next training. One is queued if that model learnt from data erased since."""
 
-    def change(connection: Connection) -> models.StoredModel:
+    def change(connection: Connection) -> models.ModelRow:
         return models.roll_back(connection, body.version if body else None)
 
     return StoredModel.model_validate(await transactions.write(change))

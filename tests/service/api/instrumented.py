@@ -8,7 +8,7 @@ from fastapi import Depends, Request
 from priorly.service.api import app, revisions
 from priorly.service.errors import Conflict
 
-read_stamps = revisions.read_stamps
+read_revisions = revisions.read_revisions
 
 
 async def refuse_on_request(request: Request):
@@ -19,12 +19,12 @@ async def refuse_on_request(request: Request):
 def logged_read(database, users):
     if app.logs.request_id.get():
         logging.getLogger("priorly.test").info("revisions of %s", list(users))
-    return read_stamps(database, users)
+    return read_revisions(database, users)
 
 
 if __name__ == "__main__":
     for resource in app._RESOURCES:
         for route in resource.router.routes:
             route.dependencies.append(Depends(refuse_on_request))
-    revisions.read_stamps = logged_read
+    revisions.read_revisions = logged_read
     entry_points(group="console_scripts")["priorly"].load()()

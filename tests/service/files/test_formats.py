@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from priorly.service.files import limits
-from priorly.service.files.formats.delimited import _Splitter
+from priorly.service.files.formats.delimited import _LineSplitter
 from priorly.service.files.formats.text import split_lines
 from tests.service.files.service import json_lines, workbook, written, zipped
 
@@ -126,7 +126,7 @@ def test_lines_are_counted_across_blocks_and_quoted_line_ends(service, monkeypat
     st.sampled_from(", "),
 )
 def test_the_quick_parser_agrees_with_the_careful_one_or_declines(pieces, separator):
-    block, splitter = "".join(pieces), _Splitter(separator)
+    block, splitter = "".join(pieces), _LineSplitter(separator)
     if (frame := splitter.frame(block, 4)) is not None:
         rows = list(splitter.rows(split_lines(block), 1, 4, iter(())))
         assert not any(row.fault for row in rows)
@@ -135,7 +135,7 @@ def test_the_quick_parser_agrees_with_the_careful_one_or_declines(pieces, separa
 
 
 def test_the_quick_parser_takes_ordinary_lines():
-    assert _Splitter(",").frame('a,"b,""c""",1\r\n\r\n', 3).rows() == [("a", 'b,"c"', "1"), (None, None, None)]
+    assert _LineSplitter(",").frame('a,"b,""c""",1\r\n\r\n', 3).rows() == [("a", 'b,"c"', "1"), (None, None, None)]
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_a_view_kept_up_by_changes_filters_as_a_plain_scan_does(stocked, steps):
             }
         view = build_view(stocked, None, view, 0)
         passes = filters.passing(view.catalogue, ["".join(map(str, condition)) for condition in conditions])
-        assert sorted(view.catalogue.names[id_] for id_ in view.ids[view.visible & passes[view.ids]]) == sorted(
+        assert sorted(view.catalogue.names[id_] for id_ in view.ids[view.listable & passes[view.ids]]) == sorted(
             expected
         )
 

@@ -13,7 +13,7 @@ from priorly.service.settings import Settings
 from priorly.service.store import events, histories, items, state, users
 from priorly.service.store.database import Database
 from priorly.service.store.events import Batch
-from priorly.service.worker.now import train_now
+from priorly.service.worker.foreground import train_now
 from tests import shop
 
 AT = 1_750_000_000
@@ -28,7 +28,7 @@ class Process:
 
     def responder(self, name):
         self.view = build_view(self.database, self.live, self.view, 2**24)
-        return Responder(self.database, self.view, state.read_stamps(self.database, [name])[1])
+        return Responder(self.database, self.view, state.read_revisions(self.database, [name])[1])
 
     def history(self, name):
         return self.responder(name).profile(name).history

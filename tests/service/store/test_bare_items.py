@@ -25,7 +25,7 @@ def listed(database):
     def names():
         views.append(build_view(database, None, views[-1], 0))
         kept_up, new = (
-            {view.catalogue.names[id_] for id_ in view.ids[view.visible]}
+            {view.catalogue.names[id_] for id_ in view.ids[view.listable]}
             for view in (views[-1], build_view(database, None, None, 0))
         )
         assert kept_up == new
@@ -97,10 +97,10 @@ def test_bare_items_are_listed_until_most_items_are_described(do, listed):
 @pytest.mark.usefixtures("films")
 def test_picks_of_a_described_or_confirmed_item_leave_the_catalogue_alone(do):
     do(rate, "x", "ann", "bo", "cy")
-    before = do(state.stamp)
+    before = do(state.shared_revisions)
     for item in ("x", "film-1"):
         do(rate, item, "di", "ed", "flo")
-    assert do(state.stamp) == before
+    assert do(state.shared_revisions) == before
 
 
 @pytest.mark.usefixtures("films")

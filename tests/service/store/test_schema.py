@@ -75,7 +75,7 @@ def test_the_first_schemas_picks_and_erasures_are_carried_over(database_url, era
 
     def listed():
         view = build_view(database, None, None, 0)
-        return {view.catalogue.names[id_] for id_ in view.ids[view.visible]} - set("pqr")
+        return {view.catalogue.names[id_] for id_ in view.ids[view.listable]} - set("pqr")
 
     with Database.open(Settings(database_url=database_url)) as database:
         assert listed() == {"three"}

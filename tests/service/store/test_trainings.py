@@ -37,12 +37,12 @@ def test_a_worker_that_lost_its_lease_can_never_publish(do):
         do(publish, first)
     do(trainings.fail, first, "too late to matter")
     assert do(models.every) == []
-    assert do(publish, second) == do(trainings.get, training.id).model_version == do(state.stamp).model
+    assert do(publish, second) == do(trainings.get, training.id).model_version == do(state.shared_revisions).model
 
 
 def test_a_late_heartbeat_alone_loses_no_training(do):
     do(trainings.request, "asked")
-    assert do(publish, do(trainings.claim, EXPIRED)) == do(state.stamp).model
+    assert do(publish, do(trainings.claim, EXPIRED)) == do(state.shared_revisions).model
 
 
 def test_a_training_that_kills_every_worker_is_given_up_but_one_handed_back_is_not(do):
