@@ -53,10 +53,10 @@ NO_ACTIVITY = Activity(*(np.empty(0, dtype) for _, dtype in _OF_USERS.values()))
 
 
 def activity(database: Database, revisions: Sequence[UserRevision]) -> Activity:
-    """All that some users have done. A table is not queried for users whose locked shows no rows in it."""
+    """All that some users have done. A table is not queried for users whose counts show no rows in it."""
     parts = []
     for table, (query, dtype) in _OF_USERS.items():
-        ids = [locked.id for locked in revisions if getattr(locked, table.name)]
+        ids = [found.id for found in revisions if getattr(found, table.name)]
         parts.append(np.array(database.fetch_direct(query, list_parameters(ids)) if ids else [], dtype))
     return Activity(*parts)
 
@@ -115,13 +115,13 @@ def _delete(connection: Connection, table: Table, user: str, item: str, kinds: l
     kind = interactions.c.kind if table is interactions else literal(int(DeletionKind.RATING))
     times: dict[int, float | None] = dict.fromkeys(kinds)
     with users.locked(connection, [user]) as stored:
-        if locked := stored.get(user):
+        if found := stored.get(user):
             item_id = select(t.items.c.id).where(t.items.c.name == item).scalar_subquery()
-            statement = delete(table).where(table.c.user == locked.id, table.c.item == item_id, kind.in_(kinds))
+            statement = delete(table).where(table.c.user == found.id, table.c.item == item_id, kind.in_(kinds))
             if rows := connection.execute(statement.returning(table.c.item, kind, table.c.at)).all():
                 times |= {row[1]: row[2] for row in rows}
-                users.changed(connection, [locked.id])
-                bare_items.forget_picks(connection, user=locked.id, item=rows[0][0])
+                users.changed(connection, [found.id])
+                bare_items.forget_picks(connection, user=found.id, item=rows[0][0])
         deletions.record_pair(connection, user, item, times)
 
 

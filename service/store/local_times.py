@@ -25,9 +25,9 @@ def _move(connection: Connection, table: Table, batch: Batch, now: float) -> Non
         table.c.user == bindparam("user_id"), table.c.item == item_id, table.c.at == bindparam("earliest")
     )
     rows = [
-        {"user_id": locked.id, "item_name": batch.item_names[item], "earliest": earliest}
+        {"user_id": found.id, "item_name": batch.item_names[item], "earliest": earliest}
         for user, item, earliest in zip(batch.users.tolist(), batch.items.tolist(), batch.times.tolist(), strict=True)
-        if (locked := revisions.get(batch.user_names[user]))
+        if (found := revisions.get(batch.user_names[user]))
     ]
     if rows and connection.execute(statement.values(at=now), rows).rowcount:
-        users.changed(connection, [locked.id for locked in revisions.values()])
+        users.changed(connection, [found.id for found in revisions.values()])

@@ -53,7 +53,7 @@ def locked(connection: Connection, names: Sequence[str]) -> Iterator[dict[str, U
         return
     # A row that never commits still makes a writer wait that would create the same user.
     lock(connection, names)
-    yield {name: locked for name, locked in lock_existing(connection, names).items() if locked.revision}
+    yield {name: user for name, user in lock_existing(connection, names).items() if user.revision}
     remove_unwritten(connection, names)
 
 

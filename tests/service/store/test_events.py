@@ -124,8 +124,8 @@ def test_a_stamp_changes_with_the_data_and_is_never_used_again(database):
             revision = state.count_data(connection).revision
             users.erase(connection, "a")
             assert state.count_data(connection).revision > revision
-    assert len({stamp[:2] for stamp in seen}) == 4
-    assert [stamp.ratings for stamp in seen] == [1, 0, 1, 0]
+    assert len({revision[:2] for revision in seen}) == 4
+    assert [revision.ratings for revision in seen] == [1, 0, 1, 0]
 
 
 def test_a_purged_item_takes_its_ratings_along_and_its_id_is_not_used_again(database):
