@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from priorly.model.data import Features, Scale
-from priorly.model.picks import PickModel
+from priorly.model.picks.model import PickModel
 from priorly.model.ratings.model import RatingModel
 
 
@@ -38,6 +38,5 @@ class Model:
     @property
     def report(self) -> dict[str, Any]:
         """The held-out figures of both parts, and `notes`: sentences on what an admin should know."""
-        picks = dict(self.picks.report)
-        notes = [*self.ratings.report.get("notes", []), picks.pop("note", None)]
-        return self.ratings.report | {"picks": picks, "notes": [note for note in notes if note]}
+        report, picks = self.ratings.report.to_json(), self.picks.report
+        return report | {"picks": picks.to_json(), "notes": report["notes"] + ([picks.note] if picks.note else [])}

@@ -1,45 +1,63 @@
 """Train both models on one dataset."""
 
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from threading import Event
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from priorly.model.data import Dataset
+from priorly.model.data import Dataset, ModelError
+from priorly.model.data.checks import check_dataset
+from priorly.model.features.tokens import ItemTokens
 from priorly.model.model import Model
-from priorly.model.picks import train_pick_model
+from priorly.model.picks.training import train_pick_model
 from priorly.model.ratings.training import Executor, Progress, train_rating_model
 
-PREDICTOR_SHARE = 0.97
-"""Of the progress reported."""
-LAST_STAGE = "learning what users pick"
+T = TypeVar("T")
+
+RATINGS_SHARE = 0.97
+"""The rating model's share of the progress that is reported."""
+FIRST_STAGE, LAST_STAGE = "Reading the items", "learning what users pick"
 
 
 def train(
     dataset: Dataset, *, quick: bool = False, progress: Progress | None = None, executor: Executor | None = None
 ) -> Model:
-    """`progress` is called in the caller's thread with the stage and the fraction done, and may raise to cancel."""
+    """A dataset with interactions and no ratings gives a model of picks alone.
+
+    `progress` is called in the caller's thread with the stage and the fraction done, and may raise to cancel.
+    """
+    if not len(dataset.ratings) and not len(dataset.interactions):
+        raise ModelError("There are no ratings or interactions to learn from.")
+    check_dataset(dataset)
     report = progress or (lambda stage, done: None)
     stopped = Event()
 
-    def checkpoint() -> None:
+    def heartbeat() -> None:
         if stopped.is_set():
             raise CancelledError
 
-    # The two fits share nothing, so the picks use the cores that the predictor's serial steps leave idle.
+    def result(future: Future[T], stage: str, done: float) -> T:
+        while wait([future], timeout=0.5).not_done:
+            report(stage, done)
+        return future.result()
+
+    # The two fits run side by side, so the picks use the cores that the rating model's serial steps leave idle.
     with threadpool_limits(1), ThreadPoolExecutor(1, "priorly-picks") as pool:
         try:
-            picks = pool.submit(train_pick_model, dataset, quick=quick, checkpoint=checkpoint)
-            predictor = train_rating_model(
-                dataset,
-                quick=quick,
-                progress=lambda stage, done: report(stage, PREDICTOR_SHARE * done),
-                executor=executor,
-            )
-            while wait([picks], timeout=0.5).not_done:
-                report(LAST_STAGE, PREDICTOR_SHARE)
+            tokens = result(pool.submit(ItemTokens.of, dataset), FIRST_STAGE, 0)
+            fitting = pool.submit(train_pick_model, dataset, tokens, quick=quick, heartbeat=heartbeat)
+            ratings = None
+            if len(dataset.ratings):
+                ratings = train_rating_model(
+                    dataset,
+                    tokens,
+                    quick=quick,
+                    progress=lambda stage, done: report(stage, RATINGS_SHARE * done),
+                    executor=executor,
+                )
+            picks = result(fitting, LAST_STAGE, 0 if ratings is None else RATINGS_SHARE)
         finally:
             stopped.set()
-    model = Model(predictor, picks.result())
     report(LAST_STAGE, 1.0)
-    return model
+    return Model.of(dataset.scale, ratings, picks)

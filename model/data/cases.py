@@ -9,7 +9,7 @@ from priorly.model.data.events import History, Interactions, Ratings
 from priorly.model.data.types import Ints
 
 LONG_AFTER = 1e11
-"""A time, in epoch seconds, by which every mood and trend has faded."""
+"""A time, in epoch seconds, by which the time kernel and every trend have faded."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from priorly.model.evaluation.list_metrics import ListScores
 from priorly.model.learners import Estimates
 from priorly.model.ratings import metrics
 from priorly.model.ratings.calibration.levels import Predictions
+from priorly.model.ratings.report import Accuracy, CurvePoint
 
 _ACTIVITY_EDGES = (0, 1, 3, 5, 10, 20, 40, 80, 160, 320, 640)
 _FEWEST_IN_GROUP = 30
@@ -72,12 +72,12 @@ class Evaluation:
     learners: list[Result]
     skipped: dict[str, str]
     """Why each learner that could not run did not."""
-    curve: list[dict[str, Any]]
+    curve: list[CurvePoint]
     """The model's error as EM goes on, on ratings that the training held out from itself."""
 
 
 @dataclass(frozen=True)
-class Judge:
+class HeldOutScorer:
     """Holds the held-out ratings that every learner is scored on."""
 
     truth: Floats
@@ -89,15 +89,15 @@ class Judge:
         self, name: str, estimates: Estimates, lists: ListScores, seconds: float, settings: Mapping[str, float]
     ) -> Result:
         truth, levels, stated = self.truth, self.levels, estimates.confidence
-        figures = metrics.score(truth, stated, levels) if stated else {}
+        figures = metrics.score(truth, stated, levels) if stated else Accuracy()
         return Result(
             name=name,
             rmse=metrics.rmse(truth, estimates.rating),
             mae=metrics.mae(truth, estimates.rating),
             nmae=None if levels is None else metrics.nmae(truth, estimates.median, levels),
-            log_loss=figures.get("log_loss"),
-            variance_ratio=figures.get("variance_ratio"),
-            coverage=figures.get("coverage"),
+            log_loss=figures.log_loss,
+            variance_ratio=figures.variance_ratio,
+            coverage=figures.coverage,
             ndcg=lists.ndcg,
             recall=lists.recall,
             catalogue_coverage=lists.coverage,

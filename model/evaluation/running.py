@@ -1,4 +1,4 @@
-"""Train each contender on what is known, and score all of them on the same held-out ratings and the same users."""
+"""Train each learner on what is known, and score all of them on the same held-out ratings and the same users."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,9 +12,9 @@ from priorly.model.data import Floats, Ints, ModelError
 from priorly.model.data.cases import Case, cases
 from priorly.model.data.splits import prediction_times
 from priorly.model.evaluation.list_metrics import ListScores, lists_of, score_lists, unseen
-from priorly.model.evaluation.results import Evaluation, Judge, Result
-from priorly.model.evaluation.trial import Trial
-from priorly.model.learners import Estimates, Learner, Shared
+from priorly.model.evaluation.results import Evaluation, HeldOutScorer, Result
+from priorly.model.evaluation.split import TrainTestSplit
+from priorly.model.learners import Estimates, Learner, SharedModel
 from priorly.model.learners.hierarchical import Hierarchical
 from priorly.model.model import Model
 from priorly.model.numerics.top import top
@@ -28,7 +28,7 @@ LIST_LENGTH = 10
 MOST_LISTED_USERS = 10_000
 
 _LEARNING, _PREDICTING = 0.8, 0.9
-"""Where those stages end, in one contender's progress."""
+"""Where those stages end, in one learner's progress."""
 
 
 def _quiet(stage: str, done: float) -> None:
@@ -36,7 +36,7 @@ def _quiet(stage: str, done: float) -> None:
 
 
 def evaluate(
-    trial: Trial,
+    split: TrainTestSplit,
     learners: Sequence[Learner] = (),
     *,
     quick: bool = False,
@@ -44,99 +44,101 @@ def evaluate(
     progress: Progress = _quiet,
 ) -> Evaluation:
     """A learner that cannot learn from these ratings is skipped, with its reason."""
-    bench = Bench(trial, most_listed)
+    evaluator = Evaluator(split, most_listed)
 
     def turn(place: int, name: str) -> Progress:
         return lambda stage, done: progress(f"{name}: {stage}", (place + done) / (len(learners) + 1))
 
     # Users are scored one at a time, on matrices too small to share among threads.
     with threadpool_limits(1):
-        model, result = bench.run_model(quick, turn(0, MODEL))
+        model, result = evaluator.run_model(quick, turn(0, MODEL))
         results, skipped = [], {}
         for place, learner in enumerate(learners, 1):
             try:
-                results.append(bench.run_learner(learner, turn(place, learner.name)))
+                results.append(evaluator.run_learner(learner, turn(place, learner.name)))
             except ModelError as error:
                 skipped[learner.name] = str(error)
         return Evaluation(
-            known_ratings=len(trial.known.ratings),
-            held_out_ratings=len(trial.held_out),
-            users=int(np.count_nonzero(bench.activity)),
-            items=len(trial.known.features),
-            listed_users=min(bench.asked, most_listed),
+            known_ratings=len(split.known.ratings),
+            held_out_ratings=len(split.held_out),
+            users=int(np.count_nonzero(evaluator.activity)),
+            items=len(split.known.features),
+            listed_users=min(evaluator.asked, most_listed),
             model=result,
-            baseline=bench.run_baseline(),
+            baseline=evaluator.run_baseline(),
             learners=results,
             skipped=skipped,
-            curve=model.ratings.report["curve"],
+            curve=model.ratings.report.curve,
         )
 
 
 @dataclass(frozen=True)
-class Bench:
-    """Runs one contender at a time. Lists are scored for the same sample of at most `most_listed` users."""
+class Evaluator:
+    """Runs one learner at a time. Lists are scored for the same sample of at most `most_listed` users."""
 
-    trial: Trial
+    split: TrainTestSplit
     most_listed: int = MOST_LISTED_USERS
 
     def run_model(self, quick: bool, progress: Progress) -> tuple[Model, Result]:
         began = time.process_time()
-        model = train(self.trial.known, quick=quick, progress=lambda stage, done: progress(stage, _LEARNING * done))
+        model = train(self.split.known, quick=quick, progress=lambda stage, done: progress(stage, _LEARNING * done))
         seconds = time.process_time() - began
         estimates = self._estimates(Hierarchical(model.ratings), progress)
-        return model, self.judge(MODEL, estimates, self._lists(lists_of(model, LIST_LENGTH), progress), seconds, {})
+        return model, self.scorer(MODEL, estimates, self._lists(lists_of(model, LIST_LENGTH), progress), seconds, {})
 
     def run_learner(self, learner: Learner, progress: Progress = _quiet) -> Result:
         began = time.process_time()
-        shared = learner.learn(self.trial.known, partial(progress, "learning", 0))
+        shared = learner.learn(self.split.known, partial(progress, "learning", 0))
         seconds = time.process_time() - began
         estimates = self._estimates(shared, progress)
         lists = self._lists(lambda case: _best(shared.fit_user(case.history).scores(case.at), case), progress)
-        return self.judge(learner.name, estimates, lists, seconds, shared.settings)
+        return self.scorer(learner.name, estimates, lists, seconds, shared.settings)
 
     def run_baseline(self) -> Result:
-        """Its lists are the most rated items, which is the harder yardstick: the highest means are obscure items."""
-        known, held = self.trial.known, self.trial.held_out
+        """Its lists are the most rated items, which is the harder baseline: the highest means are obscure items."""
+        known, held = self.split.known, self.split.held_out
         began = time.process_time()
         means = predict_baseline(known.ratings, known.scale, held.users, held.items)
         seconds = time.process_time() - began
         popularity = np.bincount(known.ratings.items, minlength=len(known.features)).astype(float)
         lists = self._lists(partial(_best, popularity), _quiet)
-        return self.judge(BASELINE, Estimates.of_means(means, self.levels), lists, seconds, {})
+        return self.scorer(BASELINE, Estimates.of_means(means, self.levels), lists, seconds, {})
 
     @cached_property
     def levels(self) -> Levels:
-        return Levels.of(self.trial.known.ratings.values, self.trial.known.scale)
+        return Levels.of(self.split.known.ratings.values, self.split.known.scale)
 
     @cached_property
     def activity(self) -> Ints:
-        return np.bincount(self.trial.known.ratings.users, minlength=self.trial.held_out.users.max() + 1)
+        return np.bincount(self.split.known.ratings.users, minlength=self.split.held_out.users.max() + 1)
 
     @cached_property
     def asked(self) -> int:
-        return len(np.unique(self.trial.held_out.users))
+        return len(np.unique(self.split.held_out.users))
 
     @cached_property
-    def judge(self) -> Judge:
-        held = self.trial.held_out
-        return Judge(held.values, self.activity[held.users], None if self.levels.continuous else self.levels.values)
+    def scorer(self) -> HeldOutScorer:
+        held = self.split.held_out
+        return HeldOutScorer(
+            held.values, self.activity[held.users], None if self.levels.continuous else self.levels.values
+        )
 
     def _cases(self, most: int, advance: Callable[[float], None]) -> Iterator[Case]:
-        known = self.trial.known
-        for done, case in enumerate(cases(known.ratings, self.trial.held_out, known.interactions, most)):
+        known = self.split.known
+        for done, case in enumerate(cases(known.ratings, self.split.held_out, known.interactions, most)):
             advance(done / min(self.asked, most))
             yield case
 
-    def _estimates(self, shared: Shared, progress: Progress) -> Estimates:
-        held = self.trial.held_out
-        times, start, parts = prediction_times(held, self.trial.known.ratings), 0, []
+    def _estimates(self, shared: SharedModel, progress: Progress) -> Estimates:
+        held = self.split.held_out
+        times, start, parts = prediction_times(held, self.split.known.ratings), 0, []
         for case in self._cases(self.asked, _stage(progress, "predicting", _LEARNING, _PREDICTING)):
             rows = slice(start, start := start + len(case.held_out))
             parts.append(shared.fit_user(case.history).predict(held.items[rows], times[rows]))
         return _joined(parts)
 
     def _lists(self, lists: Callable[[Case], Ints], progress: Progress) -> ListScores:
-        known, users = self.trial.known, self._cases(self.most_listed, _stage(progress, "listing", _PREDICTING, 1))
+        known, users = self.split.known, self._cases(self.most_listed, _stage(progress, "listing", _PREDICTING, 1))
         return score_lists(lists, users, known.scale, len(known.features), LIST_LENGTH)
 
 

@@ -44,6 +44,7 @@ class Vocabulary:
     owners: Ints
     """The feature of each column, as a place in `names`."""
     rarity: Floats
+    """The inverse document frequency of a word, and 1 for any other token."""
 
     @classmethod
     def of(cls, features: Sequence[Features], kinds: Mapping[str, FeatureType]) -> "Vocabulary":
@@ -97,7 +98,7 @@ class Vocabulary:
         return csr_array((weights.astype(np.float32), (rows, columns)), shape=(len(features), width))
 
     def groups(self) -> Iterator[tuple[str, Ints]]:
-        """The name and columns of each group of features that gets a weight of its own."""
+        """The name and columns of each group of features that gets a kernel weight of its own."""
         used = np.unique(self.owners)
         alone = used if len(used) <= MAX_GROUPS else used[: MAX_GROUPS - 1]
         for owner in alone:

@@ -11,18 +11,18 @@ from priorly.model.learners import (
     single_task,
     trace_norm,
 )
-from priorly.model.learners.feature_map import Form
-from priorly.model.learners.interface import Estimates, Learner, NeedsFeatures, Personal, Shared
+from priorly.model.learners.feature_map import FeatureMapOptions
+from priorly.model.learners.interface import Estimates, Learner, NeedsFeatures, SharedModel, UserModel
 
-__all__ = ["LEARNERS", "Estimates", "Learner", "NeedsFeatures", "Personal", "Shared"]
+__all__ = ["LEARNERS", "Estimates", "Learner", "NeedsFeatures", "SharedModel", "UserModel"]
 
 LEARNERS = (
     Learner("Hierarchical GP", hierarchical.learn),
     Learner("Trace-norm kernel", trace_norm.learn),
     Learner("Max-margin factorisation", factorisation.learn),
-    Learner("Feature map", partial(feature_map.learn, form=Form())),
-    Learner("Feature map, independent parts", partial(feature_map.learn, form=Form(independent=True))),
-    Learner("Feature map, own features", partial(feature_map.learn, form=Form(own=True))),
+    Learner("Feature map", partial(feature_map.learn, options=FeatureMapOptions())),
+    Learner("Feature map, independent parts", partial(feature_map.learn, options=FeatureMapOptions(independent=True))),
+    Learner("Feature map, own features", partial(feature_map.learn, options=FeatureMapOptions(own=True))),
     Learner("Regularised multi-task", multi_task.learn),
     Learner("Parametric Bayesian", parametric.learn),
     Learner("Single-task", single_task.learn),

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from priorly.model.data import Floats, ModelError
-from priorly.model.numerics.threads import Pulse
+from priorly.model.numerics.threads import Heartbeat
 
 Objective: TypeAlias = Callable[..., tuple[float, Sequence[Floats]]]
 """From the arrays to a value, and its gradient in each of them."""
@@ -18,7 +18,7 @@ def minimise(
     start: Sequence[Floats],
     curvatures: Sequence[Floats | float],
     steps: int,
-    pulse: Pulse = lambda: None,
+    heartbeat: Heartbeat = lambda: None,
 ) -> list[Floats]:
     """`curvatures` are rough second derivatives, broadcast to each array. They speed the descent up severalfold."""
     ends = np.cumsum([part.size for part in start]).tolist()
@@ -29,7 +29,7 @@ def minimise(
         return [point[end - part.size : end].reshape(part.shape) for part, end in zip(start, ends, strict=True)]
 
     def scaled(point: Floats) -> tuple[float, Floats]:
-        pulse()
+        heartbeat()
         value, gradients = objective(*arrays(point))
         return value, _flat(gradients) * scales
 

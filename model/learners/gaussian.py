@@ -8,16 +8,16 @@ import numpy as np
 from scipy.special import ndtr
 
 from priorly.model.data import Floats, History, Ints
+from priorly.model.learners.data import ItemData
 from priorly.model.learners.interface import Estimates
-from priorly.model.learners.sample import Catalogue
-from priorly.model.numerics.threads import Pulse, Threads
+from priorly.model.numerics.threads import Heartbeat, Threads
 from priorly.model.ratings.calibration.levels import Levels
-from priorly.model.ratings.gaussian import Belief
+from priorly.model.ratings.conditioning.fast import FastPosterior
 from priorly.model.ratings.model import RatingModel
-from priorly.model.ratings.prior import Prior, Trait
-from priorly.model.ratings.time_kernel import SPANS, Drift
-from priorly.model.ratings.training.estep import Covariance, EStep, Question, Sums
-from priorly.model.ratings.training.table import Table
+from priorly.model.ratings.prior import ItemStat, Prior
+from priorly.model.ratings.time_kernel import SPANS, TimeKernel
+from priorly.model.ratings.training.estep import Covariance, EStep, EStepInput, SufficientStatistics
+from priorly.model.ratings.training.matrix import RatingMatrix
 
 MOST_ITEMS = 2048
 """The E-step sums over pairs of items, so it is given the ratings of this many."""
@@ -27,25 +27,27 @@ _LEAST_CHANCE = 1e-9
 
 
 @contextmanager
-def estep_over(table: Table, pulse: Pulse) -> Iterator[Callable[[Floats, Floats, float], Sums]]:
+def estep_over(
+    matrix: RatingMatrix, heartbeat: Heartbeat
+) -> Iterator[Callable[[Floats, Floats, float], SufficientStatistics]]:
     """Yields a function of the items' mean, their covariance and the noise. Of B it fills the lower triangle."""
-    ones, timeless = np.ones((table.user_count, 1), np.float32), Drift(np.zeros(len(SPANS)))
-    with Threads.start(pulse) as threads:
-        estep = EStep.over(threads, table, table.where(np.zeros(len(table), bool)), ones, pulse)
+    ones, timeless = np.ones((matrix.user_count, 1), np.float32), TimeKernel(np.zeros(len(SPANS)))
+    with Threads.start(heartbeat) as threads:
+        estep = EStep.over(threads, matrix, matrix.where(np.zeros(len(matrix), bool)), ones, heartbeat)
 
-        def expect(mean: Floats, kernel: Floats, noise: float) -> Sums:
+        def expect(mean: Floats, kernel: Floats, noise: float) -> SufficientStatistics:
             kernel = np.ascontiguousarray(kernel, np.float32)
             covariance = Covariance(
                 kernel, np.zeros((len(kernel), 0), np.float32), kernel.diagonal() + np.float32(noise)
             )
-            weights = np.ones(table.user_count)
-            return estep(Question(covariance, timeless, mean[:, None], weights, _BLOCK, 0))
+            weights = np.ones(matrix.user_count)
+            return estep(EStepInput(covariance, timeless, mean[:, None], weights, _BLOCK, 0))
 
         yield expect
 
 
 @dataclass(frozen=True)
-class Process:
+class GaussianProcess:
     """A Gaussian prior over each user's ratings."""
 
     prior: Prior
@@ -54,46 +56,46 @@ class Process:
     has_variance: bool
     """False for kernel regression, which has the same mean but is no model of the noise."""
 
-    def fit_user(self, history: History) -> "Conditioned":
-        return Conditioned(self, Belief.of(self.prior, history))
+    def fit_user(self, history: History) -> "GaussianUser":
+        return GaussianUser(self, FastPosterior.of(self.prior, history))
 
 
 @dataclass(frozen=True)
-class Conditioned:
-    process: Process
-    belief: Belief
+class GaussianUser:
+    process: GaussianProcess
+    gaussian: FastPosterior
 
     def predict(self, items: Ints, at: Floats) -> Estimates:
-        moments, levels = self.belief.moments(items, at), self.process.levels
+        moments, levels = self.gaussian.moments(items, at), self.process.levels
         if not self.process.has_variance:
             return Estimates.of_means(moments.mean, levels)
-        return normal_estimates(moments.mean, moments.variance, moments.items.traits[:, Trait.NOISE], levels)
+        return normal_estimates(moments.mean, moments.variance, moments.items.stats[:, ItemStat.NOISE_VARIANCE], levels)
 
     def scores(self, at: float) -> Floats:
-        return self.belief.means(at)
+        return self.gaussian.means(at)
 
 
 def prior_of(
-    catalogue: Catalogue, mean: Floats, loadings: Floats, noise: float, kernel: tuple[Ints, Floats] | None = None
+    catalogue: ItemData, mean: Floats, loadings: Floats, noise: float, kernel: tuple[Ints, Floats] | None = None
 ) -> Prior:
     """From standard units. K is the loadings' inner products, plus `kernel`: some rows, and a matrix among them."""
     levels = catalogue.levels
     anchors, matrix = kernel or (np.empty(0, np.int32), np.empty((0, 0)))
     factors = np.column_stack([loadings * levels.unit, mean * levels.unit + levels.centre]).astype(np.float32)
-    traits = np.zeros((len(factors), len(Trait)), np.float32)
-    traits[:, [Trait.OWN, Trait.NOISE]] = noise * levels.unit**2
-    traits[anchors, Trait.OWN] += matrix.diagonal() * levels.unit**2
-    traits[anchors, Trait.SLOT] = np.arange(len(anchors)) + 1
-    rest = np.pad(matrix * levels.unit**2, (1, 0)).astype(np.float32)
-    np.fill_diagonal(rest, 0)
+    stats = np.zeros((len(factors), len(ItemStat)), np.float32)
+    stats[:, [ItemStat.OWN_VARIANCE, ItemStat.NOISE_VARIANCE]] = noise * levels.unit**2
+    stats[anchors, ItemStat.OWN_VARIANCE] += matrix.diagonal() * levels.unit**2
+    stats[anchors, ItemStat.ANCHOR_SLOT] = np.arange(len(anchors)) + 1
+    residuals = np.pad(matrix * levels.unit**2, (1, 0)).astype(np.float32)
+    np.fill_diagonal(residuals, 0)
     return replace(
         RatingModel.untrained(catalogue.dataset.scale).prior,
         factors=factors[:-1],
-        traits=traits[:-1],
+        stats=stats[:-1],
         added_factors=factors[-1:],
-        added_traits=traits[-1:],
+        added_stats=stats[-1:],
         rank=loadings.shape[1],
-        rest=rest,
+        anchor_residuals=residuals,
         anchors=anchors,
     )
 
@@ -103,13 +105,13 @@ def normal_estimates(mean: Floats, variance: Floats, noise: Floats | float, leve
     values, plain = levels.values, Estimates.of_means(mean, levels)
     below = ndtr(((values[1:] + values[:-1]) / 2 - mean[:, None]) / np.sqrt(variance)[:, None])
     chances = np.diff(below, prepend=0, append=1) + _LEAST_CHANCE
-    read = levels.read(chances / chances.sum(1, keepdims=True), np.ones(len(mean)), distribution=True)
+    rounded = levels.summarise(chances / chances.sum(1, keepdims=True), np.ones(len(mean)), distribution=True)
     confidence = replace(
-        read,
+        rounded,
         rating=plain.rating,
         variance=variance,
         noise_variance=np.minimum(noise, variance),
-        low=np.minimum(read.low, plain.rating),
-        high=np.maximum(read.high, plain.rating),
+        low=np.minimum(rounded.low, plain.rating),
+        high=np.maximum(rounded.high, plain.rating),
     )
     return plain._replace(confidence=confidence)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from priorly.model.data import Dataset, Floats, History, Ints, ModelError
-from priorly.model.numerics.threads import Pulse
+from priorly.model.numerics.threads import Heartbeat
 from priorly.model.ratings.calibration.levels import Levels, Predictions
 from priorly.model.ratings.metrics import medians
 
@@ -37,7 +37,7 @@ class Estimates(NamedTuple):
         return cls(rating, rating if levels is None or chances is None else medians(chances, levels), predictions)
 
 
-class Personal(Protocol):
+class UserModel(Protocol):
     """One user's function over the items."""
 
     def predict(self, items: Ints, at: Floats) -> Estimates:
@@ -47,18 +47,18 @@ class Personal(Protocol):
         """One number for each item of the catalogue, in the order of the predicted ratings."""
 
 
-class Shared(Protocol):
+class SharedModel(Protocol):
     """What was learnt from all users. It holds nothing of any one of them."""
 
     @property
     def settings(self) -> Mapping[str, float]:
         """What was chosen on held-out ratings."""
 
-    def fit_user(self, history: History) -> Personal: ...
+    def fit_user(self, history: History) -> UserModel: ...
 
 
 @dataclass(frozen=True)
 class Learner:
     name: str
-    learn: Callable[[Dataset, Pulse], Shared]
-    """It calls the pulse often, which may raise to cancel."""
+    learn: Callable[[Dataset, Heartbeat], SharedModel]
+    """It calls the heartbeat often, which may raise to cancel."""

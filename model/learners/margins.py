@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.model.data import Floats, History, Ints
+from priorly.model.learners.data import standardised
 from priorly.model.learners.descent import minimise, square
 from priorly.model.learners.interface import Estimates
-from priorly.model.learners.sample import standardised
 from priorly.model.ratings.calibration.levels import Levels
-from priorly.model.ratings.training.table import Table
+from priorly.model.ratings.training.matrix import RatingMatrix
 
 OWN_PENALTY = 3.0
 """On the square of how far a user's threshold lies from the common one. It gives a new user the common ones."""
@@ -75,7 +75,7 @@ def loss_for(levels: Levels) -> Hinge | Squared:
     return Squared(levels) if levels.continuous else Hinge(levels)
 
 
-class Misfit(NamedTuple):
+class MarginLoss(NamedTuple):
     """The loss of all ratings with the penalty on own thresholds, and its gradient in each argument."""
 
     value: float
@@ -84,16 +84,18 @@ class Misfit(NamedTuple):
     own: Floats
 
     @classmethod
-    def of(cls, loss: Hinge | Squared, table: Table, scores: Floats, common: Floats, own: Floats) -> "Misfit":
+    def of(
+        cls, loss: Hinge | Squared, matrix: RatingMatrix, scores: Floats, common: Floats, own: Floats
+    ) -> "MarginLoss":
         """`own` is (thresholds, users)."""
         thresholds = (common[:, None] + own).astype(np.float32)
-        value, slopes = loss(scores - np.repeat(thresholds, table.lengths, axis=1), table.values)
-        by_user = -np.add.reduceat(slopes, table.starts[:-1], axis=1, dtype=float)
+        value, slopes = loss(scores - np.repeat(thresholds, matrix.lengths, axis=1), matrix.values)
+        by_user = -np.add.reduceat(slopes, matrix.starts[:-1], axis=1, dtype=float)
         return cls(value + OWN_PENALTY * square(own), slopes.sum(0), by_user.sum(1), by_user + 2 * OWN_PENALTY * own)
 
 
 @dataclass(frozen=True)
-class Margins:
+class MarginModel:
     loss: Hinge | Squared
     mean: Floats
     vectors: Floats
@@ -105,7 +107,7 @@ class Margins:
     def settings(self) -> Mapping[str, float]:
         return {"penalty": self.penalty}
 
-    def fit_user(self, history: History) -> "Scorer":
+    def fit_user(self, history: History) -> "MarginUser":
         vectors, values = self.vectors[history.items].astype(float), standardised(history.values, self.loss.levels)
         fixed = self.mean[history.items] - self.common[:, None]
 
@@ -116,12 +118,12 @@ class Margins:
 
         start = [np.zeros(vectors.shape[1]), np.zeros(len(self.common))]
         curvatures = [(vectors * vectors).sum(0) + self.penalty, len(values) / len(self.common) + OWN_PENALTY]
-        return Scorer(self, *minimise(objective, start, curvatures, _USER_STEPS))
+        return MarginUser(self, *minimise(objective, start, curvatures, _USER_STEPS))
 
 
 @dataclass(frozen=True)
-class Scorer:
-    shared: Margins
+class MarginUser:
+    shared: MarginModel
     weights: Floats
     own: Floats
 

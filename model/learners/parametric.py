@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.model.data import Dataset, Floats
-from priorly.model.learners.gaussian import MOST_ITEMS, Process, estep_over, prior_of
-from priorly.model.learners.sample import Sample
-from priorly.model.numerics.threads import Pulse
-from priorly.model.ratings.training.table import Table
+from priorly.model.learners.data import LearnerData
+from priorly.model.learners.gaussian import MOST_ITEMS, GaussianProcess, estep_over, prior_of
+from priorly.model.numerics.threads import Heartbeat
+from priorly.model.ratings.training.matrix import RatingMatrix
 from priorly.model.ratings.training.weights import LEAST_NOISE
 
 _STEPS = 25
@@ -28,34 +28,34 @@ class Parameters(NamedTuple):
     noise: float
 
 
-def learn(dataset: Dataset, pulse: Pulse) -> Process:
-    return Sample.of(dataset, pulse).choose(fit, first=32, factor=2)
+def learn(dataset: Dataset, heartbeat: Heartbeat) -> GaussianProcess:
+    return LearnerData.of(dataset, heartbeat).choose(fit, first=32, factor=2)
 
 
-def fit(sample: Sample, width: float, start: Process | None = None) -> Process:
-    catalogue, (rows, table) = sample.catalogue, sample.table(MOST_ITEMS)
+def fit(data: LearnerData, width: float, start: GaussianProcess | None = None) -> GaussianProcess:
+    catalogue, (rows, matrix) = data.catalogue, data.matrix(MOST_ITEMS)
     features = catalogue.features[:, : int(width) + 1]
-    *_, found = islice(em(table, features[rows].astype(float), sample.pulse), _STEPS)
+    *_, found = islice(em(matrix, features[rows].astype(float), data.heartbeat), _STEPS)
     values, directions = np.linalg.eigh(found.covariance)
     loadings = features @ (directions * np.sqrt(np.maximum(values, 0)))
     prior = prior_of(catalogue, features @ found.mean, loadings, found.noise)
-    return Process(prior, catalogue.levels, {"features": features.shape[1] - 1}, has_variance=True)
+    return GaussianProcess(prior, catalogue.levels, {"features": features.shape[1] - 1}, has_variance=True)
 
 
-def em(table: Table, x: Floats, pulse: Pulse) -> Iterator[Parameters]:
+def em(matrix: RatingMatrix, x: Floats, heartbeat: Heartbeat) -> Iterator[Parameters]:
     """The start, then the result of each step. With K = X Σ Xᵀ the E-step is the main model's."""
     identity = np.eye(x.shape[1])
     # EM moves m slowly where users agree, so it starts from one regression of all their ratings.
-    pooled = np.linalg.solve(x.T * table.popularity @ x + identity, table.by_item(table.values) @ x)
+    pooled = np.linalg.solve(x.T * matrix.popularity @ x + identity, matrix.item_sums(matrix.values) @ x)
     mean, covariance, noise = pooled, 0.15 * identity, 0.7
-    with estep_over(table, pulse) as expect:
+    with estep_over(matrix, heartbeat) as expect:
         while True:
             yield Parameters(mean, covariance, noise)
             cross = x @ covariance
             sums = expect(x @ mean, cross @ x.T, noise)
             gradient = sums.gradient + np.tril(sums.gradient, -1).T
-            shift = table.by_item(sums.alpha) @ cross / sums.blocks
+            shift = matrix.item_sums(sums.alpha) @ cross / sums.blocks
             mean = mean + shift
             covariance = covariance + cross.T @ gradient @ cross / sums.blocks - np.outer(shift, shift)
             covariance = (covariance + covariance.T) / 2
-            noise = max(noise + noise**2 * float(gradient.trace()) / len(table), LEAST_NOISE)
+            noise = max(noise + noise**2 * float(gradient.trace()) / len(matrix), LEAST_NOISE)

@@ -13,35 +13,35 @@ from scipy.linalg import eigh
 from scipy.sparse import csr_array
 
 from priorly.model.data import Dataset, Floats, Ints
+from priorly.model.learners.data import LearnerData
 from priorly.model.learners.factorisation import noise_norm
-from priorly.model.learners.gaussian import MOST_ITEMS, Process, estep_over, prior_of
+from priorly.model.learners.gaussian import MOST_ITEMS, GaussianProcess, estep_over, prior_of
 from priorly.model.learners.margins import OWN_PENALTY
-from priorly.model.learners.sample import Sample
-from priorly.model.numerics.threads import Pulse
+from priorly.model.numerics.threads import Heartbeat
 
 
 @dataclass(frozen=True)
-class LearntKernel(Process):
+class LearntKernel(GaussianProcess):
     rows: Ints
     kernel: Floats
     """K, among `rows`."""
 
 
-def learn(dataset: Dataset, pulse: Pulse) -> LearntKernel:
-    sample = Sample.of(dataset, pulse)
-    return sample.choose(fit, first=0.7 * noise_norm(sample), factor=2**0.5)
+def learn(dataset: Dataset, heartbeat: Heartbeat) -> LearntKernel:
+    data = LearnerData.of(dataset, heartbeat)
+    return data.choose(fit, first=0.7 * noise_norm(data), factor=2**0.5)
 
 
-def fit(sample: Sample, penalty: float, start: LearntKernel | None = None, steps: int = 25) -> LearntKernel:
-    rows, table = sample.table(MOST_ITEMS)
+def fit(data: LearnerData, penalty: float, start: LearntKernel | None = None, steps: int = 25) -> LearntKernel:
+    rows, matrix = data.matrix(MOST_ITEMS)
     zeros = np.zeros(len(rows))
     kernel = penalty * np.eye(len(rows), dtype=np.float32)
-    with estep_over(table, sample.pulse) as expect:
+    with estep_over(matrix, data.heartbeat) as expect:
         # A direction that K once lacked could never return, so K keeps a floor, which is lowered step by step.
         for floor in penalty * np.geomspace(0.5, 1 / steps**2, steps):
             alpha = expect(zeros, kernel / penalty + 1 / OWN_PENALTY, 1).alpha
-            kernel = _root(table.matrix(alpha / np.float32(penalty)), kernel, float(floor))
-    catalogue = sample.catalogue
+            kernel = _root(matrix.sparse(alpha / np.float32(penalty)), kernel, float(floor))
+    catalogue = data.catalogue
     offset = np.full((len(catalogue) + 1, 1), OWN_PENALTY**-0.5)
     prior = prior_of(catalogue, np.zeros(len(offset)), offset, 1, (rows, kernel / penalty))
     return LearntKernel(prior, catalogue.levels, {"penalty": penalty}, False, rows, kernel)

@@ -16,7 +16,8 @@ from priorly.model.data import Floats
 A = TypeVar("A")
 B = TypeVar("B")
 R = TypeVar("R")
-Pulse: TypeAlias = Callable[[], None]
+Heartbeat: TypeAlias = Callable[[], None]
+"""Long work calls it often, to show that it is alive. It may raise, to cancel the work."""
 
 ROWS = 512
 _SMALL_PRODUCT = 20_000_000
@@ -28,8 +29,8 @@ class Executor(Protocol):
     def keep(self, shards: Sequence[Any]) -> Sequence[Any]:
         """Put the shards where they will be worked on. They stay for as long as the returned handles do."""
 
-    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, pulse: Pulse) -> Iterator[R]:
-        """`function(shard, shared)` for each kept shard, in order. `pulse` is called every second, and may raise."""
+    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, heartbeat: Heartbeat) -> Iterator[R]:
+        """`function(shard, shared)` for each kept shard, in order. `heartbeat` is called every second."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,15 @@ class Threads:
 
     pool: ThreadPoolExecutor
     count: int
-    pulse: Pulse
+    heartbeat: Heartbeat
     """Called, in the caller's thread, whenever a piece is done or a second has passed."""
 
     @classmethod
     @contextmanager
-    def start(cls, pulse: Pulse = lambda: None, count: int | None = None) -> Iterator["Threads"]:
+    def start(cls, heartbeat: Heartbeat = lambda: None, count: int | None = None) -> Iterator["Threads"]:
         count = count or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
         with threadpool_limits(1), ThreadPoolExecutor(count, "priorly-training") as pool:
-            yield cls(pool, count, pulse)
+            yield cls(pool, count, heartbeat)
 
     def map(self, function: Callable[[A], R], pieces: Iterable[A]) -> Iterator[R]:
         """In order. Few pieces are started ahead, so that results do not pile up and a cancel is quick."""
@@ -59,14 +60,14 @@ class Threads:
             yield self._wait(started.popleft())
 
     def call(self, function: Callable[[], R]) -> R:
-        """Run one long piece of work without missing a pulse."""
+        """Run one long piece of work without missing a heartbeat."""
         return self._wait(self.pool.submit(function))
 
     def keep(self, shards: Sequence[Any]) -> Sequence[Any]:
         return shards
 
-    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, pulse: Pulse) -> Iterator[R]:
-        return replace(self, pulse=pulse).map(lambda shard: function(shard, shared), kept)
+    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, heartbeat: Heartbeat) -> Iterator[R]:
+        return replace(self, heartbeat=heartbeat).map(lambda shard: function(shard, shared), kept)
 
     def stack(self, function: Callable[[slice], Floats], count: int, rows: int = ROWS) -> Floats:
         """Build an array of `count` rows, a slice at a time."""
@@ -81,7 +82,7 @@ class Threads:
 
     def _wait(self, future: "Future[R]") -> R:
         while True:
-            self.pulse()
+            self.heartbeat()
             try:
                 return future.result(1)
             except TimeoutError:

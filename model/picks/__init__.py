@@ -1,6 +1,5 @@
-"""The chance that a user picks each item next, whatever they would then think of it."""
+"""What a user would choose: the chance that they pick each item next, whatever they would then think of it."""
 
-from priorly.model.picks.fitting import train_pick_model
 from priorly.model.picks.model import PickModel
 
-__all__ = ["PickModel", "train_pick_model"]
+__all__ = ["PickModel"]

@@ -1,1 +1,1 @@
-"""What a user would think of an item: the prior over tastes, its posterior, and the calibration."""
+"""What a user would think of an item: the Gaussian process prior, its posterior, and the calibration."""

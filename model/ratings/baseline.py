@@ -1,4 +1,4 @@
-"""The yardstick: the mean rating, plus an offset for the user and one for the item."""
+"""The baseline: the mean rating, plus an offset for the user and one for the item."""
 
 import numpy as np
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from priorly.model.data import Floats, Ints
-from priorly.model.ratings.prior import Prior, Trait
+from priorly.model.ratings.prior import ItemStat, Prior
 
 DISCOUNT = 0.25
 """How strongly few ratings count against a similar item; 0 would leave the correlation as it is."""
@@ -26,7 +26,7 @@ class ItemCorrelation:
 
     @classmethod
     def of(cls, prior: Prior) -> "ItemCorrelation":
-        counts = prior.column(Trait.COUNT)
+        counts = prior.column(ItemStat.RATING_COUNT)
         centre = (counts[: len(prior.factors)] / max(counts.sum(), 1)) @ prior.factors[:, : prior.rank]
         shifts = prior.project(centre) - centre @ centre / 2
         typical = counts @ counts / max(counts.sum(), 1)

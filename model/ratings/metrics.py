@@ -1,11 +1,12 @@
 """How good predictions are on ratings that were held out."""
 
-from typing import Any
+from dataclasses import asdict
 
 import numpy as np
 
 from priorly.model.data import Floats
 from priorly.model.ratings.calibration.levels import Predictions
+from priorly.model.ratings.report import Accuracy, CalibrationBin, Errors
 
 _LEAST_CHANCE = 1e-6
 
@@ -44,29 +45,33 @@ def coverage(truth: Floats, predictions: Predictions) -> float:
     return float(np.mean((predictions.low <= truth) & (truth <= predictions.high)))
 
 
-def error_by_confidence(truth: Floats, predictions: Predictions, groups: int = 10) -> list[dict[str, float]]:
+def error_by_confidence(truth: Floats, predictions: Predictions, groups: int = 10) -> list[CalibrationBin]:
     """The stated and the real error in equal groups, from the most confident to the least."""
     order = np.argsort(predictions.variance, kind="stable")
     return [
-        {
-            "predicted_rmse": float(np.sqrt(predictions.variance[rows].mean())),
-            "rmse": rmse(truth[rows], predictions.rating[rows]),
-            "ratings": len(rows),
-        }
+        CalibrationBin(
+            float(np.sqrt(predictions.variance[rows].mean())), rmse(truth[rows], predictions.rating[rows]), len(rows)
+        )
         for rows in np.array_split(order, groups)
         if len(rows)
     ]
 
 
-def score_means(truth: Floats, predicted: Floats) -> dict[str, Any]:
+def score_means(truth: Floats, predicted: Floats) -> Errors:
     """The figures that need no more than a predicted rating."""
-    return {"rmse": rmse(truth, predicted), "mae": mae(truth, predicted), "ratings": len(truth)}
+    return Errors(rmse(truth, predicted), mae(truth, predicted), len(truth))
 
 
-def score(truth: Floats, predictions: Predictions, levels: Floats | None) -> dict[str, Any]:
+def score(truth: Floats, predictions: Predictions, levels: Floats | None) -> Accuracy:
     """Every figure. NMAE (of the median) and log loss need levels and a distribution, and are None without."""
-    figures = score_means(truth, predictions.rating) | {"nmae": None, "log_loss": None}
+    of_median, of_chances = None, None
     if levels is not None and predictions.probabilities is not None:
-        figures["nmae"] = nmae(truth, medians(predictions.probabilities, levels), levels)
-        figures["log_loss"] = log_loss(truth, predictions.probabilities, levels)
-    return figures | {"variance_ratio": variance_ratio(truth, predictions), "coverage": coverage(truth, predictions)}
+        of_median = nmae(truth, medians(predictions.probabilities, levels), levels)
+        of_chances = log_loss(truth, predictions.probabilities, levels)
+    return Accuracy(
+        **asdict(score_means(truth, predictions.rating)),
+        nmae=of_median,
+        log_loss=of_chances,
+        variance_ratio=variance_ratio(truth, predictions),
+        coverage=coverage(truth, predictions),
+    )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -11,43 +10,47 @@ from priorly.model.data import Features, Floats, History, Ints, Scale
 from priorly.model.data.scale import apparent_scale
 from priorly.model.features.vocabulary import Vocabulary
 from priorly.model.ratings.calibration.distribution import Calibration
-from priorly.model.ratings.calibration.inputs import Evidence, Witness, digest
+from priorly.model.ratings.calibration.inputs import CalibrationInputs
 from priorly.model.ratings.calibration.levels import Levels, Predictions
+from priorly.model.ratings.calibration.summaries import PairSummary, UserSummary
+from priorly.model.ratings.conditioning.fast import FastPosterior
+from priorly.model.ratings.conditioning.interface import Effects
 from priorly.model.ratings.correlation import ItemCorrelation
-from priorly.model.ratings.gaussian import Belief
-from priorly.model.ratings.prior import Covariates, Placement, Prior, Trait
-from priorly.model.ratings.time_kernel import SPANS, Drift
+from priorly.model.ratings.prior import ColdStart, Covariates, ItemStat, Prior
+from priorly.model.ratings.report import RatingReport
+from priorly.model.ratings.time_kernel import SPANS, TimeKernel
 
 __all__ = ["Posterior", "Predictions", "RatingModel"]
 
 
 @dataclass(frozen=True)
 class RatingModel:
-    """The prior over tastes, and the calibration that turns its answers into predictions."""
+    """The Gaussian process prior, and the calibration that turns its posterior into predictions."""
 
     scale: Scale
     prior: Prior
     calibration: Calibration
-    report: dict[str, Any] = field(default_factory=dict)
+    report: RatingReport = field(default_factory=RatingReport)
 
     @classmethod
     def untrained(cls, scale: Scale) -> "RatingModel":
         """A model of no items whose answers come from the scale alone."""
         levels = Levels.of(np.empty(0), scale)
         factors = np.array([[0, levels.centre]], np.float32)
-        traits = np.zeros((2, len(Trait)), np.float32)
-        traits[:, [Trait.OWN, Trait.NOISE]] = levels.unit**2
+        stats = np.zeros((2, len(ItemStat)), np.float32)
+        stats[:, [ItemStat.OWN_VARIANCE, ItemStat.NOISE_VARIANCE]] = levels.unit**2
         prior = Prior(
             factors=factors[:0],
-            traits=traits[:0],
+            stats=stats[:0],
             rank=1,
-            rest=np.zeros((1, 1), np.float32),
+            anchor_residuals=np.zeros((1, 1), np.float32),
             anchors=np.empty(0, np.int32),
             covariates=Covariates.of(factors, np.empty(0, int), used=False),
-            drift=Drift(np.zeros(len(SPANS))),
-            placement=Placement(Vocabulary.of([], {}), factors[:0], factors[0], traits),
+            time_kernel=TimeKernel(np.zeros(len(SPANS))),
+            cold_start=ColdStart(Vocabulary.of([], {}), factors[:0], factors[0], stats),
             added_factors=factors,
-            added_traits=traits[:1],
+            added_stats=stats[:1],
+            latest_time=0,
         )
         return cls(scale, prior, Calibration(levels))
 
@@ -63,7 +66,7 @@ class RatingModel:
         return apparent_scale(self.calibration.levels.sample(), self.scale)
 
     def on_scale(self, scale: Scale) -> "RatingModel | None":
-        """The same tastes on a scale that has since been widened or narrowed, or None if the ratings do not fit it."""
+        """The same prior on a scale that has since been widened or narrowed, or None if the ratings do not fit it."""
         if scale == self.scale:
             return self
         old = self.calibration
@@ -71,13 +74,19 @@ class RatingModel:
         if not ((scale.low <= sample) & (sample <= scale.high)).all():
             return None
         # The network has an output for each of the old levels, so only a training can make a new one.
-        plain = replace(old, levels=Levels.of(sample, scale), network=None, largest_misfit=max(old.widening, 1))
+        plain = replace(
+            old, levels=Levels.of(sample, scale), network=None, largest_error_ratio=max(old.variance_factor, 1)
+        )
         return replace(self, scale=scale, calibration=plain)
 
     @cached_property
     def item_counts(self) -> Ints:
         """How many ratings of each row were trained on."""
-        return self.prior.column(Trait.COUNT).astype(np.int64)
+        return self.prior.column(ItemStat.RATING_COUNT).astype(np.int64)
+
+    def noise_variances(self, rows: Ints) -> Floats:
+        """The part of each row's Gaussian variance that no rating of another item would remove."""
+        return self.prior.take(rows).stats[:, ItemStat.NOISE_VARIANCE]
 
     @cached_property
     def correlation(self) -> ItemCorrelation:
@@ -92,72 +101,75 @@ class RatingModel:
         return replace(self, prior=self.prior.with_items(features))
 
     def posterior(self, history: History) -> "Posterior":
-        belief = Belief.of(self.prior, history if self.is_trained else History())
-        return Posterior(self, history, Witness.of(belief, self.calibration.levels))
+        gaussian = FastPosterior.of(self.prior, history if self.is_trained else History())
+        return Posterior(self, history, gaussian, UserSummary.of(gaussian, self.calibration.levels))
 
     def predict(
         self, histories: Sequence[History], users: Ints, items: Ints, at: Floats, *, distribution: bool = False
     ) -> Predictions:
         """Predict many pairs. `users` are places in `histories`."""
-        return self.calibration.predictions(self.evidence(histories, users, items, at), distribution=distribution)
+        inputs = self.calibration_inputs(histories, users, items, at)
+        return self.calibration.predictions(inputs, distribution=distribution)
 
-    def evidence(self, histories: Sequence[History], users: Ints, items: Ints, at: Floats) -> Evidence:
+    def calibration_inputs(
+        self, histories: Sequence[History], users: Ints, items: Ints, at: Floats
+    ) -> CalibrationInputs:
         """What the calibration is given for each pair."""
         order = np.argsort(users, kind="stable")
         at = np.broadcast_to(np.asarray(at, float), order.shape)
-        testimony = [
-            self.posterior(histories[users[pairs[0]]] if len(pairs) else History()).witness.testify(
-                items[pairs], at[pairs]
-            )
-            for pairs in np.split(order, np.flatnonzero(np.diff(users[order])) + 1)
-        ]
-        return digest(testimony, self.calibration.levels, self.prior).rows(np.argsort(order))
+        summaries = []
+        for pairs in np.split(order, np.flatnonzero(np.diff(users[order])) + 1):
+            history = histories[users[pairs[0]]] if len(pairs) else History()
+            summaries += self.posterior(history).summaries(items[pairs], at[pairs])
+        return CalibrationInputs.of(summaries, self.calibration.levels, self.prior).rows(np.argsort(order))
 
 
 @dataclass(frozen=True)
 class Posterior:
     """One user's answers. `predict` is calibrated; the other methods give the Gaussian posterior beneath it."""
 
-    predictor: RatingModel
+    model: RatingModel
     history: History
-    witness: Witness
+    gaussian: FastPosterior
+    summary: UserSummary
 
     def under(self, model: RatingModel) -> "Posterior":
         """The same posterior, under the same trained model with other items appended. Nothing is solved again."""
-        witness = replace(self.witness, belief=replace(self.witness.belief, prior=model.prior))
-        return Posterior(model, self.history, witness)
+        return Posterior(model, self.history, replace(self.gaussian, prior=model.prior), self.summary)
 
     def predict(self, items: Ints, at: float | Floats, *, distribution: bool = False) -> Predictions:
-        raw = self.witness.testify(items, np.asarray(at, float).reshape(-1))
-        calibration, prior = self.predictor.calibration, self.predictor.prior
-        return calibration.predictions(digest([raw], calibration.levels, prior), distribution=distribution)
+        summaries, calibration = self.summaries(items, np.asarray(at, float).reshape(-1)), self.model.calibration
+        inputs = CalibrationInputs.of(summaries, calibration.levels, self.model.prior)
+        return calibration.predictions(inputs, distribution=distribution)
+
+    def summaries(self, items: Ints, at: Floats) -> list[PairSummary]:
+        return self.summary.with_items(self.gaussian, items, at)
 
     def means(self, at: float, items: Ints | None = None) -> Floats:
         """The mean of every row, or of some rows that the user has not rated. It may lie outside the scale."""
-        belief = self.witness.belief
-        return belief.means(at) if items is None else belief.rough_means(items, at)
+        return self.gaussian.means(at) if items is None else self.gaussian.unrated_means(items, at)
 
     def rough_variances(self, items: Ints | None = None) -> Floats:
         """A guess at the variance of every row, or of some, from how much the user has rated but not what."""
-        prior, belief = self.predictor.prior, self.witness.belief
+        prior, gaussian = self.model.prior, self.gaussian
         rows = slice(None) if items is None else items
-        count = len(belief.rows)
-        spread = (belief.residuals @ belief.alpha + 8) / (count + 8)
+        count = len(gaussian.alpha)
+        error_ratio = (gaussian.residuals @ gaussian.alpha + 8) / (count + 8)
         learnt = 0.8 * count / (count + 10)
-        return np.asarray(spread * (prior.variances[rows] - learnt * prior.shared_variances[rows]), np.float32)
+        return np.asarray(error_ratio * (prior.variances[rows] - learnt * prior.shared_variances[rows]), np.float32)
 
     def rough_p_like(self, means: Floats, variances: Floats) -> Floats:
         """The chance of a like from `means` and `rough_variances`, good enough to choose what to `predict`."""
-        levels = self.predictor.calibration.levels
-        first = int((levels.values < self.predictor.apparent_scale.liked - 1e-9).sum())
+        levels = self.model.calibration.levels
+        first = int((levels.values < self.model.apparent_scale.liked - 1e-9).sum())
         cut = levels.values[max(first - 1, 0) : first + 1].mean()
         return np.asarray(0.5 + 0.5 * np.tanh(0.85 * (means - float(cut)) / np.sqrt(variances)))
 
     def covariance(self, left: Ints, right: Ints) -> Floats:
         """The covariance of this user's ratings of two lists of rows, with the noise where the rows are equal."""
-        return self.witness.belief.covariance(left, right)
+        return self.gaussian.covariance(left, right)
 
-    def effects(self, item: int, at: float) -> tuple[float, Floats]:
-        """A baseline, and what each rating of the history adds to it. They sum to the item's Gaussian mean."""
-        baseline, effects = self.witness.belief.effects(item, at)
-        return baseline, effects if len(effects) else np.zeros(len(self.history.items))
+    def effects(self, item: int, at: float) -> Effects:
+        """The prior mean, and what each rating of the history adds to it. They sum to the item's Gaussian mean."""
+        effects = self.gaussian.effects(item, at)
+        return effects if self.model.is_trained else effects._replace(by_rating=np.zeros(len(self.history.items)))

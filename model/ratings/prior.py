@@ -1,4 +1,4 @@
-"""The learnt prior over tastes in its stored form: equations (1) to (4) of docs/model.md, in the ratings' units."""
+"""The learnt prior over a user's ratings: equations (1) to (4) of docs/model.md, in the ratings' units."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,36 +11,47 @@ from scipy.sparse import csr_array
 
 from priorly.model.data import Features, Floats, Ints
 from priorly.model.features.vocabulary import Vocabulary
-from priorly.model.ratings.time_kernel import Drift
+from priorly.model.ratings.time_kernel import TimeKernel
 
-LASTING_SHARE = 0.5
+REPEATED_NOISE_SHARE = 0.5
 """How much of an item's noise a second rating by the same user would repeat. No pair is stored twice to learn it."""
-_TELLING_COUNT = 20
+_HALF_WEIGHT_COUNT = 20
+"""A history of this many ratings gives its covariates half of their full variance."""
 
 
-class Trait(IntEnum):
-    """The columns of `Items.traits`. The item's part in the embedding of a rated set follows them."""
+class ItemStat(IntEnum):
+    """The leading columns of `ItemRows.stats`. The item's embedding, for z of equation (3), follows them."""
 
-    SLOT = 0  # its place among the anchors, counted from 1; 0 for any other item
-    OWN = 1  # the variance of a rating that the loadings leave out
-    NOISE = 2  # the part of that which no rating of another item explains
-    COUNT = 3  # ratings trained on
-    DOUBT = 4  # the variance of the estimate of its mean
-    SPREAD = 5  # how far its ratings fall from their predictions, as a log ratio to the usual
-    SKEW = 6
+    ANCHOR_SLOT = 0  # its place among the anchors, counted from 1; 0 for any other item
+    OWN_VARIANCE = 1  # the variance of a rating that the loadings leave out
+    NOISE_VARIANCE = 2  # the part of that which no rating of another item explains
+    RATING_COUNT = 3  # ratings trained on
+    MEAN_VARIANCE = 4  # the variance of the estimate of its mean
+    LOG_ERROR_RATIO = 5  # how far its ratings fall from their predictions, as a log ratio to the usual
+    ERROR_SKEW = 6  # positive where its large errors are mostly ratings below their predictions
     FIRST_RATED = 7  # in epoch seconds; 0 if not known
 
 
-class Items(NamedTuple):
+class ItemRows(NamedTuple):
     """Some rows of the prior."""
 
     factors: Floats
     """(items, rank + covariates): the loadings U, then f0, then W."""
-    traits: Floats
+    stats: Floats
 
     @property
     def slots(self) -> Ints:
-        return self.traits[:, Trait.SLOT].astype(np.intp)
+        return self.stats[:, ItemStat.ANCHOR_SLOT].astype(np.intp)
+
+    @property
+    def embeddings(self) -> Floats:
+        return self.stats[:, len(ItemStat) :]
+
+    @property
+    def repeated_variances(self) -> Floats:
+        """The covariance of two ratings of one item by one user that the loadings leave out."""
+        own, noise = self.stats[:, ItemStat.OWN_VARIANCE], self.stats[:, ItemStat.NOISE_VARIANCE]
+        return own - (1 - REPEATED_NOISE_SHARE) * noise
 
 
 @dataclass(frozen=True)
@@ -67,12 +78,12 @@ class Covariates:
         )
 
     def __call__(self, sums: Floats, counts: Ints) -> Floats:
-        """One row a user. A few choices say little, and fewer than any user was trained with say less still."""
+        """One row a user. They shrink to zero for a short history, most of all for one shorter than any trained on."""
         result = np.ones((len(sums), len(self.centre) + 1), np.float32)
         if len(self.centre):
             raw = _raw_covariates(sums, np.minimum(np.maximum(counts, self.fewest), self.most))
-            trust = np.sqrt(counts / (counts + _TELLING_COUNT)) * np.minimum(counts / self.fewest, 1)
-            result[:, 1:] = (raw - self.centre) * self.scale * trust[:, None]
+            weight = np.sqrt(counts / (counts + _HALF_WEIGHT_COUNT)) * np.minimum(counts / self.fewest, 1)
+            result[:, 1:] = (raw - self.centre) * self.scale * weight[:, None]
         return result
 
 
@@ -81,7 +92,7 @@ def _raw_covariates(sums: Floats, counts: Ints) -> Floats:
 
 
 @dataclass(frozen=True)
-class Placement:
+class ColdStart:
     """Places an item that has no ratings by a regression on its features: equation (16)."""
 
     vocabulary: Vocabulary
@@ -89,63 +100,71 @@ class Placement:
     """(tokens, factors)."""
     factors: Floats
     """Those of an item of which nothing is known."""
-    traits: Floats
+    stats: Floats
     """Two rows: for an item with no known token, and for one with some."""
 
-    def place(self, features: Sequence[Features]) -> Items:
+    def place(self, features: Sequence[Features]) -> ItemRows:
         return self.of_tokens(self.vocabulary.encode(features))
 
-    def of_tokens(self, tokens: csr_array) -> Items:
+    def of_tokens(self, tokens: csr_array) -> ItemRows:
         described = np.diff(tokens.indptr) > 0
-        return Items(tokens @ self.coefficients + self.factors, self.traits[described.astype(int)])
+        return ItemRows(tokens @ self.coefficients + self.factors, self.stats[described.astype(int)])
 
 
 @dataclass(frozen=True)
 class Prior:
-    """K = U Uᵀ + the exact rest among the anchors + a diagonal; the mean is f0 + W z."""
+    """K = U Uᵀ + R + a diagonal; the mean is f0 + W z."""
 
     factors: Floats
-    traits: Floats
+    stats: Floats
     rank: int
-    rest: Floats
-    """(anchors + 1)², with a zero diagonal. Row and column 0 are zero, and stand for every other item."""
+    anchor_residuals: Floats
+    """R, (anchors + 1)², with a zero diagonal. Row and column 0 are zero, and stand for every other item."""
     anchors: Ints
     """The row of each anchor."""
     covariates: Covariates
-    drift: Drift
-    placement: Placement
+    time_kernel: TimeKernel
+    cold_start: ColdStart
     added_factors: Floats
-    added_traits: Floats
+    added_stats: Floats
     """The appended items, and last the unknown item, so that `UNKNOWN_ITEM` indexes it."""
-    horizon: float = 0
+    latest_time: float
     """The time of the latest rating trained on."""
 
     def __len__(self) -> int:
         return len(self.factors) + len(self.added_factors) - 1
 
     def with_items(self, features: Sequence[Features]) -> "Prior":
-        return self.with_rows(self.placement.place(features))
+        return self.with_rows(self.cold_start.place(features))
 
-    def with_rows(self, placed: Items) -> "Prior":
+    def with_rows(self, placed: ItemRows) -> "Prior":
         return replace(
             self,
             added_factors=np.insert(self.added_factors, -1, placed.factors, axis=0),
-            added_traits=np.insert(self.added_traits, -1, placed.traits, axis=0),
+            added_stats=np.insert(self.added_stats, -1, placed.stats, axis=0),
         )
 
-    def take(self, rows: Ints) -> Items:
+    def take(self, rows: Ints) -> ItemRows:
         trained = len(self.factors)
         if not len(rows) or (rows.min() >= 0 and rows.max() < trained):
-            return Items(self.factors.take(rows, 0), self.traits.take(rows, 0))
+            return ItemRows(self.factors.take(rows, 0), self.stats.take(rows, 0))
         inside = (rows >= 0) & (rows < trained)
         added = np.where(rows < trained, -1, rows - trained)
-        items = Items(self.added_factors.take(added, 0), self.added_traits.take(added, 0))
-        items.factors[inside], items.traits[inside] = self.factors[rows[inside]], self.traits[rows[inside]]
+        items = ItemRows(self.added_factors.take(added, 0), self.added_stats.take(added, 0))
+        items.factors[inside], items.stats[inside] = self.factors[rows[inside]], self.stats[rows[inside]]
         return items
 
-    def column(self, trait: Trait) -> Floats:
-        """One trait of every row."""
-        return np.concatenate([self.traits[:, trait], self.added_traits[:-1, trait]])
+    def column(self, stat: ItemStat) -> Floats:
+        """One statistic of every row."""
+        return np.concatenate([self.stats[:, stat], self.added_stats[:-1, stat]])
+
+    def user_covariates(self, rated: ItemRows) -> Floats:
+        """[1, z] of equation (3), for a user who rated these items."""
+        return np.asarray(self.covariates(rated.embeddings.sum(0, keepdims=True), np.array([len(rated.stats)]))[0])
+
+    def means(self, items: ItemRows, covariates: Floats) -> Floats:
+        """Equation (3)."""
+        return items.factors[:, self.rank :] @ covariates
 
     def project(self, vector: Floats) -> Floats:
         """Every row's factors times `vector`, which may stop after the loadings."""
@@ -155,31 +174,31 @@ class Prior:
     @cached_property
     def shared_variances(self) -> Floats:
         """The part of every row's variance that ratings of other items can explain."""
-        return np.asarray(np.maximum(self.variances - self.column(Trait.NOISE), 0))
+        return np.asarray(np.maximum(self.variances - self.column(ItemStat.NOISE_VARIANCE), 0))
 
     @cached_property
     def variances(self) -> Floats:
-        """The variance of every row's ratings among users, mood aside: the diagonal of K."""
+        """The variance of every row's ratings among users, without the time kernel: the diagonal of K."""
         loadings = self.factors[:, : self.rank], self.added_factors[:-1, : self.rank]
         shared: Floats = np.concatenate([np.einsum("ij,ij->i", part, part) for part in loadings])
-        return shared + self.column(Trait.OWN)
+        return shared + self.column(ItemStat.OWN_VARIANCE)
 
-    def rest_between(self, left: Ints, right: Ints) -> Floats:
-        """The exact rest between two lists of slots."""
-        return self.rest.reshape(-1).take(left[:, None] * len(self.rest) + right, mode="clip")
+    def residuals_between(self, left: Ints, right: Ints) -> Floats:
+        """R between two lists of slots."""
+        return self.anchor_residuals.reshape(-1).take(left[:, None] * len(self.anchor_residuals) + right, mode="clip")
 
     def covariance(self, left: Ints, right: Ints) -> Floats:
         """K[left, right]. Where the rows are equal it holds the noise, so K[rows, rows] is positive definite."""
         a, b = self.take(left), self.take(right)
         shared = a.factors[:, : self.rank] @ b.factors[:, : self.rank].T
-        own = (left[:, None] == right) * a.traits[:, Trait.OWN, None]
-        return np.asarray(shared + self.rest_between(a.slots, b.slots) + own)
+        own = (left[:, None] == right) * a.stats[:, ItemStat.OWN_VARIANCE, None]
+        return np.asarray(shared + self.residuals_between(a.slots, b.slots) + own)
 
     def covariances(self, row: int) -> Floats:
         """K[row, :] for the whole catalogue."""
         item = self.take(np.array([row]))
         result = self.project(item.factors[0, : self.rank])
-        result[self.anchors] += self.rest[item.slots[0], 1:]
+        result[self.anchors] += self.anchor_residuals[item.slots[0], 1:]
         if row >= 0:
-            result[row] += item.traits[0, Trait.OWN]
+            result[row] += item.stats[0, ItemStat.OWN_VARIANCE]
         return result

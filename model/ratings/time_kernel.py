@@ -1,4 +1,4 @@
-"""How a user's mood carries over from one rating to the next: the time kernel, equation (4) of docs/model.md."""
+"""The time kernel, by which a user's ratings are alike when they are near in time: equation (4) of docs/model.md."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -9,12 +9,12 @@ from priorly.model.data import Floats, Ints
 
 SPANS = {"30 s": 30.0, "10 min": 600.0, "6 h": 21_600.0, "4 days": 345_600.0, "2 months": 5.2e6, "2 years": 6.3e7}
 SHIFT = 16
-"""A gap's leading bits as a float32 are its place in a table: 128 places for each doubling, and one for NaN."""
+"""exp() is looked up in a table. A gap's index is its float32 bits less the last 16: 128 entries for each doubling."""
 
 
 @cache
 def decays() -> Floats:
-    """exp(−gap / span) for each span and each place of the table; 0 where a time is missing."""
+    """exp(−gap / span) for each span and each entry of the table; 0 where a time is missing."""
     middles = (np.arange(1 << (31 - SHIFT), dtype=np.int32) << SHIFT) + (1 << (SHIFT - 1))
     gaps = middles.view(np.float32)
     gaps = np.where(np.isfinite(gaps), gaps, np.inf).astype(float)
@@ -23,13 +23,13 @@ def decays() -> Floats:
     return np.where(table > 1e-7, table, 0).astype(np.float32)
 
 
-def places(gaps: Floats) -> Ints:
+def table_indices(gaps: Floats) -> Ints:
     return np.abs(gaps, dtype=np.float32).view(np.int32) >> SHIFT
 
 
 @dataclass(frozen=True)
-class Drift:
-    """Σ weight · exp(−|Δt| / span). A rating with no time shares its mood with no other."""
+class TimeKernel:
+    """Σ weight · exp(−|Δt| / span). It is zero between a rating with no time and any other."""
 
     weights: Floats
 
@@ -42,4 +42,4 @@ class Drift:
         return float(self.weights.sum())
 
     def between(self, left: Floats, right: Floats) -> Floats:
-        return self.table.take(places(left[:, None] - right), mode="clip")
+        return self.table.take(table_indices(left[:, None] - right), mode="clip")

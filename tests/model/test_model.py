@@ -1,14 +1,17 @@
+import subprocess
+import sys
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from priorly.model.data import Dataset, ModelError
+from priorly.model.data import Dataset, ModelError, Ratings
 from priorly.model.lists import Strategy, explain, questions, rank, similar, taste
 from priorly.model.model import Model
-from priorly.model.storage import decode, encode
+from priorly.model.storage import FORMAT, decode, encode
 from priorly.model.training import train
-from tests.model.shops import NOW, SCALE, dataset, history, two_camps
+from tests.model.shops import NOW, SCALE, dataset, history, two_camps, views
 
 NEW_ITEMS = [{"genres": ["noir"]}, {}, {"colour": "red"}]
 
@@ -51,14 +54,14 @@ def test_a_model_read_from_shared_read_only_files_gives_the_same_answers(model, 
     for number, array in enumerate(arrays.values()):
         np.save(tmp_path / f"{number}.npy", array, allow_pickle=False)
     mapped = {name: np.load(tmp_path / f"{number}.npy", mmap_mode="r") for number, name in enumerate(arrays)}
-    restored = decode(mapped)
+    restored = decode(mapped, FORMAT)
     np.testing.assert_allclose(answers(restored.with_items(NEW_ITEMS)), answers(model.with_items(NEW_ITEMS)), atol=1e-5)
 
 
 def test_items_can_be_appended_in_steps_without_copying_the_model(trained):
     grown = trained.with_items(NEW_ITEMS[:1]).with_items(NEW_ITEMS[1:])
     assert (len(trained.picks), len(grown.picks), len(grown.ratings.item_counts)) == (60, 63, 63)
-    assert grown.picks.evidence is trained.picks.evidence
+    assert grown.picks.ranker is trained.picks.ranker
     np.testing.assert_array_equal(answers(grown), answers(trained.with_items(NEW_ITEMS)))
 
 
@@ -85,6 +88,29 @@ def test_progress_can_cancel_and_leaves_no_thread_behind():
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("priorly-picks")]
 
 
-def test_no_ratings_cannot_be_trained_on():
-    with pytest.raises(ModelError):
-        train(Dataset(two_camps().ratings[:0], SCALE, [{}]))
+def test_interactions_alone_give_a_model_of_picks_whose_predictions_come_from_the_scale(aisle_data):
+    rated = aisle_data.ratings
+    model = train(replace(aisle_data, ratings=Ratings(), interactions=views(rated.users, rated.items, rated.times)))
+    past = history(touched=range(2, 60, 6))
+    listed = rank(model, [taste(model, past)], np.arange(600) >= 60, 10, at=NOW)
+    assert (listed.items % 6 == 2).sum() >= 8
+    np.testing.assert_allclose(listed.predictions.rating, 3, atol=1e-3)
+    assert not model.ratings.is_trained
+    assert (model.report["picks"]["personal"], model.report["held_out"]["rmse"]) == (True, None)
+
+
+@pytest.mark.parametrize(
+    ("items", "message"), [([], "no ratings or interactions"), ([1], "Every interaction must be of one of the 1 items")]
+)
+def test_interactions_that_cannot_be_learnt_from_are_refused_with_the_cause(items, message):
+    with pytest.raises(ModelError, match=message):
+        train(Dataset(Ratings(), SCALE, [{}], interactions=views(items, items, items)))
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [("storage", r"\.training|numba"), ("ratings.training", r"model\.picks"), ("picks.training", r"model\.ratings")],
+)
+def test_serving_imports_no_training_and_neither_model_imports_the_other(module, unwanted):
+    script = f"import priorly.model.{module}, re, sys; print(*filter(re.compile({unwanted!r}).search, sys.modules))"
+    assert subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout.split() == []

@@ -1,162 +1,150 @@
-"""What the calibration reads besides the Gaussian answer: the user's habits, the item's record and the time."""
+"""What the calibration reads: the Gaussian posterior, and features of the user, the item and the time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from priorly.model.data import Floats, Ints
 from priorly.model.ratings.calibration.levels import Levels
-from priorly.model.ratings.gaussian import Belief
-from priorly.model.ratings.prior import Prior, Trait
+from priorly.model.ratings.calibration.summaries import (
+    LEVEL_COUNTS,
+    RESIDUAL,
+    SQUARED_RESIDUAL,
+    PairSummary,
+    PairTerms,
+    Scope,
+    UserTerms,
+)
+from priorly.model.ratings.prior import ItemStat, Prior
 
-POWERS, AHEAD = slice(3), 3
-"""The signals that are powers of the Gaussian mean, and the one that says a time is after the user's latest rating."""
-
-_CHUNK = 1024
-_USER_SUMS = 7
-_PAIR_SUMS = 9
-_TRAITS = len(Trait)
+_SCOPES = {Scope.ALL: "all", Scope.SIMILAR_ITEMS: "similar_items", Scope.NEAR_IN_TIME: "near_in_time"}
 
 
-class Evidence(NamedTuple):
+def _scoped(name: str) -> list[str]:
+    return [f"{name}/{scope}" for scope in _SCOPES.values()]
+
+
+FEATURES = (
+    "mean", "mean_squared", "mean_cubed", "is_future", "prior_mean", "max_covariance", "time_effect",
+    "item_log_error_ratio", "item_error_skew", "item_is_new", "residual_sum", "mean_covariance",
+    *_scoped("mean_rating"), *_scoped("mean_residual"), "lowest_level_share", "highest_level_share",
+    "log_variance", "log_error_ratio", "log_alpha_squares", "log_item_ratings", "log_item_mean_variance",
+    "log_item_noise", "log_minutes_idle", "log_user_age", "log_item_age",
+    *_scoped("log_ratings"), *_scoped("log_rating_variance"), *_scoped("log_residual_variance"),
+)  # fmt: skip
+"""The network's inputs, in order. The names are stored with a model."""
+MEAN_POWERS = [FEATURES.index(name) for name in ("mean", "mean_squared", "mean_cubed")]
+IS_FUTURE = FEATURES.index("is_future")
+
+_in_order = itemgetter(*FEATURES)
+_SCOPED = {name: _scoped(name) for name in {feature.split("/")[0] for feature in FEATURES if "/" in feature}}
+
+
+class CalibrationInputs(NamedTuple):
     """One row a pair, in the standard units of `Levels`."""
 
     mean: Floats
     variance: Floats
     noise_share: Floats
-    trust: Floats
+    history_weight: Floats
     """Near 1, but less for a history much shorter than any that was trained on."""
-    signals: Floats
-    habits: Floats
-    """(pairs, 3, levels): the log of how much more than others the user gives each level, over all their ratings,
-    those of like items, and those near in time."""
-    misfit: Floats
+    features: Floats
+    """(pairs, `FEATURES`)."""
+    level_usage: Floats
+    """(pairs, `Scope`, levels): the log of how much more often than others the user gives each level."""
+    error_ratio: Floats
     """The user's squared errors over what the prior expects of them: near 1 for a typical user."""
     outlier_odds: Floats
     """The log of how much likelier the user's ratings are if their average may lie anywhere on the scale."""
-    followed: Floats
+    shift_response: Floats
     """How far the Gaussian mean moves if all the user's ratings move by one."""
-    tallies: Floats
+    level_counts: Floats
     """(pairs, levels): how often the user gave each level."""
 
     @classmethod
-    def join(cls, parts: "Sequence[Evidence]") -> "Evidence":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def rows(self, rows: Ints | slice) -> "Evidence":
-        return Evidence(*(part[rows] for part in self))
-
-
-@dataclass(frozen=True)
-class Witness:
-    """One user's side of the evidence. It does the least that must be done user by user; `digest` does the rest."""
-
-    belief: Belief
-    marks: Floats
-    """(exact ratings, levels + 2): the level of each, its residual and the square of that."""
-    sums: Floats
+    def of(cls, summaries: Sequence[PairSummary], levels: Levels, prior: Prior) -> "CalibrationInputs":
+        """From the summaries of any number of users."""
+        users, pairs, item_stats, by_scope = zip(*summaries, strict=True)
+        user = UserTerms(*np.array(users).repeat([len(part) for part in by_scope], 0).T)
+        pair = PairTerms(*np.concatenate(pairs, 1))
+        item, sums = np.concatenate(item_stats, dtype=float).T, np.concatenate(by_scope)
+        unit, squared_unit = levels.unit, levels.unit**2
+        mean, variance = (pair.mean - levels.centre) / unit, pair.variance / squared_unit
+        error_ratio, idle = (user.mahalanobis + 4) / (user.ratings + 4), np.fmax(pair.at - user.latest, 0)
+        shares, features = _rating_features(sums, levels)
+        features |= _item_features(item, pair.at, prior.latest_time, squared_unit)
+        features |= {
+            "mean": mean,
+            "mean_squared": mean * mean,
+            "mean_cubed": mean * mean * mean,
+            "prior_mean": (pair.prior_mean - levels.centre) / unit,
+            "log_variance": np.log(variance),
+            "max_covariance": pair.max_covariance / squared_unit,
+            "mean_covariance": pair.mean_covariance / squared_unit,
+            "residual_sum": pair.residual_sum / np.sqrt(user.ratings + 4) / squared_unit,
+            "time_effect": pair.time_effect / unit,
+            "log_error_ratio": np.log(error_ratio),
+            "log_alpha_squares": np.log((user.alpha_squares * squared_unit + 4) / (user.ratings + 4)),
+            "is_future": np.sign(idle),
+            "log_minutes_idle": np.log(idle / 60 + 1),
+            "log_user_age": np.log(np.fmax(pair.at - user.earliest, 0) / 600 + 1),
+        }
+        return cls(
+            mean=mean,
+            variance=variance,
+            noise_share=np.minimum(item[ItemStat.NOISE_VARIANCE] / pair.variance, 1),
+            history_weight=(user.ratings + 1) / (user.ratings + prior.covariates.fewest),
+            features=np.concatenate(_in_order(features), dtype=np.float32).reshape(len(FEATURES), -1).T.copy(),
+            level_usage=np.log(shares / levels.shares, dtype=np.float32),
+            error_ratio=error_ratio,
+            outlier_odds=_outlier_odds(user, levels),
+            shift_response=pair.shift_response,
+            level_counts=sums[:, Scope.ALL, LEVEL_COUNTS],
+        )
 
     @classmethod
-    def of(cls, belief: Belief, levels: Levels) -> "Witness":
-        exact, residuals = len(belief.slots), belief.residuals
-        marks = np.empty((len(residuals), len(levels) + 2), np.float32)
-        marks[:, :-2], marks[:, -2], marks[:, -1] = levels.spread(belief.values), residuals, residuals * residuals
-        latest = np.fmax.reduce(belief.times, initial=np.nan)
-        sums = [
-            len(residuals),
-            residuals @ belief.alpha,
-            belief.alpha @ belief.alpha,
-            latest,
-            np.fmin.reduce(belief.times, initial=np.nan),
-            belief.alpha[:exact].sum(),
-            belief.white_ones @ belief.white_ones,
-        ]
-        return cls(belief, marks[:exact], np.concatenate([sums, marks.sum(0)]))
+    def join(cls, parts: "Sequence[CalibrationInputs]") -> "CalibrationInputs":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def testify(self, rows: Ints, at: Floats) -> Floats:
-        """One raw row for each item. `at` has one time, or one for each."""
-        if len(rows) > _CHUNK:
-            at = np.broadcast_to(at, rows.shape)
-            parts = [slice(start, start + _CHUNK) for start in range(0, len(rows), _CHUNK)]
-            return np.concatenate([self.testify(rows[part], at[part]) for part in parts])
-        moments, width = self.belief.moments(rows, at), self.marks.shape[1]
-        raw = np.zeros((len(rows), _PAIR_SUMS + _TRAITS + _USER_SUMS + 3 * width))
-        raw[:, 0], raw[:, 1], raw[:, 2], raw[:, 3] = moments.mean, moments.variance, moments.baseline, at
-        raw[:, _PAIR_SUMS : _PAIR_SUMS + _TRAITS] = moments.items.traits[:, :_TRAITS]
-        raw[:, _PAIR_SUMS + _TRAITS : -2 * width] = self.sums
-        if len(self.marks):
-            nearest = moments.cross.max(1)
-            raw[:, 4], raw[:, 6], raw[:, 7] = nearest, moments.kinship, moments.cross.mean(1)
-            raw[:, 8] = moments.followed
-            likeness = np.square(np.square(np.maximum(moments.cross, 0) / (np.abs(nearest[:, None]) + 1e-12)))
-            raw[:, -2 * width : -width] = likeness @ self.marks
-        if moments.mood is not None:
-            raw[:, 5] = moments.mood @ self.belief.alpha[: len(self.marks)]
-            raw[:, -width:] = np.square(np.square(moments.mood / self.belief.prior.drift.variance)) @ self.marks
-        return raw
+    def rows(self, rows: Ints | slice) -> "CalibrationInputs":
+        return CalibrationInputs(*(part[rows] for part in self))
 
 
-def digest(testimony: Sequence[Floats], levels: Levels, prior: Prior) -> Evidence:
-    """Turn raw rows, of any number of users, into evidence.
+def _rating_features(sums: Floats, levels: Levels) -> tuple[Floats, dict[str, Floats]]:
+    """The user's share of each level in each scope, smoothed with two ratings like everyone's, and its features."""
+    ratings = sums[:, :, LEVEL_COUNTS].sum(2) + 2
+    shares = (sums[:, :, LEVEL_COUNTS] + 2 * levels.shares) / ratings[:, :, None]
+    rating, residual = shares @ levels.standard, sums[:, :, RESIDUAL] / (ratings * levels.unit)
+    by_scope = {
+        "mean_rating": rating,
+        "mean_residual": residual,
+        "log_ratings": np.log(ratings),
+        "log_rating_variance": np.log(shares @ levels.standard**2 - rating**2),
+        "log_residual_variance": np.log((sums[:, :, SQUARED_RESIDUAL] / levels.unit**2 + 1) / ratings - residual**2),
+    }
+    features = {"lowest_level_share": shares[:, Scope.ALL, 0], "highest_level_share": shares[:, Scope.ALL, -1]}
+    for name, values in by_scope.items():
+        features.update(zip(_SCOPED[name], values.T, strict=True))
+    return shares, features
 
-    Items stop ageing at the prior's horizon, or long after a training every item would look older than any seen in it.
-    """
-    raw = testimony[0] if len(testimony) == 1 else np.concatenate(testimony)
-    unit, standard, size = levels.unit, levels.standard, len(levels)
-    head = _PAIR_SUMS + _TRAITS + _USER_SUMS
-    mean, variance, baseline, at, nearest, mood, kinship, typical, followed, *traits = raw[:, : head - _USER_SUMS].T
-    count, fit, roughness, latest, earliest, pull, precision = raw[:, head - _USER_SUMS : head].T
-    mean, variance, baseline = (mean - levels.centre) / unit, variance / unit**2, (baseline - levels.centre) / unit
 
-    tallies = raw[:, head:].reshape(len(raw), 3, size + 2)
-    mass = tallies[:, :, :size].sum(2) + 2
-    shares = (tallies[:, :, :size] + 2 * levels.shares) / mass[:, :, None]
-    given = shares @ standard
-    residual = tallies[:, :, size] / (mass * unit)
-    spreads = shares @ standard**2 - given**2
-    scatter = (tallies[:, :, size + 1] / unit**2 + 1) / mass - residual**2
-    gap, misfit = np.fmax(at - latest, 0), (fit + 4) / (count + 4)
+def _item_features(item: Floats, at: Floats, latest_time: float, squared_unit: float) -> dict[str, Floats]:
+    # Items stop ageing at the end of the training data, or later on they would all look older than any seen in it.
+    age = np.fmax(np.minimum(at, latest_time) - item[ItemStat.FIRST_RATED], 0) * (item[ItemStat.FIRST_RATED] != 0)
+    return {
+        "item_is_new": item[ItemStat.RATING_COUNT] == 0,
+        "item_log_error_ratio": item[ItemStat.LOG_ERROR_RATIO],
+        "item_error_skew": item[ItemStat.ERROR_SKEW],
+        "log_item_ratings": np.log(item[ItemStat.RATING_COUNT] + 1),
+        "log_item_mean_variance": np.log(item[ItemStat.MEAN_VARIANCE] / squared_unit + 0.01),
+        "log_item_noise": np.log(item[ItemStat.NOISE_VARIANCE] / squared_unit),
+        "log_item_age": np.log(age / 86400 + 1),
+    }
 
-    positive = np.array(
-        [
-            variance,
-            misfit,
-            (roughness * unit**2 + 4) / (count + 4),
-            traits[Trait.COUNT] + 1,
-            traits[Trait.DOUBT] / unit**2 + 0.01,
-            traits[Trait.NOISE] / unit**2,
-            gap / 60 + 1,
-            np.fmax(at - earliest, 0) / 600 + 1,
-            np.fmax(np.minimum(at, prior.horizon) - traits[Trait.FIRST_RATED], 0)
-            * (traits[Trait.FIRST_RATED] != 0)
-            / 86400
-            + 1,
-        ]
-    )
-    plain = np.array(
-        [
-            mean,
-            mean * mean,
-            mean * mean * mean,
-            gap > 0,
-            baseline,
-            nearest / unit**2,
-            mood / unit,
-            traits[Trait.SPREAD],
-            traits[Trait.SKEW],
-            traits[Trait.COUNT] == 0,
-            kinship / np.sqrt(count + 4) / unit**2,
-            typical / unit**2,
-        ]
-    )
-    ends = shares[:, 0, [0, -1]]
-    logs = np.log(np.concatenate([positive.T, mass, spreads, scatter], 1))
-    signals = np.concatenate([plain.T, given, residual, ends, logs], 1, dtype=np.float32)
-    noise_share = np.minimum(traits[Trait.NOISE] / (variance * unit**2), 1)
-    trust = (count + 1) / (count + prior.covariates.fewest)
-    habits = np.log(shares / levels.shares, dtype=np.float32)
-    offset_variance = (levels.values[-1] - levels.values[0]) ** 2 / 12
-    odds = (pull**2 / (precision + 1 / offset_variance) - np.log1p(offset_variance * precision)) / 2  # (19)
-    return Evidence(mean, variance, noise_share, trust, signals, habits, misfit, odds, followed, tallies[:, 0, :size])
+
+def _outlier_odds(user: UserTerms, levels: Levels) -> Floats:
+    """The log of equation (19), without the prior odds."""
+    variance, precision = (levels.values[-1] - levels.values[0]) ** 2 / 12, user.offset_precision
+    return np.asarray((user.alpha_sum**2 / (precision + 1 / variance) - np.log1p(variance * precision)) / 2)

@@ -42,7 +42,7 @@ class Levels:
     liked: Floats
     """How much of each level counts as a like."""
     ratings: int
-    broad: Floats | None = None
+    outlier_shares: Floats
     """The chance of each level for a user who is like nobody trained on: even, but for the far ends of a long scale."""
 
     @classmethod
@@ -55,10 +55,11 @@ class Levels:
         else:
             liked = (values >= scale.liked - 1e-9 * (scale.high - scale.low)).astype(float)
         beyond = np.abs(values - np.clip(values, usual.low, usual.high)) / (usual.high - usual.low)
-        broad = (1 + beyond) ** -4 * np.where(steps.off_step, _OFF_STEP_SHARE, 1)
+        outlier_shares = (1 + beyond) ** -4 * np.where(steps.off_step, _OFF_STEP_SHARE, 1)
         place = np.interp(np.clip(ratings, usual.low, usual.high), values, np.arange(len(values)))
-        counts = np.bincount(np.rint(place).astype(int), minlength=len(values)) + broad
-        return cls(values, steps.continuous, counts / counts.sum(), liked, len(ratings), broad / broad.sum())
+        counts = np.bincount(np.rint(place).astype(int), minlength=len(values)) + outlier_shares
+        shares, outlier_shares = counts / counts.sum(), outlier_shares / outlier_shares.sum()
+        return cls(values, steps.continuous, shares, liked, len(ratings), outlier_shares)
 
     def sample(self) -> Floats:
         """Ratings in about the numbers that were trained on, and 10,000 at most."""
@@ -83,8 +84,8 @@ class Levels:
     @cached_property
     def outer(self) -> Bools | None:
         """The levels beyond the usual range of the ratings, or off their step; None where there are none."""
-        outer = None if self.broad is None else self.broad < self.broad.max()
-        return outer if outer is not None and outer.any() else None
+        outer = self.outlier_shares < self.outlier_shares.max()
+        return outer if outer.any() else None
 
     @cached_property
     def offered(self) -> Floats:
@@ -95,14 +96,14 @@ class Levels:
         return inner[[0, -1]] if are_thumbs else inner
 
     @cached_property
-    def reach(self) -> tuple[float, float]:
+    def mean_range(self) -> tuple[float, float]:
         """The range of a standard mean: inside the outer levels, and the more so after few ratings."""
         margin, levels = max(1 / (self.ratings + 3), 0.01), self.standard
         return levels[0] + margin * (levels[1] - levels[0]), levels[-1] - margin * (levels[-1] - levels[-2])
 
     @cached_property
-    def blur(self) -> float:
-        """A standard variance that keeps a distribution from narrowing to less than the levels can show."""
+    def rounding_variance(self) -> float:
+        """The variance of rounding to a level, in standard units. No distribution is made narrower than this."""
         return float(np.diff(self.standard).min() ** 2 / 12)
 
     @cached_property
@@ -110,14 +111,14 @@ class Levels:
         """Nodes that lie far apart each stand for more ratings."""
         return np.log(np.gradient(self.standard)) if self.continuous else np.zeros(len(self))
 
-    def spread(self, ratings: Floats) -> Floats:
+    def one_hot(self, ratings: Floats) -> Floats:
         """(ratings, levels): each rating shared between the two levels around it, so as to keep its mean."""
         steps = np.arange(len(self.values), dtype=np.float32)
         place = np.interp(ratings, self.values, steps).astype(np.float32)
         return np.asarray(np.maximum(1 - np.abs(place[:, None] - steps), 0))
 
-    def read(self, probabilities: Floats, noise_share: Floats, distribution: bool) -> Predictions:
-        """Every field from one distribution, so that they agree."""
+    def summarise(self, probabilities: Floats, noise_share: Floats, distribution: bool) -> Predictions:
+        """Every field of a prediction from one distribution, so that they agree."""
         values = self.values
         rating = probabilities @ values
         variance = np.vecdot(probabilities, (values - rating[:, None]) ** 2)

@@ -2,6 +2,6 @@
 
 from priorly.model.numerics.threads import Executor
 from priorly.model.ratings.training.fit import Progress, train_rating_model
-from priorly.model.ratings.training.recipe import FULL, PAPER, QUICK, Part, Recipe
+from priorly.model.ratings.training.recipe import FULL, PAPER, QUICK, ModelPart, Recipe
 
-__all__ = ["FULL", "PAPER", "QUICK", "Executor", "Part", "Progress", "Recipe", "train_rating_model"]
+__all__ = ["FULL", "PAPER", "QUICK", "Executor", "ModelPart", "Progress", "Recipe", "train_rating_model"]

@@ -1,38 +1,40 @@
 """Fits the calibration to held-out ratings, by log loss with Adam."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from priorly.model.data import Bools, Floats, Ints
+from priorly.model.numerics.adam import Adam
+from priorly.model.numerics.network import Activation, Architecture, with_ones
+from priorly.model.numerics.threads import Heartbeat
 from priorly.model.ratings.calibration.distribution import (
-    BEND,
-    HABITS,
+    LEVEL_USAGE,
     LEVELS,
+    MEAN_CURVE,
     SHARPNESS,
     SHIFT,
     Calibration,
-    Network,
     corrected_mean,
     tilt,
 )
-from priorly.model.ratings.calibration.inputs import AHEAD, POWERS, Evidence
+from priorly.model.ratings.calibration.inputs import IS_FUTURE, MEAN_POWERS, CalibrationInputs
 from priorly.model.ratings.calibration.levels import Levels
 
 _FEWEST_FOR_A_NETWORK = 200
 _UNCALIBRATED, _UNCALIBRATED_WORTH = 1.5, 20
-"""The widening where nothing is known, and how many held-out ratings that is worth."""
+"""The factor on the variance where nothing is known, and how many held-out ratings that is worth."""
 _HIDDEN, _BATCH, _MOST_STEPS = 48, 512, 700
 _LINEAR_PENALTY, _FIRST_PENALTY, _SECOND_PENALTY = 1500, 5, 300
 _SHIFT_PENALTY, _SHIFT_RATINGS = 0.27, 20_000
 """The penalties' factor for the shift of the mean. It rises steeply below so many ratings."""
 _CLEARLY_WORSE = 0.05
-_STRAYS, _MOST_STRAYS = 700, 0.025
+_SMOOTHING_RATINGS, _MOST_SMOOTHING = 700, 0.025
 
 
-class Calibrated(NamedTuple):
+class CalibrationFit(NamedTuple):
     final: Calibration
     untested: Calibration
     """As it stood before it saw the `test` rows, so that figures on those are honest."""
@@ -40,132 +42,135 @@ class Calibrated(NamedTuple):
 
 
 def calibrate(
-    levels: Levels, evidence: Evidence, truth: Floats, users: int, network: bool, pulse: Callable[[], None]
-) -> Calibrated:
+    levels: Levels, inputs: CalibrationInputs, truth: Floats, users: int, network: bool, heartbeat: Heartbeat
+) -> CalibrationFit:
     """`users` is how many were trained on."""
     count = len(truth)
     test = np.arange(count) % (2 if count < 2000 else 5) == 0
     rest = np.flatnonzero(~test)
-    plain = Calibrated(
-        _widened(levels, evidence, truth, users), _widened(levels, evidence.rows(rest), truth[rest], users), test
+    plain = CalibrationFit(
+        _variance_only(levels, inputs, truth, users),
+        _variance_only(levels, inputs.rows(rest), truth[rest], users),
+        test,
     )
     if not network or count < _FEWEST_FOR_A_NETWORK:
         return plain
-    start = replace(plain.untested, largest_misfit=max(float(evidence.misfit.max()), 1))
-    learner, steps = _Learner(start, evidence, truth, pulse), min(_MOST_STEPS, 60 + count // 50)
-    tested = evidence.rows(np.flatnonzero(test))
+    start = replace(plain.untested, largest_error_ratio=max(float(inputs.error_ratio.max()), 1))
+    fit, steps = _NetworkFit(start, inputs, truth, heartbeat), min(_MOST_STEPS, 60 + count // 50)
+    tested = inputs.rows(np.flatnonzero(test))
     # A descent that diverges is caught by its loss, and the plain calibration stands.
     with np.errstate(all="ignore"):
-        untested = learner.descend(rest, steps, 0.01)
-        final = learner.descend(np.arange(count), steps, 0.006)
+        untested = fit.descend(rest, steps, 0.01)
+        final = fit.descend(np.arange(count), steps, 0.006)
         allowed = _log_loss(plain.untested, tested, truth[test]) + _CLEARLY_WORSE
         is_sound = all(_log_loss(fitted, tested, truth[test]) <= allowed for fitted in (untested, final))
-    return Calibrated(final, untested, test) if is_sound else plain
+    return CalibrationFit(final, untested, test) if is_sound else plain
 
 
-def _log_loss(calibration: Calibration, evidence: Evidence, truth: Floats) -> float:
-    return float(-np.vecdot(calibration.levels.spread(truth), np.log(calibration.probabilities(evidence))).mean())
+def _log_loss(calibration: Calibration, inputs: CalibrationInputs, truth: Floats) -> float:
+    return float(-np.vecdot(calibration.levels.one_hot(truth), np.log(calibration.probabilities(inputs))).mean())
 
 
-def _widened(levels: Levels, evidence: Evidence, truth: Floats, users: int) -> Calibration:
+def _variance_only(levels: Levels, inputs: CalibrationInputs, truth: Floats, users: int) -> Calibration:
     """Only scale the variance, and err on the wide side while there are few ratings to go by."""
-    squares = ((truth - levels.centre) / levels.unit - evidence.mean) ** 2
-    ratios = float(squares.sum() / evidence.variance.mean()) if len(truth) else 0
-    widening = (ratios + _UNCALIBRATED * _UNCALIBRATED_WORTH) / (len(truth) + _UNCALIBRATED_WORTH)
+    squares = ((truth - levels.centre) / levels.unit - inputs.mean) ** 2
+    ratios = float(squares.sum() / inputs.variance.mean()) if len(truth) else 0
+    variance_factor = (ratios + _UNCALIBRATED * _UNCALIBRATED_WORTH) / (len(truth) + _UNCALIBRATED_WORTH)
     # By the rule of succession, that is the chance that the next user is unlike all of those seen.
-    return Calibration(levels, None, widening, outlier_share=1 / (users + 2), largest_misfit=max(widening, 1))
+    return Calibration(
+        levels, None, variance_factor, outlier_share=1 / (users + 2), largest_error_ratio=max(variance_factor, 1)
+    )
 
 
-def _with_strays(levels: Levels, evidence: Evidence, truth: Floats, rng: np.random.Generator) -> Floats:
-    """The ratings as levels, with a small share given to errors borrowed from other ratings and made larger.
+def _smoothed_targets(levels: Levels, inputs: CalibrationInputs, truth: Floats, rng: np.random.Generator) -> Floats:
+    """Label smoothing: a small share of each target goes to another rating's error, made larger.
 
-    The network is most sure where it happened to see no large error, and these allow for that luck.
-    Ahead of a user's latest rating they also allow for change, so the share is larger there.
+    The network would otherwise be too sure wherever it happened to see no large error. The share is larger for a
+    time after the user's latest rating, since they may have changed.
     """
-    means = evidence.mean * levels.unit + levels.centre
-    share = min(_STRAYS / len(truth), _MOST_STRAYS) * (0.4 + evidence.signals[:, AHEAD, None])
-    strays = levels.spread(means + 1.5 * rng.permutation(truth - means))
-    return np.asarray((1 - share) * levels.spread(truth) + share * strays)
+    means = inputs.mean * levels.unit + levels.centre
+    share = min(_SMOOTHING_RATINGS / len(truth), _MOST_SMOOTHING) * (0.4 + inputs.features[:, IS_FUTURE, None])
+    noisy = levels.one_hot(means + 1.5 * rng.permutation(truth - means))
+    return np.asarray((1 - share) * levels.one_hot(truth) + share * noisy)
 
 
-class _Learner:
+class _NetworkFit:
     """Every weight has a Gaussian prior around doing nothing, so few ratings make a small correction."""
 
-    def __init__(self, plain: Calibration, evidence: Evidence, truth: Floats, pulse: Callable[[], None]) -> None:
-        signals, self._rng = evidence.signals, np.random.default_rng(0)
-        self._plain, self._pulse, self._targets = plain, pulse, _with_strays(plain.levels, evidence, truth, self._rng)
-        self._range = signals.min(0), signals.max(0)
-        self._centre, self._scale = signals.mean(0, dtype=float), 1 / (signals.std(0, dtype=float) + 0.02)
-        inputs = np.column_stack([(signals - self._centre) * self._scale, np.ones(len(truth))]).astype(np.float32)
-        self._evidence = evidence._replace(signals=inputs)
-        self._hidden = hidden = _HIDDEN
-        width, self._outputs = inputs.shape[1], LEVELS.start + len(plain.levels)
-        outputs = self._outputs
+    def __init__(self, plain: Calibration, inputs: CalibrationInputs, truth: Floats, heartbeat: Heartbeat) -> None:
+        features, self._rng = inputs.features, np.random.default_rng(0)
+        self._plain, self._heartbeat = plain, heartbeat
+        self._targets = _smoothed_targets(plain.levels, inputs, truth, self._rng)
+        self._range = features.min(0), features.max(0)
+        self._centre, self._scale = features.mean(0, dtype=float), 1 / (features.std(0, dtype=float) + 0.02)
+        self._inputs = inputs._replace(features=with_ones((features - self._centre) * self._scale))
+        self._architecture = Architecture(features.shape[1], _HIDDEN, LEVELS.start + len(plain.levels), Activation.TANH)
+        self._weights = self._first_weights()
+        self._penalties, self._rates = self._penalties_and_rates(len(truth))
 
-        size = width * (outputs + hidden) + hidden * outputs
-        self._weights, self._penalties, self._pace = np.zeros((3, size), np.float32)
-        first = self._layers(self._weights)[0]
-        first[:, outputs:] = self._rng.normal(0, 0.7 * width**-0.5, (width, hidden))
-        first[-1, outputs:] = self._rng.normal(0, 0.7, hidden)
-        first, second = self._layers(self._penalties)
+    def descend(self, rows: Ints, steps: int, rate: float) -> Calibration:
+        """Take Adam steps on batches from `rows`, and return the average weights of the later half."""
+        architecture, weights = self._architecture, self._weights
+        adam, average = Adam(weights), architecture.zeros()
+        # Whole passes, so that every rating counts alike.
+        order = np.concatenate([self._rng.permutation(rows) for _ in range(1 + steps * _BATCH // len(rows))])
+        for step in range(steps):
+            if step % 100 == 0:
+                self._heartbeat()
+            chosen = order[step * _BATCH : (step + 1) * _BATCH]
+            batch = self._inputs.rows(chosen)
+            gradient = architecture.gradient(weights, batch.features, partial(self._slopes, batch, chosen))
+            adam.step(gradient + self._penalties * weights, rate * (1 - 0.7 * step / steps) * self._rates)
+            average += (weights - average) / max(step - steps / 2, 1)
+        # The standardising of the features is folded into the first layer.
+        first = architecture.layers(average)[0]
+        scaled = first[:-1] * self._scale[:, None]
+        first[:-1], first[-1] = scaled, first[-1] - self._centre @ scaled
+        return replace(self._plain, network=architecture.network(average, *self._range))
+
+    def _slopes(self, batch: CalibrationInputs, rows: Ints, outputs: Floats) -> Floats:
+        return loss_slopes(self._plain, batch, outputs, self._targets[rows]) / _BATCH
+
+    def _first_weights(self) -> Floats:
+        """The hidden units start at random, and the outputs at zero."""
+        weights = self._architecture.zeros()
+        hidden = self._architecture.layers(weights)[0][:, self._architecture.outputs :]
+        hidden[:] = self._rng.normal(0, 0.7 * len(hidden) ** -0.5, hidden.shape)
+        hidden[-1] = self._rng.normal(0, 0.7, _HIDDEN)
+        return weights
+
+    def _penalties_and_rates(self, ratings: int) -> tuple[Floats, Floats]:
+        """Each weight's L2 penalty, and its factor on the learning rate."""
+        architecture, caution = self._architecture, max(1, _SHIFT_RATINGS / ratings)
+        penalties, rates, outputs = architecture.zeros(), architecture.zeros() + 1, architecture.outputs
+        first, second = architecture.layers(penalties)
         first[:, :outputs], first[:, outputs:], second[:] = _LINEAR_PENALTY, _FIRST_PENALTY, _SECOND_PENALTY
-        caution = max(1, _SHIFT_RATINGS / len(truth))
         for layer in (first, second):
             layer[:, SHIFT] *= _SHIFT_PENALTY * caution**3
         first[-1] = 1
-        self._penalties /= len(truth)
-        self._pace[:] = 1
-        for layer in self._layers(self._pace):
-            layer[:, SHIFT], layer[:, BEND] = 0.25 / caution, 0
-        # A bend in the mean alone takes few ratings to learn: it is how a Gaussian meets the ends of the scale.
-        pace = self._layers(self._pace)[0]
-        first[POWERS, BEND], pace[POWERS, BEND], pace[-1, BEND] = 30 / len(truth), 0.5, 0.25
-
-    def descend(self, rows: Ints, steps: int, rate: float) -> Calibration:
-        """Take Adam steps on batches from `rows`, and return the average of the later half."""
-        weights, outputs, size = self._weights, self._outputs, _BATCH
-        gradient, momentum, energy, average = np.zeros((4, len(weights)), np.float32)
-        (first, second), (to_first, to_second) = self._layers(weights), self._layers(gradient)
-        # Whole passes, so that every rating counts alike.
-        order = np.concatenate([self._rng.permutation(rows) for _ in range(1 + steps * size // len(rows))])
-        for step in range(steps):
-            if step % 100 == 0:
-                self._pulse()
-            chosen = order[step * size : (step + 1) * size]
-            batch = self._evidence.rows(chosen)
-            layer = batch.signals @ first
-            units = np.tanh(layer[:, outputs:])
-            slopes = loss_slopes(self._plain, batch, layer[:, :outputs] + units @ second, self._targets[chosen]) / size
-            to_second[:] = units.T @ slopes
-            to_first[:] = batch.signals.T @ np.column_stack([slopes, slopes @ second.T * (1 - units * units)])
-            gradient += self._penalties * weights
-            momentum += 0.1 * (gradient - momentum)
-            energy += max(0.01, 1 / (step + 1)) * (gradient * gradient - energy)
-            weights -= rate * (1 - 0.7 * step / steps) * self._pace * momentum / (np.sqrt(energy) + 1e-6)
-            average += (weights - average) / max(step - steps / 2, 1)
-        first, second = self._layers(average)
-        scaled = first[:-1] * self._scale[:, None]
-        bias = (first[-1] - self._centre @ scaled).astype(np.float32)
-        return replace(self._plain, network=Network(*self._range, scaled.astype(np.float32), bias, second))
-
-    def _layers(self, flat: Floats) -> tuple[Floats, Floats]:
-        cut = len(flat) - self._hidden * self._outputs
-        return flat[:cut].reshape(-1, self._outputs + self._hidden), flat[cut:].reshape(self._hidden, self._outputs)
+        penalties /= ratings
+        for layer in architecture.layers(rates):
+            layer[:, SHIFT], layer[:, MEAN_CURVE] = 0.25 / caution, 0
+        # A cubic in the mean takes few ratings to learn. It corrects the Gaussian near the ends of the scale.
+        first_rates = architecture.layers(rates)[0]
+        first[MEAN_POWERS, MEAN_CURVE] = 30 / ratings
+        first_rates[MEAN_POWERS, MEAN_CURVE], first_rates[-1, MEAN_CURVE] = 0.5, 0.25
+        return penalties, rates
 
 
-def loss_slopes(calibration: Calibration, evidence: Evidence, outputs: Floats, targets: Floats) -> Floats:
+def loss_slopes(calibration: Calibration, inputs: CalibrationInputs, outputs: Floats, targets: Floats) -> Floats:
     """The log loss's derivative in each of the network's outputs, with the tilt that fixes the mean accounted for."""
-    logits, gaps = calibration.shape(evidence, outputs)
+    logits, gaps = calibration.logits(inputs, outputs)
     probabilities, variance = tilt(logits, gaps, 0.05)
-    surprise = np.vecdot(targets, gaps) / variance
-    by_logit = probabilities * (1 + surprise[:, None] * gaps) - targets
+    error = np.vecdot(targets, gaps) / variance
+    by_logit = probabilities * (1 + error[:, None] * gaps) - targets
     slopes = np.empty_like(outputs)
     # A mean that is held inside the scale is pulled back in, but not pushed further out.
-    mean, (low, high) = corrected_mean(evidence, outputs), calibration.levels.reach
-    slopes[:, BEND] = -surprise * ((mean > low) | (surprise > 0)) * ((mean < high) | (surprise < 0))
-    slopes[:, SHIFT] = slopes[:, BEND] * evidence.trust
-    width = calibration.variance(evidence) * np.exp(-outputs[:, SHARPNESS])
+    mean, (low, high) = corrected_mean(inputs, outputs), calibration.levels.mean_range
+    slopes[:, MEAN_CURVE] = -error * ((mean > low) | (error > 0)) * ((mean < high) | (error < 0))
+    slopes[:, SHIFT] = slopes[:, MEAN_CURVE] * inputs.history_weight
+    width = calibration.variance(inputs) * np.exp(-outputs[:, SHARPNESS])
     slopes[:, SHARPNESS] = np.vecdot(by_logit, gaps * gaps) / (-2 * width)
-    slopes[:, HABITS] = np.matvec(evidence.habits, by_logit)
+    slopes[:, LEVEL_USAGE] = np.matvec(inputs.level_usage, by_logit)
     slopes[:, LEVELS] = by_logit
     return np.clip(slopes, -30, 30)

@@ -64,9 +64,9 @@ def covariances(
 @_compile
 def solve_blocks(
     starts: Any, items: Any, times: Any, residuals: Any, weights: Any,
-    probe_starts: Any, probe_ends: Any, probe_items: Any, probe_times: Any,
+    test_starts: Any, test_ends: Any, test_items: Any, test_times: Any,
     exact: Any, loadings: Any, variances: Any, table: Any,
-    alpha: Any, precision: Any, totals: Any, probed: Any, gradient: Any,
+    alpha: Any, precision: Any, totals: Any, predicted: Any, gradient: Any,
     space: Any, vectors: Any, control: Any,
 ) -> int:  # fmt: skip
     """Equations (8) and (9) for each block; returns how many were not positive definite.
@@ -112,12 +112,10 @@ def solve_blocks(
                 for b in range(anchors):
                     part[b] = own_alpha[b]
 
-        for probe in range(probe_starts[block], probe_ends[block]):
-            covariances(
-                probe_items[probe], probe_times[probe], own_items, own_times, count, exact, loadings, table, row
-            )
+        for test in range(test_starts[block], test_ends[block]):
+            covariances(test_items[test], test_times[test], own_items, own_times, count, exact, loadings, table, row)
             for b in range(count):
-                probed[probe] += row[b] * own_alpha[b]
+                predicted[test] += row[b] * own_alpha[b]
 
         if anchors:
             control[2] = anchors

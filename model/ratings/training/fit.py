@@ -1,34 +1,39 @@
 """A training from start to end: hold ratings out, learn, stop, calibrate, and learn from the held-out ratings too."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
-from priorly.model.data import Dataset
+from priorly.model.data import Bools, Dataset, ModelError
+from priorly.model.data.checks import check_dataset
 from priorly.model.data.scale import scale_warning
+from priorly.model.data.splits import VALIDATION_SHARE, validation_folds
+from priorly.model.features.tokens import ItemTokens
 from priorly.model.numerics.threads import Executor, Threads
 from priorly.model.ratings.calibration.levels import Levels
 from priorly.model.ratings.model import RatingModel
+from priorly.model.ratings.report import CurvePoint
 from priorly.model.ratings.time_kernel import SPANS
 from priorly.model.ratings.training.calibrate import calibrate
-from priorly.model.ratings.training.em import Fit
-from priorly.model.ratings.training.holdout import folds
-from priorly.model.ratings.training.recipe import FULL, Part, Recipe, quick_recipe
-from priorly.model.ratings.training.setting import Setting
-from priorly.model.ratings.training.stored import stored
-from priorly.model.ratings.training.trial import Trial
+from priorly.model.ratings.training.data import TrainingData
+from priorly.model.ratings.training.em import EmState
+from priorly.model.ratings.training.export import export_prior
+from priorly.model.ratings.training.recipe import FULL, ModelPart, Recipe, quick_recipe
+from priorly.model.ratings.training.validation import ValidationSet
 
 Progress: TypeAlias = Callable[[str, float], None]
 """Told the stage and the fraction done, at least every second or two. It may raise to cancel the training."""
 
 _NEGLIGIBLE = 0.02
 """A quick training does not go back for held-out ratings that are less than this share."""
+_FEWEST_TO_HOLD_OUT = 100
+"""With fewer ratings than this, all are needed to learn from."""
 
 
 @dataclass
-class _Meter:
+class _ProgressMeter:
     progress: Progress | None
     stage: str = "Reading the ratings"
     fraction: float = 0
@@ -41,60 +46,87 @@ class _Meter:
 
 def train_rating_model(
     dataset: Dataset,
+    tokens: ItemTokens | None = None,
     *,
     quick: bool = False,
     progress: Progress | None = None,
     executor: Executor | None = None,
     recipe: Recipe | None = None,
 ) -> RatingModel:
-    """Learn a predictor with one row for each entry of `dataset.features`. The same data gives the same model.
+    """Learn a model with one row for each entry of `dataset.features`. The same data gives the same model.
 
     `quick` makes a rougher one for a fraction of the work; a `recipe` says exactly what to make.
-    The E-step runs on `executor`, or else on a thread for each core.
+    The E-step runs on `executor`, or else on a thread for each core. `tokens` are built here unless given.
     """
-    meter = _Meter(progress)
+    if not len(dataset.ratings):
+        raise ModelError("There are no ratings to learn from.")
+    check_dataset(dataset)
+    meter = _ProgressMeter(progress)
     with Threads.start(meter) as threads:
         recipe = recipe or (quick_recipe(len(dataset.ratings)) if quick else FULL)
-        setting = Setting.of(dataset, recipe, threads, executor or threads)
-        recipe, levels = setting.recipe, Levels.of(dataset.ratings.values, dataset.scale)
-        first, *others = folds(setting.table, recipe)
+        if ModelPart.CONTENT not in recipe.parts:
+            tokens = ItemTokens.empty(len(dataset.features))
+        tokens = tokens or threads.call(lambda: ItemTokens.of(dataset))
+        data = TrainingData.of(dataset, tokens, recipe, threads, executor or threads)
+        recipe, levels = data.recipe, Levels.of(dataset.ratings.values, dataset.scale)
+        first, *others = _folds(data)
         meter("Learning the base kernel", 0.03)
-        fit = Fit(setting, first)
+        fit = EmState(data, first)
         # Every fold and the final fit must be alike, or the calibration would not carry over. The less data there
         # is, the more folds it gets, and the fewer steps it needs.
         most = max(recipe.iterations - len(others), min(recipe.iterations, 1))
         curve = _iterate(fit, most, meter, 0.15, 0.25 if others else 0.55)
-        steps, weights, result = fit.steps, fit.weights, stored(fit)
+        steps, weights, result = fit.steps, fit.weights, export_prior(fit)
 
         meter("Predicting held-out ratings")
-        trials = [Trial.of(setting, result, first, levels, dataset.scale)]
+        sets = [ValidationSet.of(data, result, first, levels, dataset.scale)]
         for place, held in enumerate(others):
             meter(fraction=0.3 + 0.4 * place / len(others))
-            other = Fit(setting, held, weights)
+            other = EmState(data, held, weights)
             _iterate(other, steps, None, 0, 0)
-            trials.append(Trial.of(setting, stored(other), held, levels, dataset.scale))
-        trial = Trial.join(trials)
+            sets.append(ValidationSet.of(data, export_prior(other), held, levels, dataset.scale))
+        validation = ValidationSet.join(sets)
         meter("Calibrating", 0.7)
-        users = setting.table.user_count
-        calibrated = calibrate(levels, trial.evidence, trial.truth, users, Part.CORRECTION in recipe.parts, meter)
+        users = data.matrix.user_count
+        calibrated = calibrate(
+            levels, validation.inputs, validation.truth, users, ModelPart.NETWORK in recipe.parts, meter
+        )
 
         if first.mean() > (0 if recipe.iterations else _NEGLIGIBLE):
             meter("Learning from every rating", 0.75)
-            final = Fit(setting, np.zeros_like(first), weights)
+            final = EmState(data, np.zeros_like(first), weights)
             if steps and steps == recipe.iterations:
                 final.resume(fit)
                 steps = recipe.refit_iterations
             del fit, result
             _iterate(final, steps, meter, 0.8, 0.97)
-            fit, result = final, stored(final)
+            fit, result = final, export_prior(final)
 
-        report = trial.report(calibrated.untested, calibrated.test) | _learning(fit, curve)
-        report["notes"] = [note] if (note := scale_warning(dataset.ratings.values, dataset.scale)) else []
+        note = scale_warning(dataset.ratings.values, dataset.scale)
+        report = replace(
+            validation.report(calibrated.untested, calibrated.test),
+            curve=[CurvePoint(step, rmse) for step, rmse in enumerate(curve)],
+            weights=_named_weights(fit),
+            notes=[note] if note else [],
+        )
         meter("Done", 1)
         return RatingModel(dataset.scale, result.prior, calibrated.final, report)
 
 
-def _iterate(fit: Fit, steps: int, meter: _Meter | None, start: float, end: float) -> list[float]:
+def _folds(data: TrainingData) -> list[Bools]:
+    """Masks of the ratings to stop on and to calibrate on.
+
+    Small data gets several folds, for enough ratings. On large data only some users take part, since each costs a
+    posterior.
+    """
+    if len(data.ratings) < _FEWEST_TO_HOLD_OUT:
+        return [np.zeros(len(data.ratings), bool)]
+    wanted = data.recipe.held_out / (VALIDATION_SHARE * len(data.ratings))
+    count = int(np.clip(wanted, 1, data.recipe.folds))
+    return [fold.held for fold in validation_folds(data.ratings.users, data.ratings.times, wanted, count)]
+
+
+def _iterate(fit: EmState, steps: int, meter: _ProgressMeter | None, start: float, end: float) -> list[float]:
     """Take EM steps until the held-out ratings, if any, gain no more. Returns their error before each step."""
     curve: list[float] = []
     for step in range(steps):
@@ -102,7 +134,7 @@ def _iterate(fit: Fit, steps: int, meter: _Meter | None, start: float, end: floa
             meter("Learning the prior" if start < 0.5 else None, start + (end - start) * step / steps)
         sums = fit.expect()
         if len(sums.errors):
-            curve.append(float(np.sqrt(np.mean(np.square(sums.errors), dtype=float))) * fit.setting.unit)
+            curve.append(float(np.sqrt(np.mean(np.square(sums.errors), dtype=float))) * fit.data.unit)
         stop = len(curve) > 2 and curve[-1] > curve[-3]
         fit.maximise(sums, last=stop or step == steps - 1)
         if stop:
@@ -110,8 +142,8 @@ def _iterate(fit: Fit, steps: int, meter: _Meter | None, start: float, end: floa
     return curve
 
 
-def _learning(fit: Fit, curve: list[float]) -> dict[str, Any]:
+def _named_weights(fit: EmState) -> dict[str, float]:
     weights = dict(zip(fit.kernel.names, fit.weights.kernel.tolist(), strict=True))
-    if fit.weights.drift.variance:
-        weights |= {f"time: {span}": w for span, w in zip(SPANS, fit.weights.drift.weights.tolist(), strict=True)}
-    return {"curve": [{"iteration": step, "rmse": rmse} for step, rmse in enumerate(curve)], "weights": weights}
+    if fit.weights.time_kernel.variance:
+        weights.update(zip([f"time: {span}" for span in SPANS], fit.weights.time_kernel.weights.tolist(), strict=True))
+    return weights

@@ -64,8 +64,8 @@ class SparseLinear:
         entries = self.vectors[blocks.ravel()].tocoo()
         # Each block gets columns of its own, so that one product gives all blocks and nothing between them.
         shape = count * size, count * entries.shape[1]
-        apart = csr_array((entries.data, (entries.row, entries.col + entries.row // size * entries.shape[1])), shape)
-        product = apart @ apart.T
+        separate = csr_array((entries.data, (entries.row, entries.col + entries.row // size * entries.shape[1])), shape)
+        product = separate @ separate.T
         folded = csr_array((product.data, product.indices % size, product.indptr), (count * size, size))
         return folded.toarray().reshape(count, size, size)
 

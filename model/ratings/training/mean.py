@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.model.data import Floats
+from priorly.model.numerics.conjugate_gradients import conjugate_gradients
 from priorly.model.numerics.threads import Threads
-from priorly.model.ratings.training.table import Table
+from priorly.model.ratings.training.matrix import RatingMatrix
 
 _STEPS = 4
 _GRAM_ITEMS = 20_000
@@ -19,10 +20,10 @@ _OWN_W = 3e-4
 
 
 class Curvature(NamedTuple):
-    """Stands in for each user's A: its diagonal, less one outer product that makes 1ᵀA1 right."""
+    """An approximation of each user's A: its diagonal, less one outer product that makes 1ᵀA1 right."""
 
     precision: Floats
-    firmness: Floats
+    offset_precision: Floats
 
 
 class MeanFit:
@@ -31,7 +32,9 @@ class MeanFit:
     The parameters are one array: the regression's rows, then the items'.
     """
 
-    def __init__(self, ratings: Table, covariates: Floats, descriptors: Sequence[Floats], threads: Threads) -> None:
+    def __init__(
+        self, ratings: RatingMatrix, covariates: Floats, descriptors: Sequence[Floats], threads: Threads
+    ) -> None:
         self._ratings, self._covariates, self._threads = ratings, covariates, threads
         self._descriptors = np.concatenate(descriptors, 1, dtype=np.float32)
         self._groups = np.repeat(np.arange(len(descriptors)), [group.shape[1] for group in descriptors])
@@ -39,77 +42,75 @@ class MeanFit:
         self._parameters: Floats = np.zeros((self._width + items, covariates.shape[1]), np.float32)
         self.variances = np.full_like(self._parameters, _OWN_W)
         self.variances[: self._width], self.variances[:, 0] = _USUAL_W, _USUAL_F0
-        self._pieces = [(cut, ratings.of_users(cut)) for cut in ratings.cuts(2 + 2 * (len(ratings) // 2_000_000))]
+        self._pieces = [(cut, ratings.of_users(cut)) for cut in ratings.partition(2 + 2 * (len(ratings) // 2_000_000))]
         self.coefficients: Floats = self._parameters[self._width :]
-        self.doubt: Floats = np.full(items, _USUAL_F0)
+        self.mean_variances: Floats = np.full(items, _USUAL_F0)
         """The posterior variance of each f0."""
-        self.surprises: Floats = ratings.values
+        self.loo_errors: Floats = ratings.values
         """Each rating's leave-one-out error in standard deviations, as of the last step."""
 
     def residuals(self) -> Floats:
         return self._ratings.values - self._ratings.dots(self._covariates, self.coefficients)
 
-    def settle(self) -> None:
+    def improve_roughly(self) -> None:
         """Improve the mean under K = a constant + noise, for which A is known without an E-step."""
         ratings, residuals = self._ratings, self.residuals()
         pooled = (_FIRST_OFFSET / (_FIRST_NOISE + _FIRST_OFFSET * ratings.lengths)).astype(np.float32)
-        alpha = (residuals - ratings.each(pooled * ratings.by_user(residuals))) / _FIRST_NOISE
-        curvature = Curvature(ratings.each((1 - pooled) / _FIRST_NOISE), ratings.lengths * pooled / _FIRST_OFFSET)
+        alpha = (residuals - ratings.per_rating(pooled * ratings.user_sums(residuals))) / _FIRST_NOISE
+        curvature = Curvature(ratings.per_rating((1 - pooled) / _FIRST_NOISE), ratings.lengths * pooled / _FIRST_OFFSET)
         self.improve(alpha, curvature, np.ones(ratings.user_count))
 
     def improve(self, alpha: Floats, curvature: Curvature, weights: Floats) -> None:
         """Update the prior variances, then take a few preconditioned conjugate-gradient steps."""
-        ratings, width, each = self._ratings, self._width, self._ratings.each(weights.astype(np.float32))
+        ratings, width, each = self._ratings, self._width, self._ratings.per_rating(weights.astype(np.float32))
         alpha, precision = alpha * each, curvature.precision * each
-        self.surprises = alpha / np.sqrt(precision)
-        totals = ratings.by_user(precision) + 1e-12
-        pooled = ((1 - curvature.firmness * weights / totals) / totals).astype(np.float32)
-        by_item = (ratings.by_item(precision) + 1e-9).astype(np.float32)
+        self.loo_errors = alpha / np.sqrt(precision)
+        totals = ratings.user_sums(precision) + 1e-12
+        pooled = ((1 - curvature.offset_precision * weights / totals) / totals).astype(np.float32)
+        by_item = (ratings.item_sums(precision) + 1e-9).astype(np.float32)
 
-        def curve(step: Floats) -> Floats:
+        def hessian_times(step: Floats) -> Floats:
             coefficients = self._coefficients(step)
 
-            def entries(users: slice, table: Table) -> Floats:
+            def entries(users: slice, matrix: RatingMatrix) -> Floats:
                 own = precision[ratings.span(users)]
-                values = own * table.dots(self._covariates[users], coefficients)
-                return np.asarray(values - own * table.each(pooled[users] * table.by_user(values)))
+                values = own * matrix.dots(self._covariates[users], coefficients)
+                return np.asarray(values - own * matrix.per_rating(pooled[users] * matrix.user_sums(values)))
 
             return self._gather(entries) + step / self.variances
 
-        pull = self._gather(lambda users, _: alpha[ratings.span(users)])
-        inverses = self._learn_f0(self.coefficients[:, 0] + pull[width:, 0] / by_item, by_item), self._learn_w(by_item)
-        softness = 1 / (by_item[:, None] + 1 / self.variances[width:])
-        self.doubt = softness[:, 0]
+        data_gradient = self._gather(lambda users, _: alpha[ratings.span(users)])
+        inverses = (
+            self._learn_f0(self.coefficients[:, 0] + data_gradient[width:, 0] / by_item, by_item),
+            self._learn_w(by_item),
+        )
+        own_variances = 1 / (by_item[:, None] + 1 / self.variances[width:])
+        self.mean_variances = own_variances[:, 0]
 
         def precondition(gradient: Floats) -> Floats:
             """Exact if the ratings of different items were independent, and the covariates uncorrelated."""
-            shared = gradient[:width] - self._descriptors.T @ (by_item[:, None] * softness * gradient[width:])
+            shared = gradient[:width] - self._descriptors.T @ (by_item[:, None] * own_variances * gradient[width:])
             shared[:, :1], shared[:, 1:] = inverses[0] @ shared[:, :1], inverses[1] @ shared[:, 1:]
-            own = softness * (gradient[width:] - by_item[:, None] * self._threads.matmul(self._descriptors, shared))
+            own = own_variances * (
+                gradient[width:] - by_item[:, None] * self._threads.matmul(self._descriptors, shared)
+            )
             return np.concatenate([shared, own])
 
-        gradient = pull - self._parameters / self.variances
-        direction, size = np.zeros_like(gradient), 1.0
-        for _ in range(_STEPS):
-            steepest, last = precondition(gradient), size
-            size = float(np.vdot(gradient, steepest))
-            if size < 1e-3:
-                break
-            direction = steepest + size / last * direction
-            curved = curve(direction)
-            length = size / float(np.vdot(direction, curved))
-            self._parameters, gradient = self._parameters + length * direction, gradient - length * curved
+        gradient = data_gradient - self._parameters / self.variances
+        self._parameters = conjugate_gradients(
+            hessian_times, precondition, self._parameters, gradient, _STEPS, tolerance=1e-3
+        )
         self.coefficients = self._coefficients(self._parameters)
 
     def _coefficients(self, parameters: Floats) -> Floats:
         return self._threads.matmul(self._descriptors, parameters[: self._width]) + parameters[self._width :]
 
-    def _gather(self, entries: Callable[[slice, Table], Floats]) -> Floats:
-        """Carry one number for each rating back to the parameters."""
+    def _gather(self, entries: Callable[[slice, RatingMatrix], Floats]) -> Floats:
+        """The transpose of the design matrix times `entries`, which gives one number for each rating."""
 
-        def one(piece: tuple[slice, Table]) -> Floats:
-            users, table = piece
-            return np.asarray(table.matrix(entries(users, table)).T @ self._covariates[users])
+        def one(piece: tuple[slice, RatingMatrix]) -> Floats:
+            users, matrix = piece
+            return np.asarray(matrix.sparse(entries(users, matrix)).T @ self._covariates[users])
 
         sums = np.zeros_like(self.coefficients)
         for part in self._threads.map(one, self._pieces):
@@ -156,7 +157,7 @@ class MeanFit:
         return np.linalg.inv(gram + np.diag(1 / self.variances[: self._width, column]))
 
     def _group_variances(self, fitted: Floats, inverse: Floats, column: int, usual: float) -> Floats:
-        """MacKay's update: a group's sum of squares over the number of its coefficients that the data settle."""
-        settled = np.bincount(self._groups, 1 - inverse.diagonal() / self.variances[: self._width, column])
+        """MacKay's update: a group's sum of squares over the number of its coefficients that the data determine."""
+        determined = np.bincount(self._groups, 1 - inverse.diagonal() / self.variances[: self._width, column])
         squares = np.bincount(self._groups, (fitted**2).sum(1))
-        return np.asarray((squares + usual) / (np.maximum(settled, 0) * fitted.shape[1] + 1))[self._groups]
+        return np.asarray((squares + usual) / (np.maximum(determined, 0) * fitted.shape[1] + 1))[self._groups]

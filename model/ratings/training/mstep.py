@@ -12,7 +12,8 @@ JITTER = 0.005
 """Noise that is never learnt away, as a share of the ratings' variance. It keeps single precision safe."""
 
 _BAND = 256
-_DOUBT, _EVIDENT = 0.75, 2.5
+_SHRINKAGE, _SIGNIFICANT = 0.75, 2.5
+"""The share of C that equation (13) takes back, and the standard deviations at which that fades."""
 
 
 def em_step(kernel: Floats, base: Floats, gradient: Floats, users: int, strength: float, threads: Threads) -> Floats:
@@ -38,13 +39,13 @@ class MStep:
     base: Floats
     strength: float
     counts: Floats | None
-    """Each anchor's ratings; None to learn ties between single items as readily as anything else."""
+    """Each anchor's ratings; None leaves C out of equation (13)."""
     threads: Threads
     previous: Floats | None = None
     noise: Floats | None = None
 
     def __call__(self, kernel: Floats, gradient: Floats, users: int, last: bool) -> Floats:
-        """The `last` step has a plain length, since a long one magnifies the chance in how blocks were dealt."""
+        """The `last` step has a plain length, since a long one magnifies the chance in how ratings fell into blocks."""
         plain = em_step(kernel, self.base, gradient, users, self.strength, self.threads)
         previous, self.previous = self.previous, kernel
         # The more the data outweigh the prior, the more slowly plain EM closes in.
@@ -56,20 +57,22 @@ class MStep:
         def lengthen(rows: slice) -> Floats:
             step = plain[rows] - kernel[rows]
             if self.counts is not None and self.noise is not None:
-                ties = np.tril(gradient[rows], rows.start - 1) + np.triu(gradient[:, rows].T, rows.start + 1)
-                ties *= self.noise[rows, None] * self.noise
-                # Chance alone gives a tie a variance in step with the users who rated both items. Where they
-                # outnumber the prior, doubt could outweigh the pull back to the data, so it fades there too.
+                pair_terms = np.tril(gradient[rows], rows.start - 1) + np.triu(gradient[:, rows].T, rows.start + 1)
+                pair_terms *= self.noise[rows, None] * self.noise
+                # By chance alone, a pair's term has a variance in step with the users who rated both items. The
+                # shrinkage fades where the term is well beyond that, and where those users outweigh the prior.
                 both = self.counts[rows, None] * self.counts / users
-                fading = (1 + np.square(ties * ties / (_EVIDENT**2 * both))) * (1 + both / self.strength)
-                step -= _DOUBT / (users + self.strength) * ties / fading
+                fading = (1 + np.square(pair_terms * pair_terms / (_SIGNIFICANT**2 * both))) * (
+                    1 + both / self.strength
+                )
+                step -= _SHRINKAGE / (users + self.strength) * pair_terms / fading
             step *= length
             if previous is not None and momentum:
                 step += momentum * (kernel[rows] - previous[rows])
             return kernel[rows] + step
 
-        bold = self.threads.stack(lengthen, len(kernel), 64)
-        return plain if self.threads.call(lambda: _cholesky(bold - np.float32(0.2) * plain)[1]) else bold
+        accelerated = self.threads.stack(lengthen, len(kernel), 64)
+        return plain if self.threads.call(lambda: _cholesky(accelerated - np.float32(0.2) * plain)[1]) else accelerated
 
 
 def unexplained(covariance: Floats) -> Floats:

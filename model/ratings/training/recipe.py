@@ -8,7 +8,7 @@ _ITEM_BUDGET = 24_000_000
 _FEW_RATINGS = 50_000
 
 
-class Part(StrEnum):
+class ModelPart(StrEnum):
     CONTENT = "content"
     """Item features in the base kernel and the mean."""
     AUDIENCE = "audience"
@@ -16,17 +16,17 @@ class Part(StrEnum):
     CHOICES = "choices"
     """What a user chose to rate, in the mean."""
     TIME = "time"
-    SPREAD = "spread"
+    USER_WEIGHTS = "user weights"
     """Users whose ratings are erratic count for less."""
     SPARSITY = "sparsity"
-    """A tie between two items alone is learnt only where the evidence for it is strong."""
-    CORRECTION = "correction"
+    """A covariance of just two items is learnt only where the evidence for it is strong."""
+    NETWORK = "network"
     """A network that corrects the Gaussian answer on held-out ratings."""
 
 
 @dataclass(frozen=True)
 class Recipe:
-    parts: frozenset[Part] = frozenset(Part)
+    parts: frozenset[ModelPart] = frozenset(ModelPart)
     anchors: int = 2048
     """The most rated items, on which K is exact."""
     rank: int = 128
@@ -38,7 +38,7 @@ class Recipe:
     choices: int = 48
     """The length of z, the embedding of what a user rated."""
     block: int = 256
-    """The E-step deals a user's ratings into blocks of at most this many."""
+    """The E-step splits a user's ratings into blocks of at most this many."""
     strength: float = 400
     """τ: how many users the base kernel is worth."""
     mean_passes: int = 3
@@ -81,10 +81,10 @@ QUICK = Recipe(
     held_out=5_000,
     folds=1,
 )
-PAPER = replace(FULL, parts=frozenset({Part.CONTENT}), strength=800, iterations=12, folds=1)
+PAPER = replace(FULL, parts=frozenset({ModelPart.CONTENT}), strength=800, iterations=12, folds=1)
 """The hierarchical Gaussian process of Yu and Tresp: f0 and K by EM, around a base kernel of item features."""
 
 
 def quick_recipe(ratings: int) -> Recipe:
-    """Only EM finds tastes that show neither in features nor in who rated what. On few ratings it costs little."""
+    """Only EM finds preferences that show neither in features nor in who rated what. On few ratings it costs little."""
     return replace(QUICK, anchors=512, iterations=3, refit_iterations=1) if ratings <= _FEW_RATINGS else QUICK

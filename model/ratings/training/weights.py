@@ -8,9 +8,9 @@ from scipy.optimize import nnls
 
 from priorly.model.data import Floats, Ints
 from priorly.model.numerics.threads import Threads
-from priorly.model.ratings.time_kernel import SPANS, Drift, decays, places
+from priorly.model.ratings.time_kernel import SPANS, TimeKernel, decays, table_indices
 from priorly.model.ratings.training.kernels import BaseKernel
-from priorly.model.ratings.training.table import Table
+from priorly.model.ratings.training.matrix import RatingMatrix
 
 NOISE, OFFSET = "noise", "offset"
 LEAST_NOISE = 0.01
@@ -19,28 +19,30 @@ LEAST_NOISE = 0.01
 _BLOCK = 48
 _PIECE_ENTRIES = 100_000
 _MOST_GROWTH = 4
-_FIRMNESS = 30
+_PRIOR_PRECISION = 30
 """The precision of a prior around the first weights, which holds them in place where there is little to learn from."""
 
 
-class Weights(NamedTuple):
+class KernelWeights(NamedTuple):
     kernel: Floats
-    drift: Drift
+    time_kernel: TimeKernel
 
 
 @dataclass(frozen=True)
-class Sample:
+class BlockSample:
     """Blocks of a few ratings of one user, with every component worked out on each. Blocks of one size lie together."""
 
     kernel: BaseKernel
     timed: bool
     rows: list[Ints]
-    """Each is (blocks, size) places in the table."""
+    """Each is (blocks, size) places in the ratings."""
     components: list[Floats]
     """Each is (blocks, components, size, size)."""
 
     @classmethod
-    def of(cls, kernel: BaseKernel, ratings: Table, timed: bool, entries: int, threads: Threads) -> "Sample":
+    def of(
+        cls, kernel: BaseKernel, ratings: RatingMatrix, timed: bool, entries: int, threads: Threads
+    ) -> "BlockSample":
         def components(rows: Ints) -> Floats:
             items, (count, size) = ratings.items[rows], rows.shape
             stack = np.zeros((count, len(kernel.names) + timed * len(SPANS), size, size), np.float32)
@@ -48,7 +50,7 @@ class Sample:
                 stack[:, place] = part.within(items)
             if timed:
                 times = ratings.times[rows]
-                gaps = places(times[:, :, None] - times[:, None])
+                gaps = table_indices(times[:, :, None] - times[:, None])
                 for place, decay in enumerate(decays(), len(kernel.names)):
                     stack[:, place] = decay.take(gaps)
             diagonal = stack.reshape(count, -1, size * size)[:, :, :: size + 1]
@@ -59,19 +61,23 @@ class Sample:
         rows = _blocks(ratings, entries)
         return cls(kernel, timed, rows, list(threads.map(components, rows)))
 
-    def first_weights(self) -> Weights:
+    def first_weights(self) -> KernelWeights:
         names = self.kernel.names
         weights = [{NOISE: 0.55, OFFSET: 0.12}.get(name, 0.16 / len(names)) for name in names]
-        return Weights(np.array(weights), Drift(np.full(len(SPANS), 0.012 * self.timed)))
+        return KernelWeights(np.array(weights), TimeKernel(np.full(len(SPANS), 0.012 * self.timed)))
 
-    def improve(self, weights: Weights, residuals: Floats, doubt: Floats, threads: Threads) -> Weights:
+    def improve(
+        self, weights: KernelWeights, residuals: Floats, mean_variances: Floats, threads: Threads
+    ) -> KernelWeights:
         """One step of Fisher scoring, with the average information, to weights that are not negative.
 
-        `doubt` is the variance of the mean under each rating. The mean was fitted to these very ratings,
-        and their residuals fall short by that much.
+        `mean_variances` has the variance of the fitted mean for each rating. The mean was fitted to these very
+        ratings, so their squared residuals are too small by that much.
         """
         names, count = self.kernel.names, self.components[0].shape[1]
-        now, first = (np.concatenate([w.kernel, w.drift.weights])[:count] for w in (weights, self.first_weights()))
+        now, first = (
+            np.concatenate([w.kernel, w.time_kernel.weights])[:count] for w in (weights, self.first_weights())
+        )
 
         def score(piece: tuple[Ints, Floats]) -> tuple[Floats, Floats]:
             rows, stack = piece
@@ -79,11 +85,11 @@ class Sample:
             flat = stack.reshape(blocks, count, -1)
             inverse = np.linalg.inv((now.astype(np.float32) @ flat).reshape(blocks, size, size))
             alpha = inverse @ residuals[rows][:, :, None]
-            surprise = alpha * alpha.mT - inverse + (inverse * doubt[rows][:, None]) @ inverse
-            pulls = (stack.reshape(blocks, -1, size) @ alpha).reshape(blocks, count, size)
-            return (flat @ surprise.reshape(blocks, -1, 1)).sum((0, 2)), (pulls @ inverse @ pulls.mT).sum(0)
+            by_covariance = alpha * alpha.mT - inverse + (inverse * mean_variances[rows][:, None]) @ inverse
+            products = (stack.reshape(blocks, -1, size) @ alpha).reshape(blocks, count, size)
+            return (flat @ by_covariance.reshape(blocks, -1, 1)).sum((0, 2)), (products @ inverse @ products.mT).sum(0)
 
-        gradient, information = _FIRMNESS * (first - now), _FIRMNESS * np.eye(count)
+        gradient, information = _PRIOR_PRECISION * (first - now), _PRIOR_PRECISION * np.eye(count)
         for slope, curve in threads.map(score, zip(self.rows, self.components, strict=True)):
             gradient, information = gradient + slope, information + curve
         least = np.zeros(count)
@@ -93,14 +99,14 @@ class Sample:
         best = least + nnls(root.T, root.T @ (now - least) + np.linalg.solve(root, gradient))[0]
         # Residuals near zero carry no information, and the step would then have no bound.
         best *= min(_MOST_GROWTH * now.sum() / best.sum(), 1)
-        return Weights(best[: len(names)], Drift(best[len(names) :]) if self.timed else weights.drift)
+        return KernelWeights(best[: len(names)], TimeKernel(best[len(names) :]) if self.timed else weights.time_kernel)
 
 
-def _blocks(ratings: Table, entries: int) -> list[Ints]:
+def _blocks(ratings: RatingMatrix, entries: int) -> list[Ints]:
     """Cut each user's ratings into blocks at random, and keep as many blocks as `entries` matrix entries allow."""
     rng = np.random.default_rng(0)
-    hands = -(-ratings.lengths // _BLOCK)
-    order, starts = ratings.deal(hands, rng)
+    block_counts = -(-ratings.lengths // _BLOCK)
+    order, starts = ratings.random_blocks(block_counts, rng)
     sizes = np.diff(starts)
     chosen = rng.permutation(len(sizes))
     chosen = chosen[(sizes[chosen] ** 2 + 16).cumsum() <= entries]

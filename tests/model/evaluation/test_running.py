@@ -8,7 +8,7 @@ import pytest
 
 from priorly.model.data import UNKNOWN_ITEM, ModelError, Ratings
 from priorly.model.data.splits import histories_of
-from priorly.model.evaluation import Bench, Trial, evaluate
+from priorly.model.evaluation import Evaluator, TrainTestSplit, evaluate
 from priorly.model.learners import LEARNERS, Estimates, Learner
 from priorly.model.ratings import metrics
 from priorly.model.ratings.calibration.levels import Levels
@@ -20,7 +20,7 @@ WORLD = world(users=300)
 UNTIMED = WORLD.dataset
 TIMES = 1e9 + 1e4 * np.random.default_rng(0).permutation(len(UNTIMED.ratings))
 TIMED = replace(UNTIMED, ratings=replace(UNTIMED.ratings, times=TIMES))
-TRIAL = Trial.at_random(TIMED, 0.2)
+TRIAL = TrainTestSplit.at_random(TIMED, 0.2)
 
 
 def pairs(events):
@@ -32,7 +32,7 @@ class Oracle:
 
     settings = {"secret": 1}
 
-    def __init__(self, dataset, pulse):
+    def __init__(self, dataset, heartbeat):
         self.levels = Levels.of(dataset.ratings.values, dataset.scale)
         self.users = {self._key(known): user for user, known in enumerate(histories_of(dataset.ratings, 300))}
         self.held = np.zeros(WORLD.ratings.shape)
@@ -57,7 +57,7 @@ def found():
     return evaluate(TRIAL, quick=True)
 
 
-@pytest.mark.parametrize("split", [Trial.at_random, Trial.by_time])
+@pytest.mark.parametrize("split", [TrainTestSplit.at_random, TrainTestSplit.by_time])
 def test_a_split_parts_the_ratings_and_is_fixed_by_its_seed(split):
     trial = split(TIMED, 0.2, seed=1)
     assert pairs(trial.known.ratings) | pairs(trial.held_out) == pairs(TIMED.ratings)
@@ -69,7 +69,7 @@ def test_a_split_parts_the_ratings_and_is_fixed_by_its_seed(split):
 def test_a_split_by_time_knows_nothing_of_a_user_from_their_first_held_out_rating_on():
     ratings = TIMED.ratings
     views = shops.views(ratings.users, ratings.items + 32, ratings.times + 1)
-    trial = Trial.by_time(replace(TIMED, interactions=views), 0.2)
+    trial = TrainTestSplit.by_time(replace(TIMED, interactions=views), 0.2)
     assert len(trial.known.interactions.users) == len(trial.known.ratings)
     for user in np.unique(trial.held_out.users):
         first = trial.held_out.times[trial.held_out.users == user].min()
@@ -79,7 +79,7 @@ def test_a_split_by_time_knows_nothing_of_a_user_from_their_first_held_out_ratin
 
 def test_having_viewed_a_held_out_item_is_held_out_too():
     ratings = UNTIMED.ratings
-    trial = Trial.at_random(
+    trial = TrainTestSplit.at_random(
         replace(UNTIMED, interactions=shops.views(ratings.users, ratings.items, ratings.times)), 0.2
     )
     assert pairs(trial.known.interactions) == pairs(trial.known.ratings)
@@ -89,10 +89,10 @@ def test_having_viewed_a_held_out_item_is_held_out_too():
 def test_a_split_by_time_says_so_when_times_are_lacking(timed):
     times = np.where(np.arange(len(TIMES)) < timed, TIMES, np.nan)
     with pytest.raises(ModelError, match=f"needs ratings with times, and {len(TIMES) - timed:,} of"):
-        Trial.by_time(replace(TIMED, ratings=replace(TIMED.ratings, times=times)), 0.1)
+        TrainTestSplit.by_time(replace(TIMED, ratings=replace(TIMED.ratings, times=times)), 0.1)
 
 
-@pytest.mark.parametrize("split", [Trial.at_random, Trial.by_time])
+@pytest.mark.parametrize("split", [TrainTestSplit.at_random, TrainTestSplit.by_time])
 @pytest.mark.parametrize(("count", "share"), [(0, 0.1), (60, 0.1), (60, 0.5)])
 def test_too_few_ratings_on_either_side_are_an_error(split, count, share):
     with pytest.raises(ModelError, match="too few ratings"):
@@ -100,13 +100,13 @@ def test_too_few_ratings_on_either_side_are_an_error(split, count, share):
 
 
 def test_the_figures_are_those_of_the_served_predictions(found):
-    held, predictor = TRIAL.held_out, train(TRIAL.known, quick=True).ratings
-    served = predictor.predict(
+    held, model = TRIAL.held_out, train(TRIAL.known, quick=True).ratings
+    served = model.predict(
         histories_of(TRIAL.known.ratings, 300), held.users, held.items, held.times, distribution=True
     )
-    expected = metrics.score(held.values, served, predictor.levels)
+    expected = metrics.score(held.values, served, model.levels)
     for figure in ("rmse", "mae", "nmae", "log_loss", "variance_ratio", "coverage"):
-        assert getattr(found.model, figure) == pytest.approx(expected[figure], abs=2e-3)
+        assert getattr(found.model, figure) == pytest.approx(getattr(expected, figure), abs=2e-3)
     assert found.model.rmse < 0.8 * found.baseline.rmse
     assert (found.known_ratings, found.held_out_ratings) == (len(TRIAL.known.ratings), len(held))
 
@@ -124,7 +124,7 @@ def test_groups_hold_every_rating_once_and_add_up_to_the_whole(found):
 
 
 def test_a_learner_that_knows_the_answers_gets_perfect_figures():
-    result = Bench(TRIAL).run_learner(Learner("Oracle", Oracle))
+    result = Evaluator(TRIAL).run_learner(Learner("Oracle", Oracle))
     assert (result.rmse, result.nmae, result.ndcg, result.recall) == (0, 0, pytest.approx(1), 1)
     assert (result.variance_ratio, result.log_loss, result.by_confidence) == (None, None, [])
     assert result.settings == {"secret": 1}
@@ -141,7 +141,7 @@ def test_lists_are_scored_for_a_bounded_sample_of_users(monkeypatch):
 def test_strangers_and_unknown_items_are_scored():
     users = np.repeat([0, 500, 501], 12)
     held = Ratings(users, np.tile([*range(11), UNKNOWN_ITEM], 3), np.full(36, 3.0), np.full(36, np.nan))
-    found = evaluate(Trial.against(UNTIMED, held), LEARNERS[-2:], quick=True)
+    found = evaluate(TrainTestSplit.against(UNTIMED, held), LEARNERS[-2:], quick=True)
     assert found.held_out_ratings == 36
     assert all(0 < result.rmse < 1.5 for result in (found.model, found.baseline, *found.learners))
     assert found.model.ndcg is None
@@ -150,7 +150,9 @@ def test_strangers_and_unknown_items_are_scored():
 def test_a_learner_that_needs_features_is_skipped_with_its_reason_and_progress_only_rises():
     bare, done = replace(TRIAL.known, features=[{}] * 32, kinds={}), []
     learners = [learner for learner in LEARNERS if learner.name in ("Single-task", "Trace-norm kernel")]
-    found = evaluate(Trial(bare, TRIAL.held_out), learners, quick=True, progress=lambda stage, part: done.append(part))
+    found = evaluate(
+        TrainTestSplit(bare, TRIAL.held_out), learners, quick=True, progress=lambda stage, part: done.append(part)
+    )
     assert [result.name for result in found.learners] == ["Trace-norm kernel"]
     assert "features are needed" in found.skipped["Single-task"]
     assert done == sorted(done)
@@ -158,5 +160,5 @@ def test_a_learner_that_needs_features_is_skipped_with_its_reason_and_progress_o
 
 
 def test_a_continuous_scale_has_no_figures_that_need_levels():
-    model = asdict(evaluate(Trial.at_random(world(stars=False).dataset, 0.2), quick=True).model)
+    model = asdict(evaluate(TrainTestSplit.at_random(world(stars=False).dataset, 0.2), quick=True).model)
     assert [name for name, value in model.items() if value is None] == ["nmae", "log_loss", "ndcg", "recall"]

@@ -9,6 +9,7 @@ from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal, norm
 
 from priorly.model.data import History, Scale
+from priorly.model.learners import data as sampling
 from priorly.model.learners import (
     factorisation,
     feature_map,
@@ -18,20 +19,19 @@ from priorly.model.learners import (
     single_task,
     trace_norm,
 )
-from priorly.model.learners import sample as sampling
-from priorly.model.learners.feature_map import Form
+from priorly.model.learners.data import LearnerData, standardised
+from priorly.model.learners.feature_map import FeatureMapOptions
 from priorly.model.learners.gaussian import normal_estimates
-from priorly.model.learners.margins import OWN_PENALTY, Hinge, Misfit
-from priorly.model.learners.sample import Sample, standardised
+from priorly.model.learners.margins import OWN_PENALTY, Hinge, MarginLoss
 from tests.model.learners.worlds import GENRES, history, predict, quiet, world, world_of
 
 STARS, CONTINUOUS = world(), world(stars=False)
-SAMPLE = Sample.of(STARS.dataset)
+SAMPLE = LearnerData.of(STARS.dataset)
 EVERY_ITEM = np.arange(32)
 
 
-def users_of(table):
-    return [(table.items[a:b], table.values[a:b].astype(float)) for a, b in pairwise(table.starts)]
+def users_of(matrix):
+    return [(matrix.items[a:b], matrix.values[a:b].astype(float)) for a, b in pairwise(matrix.starts)]
 
 
 def conditioned(kernel, noise, known, levels):
@@ -55,18 +55,18 @@ def test_single_task_tells_a_new_user_nothing_of_what_others_like():
 
 
 def test_a_parametric_step_is_textbook_em():
-    rows, table = SAMPLE.table(32)
+    rows, matrix = SAMPLE.matrix(32)
     x = SAMPLE.catalogue.features[rows].astype(float)
-    (mean, covariance, noise), after = islice(parametric.em(table, x, quiet), 2)
+    (mean, covariance, noise), after = islice(parametric.em(matrix, x, quiet), 2)
     means, spreads, squares = [], [], 0
-    for items, values in users_of(table):
+    for items, values in users_of(matrix):
         spread = np.linalg.inv(np.linalg.inv(covariance) + x[items].T @ x[items] / noise)
         means.append(mean + spread @ x[items].T @ (values - x[items] @ mean) / noise)
         spreads.append(spread)
         squares += ((values - x[items] @ means[-1]) ** 2).sum() + np.trace(x[items] @ spread @ x[items].T)
     assert after.mean == pytest.approx(np.mean(means, 0), abs=1e-5)
     assert after.covariance == pytest.approx(np.mean(spreads, 0) + np.cov(np.transpose(means), bias=True), abs=1e-5)
-    assert after.noise == pytest.approx(squares / len(table), rel=1e-5)
+    assert after.noise == pytest.approx(squares / len(matrix), rel=1e-5)
 
 
 def test_parametric_recovers_the_prior_that_users_were_drawn_from():
@@ -102,17 +102,17 @@ def test_a_margin_is_read_as_the_chance_for_which_it_is_the_best():
 
 
 def test_the_misfits_gradient_in_the_thresholds_is_its_slope():
-    table, hinge, rng = (
-        SAMPLE.table(32)[1].of_users(slice(0, 3)),
+    matrix, hinge, rng = (
+        SAMPLE.matrix(32)[1].of_users(slice(0, 3)),
         Hinge(SAMPLE.catalogue.levels),
         np.random.default_rng(0),
     )
-    scores, own = rng.normal(size=len(table)), rng.normal(0, 0.3, (4, 3))
-    found = Misfit.of(hinge, table, scores, hinge.cuts, own)
+    scores, own = rng.normal(size=len(matrix)), rng.normal(0, 0.3, (4, 3))
+    found = MarginLoss.of(hinge, matrix, scores, hinge.cuts, own)
     by_own = approx_fprime(
-        own.ravel(), lambda o: Misfit.of(hinge, table, scores, hinge.cuts, o.reshape(4, 3)).value, 1e-3
+        own.ravel(), lambda o: MarginLoss.of(hinge, matrix, scores, hinge.cuts, o.reshape(4, 3)).value, 1e-3
     )
-    by_common = approx_fprime(hinge.cuts, lambda common: Misfit.of(hinge, table, scores, common, own).value, 1e-3)
+    by_common = approx_fprime(hinge.cuts, lambda common: MarginLoss.of(hinge, matrix, scores, common, own).value, 1e-3)
     assert found.own.ravel() == pytest.approx(by_own, abs=0.05)
     assert found.common == pytest.approx(by_common, abs=0.05)
 
@@ -157,7 +157,7 @@ def test_a_users_thresholds_follow_the_levels_that_they_use():
 @pytest.mark.parametrize(("users", "items"), [(30, 12), (10, 20)])
 def test_theorem_2_1_the_factorisation_at_full_rank_solves_the_trace_norm_kernel_problem(users, items):
     small, penalty = world(users=users, items=items, density=0.7, stars=False), 1.5
-    sample = Sample.of(small.dataset)
+    sample = LearnerData.of(small.dataset)
     factors = factorisation.fit(sample, penalty, rank=items, steps=3000)
     learnt = trace_norm.fit(sample, penalty, steps=400)
     assert sorted(learnt.rows) == list(range(items))
@@ -170,7 +170,7 @@ def test_theorem_2_1_the_factorisation_at_full_rank_solves_the_trace_norm_kernel
         y, fitted = standardised(known.values, sample.catalogue.levels), factors.fit_user(known)
         errors = vectors[known.items] @ fitted.weights - fitted.own - y
         by_factors += errors @ errors + penalty * fitted.weights @ fitted.weights + OWN_PENALTY * fitted.own[0] ** 2
-        # The inner minimum over f and the offset, in closed form.
+        # The inner minimum over f and the offset, in closed options.
         covariance = kernel[np.ix_(known.items, known.items)] / penalty + 1 / OWN_PENALTY + np.eye(len(y))
         by_kernel += y @ np.linalg.solve(covariance, y)
 
@@ -184,29 +184,32 @@ def test_theorem_2_1_the_factorisation_at_full_rank_solves_the_trace_norm_kernel
 
 
 def test_the_trace_penalty_leaves_only_the_directions_that_users_differ_in():
-    values = np.linalg.eigvalsh(trace_norm.fit(Sample.of(CONTINUOUS.dataset), 8, steps=60).kernel)[::-1]
+    values = np.linalg.eigvalsh(trace_norm.fit(LearnerData.of(CONTINUOUS.dataset), 8, steps=60).kernel)[::-1]
     assert values[: GENRES + 1].sum() > 0.98 * values.sum()
 
 
 def test_the_feature_maps_objective_is_the_marginal_likelihood_and_has_its_gradient():
-    table, rng = SAMPLE.table(32)[1].of_users(slice(0, 5)), np.random.default_rng(0)
+    matrix, rng = SAMPLE.matrix(32)[1].of_users(slice(0, 5)), np.random.default_rng(0)
     design, variances = rng.normal(size=(32, 3)), rng.uniform(0.5, 2, (5, 2))
 
     def plain(design, noise):
-        total = -np.log(variances).sum() - len(table) * np.log(2 * np.pi)
-        for (items, values), own in zip(users_of(table), variances, strict=True):
+        total = -np.log(variances).sum() - len(matrix) * np.log(2 * np.pi)
+        for (items, values), own in zip(users_of(matrix), variances, strict=True):
             covariance = design[items] * [*own, 1] @ design[items].T + noise * np.eye(len(items))
             total -= 2 * multivariate_normal(cov=covariance).logpdf(values)
         return total
 
-    value, by_design, by_noise, _ = feature_map.deviance(table, design, variances, 0.6)
+    value, by_design, by_noise, _ = feature_map.deviance(matrix, design, variances, 0.6)
     assert value == pytest.approx(plain(design, 0.6))
     slopes = approx_fprime([*design.ravel(), 0.6], lambda p: plain(p[:-1].reshape(32, 3), p[-1]), 1e-7)
     assert [*by_design.ravel(), by_noise] == pytest.approx(slopes, abs=1e-3)
 
 
 def test_a_user_under_the_feature_map_is_a_gaussian_process():
-    shared, known = feature_map.fit(Sample.of(CONTINUOUS.dataset), 1, None, Form(own=True)), CONTINUOUS.history(0)
+    shared, known = (
+        feature_map.fit(LearnerData.of(CONTINUOUS.dataset), 1, None, FeatureMapOptions(own=True)),
+        CONTINUOUS.history(0),
+    )
     mean, variance = conditioned(shared.design[:-1] @ shared.design[:-1].T, shared.noise, known, shared.levels)
     stated = predict(shared, known, EVERY_ITEM).confidence
     assert stated.rating == pytest.approx(mean)
@@ -217,19 +220,19 @@ def test_independent_parts_turn_the_map_to_the_true_sources():
     rng, genres = np.random.default_rng(0), np.arange(32) % GENRES
     sources = np.array([[1, 0.9, 0, -0.3], [0.8, -0.2, 1, 0.3]])
     ratings = rng.laplace(size=(2000, 2)) @ sources[:, genres] + rng.normal(0, 0.3, (2000, 32))
-    sample = Sample.of(world_of(ratings, rng.random(ratings.shape) < 0.6, genres, Scale(-30, 30)).dataset)
+    sample = LearnerData.of(world_of(ratings, rng.random(ratings.shape) < 0.6, genres, Scale(-30, 30)).dataset)
 
-    def worst_match(form):
-        parts = feature_map.fit(sample, 1, None, form, steps=300).design[:GENRES]
+    def worst_match(options):
+        parts = feature_map.fit(sample, 1, None, options, steps=300).design[:GENRES]
         cosines = sources @ parts / np.outer(np.linalg.norm(sources, axis=1), np.linalg.norm(parts, axis=0))
         return np.abs(cosines).max(1).min()
 
-    assert worst_match(Form(width=2, independent=True)) > 0.99 > worst_match(Form(width=2))
+    assert worst_match(FeatureMapOptions(width=2, independent=True)) > 0.99 > worst_match(FeatureMapOptions(width=2))
 
 
 def test_own_features_catch_what_a_narrow_map_cannot():
     narrow, helped = (
-        STARS.error(feature_map.learn(STARS.dataset, quiet, Form(width=1, own=own)), STARS.strangers)
+        STARS.error(feature_map.learn(STARS.dataset, quiet, FeatureMapOptions(width=1, own=own)), STARS.strangers)
         for own in (False, True)
     )
     assert helped < 0.85 * narrow
@@ -268,7 +271,7 @@ def test_the_setting_with_the_least_held_out_error_is_refitted_on_all_ratings(be
 def test_past_the_limits_the_most_rated_items_and_a_sample_of_users_are_learnt_from(monkeypatch):
     monkeypatch.setattr(sampling, "MOST_USERS", 60)
     monkeypatch.setattr(trace_norm, "MOST_ITEMS", 20)
-    sample = Sample.of(STARS.dataset)
+    sample = LearnerData.of(STARS.dataset)
     counts, shared = np.bincount(sample.ratings.items), trace_norm.fit(sample, 4)
     assert len(np.unique(sample.ratings.users)) == 60
     assert sorted(counts[shared.rows]) == sorted(counts)[-20:]

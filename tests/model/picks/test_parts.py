@@ -5,14 +5,15 @@ from collections import Counter
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import logsumexp
 
-from priorly.model.data import Ratings
-from priorly.model.picks import blend, ease, neighbours
-from priorly.model.picks.events import all_picks, merge
-from priorly.model.picks.profiles import audience_profiles
-from priorly.model.picks.signals import ITEM_SIGNALS, Signals
-from priorly.model.picks.trends import YEAR, Trends
+from priorly.model.data import Interactions, Ratings
+from priorly.model.numerics.network import Activation, Architecture, with_ones
+from priorly.model.picks.events import Picks
+from priorly.model.picks.signals import ease, neighbours
+from priorly.model.picks.signals.trends import YEAR, Trends
+from priorly.model.picks.training import softmax
+from priorly.model.picks.training.embeddings import audience_embeddings
+from priorly.model.picks.training.lists import TrainingLists
 from tests.model import shops
 from tests.model.shops import dataset
 
@@ -71,12 +72,12 @@ def test_neighbours_are_the_items_most_often_picked_nearby(rng, monkeypatch, blo
     np.testing.assert_allclose(np.sort(strengths.reshape(30, 9)), np.sort(expected[asked])[:, -9:], rtol=1e-3)
 
 
-def test_audience_profiles_of_few_items_hold_the_cosines_of_their_columns(picked):
+def test_audience_embeddings_of_few_items_hold_the_cosines_of_their_columns(picked):
     picked = picked[:, :20]
     scaled = picked / np.sqrt(picked.sum(axis=1, keepdims=True) + 1)
     scaled /= np.linalg.norm(scaled, axis=0)
-    profiles = audience_profiles(sparse.csr_array(picked), passes=2)
-    np.testing.assert_allclose(profiles @ profiles.T, scaled.T @ scaled, atol=1e-3)
+    embeddings = audience_embeddings(sparse.csr_array(picked), steps=2)
+    np.testing.assert_allclose(embeddings @ embeddings.T, scaled.T @ scaled, atol=1e-3)
 
 
 def test_a_trend_rises_only_after_the_picks_that_make_it_and_fades_with_age(rng):
@@ -91,42 +92,31 @@ def test_a_trend_rises_only_after_the_picks_that_make_it_and_fades_with_age(rng)
 
 def test_a_pair_both_rated_and_touched_is_one_pick_at_the_later_time():
     rated = Ratings(np.array([0, 1]), np.array([5, 5]), np.array([4.0, 2.0]), np.array([10, np.nan]))
-    picks = merge(rated, shops.views(np.array([0, 0, 1]), np.array([6, 5, 5]), np.array([30.0, 5.0, 20.0])))
+    picks = Picks.of(rated, shops.views(np.array([0, 0, 1]), np.array([6, 5, 5]), np.array([30.0, 5.0, 20.0])))
     assert (picks.users.tolist(), picks.items.tolist()) == ([0, 0, 1], [5, 6, 5])
-    np.testing.assert_array_equal([picks.values, picks.times], [[4, np.nan, 2], [10, 30, 20]])
+    np.testing.assert_array_equal([picks.rated, picks.ratings, picks.times], [[1, 0, 1], [4, 0, 2], [10, 30, 20]])
 
 
 def test_picks_are_put_in_time_order_and_the_order_of_a_file_is_forgotten(rng):
     times = [1.7e9 + 1, np.nan, 1.7e9, np.nan, 1e9]
     rows = [(7 * user, item, 3, time) for user in range(200) for item, time in enumerate(times)]
-    picks = all_picks(dataset(rows, [{}] * 5), rng)
+    picks = Picks.of(dataset(rows, [{}] * 5).ratings, Interactions()).in_sequence(rng)
     assert picks.users.tolist() == np.repeat(np.arange(200), 5).tolist()
     orders = Counter(map(tuple, picks.items.reshape(200, 5).tolist()))
     assert set(orders) == {(1, 3, 4, 2, 0), (3, 1, 4, 2, 0)}
     assert min(orders.values()) > 70
 
 
-def network(inputs, inner, bias, outer, direct):
-    return np.maximum(inputs @ inner + bias, 0) @ outer + inputs @ direct
-
-
-def test_the_blends_gradient_is_that_of_its_loss(rng):
+def test_the_rankers_gradient_is_that_of_its_loss(rng):
     targets = rng.random((4, 6)) * (np.arange(6) < 2)
-    examples = blend.Examples(rng.normal(size=(4, 6, 3)), rng.normal(size=(4, 6)), targets)
-    parameters = rng.normal(0, 0.3, 5 * blend.HIDDEN + 3)
+    lists = TrainingLists(rng.standard_normal((4, 6, 3), np.float32), rng.normal(size=(4, 6)), targets)
+    architecture = Architecture(3, 8, 1, Activation.RELU)
+    weights = rng.normal(0, 0.3, len(architecture.zeros()))
 
-    def loss(parameters):
-        logits = network(examples.signals, *blend._unpack(parameters, 3)) + examples.offsets
-        return -np.sum(targets * (logits - logsumexp(logits, axis=1, keepdims=True))) / targets.sum()
+    def loss(weights):
+        return softmax.log_loss(lists, architecture.network(weights, -np.inf, np.inf))
 
-    expected = [(loss(parameters + step) - loss(parameters - step)) / 2e-6 for step in 1e-6 * np.eye(len(parameters))]
-    np.testing.assert_allclose(blend._gradient(parameters, examples, np.arange(4)), expected, atol=1e-6)
-
-
-def test_the_served_blend_is_the_fitted_network_on_clipped_signals_up_to_a_constant(rng):
-    width = ITEM_SIGNALS + 4
-    layers = blend._unpack(rng.normal(size=(width + 2) * blend.HIDDEN + width), width)
-    signals = Signals(rng.normal(size=(ITEM_SIGNALS, 50)), rng.normal(size=4), np.empty(0, int))
-    inputs = np.hstack([signals.table.T, np.tile(signals.user, (50, 1))]).clip(-1, 0.5)
-    served = blend.Blend(*layers, np.full(width, -1), np.full(width, 0.5)).log_factors(signals)
-    assert np.ptp(served - network(inputs, *layers)) < 1e-9
+    expected = [(loss(weights + step) - loss(weights - step)) / 2e-6 for step in 1e-6 * np.eye(len(weights))]
+    inputs = with_ones(lists.features).reshape(-1, 4)
+    found = architecture.gradient(weights, inputs, lambda outputs: softmax.loss_slopes(lists.offsets, targets, outputs))
+    np.testing.assert_allclose(found, expected, atol=1e-6)

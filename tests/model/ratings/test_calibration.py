@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from priorly.model.data import Scale
 from priorly.model.numerics.threads import Threads
 from priorly.model.ratings.calibration.distribution import LEVELS, Calibration, tilt
-from priorly.model.ratings.calibration.inputs import AHEAD, Evidence
+from priorly.model.ratings.calibration.inputs import IS_FUTURE, CalibrationInputs
 from priorly.model.ratings.calibration.levels import Levels
 from priorly.model.ratings.training.calibrate import calibrate, loss_slopes
 
@@ -23,35 +23,44 @@ def test_the_tilt_reaches_any_mean_from_any_logits(seed, count, sharpness):
 
 def evidence_of(mean, signals, size, rng):
     count = len(mean)
-    habits = rng.normal(0, 0.3, (count, 3, size)).astype(np.float32)
+    level_usage = rng.normal(0, 0.3, (count, 3, size)).astype(np.float32)
     ones = np.ones(count)
-    return Evidence(
-        mean, 0.4 * ones, ones, 0.7 * ones, signals.astype(np.float32), habits, ones, -ones, ones, habits[:, 0] * 0
+    return CalibrationInputs(
+        mean,
+        0.4 * ones,
+        ones,
+        0.7 * ones,
+        signals.astype(np.float32),
+        level_usage,
+        ones,
+        -ones,
+        ones,
+        level_usage[:, 0] * 0,
     )
 
 
 def test_the_slopes_are_the_log_losss_derivatives():
     rng, levels = np.random.default_rng(0), Levels.of(np.arange(1.0, 6), Scale(1, 5))
-    calibration, evidence = Calibration(levels), evidence_of(rng.uniform(-0.6, 0.6, 20), np.zeros((20, 3)), 5, rng)
+    calibration, inputs = Calibration(levels), evidence_of(rng.uniform(-0.6, 0.6, 20), np.zeros((20, 3)), 5, rng)
     outputs, targets = rng.normal(0, 0.15, (20, LEVELS.start + 5)), np.eye(5)[rng.integers(5, size=20)]
 
     def loss(outputs):
-        return -(targets * np.log(tilt(*calibration.shape(evidence, outputs), 1e-12)[0])).sum(1)
+        return -(targets * np.log(tilt(*calibration.logits(inputs, outputs), 1e-12)[0])).sum(1)
 
     numeric = [(loss(outputs + step) - loss(outputs - step)) / 2e-5 for step in 1e-5 * np.eye(outputs.shape[1])]
-    assert_allclose(loss_slopes(calibration, evidence, outputs, targets), np.transpose(numeric), rtol=0.1, atol=0.1)
+    assert_allclose(loss_slopes(calibration, inputs, outputs, targets), np.transpose(numeric), rtol=0.1, atol=0.1)
 
 
 def test_the_network_learns_a_spread_that_the_gaussian_missed_and_leaves_a_right_mean_alone():
     rng = np.random.default_rng(0)
     mean, signals = rng.normal(0, 0.7, 20_000), rng.standard_normal((20_000, 5))
-    signals[:, AHEAD] = 0
+    signals[:, IS_FUTURE] = 0
     deviation = 0.6 * np.exp(0.3 * np.tanh(signals[:, 4]))
     truth = mean + deviation * rng.standard_normal(20_000)
     levels = Levels.of(truth, Scale(-10, 10))
-    evidence = evidence_of((mean - levels.centre) / levels.unit, signals, len(levels), rng)
+    inputs = evidence_of((mean - levels.centre) / levels.unit, signals, len(levels), rng)
     with Threads.start() as threads:
-        predictions = calibrate(levels, evidence, truth, 1000, True, threads.pulse).final.predictions(evidence)
+        predictions = calibrate(levels, inputs, truth, 1000, True, threads.heartbeat).final.predictions(inputs)
     assert np.abs(predictions.rating - mean).mean() < 0.03
     assert np.abs(np.sqrt(predictions.variance) / deviation - 1).mean() < 0.08
     assert 0.88 < np.mean((predictions.low <= truth) & (truth <= predictions.high)) < 0.93

@@ -24,22 +24,22 @@ def fitted(rows, low=1, high=5):
     return train_rating_model(Dataset(ratings_of(rows), Scale(low, high), [{}] * 101))
 
 
-def answer(predictor, given, item=0):
+def answer(model, given, item=0):
     history = History(np.arange(10, 10 + len(given)), np.array(given, float), np.full(len(given), np.nan))
-    return predictor.posterior(history).predict(np.array([item]), NOW, distribution=True)[0]
+    return model.posterior(history).predict(np.array([item]), NOW, distribution=True)[0]
 
 
 @pytest.mark.parametrize("name", FIVES)
 def test_a_users_own_ratings_move_a_prediction_anywhere_on_the_scale(name):
-    predictor = fitted(FIVES[name])
-    assert answer(predictor, []).probabilities.min() > 5e-4
-    assert answer(predictor, [5] * 6).rating > 4.7
-    harsh = answer(predictor, [1] * 6)
+    model = fitted(FIVES[name])
+    assert answer(model, []).probabilities.min() > 5e-4
+    assert answer(model, [5] * 6).rating > 4.7
+    harsh = answer(model, [1] * 6)
     assert harsh.low == 1
     assert harsh.rating < 2.5
     assert harsh.variance > 0.5
-    assert answer(predictor, [1] * 30).rating < 1.6
-    assert answer(predictor, [3] * 30).probabilities.argmax() == 2
+    assert answer(model, [1] * 30).rating < 1.6
+    assert answer(model, [3] * 30).probabilities.argmax() == 2
 
 
 def test_three_ratings_give_no_certainty():
@@ -49,20 +49,20 @@ def test_three_ratings_give_no_certainty():
 
 
 def test_a_widened_scale_can_be_used_at_once_and_after_a_training():
-    for predictor in (fitted(MIXED).on_scale(Scale(1, 10)), fitted(MIXED, 1, 10)):
-        assert answer(predictor, [10] * 20).rating > 9
-        assert answer(predictor, [], 4).rating == pytest.approx(4.7, abs=0.3)
-    assert predictor.on_scale(Scale(1, 5)).levels.tolist() == [1, 2, 3, 4, 5]
-    assert predictor.on_scale(Scale(0, 1)) is None
+    for model in (fitted(MIXED).on_scale(Scale(1, 10)), fitted(MIXED, 1, 10)):
+        assert answer(model, [10] * 20).rating > 9
+        assert answer(model, [], 4).rating == pytest.approx(4.7, abs=0.3)
+    assert model.on_scale(Scale(1, 5)).levels.tolist() == [1, 2, 3, 4, 5]
+    assert model.on_scale(Scale(0, 1)) is None
 
 
 @pytest.mark.parametrize(("far", "low", "high"), [(500, 0, 1000), (1e9, -1e9, 1e9), (-40, -100, 100)])
 def test_a_far_value_neither_stops_a_training_nor_spoils_it(far, low, high):
-    predictor = fitted([*MIXED, (0, 100, far)], low, high)
-    usual = answer(predictor, [1, 2, 3, 4, 5], 2)
+    model = fitted([*MIXED, (0, 100, far)], low, high)
+    usual = answer(model, [1, 2, 3, 4, 5], 2)
     assert usual.rating == pytest.approx(3, abs=0.3)
     assert 0.3 < usual.variance < 1.5
-    assert answer(predictor, [far] * 30).rating == pytest.approx(far, rel=0.15)
+    assert answer(model, [far] * 30).rating == pytest.approx(far, rel=0.15)
 
 
 def test_the_confidence_is_true_while_a_service_fills():
@@ -70,12 +70,12 @@ def test_the_confidence_is_true_while_a_service_fills():
     ratings, errors, variances, trained = generated.ratings[:300], [], [], 0
     for count in range(3, len(ratings)):
         if not trained or count - trained >= max(10, 0.2 * trained):
-            predictor, trained = (
+            model, trained = (
                 train_rating_model(Dataset(ratings[:count], generated.scale, generated.features)),
                 count,
             )
         past = ratings[:count][ratings.users[:count] == ratings.users[count]]
-        said = predictor.posterior(History(past.items, past.values, past.times)).predict(ratings.items[[count]], NOW)
+        said = model.posterior(History(past.items, past.values, past.times)).predict(ratings.items[[count]], NOW)
         errors.append((said.rating[0] - ratings.values[count]) ** 2)
         variances.append(said.variance[0])
     for part in (slice(57), slice(57, None)):

@@ -1,5 +1,7 @@
 """The figures, the baseline and the splits, on cases small enough to work by hand."""
 
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 
@@ -13,9 +15,9 @@ from tests.model.tastes import ratings_of
 
 def test_the_figures_of_two_predictions():
     levels = Levels.of(np.array([1.0, 2, 3]), Scale(1, 3))
-    predictions = levels.read(np.array([[0.02, 0.18, 0.8], [0.25, 0.5, 0.25]]), np.ones(2), distribution=True)
+    predictions = levels.summarise(np.array([[0.02, 0.18, 0.8], [0.25, 0.5, 0.25]]), np.ones(2), distribution=True)
     truth = np.array([1.0, 2])
-    assert metrics.score(truth, predictions, levels.values) == pytest.approx(
+    assert asdict(metrics.score(truth, predictions, levels.values)) == pytest.approx(
         {
             "ratings": 2,
             "rmse": 1.78 / 2**0.5,
@@ -26,7 +28,7 @@ def test_the_figures_of_two_predictions():
             "coverage": 0.5,
         }
     )
-    assert metrics.error_by_confidence(truth, predictions, 5) == [
+    assert list(map(asdict, metrics.error_by_confidence(truth, predictions, 5))) == [
         pytest.approx({"predicted_rmse": 0.46, "rmse": 1.78, "ratings": 1}),
         pytest.approx({"predicted_rmse": 0.5**0.5, "rmse": 0, "ratings": 1}),
     ]

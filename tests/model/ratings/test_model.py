@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from priorly.model.arrays import flatten, restore
 from priorly.model.data import UNKNOWN_ITEM, Dataset, History, Scale
 from priorly.model.data.splits import histories_of
 from priorly.model.ratings import metrics
@@ -33,15 +32,15 @@ def trained(name):
     return generated, train_rating_model(generated.dataset)
 
 
-def assert_keeps_the_contract(predictor, predictions):
-    rating, variance, nodes = predictions.rating, predictions.variance, predictor.calibration.levels.values
+def assert_keeps_the_contract(model, predictions):
+    rating, variance, nodes = predictions.rating, predictions.variance, model.calibration.levels.values
     assert ((nodes[0] < rating) & (rating < nodes[-1])).all()
     assert ((predictions.noise_variance > 0) & (predictions.noise_variance <= variance)).all()
     assert ((predictions.low <= rating) & (rating <= predictions.high)).all()
-    assert (predictions.low >= predictor.scale.low).all()
-    assert (predictions.high <= predictor.scale.high).all()
+    assert (predictions.low >= model.scale.low).all()
+    assert (predictions.high <= model.scale.high).all()
     assert ((predictions.p_like >= 0) & (predictions.p_like <= 1)).all()
-    if (levels := predictor.levels) is None:
+    if (levels := model.levels) is None:
         assert predictions.probabilities is None
         return
     chances = predictions.probabilities
@@ -49,80 +48,66 @@ def assert_keeps_the_contract(predictor, predictions):
     assert_allclose(chances.sum(1), 1)
     assert_allclose(chances @ levels, rating)
     assert_allclose(chances @ levels**2 - rating**2, variance, atol=1e-9)
-    assert_allclose(chances @ (levels >= predictor.scale.liked), predictions.p_like)
+    assert_allclose(chances @ (levels >= model.scale.liked), predictions.p_like)
 
 
 @pytest.mark.parametrize("name", SCALES)
 def test_the_fields_agree_and_the_confidence_is_true_on_every_scale(name):
-    generated, predictor = trained(name)
-    predictions, truth = generated.predict(predictor), generated.test.values
-    assert_keeps_the_contract(predictor, predictions)
+    generated, model = trained(name)
+    predictions, truth = generated.predict(model), generated.test.values
+    assert_keeps_the_contract(model, predictions)
     assert metrics.rmse(truth, predictions.rating) < 0.9 * truth.std()
     assert metrics.variance_ratio(truth, predictions) == pytest.approx(1, abs=0.1)
     assert metrics.coverage(truth, predictions) > 0.88
     for group in metrics.error_by_confidence(truth, predictions, 3):
-        assert group["rmse"] == pytest.approx(group["predicted_rmse"], rel=0.12)
-    assert predictions.p_like.mean() == pytest.approx((truth >= predictor.scale.liked).mean(), abs=0.03)
+        assert group.rmse == pytest.approx(group.predicted_rmse, rel=0.12)
+    assert predictions.p_like.mean() == pytest.approx((truth >= model.scale.liked).mean(), abs=0.03)
     for past in EXTREMES:
-        past = replace(past, values=np.clip(past.values, predictor.scale.low, predictor.scale.high))
-        answers = predictor.posterior(past).predict(np.arange(UNKNOWN_ITEM, 40), NOW, distribution=True)
-        assert_keeps_the_contract(predictor, answers)
+        past = replace(past, values=np.clip(past.values, model.scale.low, model.scale.high))
+        answers = model.posterior(past).predict(np.arange(UNKNOWN_ITEM, 40), NOW, distribution=True)
+        assert_keeps_the_contract(model, answers)
 
 
 def test_erratic_users_are_told_a_larger_variance():
-    generated, predictor = trained("continuous")
-    predictions = generated.predict(predictor)
+    generated, model = trained("continuous")
+    predictions = generated.predict(model)
     errors = np.abs(predictions.rating - generated.test.values)
     assert np.corrcoef(errors, np.sqrt(predictions.variance))[0, 1] > 0.2
 
 
 @pytest.mark.parametrize("known", [0, 1, 3])
 def test_a_newcomers_first_ratings_help_and_the_variance_holds(known):
-    generated, predictor = trained("whole stars")
+    generated, model = trained("whole stars")
     test = generated.test
 
     def predict(count):
         short = [History(h.items[:count], h.values[:count], h.times[:count]) for h in generated.histories]
-        return predictor.predict(short, test.users, test.items, np.array([NOW]))
+        return model.predict(short, test.users, test.items, np.array([NOW]))
 
     assert metrics.variance_ratio(test.values, predict(known)) == pytest.approx(1, abs=0.12)
     assert metrics.rmse(test.values, predict(known + 1).rating) < metrics.rmse(test.values, predict(known).rating)
 
 
 def test_a_new_item_is_placed_by_its_features_and_a_rating_of_it_counts():
-    predictor = trained("whole stars")[1].with_items([{"genre": "a", "unheard of": 3.0}, {"genre": "b"}])
+    model = trained("whole stars")[1].with_items([{"genre": "a", "unheard of": 3.0}, {"genre": "b"}])
     fan = History(np.array([0, 4, 8, 1, 5, 9]), np.array([5.0, 5, 5, 1, 1, 1]), np.full(6, np.nan))
-    answers = predictor.posterior(fan).predict(np.array([40, 41, UNKNOWN_ITEM, 12]), NOW)
+    answers = model.posterior(fan).predict(np.array([40, 41, UNKNOWN_ITEM, 12]), NOW)
     assert answers.rating[0] > answers.rating[2] > answers.rating[1]
     assert answers.variance[2] > answers.variance[3]
     low, high = (
-        predictor.posterior(History(np.array([40]), np.array([value]), np.array([NOW]))).predict(np.array([0]), NOW)
+        model.posterior(History(np.array([40]), np.array([value]), np.array([NOW]))).predict(np.array([0]), NOW)
         for value in (1.0, 5.0)
     )
     assert high.rating > low.rating + 0.3
 
 
 def test_appending_items_copies_nothing_big_and_changes_no_answer():
-    generated, predictor = trained("whole stars")
-    longer = predictor.with_items([{}]).with_items([{"genre": "c"}] * 2)
-    assert longer.prior.factors is predictor.prior.factors
-    assert longer.prior.rest is predictor.prior.rest
+    generated, model = trained("whole stars")
+    longer = model.with_items([{}]).with_items([{"genre": "c"}] * 2)
+    assert longer.prior.factors is model.prior.factors
+    assert longer.prior.anchor_residuals is model.prior.anchor_residuals
     assert_array_equal(longer.item_counts, [*np.bincount(generated.dataset.ratings.items), 0, 0, 0])
-    assert_array_equal(generated.predict(longer).rating, generated.predict(predictor).rating)
-
-
-def test_a_saved_model_answers_alike_from_read_only_memory_maps(tmp_path):
-    generated, predictor = trained("half stars")
-    mapped = {}
-    for number, (name, array) in enumerate(flatten(predictor).items()):
-        np.save(tmp_path / f"{number}.npy", array, allow_pickle=False)
-        mapped[name] = np.load(tmp_path / f"{number}.npy", mmap_mode="r")
-    restored = restore(RatingModel, mapped)
-    assert np.shares_memory(restored.prior.rest, mapped["prior.rest"])
-    assert restored.report == predictor.report
-    assert_array_equal(generated.predict(restored).probabilities, generated.predict(predictor).probabilities)
-    new = [{"genre": "d", "year": 1970}]
-    assert_array_equal(restored.with_items(new).prior.added_factors, predictor.with_items(new).prior.added_factors)
+    assert_array_equal(generated.predict(longer).rating, generated.predict(model).rating)
 
 
 TINY = {
@@ -141,11 +126,11 @@ TINY = {
 @pytest.mark.parametrize("name", TINY)
 def test_it_trains_on_very_little_or_very_plain_data(name, quick):
     ratings = ratings_of(TINY[name])
-    predictor = train_rating_model(Dataset(ratings, Scale(0.5, 5), [{}] * 151), quick=quick)
-    assert_array_equal(predictor.levels, [0.5, 1, 2, 3, 4, 5])
+    model = train_rating_model(Dataset(ratings, Scale(0.5, 5), [{}] * 151), quick=quick)
+    assert_array_equal(model.levels, [0.5, 1, 2, 3, 4, 5])
     for past in (History(), histories_of(ratings, ratings.users.max() + 1)[-1]):
-        answers = predictor.posterior(past).predict(np.arange(UNKNOWN_ITEM, 151), NOW, distribution=True)
-        assert_keeps_the_contract(predictor, answers)
+        answers = model.posterior(past).predict(np.arange(UNKNOWN_ITEM, 151), NOW, distribution=True)
+        assert_keeps_the_contract(model, answers)
         if name == "all equal":
             assert_allclose(answers.rating, 3, atol=0.1)
         if name == "all the top":
@@ -156,10 +141,10 @@ def test_it_trains_on_very_little_or_very_plain_data(name, quick):
 
 @pytest.mark.parametrize("scale", [Scale(0.5, 5), Scale(0, 1), Scale(-10, 10), Scale(0, 100), Scale(0.1, 0.7)])
 def test_an_untrained_model_answers_from_the_scale_alone(scale):
-    predictor = restore(RatingModel, flatten(RatingModel.untrained(scale))).with_items([{"genre": "a"}, {}])
+    model = RatingModel.untrained(scale).with_items([{"genre": "a"}, {}])
     past = History(np.array([0]), np.array([scale.high]), np.array([NOW]))
-    answers = predictor.posterior(past).predict(np.array([0, 1, UNKNOWN_ITEM]), NOW, distribution=True)
-    assert_keeps_the_contract(predictor, answers)
+    answers = model.posterior(past).predict(np.array([0, 1, UNKNOWN_ITEM]), NOW, distribution=True)
+    assert_keeps_the_contract(model, answers)
     assert_allclose(answers.rating, (scale.low + scale.high) / 2, atol=1e-3)
     assert (answers.variance > (scale.high - scale.low) ** 2 / 25).all()
 
@@ -168,8 +153,8 @@ def test_one_rave_does_not_put_an_item_above_two_hundred_good_ratings():
     dataset = stars(users=300).dataset
     rows = np.column_stack([dataset.ratings.users, dataset.ratings.items, dataset.ratings.values]).tolist()
     rows += [(user, 40, 5 if user % 5 < 3 else 4) for user in range(200)] + [(250, 41, 5)]
-    predictor = train_rating_model(replace(dataset, ratings=ratings_of(rows), features=[*dataset.features, {}, {}]))
-    answers = predictor.posterior(History()).predict(np.array([40, 41]), NOW)
+    model = train_rating_model(replace(dataset, ratings=ratings_of(rows), features=[*dataset.features, {}, {}]))
+    answers = model.posterior(History()).predict(np.array([40, 41]), NOW)
     assert answers.rating[0] > answers.rating[1]
     assert answers.variance[0] < answers.variance[1]
 

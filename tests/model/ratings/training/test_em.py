@@ -9,14 +9,14 @@ from numpy.testing import assert_allclose
 
 from priorly.model.data import ModelError
 from priorly.model.numerics.threads import Threads
-from priorly.model.ratings.time_kernel import SPANS, Drift
-from priorly.model.ratings.training.estep import Covariance, EStep, Question
+from priorly.model.ratings.time_kernel import SPANS, TimeKernel
+from priorly.model.ratings.training.estep import Covariance, EStep, EStepInput
+from priorly.model.ratings.training.matrix import RatingMatrix
 from priorly.model.ratings.training.mean import Curvature, MeanFit
 from priorly.model.ratings.training.mstep import MStep, em_step
-from priorly.model.ratings.training.table import Table
 
 ITEMS, USERS = 14, 60
-TIMELESS = Drift(np.zeros(len(SPANS)))
+TIMELESS = TimeKernel(np.zeros(len(SPANS)))
 
 
 @pytest.fixture
@@ -35,43 +35,43 @@ def table_of():
     rated = rng.random((USERS, ITEMS)) < rng.random((USERS, 1))
     values = rng.multivariate_normal(np.linspace(-1, 1, ITEMS), kernel_of(1), USERS)[rated].astype(np.float32)
     times = np.where(rng.random(len(values)) < 0.2, np.nan, rng.uniform(0, 2000, len(values)))
-    return Table(np.r_[0, rated.sum(1).cumsum()], rated.nonzero()[1].astype(np.int32), values, times, ITEMS)
+    return RatingMatrix(np.r_[0, rated.sum(1).cumsum()], rated.nonzero()[1].astype(np.int32), values, times, ITEMS)
 
 
-def each_user(table):
-    return [slice(*ends) for ends in pairwise(table.starts)]
+def each_user(matrix):
+    return [slice(*ends) for ends in pairwise(matrix.starts)]
 
 
-def expect(threads, table, kernel, mean=None, probes=None, **changes):
-    probes = table.where(np.zeros(len(table), bool)) if probes is None else probes
+def expect(threads, matrix, kernel, mean=None, held_out=None, **changes):
+    held_out = matrix.where(np.zeros(len(matrix), bool)) if held_out is None else held_out
     covariance = Covariance(kernel, np.zeros((ITEMS, 0), np.float32), kernel.diagonal().copy())
     mean = np.zeros((ITEMS, 1), np.float32) if mean is None else mean
-    question = Question(covariance, TIMELESS, mean, np.ones(USERS), ITEMS, 0)._replace(**changes)
-    return EStep.over(threads, table, probes, np.ones((USERS, 1), np.float32), threads.pulse)(question)
+    given = EStepInput(covariance, TIMELESS, mean, np.ones(USERS), ITEMS, 0)._replace(**changes)
+    return EStep.over(threads, matrix, held_out, np.ones((USERS, 1), np.float32), threads.heartbeat)(given)
 
 
 def test_a_step_equals_the_textbook_em(threads):
-    table, kernel, base = table_of(), kernel_of(2), kernel_of(3)
+    matrix, kernel, base = table_of(), kernel_of(2), kernel_of(3)
     scatter = np.zeros((ITEMS, ITEMS))
-    for rows in each_user(table):
-        rated = table.items[rows]
+    for rows in each_user(matrix):
+        rated = matrix.items[rows]
         gain = kernel[:, rated] @ np.linalg.inv(kernel[np.ix_(rated, rated)].astype(float))
-        posterior_mean = gain @ table.values[rows]
+        posterior_mean = gain @ matrix.values[rows]
         scatter += np.outer(posterior_mean, posterior_mean) + kernel - gain @ kernel[rated]
-    sums = expect(threads, table, kernel)
+    sums = expect(threads, matrix, kernel)
     assert_allclose(em_step(kernel, base, sums.gradient, USERS, 9, threads), (scatter + 9 * base) / 69, atol=1e-5)
 
 
 def objective(sums, kernel, base, strength):
     """Twice the log likelihood plus the log of the inverse-Wishart prior, up to a constant."""
     prior = np.linalg.slogdet(kernel.astype(float))[1] + np.trace(np.linalg.solve(kernel.astype(float), base))
-    return -sums.log_determinant - sums.fit.sum() - strength * prior
+    return -sums.log_determinant - sums.mahalanobis.sum() - strength * prior
 
 
 def climb(threads, step, count):
-    table, kernel, heights = table_of(), kernel_of(2), []
+    matrix, kernel, heights = table_of(), kernel_of(2), []
     for _ in range(count):
-        sums = expect(threads, table, kernel)
+        sums = expect(threads, matrix, kernel)
         heights.append(objective(sums, kernel, kernel_of(2), 10))
         kernel = step(kernel, sums)
     return heights
@@ -102,23 +102,29 @@ def test_the_sums_with_other_items_moods_weights_and_probes_equal_plain_algebra(
     kernel = loadings @ loadings.T + np.eye(ITEMS, dtype=np.float32)
     kernel[:anchors, :anchors] += kernel_of(5)[:anchors, :anchors]
     held = rng.random(len(whole)) < 0.2
-    table, probes, drift = whole.where(~held), whole.where(held), Drift(np.full(len(SPANS), 0.05))
+    matrix, held_out, time_kernel = whole.where(~held), whole.where(held), TimeKernel(np.full(len(SPANS), 0.05))
     mean, weights = rng.standard_normal((ITEMS, 1), np.float32), rng.uniform(0.5, 2, USERS)
     covariance = Covariance(kernel[:anchors, :anchors].copy(), loadings, kernel.diagonal().copy())
-    sums = expect(threads, table, kernel, mean, probes, covariance=covariance, drift=drift, weights=weights)
+    sums = expect(
+        threads, matrix, kernel, mean, held_out, covariance=covariance, time_kernel=time_kernel, weights=weights
+    )
 
     gradient = np.zeros((anchors, anchors))
-    for user, (rows, asked) in enumerate(zip(each_user(table), each_user(probes), strict=True)):
-        rated, times = table.items[rows], table.times[rows]
-        among = kernel[np.ix_(rated, rated)] + drift.between(times, times).astype(float)
-        np.fill_diagonal(among, kernel.diagonal()[rated] + drift.variance)
-        inverse, residuals = np.linalg.inv(among), table.values[rows] - mean[rated, 0]
+    for user, (rows, asked) in enumerate(zip(each_user(matrix), each_user(held_out), strict=True)):
+        rated, times = matrix.items[rows], matrix.times[rows]
+        among = kernel[np.ix_(rated, rated)] + time_kernel.between(times, times).astype(float)
+        np.fill_diagonal(among, kernel.diagonal()[rated] + time_kernel.variance)
+        inverse, residuals = np.linalg.inv(among), matrix.values[rows] - mean[rated, 0]
         assert_allclose(sums.alpha[rows], inverse @ residuals, atol=1e-4)
         assert_allclose(sums.precision[rows], inverse.diagonal(), atol=1e-4)
-        assert_allclose([sums.fit[user], sums.firmness[user]], [residuals @ inverse @ residuals, inverse.sum()], 1e-4)
-        cross = kernel[np.ix_(probes.items[asked], rated)] + drift.between(probes.times[asked], times)
-        predicted = mean[probes.items[asked], 0] + cross @ inverse @ residuals
-        assert_allclose(sums.errors[asked], probes.values[asked] - predicted, atol=1e-4)
+        assert_allclose(
+            [sums.mahalanobis[user], sums.offset_precision[user]],
+            [residuals @ inverse @ residuals, inverse.sum()],
+            1e-4,
+        )
+        cross = kernel[np.ix_(held_out.items[asked], rated)] + time_kernel.between(held_out.times[asked], times)
+        predicted = mean[held_out.items[asked], 0] + cross @ inverse @ residuals
+        assert_allclose(sums.errors[asked], held_out.values[asked] - predicted, atol=1e-4)
         count = (rated < anchors).sum()
         inverse = np.linalg.inv(among[:count, :count])
         alpha = inverse @ residuals[:count]
@@ -128,17 +134,17 @@ def test_the_sums_with_other_items_moods_weights_and_probes_equal_plain_algebra(
 
 @pytest.mark.parametrize("block", [1, 3, 5])
 def test_blocks_hold_every_rating_once_and_count_as_users(threads, block):
-    table = table_of()
-    order, starts = table.deal(-(-table.lengths // block), np.random.default_rng([0, 0]))
-    assert sorted(order) == list(range(len(table)))
-    users = table.each(np.arange(USERS))
+    matrix = table_of()
+    order, starts = matrix.random_blocks(-(-matrix.lengths // block), np.random.default_rng([0, 0]))
+    assert sorted(order) == list(range(len(matrix)))
+    users = matrix.per_rating(np.arange(USERS))
     for start, end in pairwise(starts):
         assert 0 < end - start <= block
         assert len(set(users[order[start:end]])) == 1
         assert (np.diff(order[start:end]) > 0).all()
-    sums = expect(threads, table, 2 * np.eye(ITEMS, dtype=np.float32), block=block)
+    sums = expect(threads, matrix, 2 * np.eye(ITEMS, dtype=np.float32), block=block)
     assert sums.blocks == len(starts) - 1
-    assert_allclose(sums.alpha, table.values / 2, atol=1e-6)
+    assert_allclose(sums.alpha, matrix.values / 2, atol=1e-6)
 
 
 def test_a_covariance_that_is_not_positive_definite_stops_the_fit(threads):
@@ -148,24 +154,24 @@ def test_a_covariance_that_is_not_positive_definite_stops_the_fit(threads):
 
 @pytest.mark.parametrize("width", [3, 40])
 def test_both_ways_to_take_paired_dots_equal_indexing(width):
-    table, rng = table_of(), np.random.default_rng(0)
+    matrix, rng = table_of(), np.random.default_rng(0)
     by_user, by_item = rng.standard_normal((USERS, width), np.float32), rng.standard_normal((ITEMS, width), np.float32)
-    expected = (by_user @ by_item.T)[table.each(np.arange(USERS)), table.items]
-    assert_allclose(table.dots(by_user, by_item), expected, atol=1e-4)
+    expected = (by_user @ by_item.T)[matrix.per_rating(np.arange(USERS)), matrix.items]
+    assert_allclose(matrix.dots(by_user, by_item), expected, atol=1e-4)
 
 
 def test_the_mean_converges_to_generalised_least_squares(threads):
-    table, kernel = replace(table_of(), times=np.full(len(table_of()), np.nan)), kernel_of(1)
+    matrix, kernel = replace(table_of(), times=np.full(len(table_of()), np.nan)), kernel_of(1)
     descriptors = np.column_stack([np.ones(ITEMS), np.linspace(-1, 1, ITEMS)]).astype(np.float32)
-    fit = MeanFit(table, np.ones((USERS, 1), np.float32), [descriptors], threads)
+    fit = MeanFit(matrix, np.ones((USERS, 1), np.float32), [descriptors], threads)
     for _ in range(40):
-        sums = expect(threads, table, kernel, fit.coefficients)
-        fit.improve(sums.alpha, Curvature(sums.precision, sums.firmness), np.ones(USERS))
+        sums = expect(threads, matrix, kernel, fit.coefficients)
+        fit.improve(sums.alpha, Curvature(sums.precision, sums.offset_precision), np.ones(USERS))
     variances = fit.variances[:, 0]
     precision = np.linalg.inv(descriptors * variances[:2] @ descriptors.T + np.diag(variances[2:]))
     pull = np.zeros(ITEMS)
-    for rows in each_user(table):
-        pairs = np.ix_(table.items[rows], table.items[rows])
+    for rows in each_user(matrix):
+        pairs = np.ix_(matrix.items[rows], matrix.items[rows])
         precision[pairs] += np.linalg.inv(kernel[pairs])
-        pull[table.items[rows]] += np.linalg.solve(kernel[pairs], table.values[rows])
+        pull[matrix.items[rows]] += np.linalg.solve(kernel[pairs], matrix.values[rows])
     assert_allclose(fit.coefficients[:, 0], np.linalg.solve(precision, pull), atol=0.01)

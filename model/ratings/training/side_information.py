@@ -1,0 +1,72 @@
+"""What is known of items and users before any rating's value is read: features, and who rated what."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorly.model.data import Floats, Ints
+from priorly.model.numerics.svd import unit_rows
+from priorly.model.ratings.prior import Covariates
+from priorly.model.ratings.training.data import TrainingData
+from priorly.model.ratings.training.embedding import Audience, popularity_basis
+from priorly.model.ratings.training.kernels import BaseKernel, Component, Linear, Peaked
+from priorly.model.ratings.training.matrix import RatingMatrix
+from priorly.model.ratings.training.recipe import ModelPart
+from priorly.model.ratings.training.weights import NOISE, OFFSET
+
+_COARSE = 32
+_TRUSTED_COUNT = 20
+
+
+@dataclass(frozen=True)
+class SideInformation:
+    kernel: BaseKernel
+    descriptors: list[Floats]
+    """What the mean is regressed on, in groups that share a prior variance."""
+    z_embeddings: Floats
+    """Each item's part in z."""
+    covariates: Covariates
+    user_covariates: Floats
+
+    @classmethod
+    def of(cls, data: TrainingData, ratings: RatingMatrix) -> "SideInformation":
+        recipe, anchors = data.recipe, data.anchors
+        ones = np.ones((ratings.item_count, 1), np.float32)
+        shared: dict[str, Component] = {OFFSET: Linear(ones, anchors), **data.content}
+        independent: dict[str, Floats] = {NOISE: ones[:, 0]}
+        descriptors, z_embeddings = [ones, data.content_vectors], ones[:, :0]
+        if {ModelPart.AUDIENCE, ModelPart.CHOICES} & recipe.parts:
+            audience = Audience.of(ratings, recipe.embedding, recipe.power_steps, data.threads)
+        if ModelPart.CHOICES in recipe.parts:
+            z_embeddings = np.ascontiguousarray(audience.z_embeddings[:, : recipe.choices])
+        if ModelPart.AUDIENCE in recipe.parts:
+            popularity, split = popularity_basis(ratings), min(_COARSE, recipe.embedding // 3)
+            coarse, fine = (Linear(unit_rows(audience.vectors[:, :width]), anchors) for width in (split, None))
+            shared |= {
+                "audience, coarse": coarse,
+                "audience, coarse and peaked": Peaked(coarse, 2),
+                "audience, fine": fine,
+                "audience, fine and peaked": Peaked(fine, 4),
+                "popularity": Linear(popularity, anchors),
+            }
+            independent["rarity"] = 3 / (ratings.popularity + 3)
+            descriptors += [popularity, fine.vectors[:, :split], fine.vectors[:, split:]]
+        sums = ratings.sparse() @ z_embeddings
+        covariates = Covariates.of(sums, ratings.lengths, ModelPart.CHOICES in recipe.parts)
+        return cls(
+            BaseKernel(shared, independent, anchors),
+            [group for group in descriptors if group.shape[1]],
+            z_embeddings,
+            covariates,
+            covariates(sums, ratings.lengths),
+        )
+
+
+def with_quality(kernel: BaseKernel, means: Floats, counts: Ints) -> BaseKernel:
+    """Add f0 f0ᵀ, for users who follow the crowd more or less than others.
+
+    A rare item's mean largely repeats its raters' own ratings, so it is left out by degrees.
+    """
+    quality = 2 * (means - np.average(means, weights=counts)) * counts / (counts + _TRUSTED_COUNT)
+    component = Linear(quality.astype(np.float32)[:, None], kernel.anchors)
+    return BaseKernel({**kernel.shared, "quality": component}, kernel.independent, kernel.anchors)

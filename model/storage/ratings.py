@@ -1,0 +1,129 @@
+"""The keys of a stored rating model. The letters are those of docs/model.md."""
+
+import numpy as np
+
+from priorly.model.data import Floats, Scale
+from priorly.model.features.vocabulary import Vocabulary
+from priorly.model.numerics.network import Activation
+from priorly.model.ratings.calibration.distribution import Calibration
+from priorly.model.ratings.calibration.inputs import FEATURES
+from priorly.model.ratings.calibration.levels import Levels
+from priorly.model.ratings.model import RatingModel
+from priorly.model.ratings.prior import ColdStart, Covariates, ItemStat, Prior
+from priorly.model.ratings.report import RatingReport
+from priorly.model.ratings.time_kernel import TimeKernel
+from priorly.model.storage.values import Arrays, Reader, json_array, network_arrays
+
+_STAT_NAMES = {
+    ItemStat.ANCHOR_SLOT: "anchor_slot",
+    ItemStat.OWN_VARIANCE: "own_variance",
+    ItemStat.NOISE_VARIANCE: "noise_variance",
+    ItemStat.RATING_COUNT: "rating_count",
+    ItemStat.MEAN_VARIANCE: "mean_variance",
+    ItemStat.LOG_ERROR_RATIO: "log_error_ratio",
+    ItemStat.ERROR_SKEW: "error_skew",
+    ItemStat.FIRST_RATED: "first_rated",
+}
+_STATS = [_STAT_NAMES[stat] for stat in sorted(ItemStat)]
+
+
+def encode(model: RatingModel) -> Arrays:
+    prior, calibration = model.prior, model.calibration
+    cold_start, vocabulary, levels = prior.cold_start, prior.cold_start.vocabulary, calibration.levels
+    arrays = {
+        "ratings/report": json_array(model.report.to_json()),
+        "ratings/trained_until": np.array(prior.latest_time),
+        "ratings/loading_count": np.array(prior.rank),
+        "ratings/stat_names": json_array(_STATS),
+        "ratings/items/U_f0_W": prior.factors,
+        "ratings/items/stats_z": prior.stats,
+        "ratings/added_items/U_f0_W": prior.added_factors,
+        "ratings/added_items/stats_z": prior.added_stats,
+        "ratings/anchors/item_rows": prior.anchors,
+        "ratings/anchors/R": prior.anchor_residuals,
+        "ratings/z/means": prior.covariates.centre,
+        "ratings/z/inverse_deviations": prior.covariates.scale,
+        "ratings/z/count_range": np.array([prior.covariates.fewest, prior.covariates.most]),
+        "ratings/time/a": prior.time_kernel.weights,
+        "ratings/new_items/P": cold_start.coefficients,
+        "ratings/new_items/U_f0_W": cold_start.factors,
+        "ratings/new_items/stats_z": cold_start.stats,
+        "ratings/tokens/feature_names": json_array(vocabulary.names),
+        "ratings/tokens/feature_types": json_array(vocabulary.kinds),
+        "ratings/tokens/bin_edges": json_array(vocabulary.knots),
+        "ratings/tokens/blake2b": vocabulary.hashes,
+        "ratings/tokens/feature_places": vocabulary.owners,
+        "ratings/tokens/idf": vocabulary.rarity,
+        "ratings/levels/v": levels.values,
+        "ratings/levels/is_continuous": np.array(levels.continuous),
+        "ratings/levels/frequencies": levels.shares,
+        "ratings/levels/outlier_frequencies": levels.outlier_shares,
+        "ratings/levels/like_weights": levels.liked,
+        "ratings/levels/rating_count": np.array(levels.ratings),
+        "ratings/calibration/variance_multiplier": np.array(calibration.variance_factor),
+        "ratings/calibration/epsilon": np.array(calibration.outlier_share),
+        "ratings/calibration/max_error_ratio": np.array(calibration.largest_error_ratio),
+    }
+    if calibration.network is not None:
+        arrays |= network_arrays("ratings/network", calibration.network, FEATURES)
+    return arrays
+
+
+def decode(stored: Reader, scale: Scale) -> RatingModel:
+    return RatingModel(
+        scale, _prior(stored), _calibration(stored), RatingReport.from_json(stored.json("ratings/report"))
+    )
+
+
+def _prior(stored: Reader) -> Prior:
+    def stats(key: str) -> Floats:
+        return stored.by_name(key, "ratings/stat_names", _STATS, axis=1)
+
+    vocabulary = Vocabulary(
+        names=tuple(stored.json("ratings/tokens/feature_names")),
+        kinds=tuple(stored.json("ratings/tokens/feature_types")),
+        knots=stored.json("ratings/tokens/bin_edges"),
+        hashes=stored.array("ratings/tokens/blake2b"),
+        owners=stored.array("ratings/tokens/feature_places"),
+        rarity=stored.array("ratings/tokens/idf"),
+    )
+    fewest, most = stored.array("ratings/z/count_range").tolist()
+    return Prior(
+        factors=stored.array("ratings/items/U_f0_W"),
+        stats=stats("ratings/items/stats_z"),
+        rank=int(stored.array("ratings/loading_count")),
+        anchor_residuals=stored.array("ratings/anchors/R"),
+        anchors=stored.array("ratings/anchors/item_rows"),
+        covariates=Covariates(
+            stored.array("ratings/z/means"), stored.array("ratings/z/inverse_deviations"), fewest, most
+        ),
+        time_kernel=TimeKernel(stored.array("ratings/time/a")),
+        cold_start=ColdStart(
+            vocabulary=vocabulary,
+            coefficients=stored.array("ratings/new_items/P"),
+            factors=stored.array("ratings/new_items/U_f0_W"),
+            stats=stats("ratings/new_items/stats_z"),
+        ),
+        added_factors=stored.array("ratings/added_items/U_f0_W"),
+        added_stats=stats("ratings/added_items/stats_z"),
+        latest_time=float(stored.array("ratings/trained_until")),
+    )
+
+
+def _calibration(stored: Reader) -> Calibration:
+    levels = Levels(
+        values=stored.array("ratings/levels/v"),
+        continuous=bool(stored.array("ratings/levels/is_continuous")),
+        shares=stored.array("ratings/levels/frequencies"),
+        liked=stored.array("ratings/levels/like_weights"),
+        ratings=int(stored.array("ratings/levels/rating_count")),
+        outlier_shares=stored.array("ratings/levels/outlier_frequencies"),
+    )
+    has_network = stored.has("ratings/network/")
+    return Calibration(
+        levels=levels,
+        network=stored.network("ratings/network", Activation.TANH, FEATURES) if has_network else None,
+        variance_factor=float(stored.array("ratings/calibration/variance_multiplier")),
+        outlier_share=float(stored.array("ratings/calibration/epsilon")),
+        largest_error_ratio=float(stored.array("ratings/calibration/max_error_ratio")),
+    )

@@ -1,0 +1,66 @@
+"""How text, networks and named columns are put into arrays, and read from them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from priorly.model.data import ModelError
+from priorly.model.numerics.network import Activation, Network
+
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+
+def json_array(value: Any) -> NDArray[np.uint8]:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def network_arrays(prefix: str, network: Network, inputs: Sequence[str]) -> Arrays:
+    return {
+        f"{prefix}/input_names": json_array(list(inputs)),
+        f"{prefix}/input_min": network.low,
+        f"{prefix}/input_max": network.high,
+        f"{prefix}/input_weights": network.first,
+        f"{prefix}/biases": network.bias,
+        f"{prefix}/output_weights": network.second,
+    }
+
+
+@dataclass(frozen=True)
+class Reader:
+    arrays: Mapping[str, NDArray[Any]]
+
+    def has(self, prefix: str) -> bool:
+        return any(key.startswith(prefix) for key in self.arrays)
+
+    def array(self, key: str) -> NDArray[Any]:
+        if key not in self.arrays:
+            raise ModelError(f"The stored model is damaged: it has no {key!r}.")
+        # A plain view: indexing through the memmap subclass costs microseconds a call.
+        return np.asarray(self.arrays[key])
+
+    def json(self, key: str) -> Any:
+        return json.loads(self.array(key).tobytes())
+
+    def by_name(self, key: str, names_key: str, wanted: Sequence[str], axis: int = 0) -> NDArray[Any]:
+        """An array whose first entries along `axis` have the names under `names_key`, with those in the order wanted.
+
+        It is copied only if the order differs.
+        """
+        array, names = self.array(key), self.json(names_key)
+        if names == list(wanted):
+            return array
+        if different := set(names) ^ set(wanted):
+            raise ModelError(f"The stored model and this release differ in {names_key!r}: {sorted(different)}.")
+        return array.take([*map(names.index, wanted), *range(len(names), array.shape[axis])], axis)
+
+    def network(self, prefix: str, activation: Activation, inputs: Sequence[str]) -> Network:
+        low, high, first = (
+            self.by_name(f"{prefix}/{key}", f"{prefix}/input_names", inputs)
+            for key in ("input_min", "input_max", "input_weights")
+        )
+        bias, second = self.array(f"{prefix}/biases"), self.array(f"{prefix}/output_weights")
+        return Network(activation, low, high, first, bias, second)
