@@ -13,7 +13,6 @@ from zipfile import BadZipFile
 import numpy as np
 
 from priorly.model import lists
-from priorly.model.arrays import flatten, restore
 from priorly.model.data import (
     UNKNOWN_ITEM,
     Bools,
@@ -40,7 +39,8 @@ from priorly.model.library.tables import (
 )
 from priorly.model.model import Model
 from priorly.model.ratings.model import Predictions
-from priorly.model.storage import FORMAT
+from priorly.model.storage import FORMAT, decode, encode
+from priorly.model.storage.values import Reader, json_array
 from priorly.model.training import train
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ When: TypeAlias = datetime | str | float | None
 """The time to predict for; None is the present."""
 
 _FORMAT = "format"
+_RATING_COLUMNS = "users", "items", "values", "times"
 
 
 class Predicted(TypedDict):
@@ -211,9 +212,14 @@ class Recommender:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write plain arrays, with no pickle. They include the ratings. A failure leaves an earlier file as it was."""
         target = Path(path).resolve()
+        arrays = {f"model.{name}": array for name, array in encode(self.model).items()}
+        arrays |= {f"ratings.{name}": getattr(self.ratings, name) for name in _RATING_COLUMNS}
+        arrays["users.:json"], arrays["items.:json"] = (
+            json_array({"names": i.names}) for i in (self.users, self.items)
+        )
         with TemporaryDirectory(dir=target.parent) as folder:
             partial = Path(folder, "model.npz")
-            np.savez(partial, allow_pickle=False, **flatten(self), **{_FORMAT: np.array(FORMAT)})
+            np.savez(partial, allow_pickle=False, **arrays, **{_FORMAT: np.array(FORMAT)})
             partial.replace(target)
 
     @classmethod
@@ -221,8 +227,13 @@ class Recommender:
         """Read what `save` wrote. No code in the file is ever run."""
         try:
             with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-                if (found := int(arrays[_FORMAT])) == FORMAT:
-                    return restore(cls, arrays)
+                if (found := int(arrays[_FORMAT])) <= FORMAT:
+                    model = {name.removeprefix("model."): arrays[name] for name in arrays if name.startswith("model.")}
+                    users, items = (
+                        Ids(tuple(Reader(arrays).json(f"{of}.:json")["names"])) for of in ("users", "items")
+                    )
+                    ratings = Ratings(*(arrays[f"ratings.{name}"] for name in _RATING_COLUMNS))
+                    return cls(decode(model, found), users, items, ratings)
         except (BadZipFile, KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{path} is damaged, or was not written by Recommender.save.") from error
         raise ModelError(f"{path} has format {found}, and this release reads format {FORMAT}. Fit the model again.")

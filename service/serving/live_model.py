@@ -40,7 +40,7 @@ def load_live_model(database: Database, settings: Settings, loaded: LiveModel | 
                 raise Unavailable(f"Model {stored.version} was trained by a newer Priorly: upgrade this process.")
             data = _fetch(folder, stored.checksum, partial(models.chunks, connection, stored.version))
         if data is not None:
-            return LiveModel(stored.version, unpack(data))
+            return LiveModel(stored.version, unpack(data, stored.format))
         log.error("model %d does not match its checksum, and is passed over", stored.version)
         with database.writing() as connection:
             models.pass_over(connection, stored.version)

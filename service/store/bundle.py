@@ -54,8 +54,8 @@ def _arrays(data: Any) -> dict[str, np.ndarray[Any, Any]]:
     }
 
 
-def unpack(data: Any) -> Bundle:
+def unpack(data: Any, format: int) -> Bundle:
     """The arrays stay in `data`, any buffer."""
     arrays = _arrays(data)
     model = {name.removeprefix(_MODEL): array for name, array in arrays.items() if name.startswith(_MODEL)}
-    return Bundle(decode(model), arrays["item_ids"], arrays["item_editions"])
+    return Bundle(decode(model, format), arrays["item_ids"], arrays["item_editions"])
