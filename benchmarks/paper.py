@@ -16,7 +16,7 @@ import numpy as np
 import typer
 from threadpoolctl import threadpool_limits
 
-from priorly.model.evaluation import Bench, Result, Trial, evaluate
+from priorly.model.evaluation import Evaluator, Result, TrainTestSplit, evaluate
 from priorly.model.learners import Learner, factorisation, hierarchical
 from priorly.service.cli.console import print_table, progress_bar
 from priorly.service.cli.held_out import trial_from_file
@@ -39,7 +39,7 @@ def eachmovie(ratings: Path, scale: Scale = "1:6", seed: int = 0) -> None:
     whole = load(ratings, scale).dataset
     wanted = PAPER_RATINGS_A_USER * len(np.unique(whole.ratings.users))
     thinned = whole.ratings[np.sort(np.random.default_rng(seed).permutation(len(whole.ratings))[:wanted])]
-    trial = Trial.at_random(replace(whole, ratings=thinned), PAPER_HELD_OUT, seed)
+    trial = TrainTestSplit.at_random(replace(whole, ratings=thinned), PAPER_HELD_OUT, seed)
     with progress_bar() as show:
         found = evaluate(trial, [Learner("Hierarchical GP", hierarchical.learn)], most_listed=1, progress=show)
     report(trial, [*found.learners, found.model, found.baseline])
@@ -58,14 +58,14 @@ def marlin(
     if test:
         held = trial_from_file(corpus, test, Options(), time.time())[0].held_out
         # Users who were not trained on belong to the strong figure.
-        trial = Trial.against(corpus.dataset, held[np.isin(held.users, stored.users)])
+        trial = TrainTestSplit.against(corpus.dataset, held[np.isin(held.users, stored.users)])
     else:
         rng = np.random.default_rng(seed)
         users = rng.permutation(np.unique(stored.users))[:MARLIN_USERS]
         theirs = stored[rng.permutation(np.flatnonzero(np.isin(stored.users, users)))]
         held = theirs[np.unique(theirs.users, return_index=True)[1]]
-        trial = Trial.against(replace(corpus.dataset, ratings=theirs), held)
-    bench = Bench(trial, most_listed=1)
+        trial = TrainTestSplit.against(replace(corpus.dataset, ratings=theirs), held)
+    bench = Evaluator(trial, most_listed=1)
     with progress_bar() as show, threadpool_limits(1):
         result = bench.run_learner(Learner("Max-margin factorisation", factorisation.learn), show)
     report(trial, [result, bench.run_baseline()])
@@ -82,7 +82,7 @@ def load(path: Path, scale: str) -> dataset.Corpus:
             return dataset.load(connection)
 
 
-def report(trial: Trial, results: list[Result]) -> None:
+def report(trial: TrainTestSplit, results: list[Result]) -> None:
     known = trial.known.ratings
     levels = np.unique(known.values)
     print(

@@ -7,7 +7,6 @@ import numpy as np
 from priorly.model.data import Bools, Floats, Ints
 from priorly.model.numerics.top import OUT, top, top_set
 from priorly.model.ratings.model import Posterior
-from priorly.model.ratings.prior import Trait
 
 CHALLENGERS = 8
 """A fixed number, so that a flood of new items cannot take over the lists."""
@@ -28,7 +27,7 @@ class Draw:
 
     @classmethod
     def of(cls, posterior: Posterior, rows: Ints, rng: np.random.Generator) -> "Draw":
-        size = len(posterior.predictor.prior)
+        size = len(posterior.model.prior)
         joint, departures = np.zeros(size, bool), rng.standard_normal(size, np.float32)
         variances, axes = np.linalg.eigh(posterior.covariance(rows, rows) - np.diag(_noise(posterior, rows)))
         # The symmetric root, since the signs of the axes are arbitrary.
@@ -60,4 +59,4 @@ def challenged(chances: Floats, popularity: Floats, allowed: Bools, rng: np.rand
 
 
 def _noise(posterior: Posterior, rows: Ints) -> Floats:
-    return posterior.predictor.prior.take(rows).traits[:, Trait.NOISE]
+    return posterior.model.noise_variances(rows)

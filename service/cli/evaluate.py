@@ -97,10 +97,10 @@ def evaluate(
                 trial, notes = trial_from_file(corpus, test, options, now)
                 held = f"the ratings in {'standard input' if test == Path('-') else test.name}"
             elif split == Split.TIME:
-                trial = evaluation.Trial.by_time(corpus.dataset, share, seed or 0)
+                trial = evaluation.TrainTestSplit.by_time(corpus.dataset, share, seed or 0)
                 held = f"each user's latest {100 * share:g}%"
             else:
-                trial = evaluation.Trial.at_random(corpus.dataset, share, seed or 0)
+                trial = evaluation.TrainTestSplit.at_random(corpus.dataset, share, seed or 0)
                 held = f"a random {100 * share:g}%"
             found = evaluation.evaluate(trial, LEARNERS if compare else (), quick=quick, progress=show)
         except ModelError as error:

@@ -7,7 +7,7 @@ import numpy as np
 
 from priorly.model.data import UNKNOWN_ITEM, Ints, Ratings
 from priorly.model.data.conflicts import winners
-from priorly.model.evaluation import Trial
+from priorly.model.evaluation import TrainTestSplit
 from priorly.service.cli.files import input_name, open_input
 from priorly.service.errors import Invalid, OutOfScale
 from priorly.service.files.faults import counted
@@ -17,7 +17,7 @@ from priorly.service.schemas.values import quoted
 from priorly.service.store.dataset import Corpus
 
 
-def trial_from_file(corpus: Corpus, path: Path, options: Options, now: float) -> tuple[Trial, list[str]]:
+def trial_from_file(corpus: Corpus, path: Path, options: Options, now: float) -> tuple[TrainTestSplit, list[str]]:
     """The trial, and what a reader of its figures should know about the file."""
     stored = corpus.dataset
     name = input_name(path)
@@ -43,7 +43,7 @@ def trial_from_file(corpus: Corpus, path: Path, options: Options, now: float) ->
     held = Ratings(users[batch.users], items[batch.items], batch.values, batch.times)
     held = held[winners(held.users.astype(np.int64) << 32 | held.items, held.times)]
     unknown = held.items >= len(corpus.item_names)
-    trial = Trial.against(
+    trial = TrainTestSplit.against(
         stored, Ratings(held.users, np.where(unknown, UNKNOWN_ITEM, held.items), held.values, held.times)
     )
     counts = {

@@ -131,7 +131,7 @@ def _coverage(model: Result) -> Plot:
 
 
 def _learning(evaluation: Evaluation) -> Plot:
-    points = [Point(step["iteration"], step["rmse"], f"{step['rmse']:.4f}") for step in evaluation.curve]
+    points = [Point(step.iteration, step.rmse, f"{step.rmse:.4f}") for step in evaluation.curve]
     lines = [Line(evaluation.model.name, "model", points)]
     return Plot(
         "The EM learning curve",

@@ -13,7 +13,7 @@ import dask.config
 from distributed import Client, KilledWorker
 
 from priorly.model.data import ModelError
-from priorly.model.numerics.threads import Executor, Pulse
+from priorly.model.numerics.threads import Executor, Heartbeat
 
 B = TypeVar("B")
 R = TypeVar("R")
@@ -44,11 +44,11 @@ class _Cluster:
         homes = cycle([[worker] for worker in workers] or [[]])
         return [self._place(shard, home) for shard, home in zip(shards, homes, strict=False)]
 
-    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, pulse: Pulse) -> Iterator[R]:
+    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, heartbeat: Heartbeat) -> Iterator[R]:
         placed, homes = self._place(shared, None), self.client.who_has(kept)
         answers = deque(self._submit(function, shard, placed, home=homes.get(shard.key)) for shard in kept)
         while answers:
-            yield self._wait(answers.popleft(), pulse)
+            yield self._wait(answers.popleft(), heartbeat)
 
     def _place(self, value: Any, home: Sequence[str] | None) -> Any:
         """Unlike scattered data, a task's result is made again when the worker that held it dies."""
@@ -58,10 +58,10 @@ class _Cluster:
         where = {"workers": list(home), "allow_other_workers": True} if home else {}
         return self.client.submit(function, *arguments, pure=False, **where)
 
-    def _wait(self, future: Any, pulse: Pulse) -> Any:
+    def _wait(self, future: Any, heartbeat: Heartbeat) -> Any:
         staffed = time.monotonic()
         while True:
-            pulse()
+            heartbeat()
             try:
                 return future.result(timeout=1)
             except TimeoutError:

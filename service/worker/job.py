@@ -76,7 +76,7 @@ def check_fit(model: Model, history: History) -> None:
     predictions = model.ratings.posterior(history).predict(rows, time.time())
     if not (np.isfinite(predictions.rating).all() and np.isfinite(predictions.variance).all()):
         raise ModelError("its predictions are not finite")
-    held_out, baseline = (model.ratings.report.get(part) or {} for part in ("held_out", "baseline"))
+    held_out, baseline = (model.report.get(part) or {} for part in ("held_out", "baseline"))
     if held_out.get("rmse") is not None and baseline.get("rmse") is not None and held_out["ratings"] >= 30:
         # Clearly worse is by 5%, and by more than chance would explain on so many ratings. The last term lets through
         # ratings so alike that the baseline is exact.

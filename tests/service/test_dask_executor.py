@@ -28,11 +28,11 @@ class Watched:
         self.executor, self.client, self.homes = executor, client, []
         self.keep = executor.keep
 
-    def run(self, function, kept, shared, pulse):
+    def run(self, function, kept, shared, heartbeat):
         if len(self.homes) == 2:
             victim = self.homes[-1][0]
             os.kill(self.client.run(os.getpid, workers=[victim])[victim], signal.SIGKILL)
-        yield from self.executor.run(function, kept, shared, pulse)
+        yield from self.executor.run(function, kept, shared, heartbeat)
         holders = self.client.who_has()
         self.homes.append([worker for shard in kept for worker in holders[shard.key]])
 
@@ -47,7 +47,7 @@ def test_the_model_equals_the_local_one_though_a_worker_is_killed():
     assert set(first) == set(second)
     assert second[0] not in after_the_kill
     local = train_rating_model(generated.dataset, recipe=RECIPE)
-    assert_allclose(remote.prior.rest, local.prior.rest, atol=1e-5)
+    assert_allclose(remote.prior.anchor_residuals, local.prior.anchor_residuals, atol=1e-5)
     assert_allclose(generated.predict(remote).rating, generated.predict(local).rating, atol=1e-4)
 
 

@@ -4,7 +4,6 @@ import pytest
 from priorly.model.evaluation.list_metrics import unseen
 from priorly.model.lists import Strategy, rank, taste
 from priorly.model.lists.exploration import CHALLENGERS, Draw
-from priorly.model.ratings.prior import Trait
 from tests.model.shops import MUSICAL, NOIR, NOW, fan, history, history_of
 
 
@@ -44,7 +43,7 @@ def test_draws_have_the_mean_and_covariance_of_the_posterior(camps):
     posterior, rng = taste(camps, history({0: 4})).posterior, np.random.default_rng(0)
     rows, alone = np.array([1, 2, 3, 40, 50]), np.array([7])
     draws = np.array([Draw.of(posterior, rows, rng).ratings(np.r_[rows, alone], NOW) for _ in range(2000)])
-    covariance = posterior.covariance(rows, rows) - np.diag(camps.ratings.prior.column(Trait.NOISE)[rows])
+    covariance = posterior.covariance(rows, rows) - np.diag(camps.ratings.noise_variances(rows))
 
     np.testing.assert_allclose(draws.mean(axis=0), posterior.means(NOW, np.r_[rows, alone]), atol=0.1)
     np.testing.assert_allclose(np.cov(draws[:, :-1].T), covariance, atol=0.03, rtol=0.15)

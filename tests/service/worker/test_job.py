@@ -39,8 +39,9 @@ def raising(error):
 
 def worse_than_the_baseline(dataset, **options):
     model = train(dataset, **options)
-    model.ratings.report["held_out"]["rmse"] = 2 * model.ratings.report["baseline"]["rmse"]
-    return model
+    report = model.ratings.report
+    report = replace(report, held_out=replace(report.held_out, rmse=2 * report.baseline.rmse))
+    return replace(model, ratings=replace(model.ratings, report=report))
 
 
 def on_values_that_are_not_finite(dataset, **options):
