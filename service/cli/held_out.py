@@ -8,7 +8,7 @@ import numpy as np
 from priorly.model.data import UNKNOWN_ITEM, Ints, Ratings
 from priorly.model.data.conflicts import winners
 from priorly.model.data.text import quoted
-from priorly.model.evaluation import Trial
+from priorly.model.evaluation import TrainTestSplit
 from priorly.service.cli.files import input_name, open_input
 from priorly.service.errors import Invalid, OutOfScale
 from priorly.service.files.bad_rows import counted
@@ -19,7 +19,7 @@ from priorly.service.store.dataset import DatasetSnapshot
 
 def trial_from_file(
     snapshot: DatasetSnapshot, path: Path, options: ImportOptions, now: float
-) -> tuple[Trial, list[str]]:
+) -> tuple[TrainTestSplit, list[str]]:
     """The trial, and what a reader of its figures should know about the file."""
     stored = snapshot.dataset
     name = input_name(path)
@@ -45,7 +45,7 @@ def trial_from_file(
     held = Ratings(users[batch.users], items[batch.items], batch.values, batch.times)
     held = held[winners(held.users.astype(np.int64) << 32 | held.items, held.times)]
     unknown = held.items >= len(snapshot.item_names)
-    trial = Trial.against(
+    trial = TrainTestSplit.against(
         stored, Ratings(held.users, np.where(unknown, UNKNOWN_ITEM, held.items), held.values, held.times)
     )
     counts = {

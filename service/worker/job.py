@@ -76,7 +76,7 @@ def check_fit(model: Model, history: History) -> None:
     predictions = model.ratings.posterior(history).predict(rows, time.time())
     if not (np.isfinite(predictions.rating).all() and np.isfinite(predictions.variance).all()):
         raise ModelError("its predictions are not finite")
-    held_out, baseline = (model.ratings.report.get(part) or {} for part in ("held_out", "baseline"))
+    held_out, baseline = (model.report.get(part) or {} for part in ("held_out", "baseline"))
     if held_out.get("rmse") is not None and baseline.get("rmse") is not None and held_out["ratings"] >= 30:
         # A model fails if it is 5% worse than the baseline, plus what chance explains on this many ratings. The last
         # term allows for ratings so alike that the baseline has no error.

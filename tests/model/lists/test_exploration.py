@@ -5,7 +5,6 @@ from priorly.model.data import Strategy
 from priorly.model.evaluation.list_metrics import unseen
 from priorly.model.lists import rank
 from priorly.model.lists.exploration import UNEXPLORED, TasteSample
-from priorly.model.ratings.prior import Trait
 from tests.model.shops import MUSICAL, NOIR, NOW, fan, history, history_of
 
 
@@ -47,7 +46,7 @@ def test_draws_have_the_mean_and_covariance_of_the_posterior(camps):
     posterior, rng = camps.ratings.posterior(history({0: 4})), np.random.default_rng(0)
     rows, alone = np.array([1, 2, 3, 40, 50]), np.array([7])
     draws = np.array([TasteSample.of(posterior, rows, rng).ratings(np.r_[rows, alone], NOW) for _ in range(2000)])
-    covariance = posterior.covariance(rows, rows) - np.diag(camps.ratings.prior.column(Trait.NOISE)[rows])
+    covariance = posterior.covariance(rows, rows) - np.diag(camps.ratings.noise_variances(rows))
 
     np.testing.assert_allclose(draws.mean(axis=0), posterior.means(NOW, np.r_[rows, alone]), atol=0.1)
     np.testing.assert_allclose(np.cov(draws[:, :-1].T), covariance, atol=0.03, rtol=0.15)
