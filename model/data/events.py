@@ -41,6 +41,12 @@ class InteractionKind(IntEnum):
     VIEWED = 1
     CONSUMED = 2
     DISMISSED = 3
+    WANTED = 4
+
+
+RECENT_INTERACTIONS = 2000
+"""Of a user's interactions, the model reads only the latest so many. Of older ones, lists need only know which items
+were consumed or dismissed."""
 
 
 @dataclass(frozen=True)
@@ -52,12 +58,15 @@ class Interactions:
     kinds: Ints = field(default_factory=_no_rows)
     """Each is an `InteractionKind`."""
     times: Floats = field(default_factory=_no_numbers)
+    amounts: Floats | None = None
+    """A quantity, plays or seconds. NaN in a row that has none; None where no row has one."""
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Interactions":
-        return Interactions(self.users[rows], self.items[rows], self.kinds[rows], self.times[rows])
+        amounts = None if self.amounts is None else self.amounts[rows]
+        return Interactions(self.users[rows], self.items[rows], self.kinds[rows], self.times[rows], amounts)
 
     def items_of(self, kind: InteractionKind) -> Ints:
         return self.items[np.flatnonzero(self.kinds == kind)]

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from priorly.model.data import Floats, History, InteractionKind, Ints
+from priorly.model.data import Floats, History, InteractionKind, Interactions, Ints
+from priorly.model.picks.events import Picks
 from priorly.model.picks.ranker import Ranker
 from priorly.model.picks.report import PickReport
 from priorly.model.picks.signals.popularity import PRIOR_COUNT
@@ -50,6 +51,20 @@ class PickModel:
             chances *= np.minimum(self._chances(History(), np.inf) / self._chances(as_picks, np.inf), 1) ** DISMISSAL
             chances /= chances.sum()
         return chances
+
+    def support(self, history: History, item: int, at: float) -> tuple[Ints, Floats]:
+        """The rows that the user picked, and how much each does for `item`. Only their order and sign mean anything."""
+        rows = np.unique(Picks.of_history(history).items)[-20:]
+        alone = [
+            self._chances(History(interactions=Interactions(*np.array([[0], [row], [1]]), np.array([at]))), at)
+            for row in rows
+        ]
+        return rows, np.log(np.array([one[item] for one in alone]) / self._chances(History(), at)[item])
+
+    @property
+    def trained(self) -> int:
+        """The first so many rows were trained on."""
+        return len(self.counts)
 
     def _chances(self, history: History, at: float) -> Floats:
         chances = self.popularity()

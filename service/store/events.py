@@ -49,6 +49,8 @@ class Batch:
     items: Ints
     values: Floats
     times: Floats
+    amounts: Floats | None = None
+    """Of interactions. NaN in a row that has none."""
 
     @classmethod
     def of(cls, rows: Sequence[tuple[str, str, float, float | None]]) -> "Batch":

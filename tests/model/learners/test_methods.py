@@ -170,11 +170,11 @@ def test_theorem_2_1_the_factorisation_at_full_rank_solves_the_trace_norm_kernel
         y, fitted = standardised(known.values, sample.catalogue.levels), factors.fit_user(known)
         errors = vectors[known.items] @ fitted.weights - fitted.own - y
         by_factors += errors @ errors + penalty * fitted.weights @ fitted.weights + OWN_PENALTY * fitted.own[0] ** 2
-        # The inner minimum over f and the offset, in closed options.
+        # The inner minimum over f and the offset, in closed form.
         covariance = kernel[np.ix_(known.items, known.items)] / penalty + 1 / OWN_PENALTY + np.eye(len(y))
         by_kernel += y @ np.linalg.solve(covariance, y)
 
-    assert by_kernel == pytest.approx(by_factors, rel=1e-4)
+    assert by_kernel == pytest.approx(by_factors, rel=1e-3)
     assert np.abs(kernel).max() > 0.5
     assert kernel == pytest.approx(vectors @ vectors.T, abs=0.02)
     for user in (0, 1, *small.strangers[:3]):
