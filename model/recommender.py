@@ -1,25 +1,24 @@
 """The one recommender: ids and histories in, typed answers out. The library and the service both use it."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from heapq import nlargest
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from priorly.model import lists
-from priorly.model.data import (
-    UNKNOWN_ITEM,
-    Basis,
-    Bools,
-    Floats,
-    History,
-    InteractionKind,
-    Ints,
-    ModelError,
-)
-from priorly.model.data.conflicts import winners
+from priorly.model.data import UNKNOWN_ITEM, Basis, Bools, Floats, History, Ints, ModelError, Seen
 from priorly.model.data.ids import Id
+from priorly.model.lists import audience
+from priorly.model.lists.chances import Chances
+from priorly.model.lists.demand import Demand, PickSource
+from priorly.model.lists.feature_similarity import FeatureSimilarity
+from priorly.model.lists.reasons import Cause, reasons
+from priorly.model.lists.seen import askable_rows, eligible_rows
+from priorly.model.lists.session import with_session
 from priorly.model.lists.spec import ListSpec, Where
 from priorly.model.model import Model
 from priorly.model.ratings.model import Posterior, Predictions
@@ -78,6 +77,14 @@ class RankedItems:
 
     predicted: PredictedItems
     scores: Floats
+    p_pick: Floats
+
+
+class Audience(NamedTuple):
+    """The users who would most want one item, keenest first. Entry i of `ranked` is that of `users[i]`."""
+
+    users: Sequence[Profile]
+    ranked: RankedItems
 
 
 class Neighbourhood(NamedTuple):
@@ -89,11 +96,13 @@ class Neighbourhood(NamedTuple):
 
 
 class ExplainedRating(NamedTuple):
-    """`items` are the ids of the attribution's rows."""
+    """`items` are the ids of the attribution's rows, and `reason_items` those of the `reasons`."""
 
     attribution: lists.Attribution
     items: Sequence[Id]
     basis: Basis
+    reasons: Sequence[Cause]
+    reason_items: Sequence[Id]
 
 
 @dataclass(frozen=True)
@@ -102,13 +111,15 @@ class Recommender:
 
     model: Model
     index: ItemIndex
+    demand: Demand = field(default_factory=Demand)
+    by_features: Callable[[], FeatureSimilarity] | None = None
+    """Gives what finds similar items while there is no model. It is called only then."""
 
-    def visitor(self, items: Sequence[Id], values: Floats, times: Floats) -> Profile:
-        """Someone known only by these ratings. Those of unknown items cannot be used."""
-        rows = self.index.rows_of(items)
-        usable = np.flatnonzero(rows != UNKNOWN_ITEM)
-        kept = usable[winners(rows[usable], times[usable], np.isnan(times[usable]))]
-        return Profile(History(rows[kept], values[kept], times[kept]))
+    def with_session(self, user: Profile, session: History, at: float) -> Profile:
+        """The user after the rows of a request, in which an item may be `UNKNOWN_ITEM` and a time NaN."""
+        history = with_session(user.history, session, at)
+        kept = None if len(session.items) else user.posterior
+        return Profile(history, user.id, kept and replace(kept, history=history))
 
     def posterior(self, user: Profile) -> Posterior:
         ratings = self.model.ratings
@@ -128,7 +139,7 @@ class Recommender:
         return self._predicted(users, who, rows, predictions, items)
 
     def recommend(self, group: Sequence[Profile], spec: ListSpec, at: float) -> RankedItems:
-        """The best items that nobody in the group has rated, consumed or dismissed."""
+        """The best items that `spec.seen` allows, and that nobody in the group has dismissed."""
         return self._recommend(group, spec, at, self._allowed(spec))
 
     def recommend_each(self, users: Iterable[tuple[Profile, float]], spec: ListSpec) -> Iterator[RankedItems]:
@@ -137,20 +148,44 @@ class Recommender:
         return (self._recommend([user], spec, at, allowed) for user, at in users)
 
     def questions(self, user: Profile, spec: ListSpec, at: float) -> RankedItems:
-        """What to ask the user to rate. An item that they consumed is a good question, so it may be among them."""
-        posterior, allowed = self.posterior(user), _unseen(self._allowed(spec), [user], InteractionKind.DISMISSED)
-        rows, scores = lists.questions(self.model, posterior, allowed, spec.n)
+        """What to ask the user to rate."""
+        posterior, askable = self.posterior(user), askable_rows(user.history, len(self.model))
+        rows, scores = lists.questions(self.model, posterior, self._allowed(spec) & askable, spec.n)
         predicted = self._predicted([user], np.zeros(len(rows), np.intp), rows, posterior.predict(rows, at))
-        return RankedItems(predicted, scores)
+        p_pick = Chances.of(self.model, self.demand, [user.history], at).p_pick(rows, askable)
+        return RankedItems(predicted, scores, p_pick)
 
-    def similar(self, item: Id, spec: ListSpec) -> Neighbourhood:
-        if (row := int(self.index.rows_of([item])[0])) == UNKNOWN_ITEM:
-            raise UnknownItem(item)
-        rows, scores = lists.similar(self.model, row, self._allowed(spec), spec.n)
+    def similar(self, item: Id, spec: ListSpec, user: Profile | None = None) -> Neighbourhood:
+        """With a user, it leaves out what they have seen or dismissed."""
+        row, allowed = self._row_of(item), self._allowed(spec)
+        if user is not None:
+            allowed = allowed & eligible_rows([user.history], Seen.EXCLUDE, len(self.model))
+        rows, scores = self._similar(row, allowed, spec.n)
         return Neighbourhood(self.index.ids_at(rows), rows, scores)
 
+    def audience(
+        self, item: Id, n: int, at: float, picks: PickSource, profiles: Callable[[Ints], Iterable[Profile]]
+    ) -> Audience:
+        """Who would most want an item, of those who have neither seen nor dismissed it.
+
+        `profiles` gives the users that `picks` knows by these numbers, in their order, and is read only as far as needed.
+        """
+        row = self._row_of(item)
+        neighbours = self._similar(row, np.ones(len(self.model), bool), audience.NEIGHBOURS)
+        candidates = profiles(audience.candidate_users(picks, row, neighbours, n))
+        scored = ((self._appeal(user, row, at), user) for user in candidates)
+        open_to_it = islice(((appeal, user) for appeal, user in scored if appeal), audience.most_scored(n))
+        best = nlargest(n, open_to_it, key=lambda entry: entry[0].score)
+        users, who, rows = [user for _, user in best], np.arange(len(best)), np.full(len(best), row)
+        predictions = self.model.ratings.predict([user.history for user in users], who, rows, np.array([at]))
+        scores, p_pick = np.array([appeal for appeal, _ in best]).reshape(-1, 2).T
+        return Audience(users, RankedItems(self._predicted(users, who, rows, predictions), scores, p_pick))
+
     def explain(self, user: Profile, item: Id, n: int, at: float) -> ExplainedRating:
-        """The `n` of the user's own ratings that moved a prediction most. For an unknown item, none is named."""
+        """The `n` of the user's own ratings that moved a prediction most, and at most `n` reasons to list the item.
+
+        For an unknown item, nothing is named.
+        """
         user = user._replace(posterior=(posterior := self.posterior(user)))
         predicted = self.predict(user, [item], at)
         [row], [basis], [rating] = predicted.rows.tolist(), predicted.basis, predicted.predictions.rating.tolist()
@@ -159,7 +194,24 @@ class Recommender:
             attribution = lists.Attribution(rating, rating, nothing.items, nothing.values, nothing.values, 0.0)
         else:
             attribution = lists.explain(posterior, row, at, n)
-        return ExplainedRating(attribution, self.index.ids_at(attribution.items), basis)
+        causes = [] if row == UNKNOWN_ITEM else reasons(self.model, posterior, row, at, n)
+        cause_ids = self.index.ids_at(np.array([cause.row for cause in causes], np.intp))
+        return ExplainedRating(attribution, self.index.ids_at(attribution.items), basis, causes, cause_ids)
+
+    def _row_of(self, item: Id) -> int:
+        if (row := int(self.index.rows_of([item])[0])) == UNKNOWN_ITEM:
+            raise UnknownItem(item)
+        return row
+
+    def _similar(self, row: int, allowed: Bools, n: int) -> lists.ScoredRows:
+        if self.by_features and not self.model.picks.trained:
+            return self.by_features().similar(row, allowed, n)
+        return lists.similar(self.model, row, allowed, n)
+
+    def _appeal(self, user: Profile, row: int, at: float) -> audience.Appeal | None:
+        """None if the user has seen or dismissed the item."""
+        unseen = eligible_rows([user.history], Seen.EXCLUDE, len(self.model))
+        return audience.appeal(self.model, self.demand, user.history, row, unseen, at) if unseen[row] else None
 
     def _allowed(self, spec: ListSpec) -> Bools:
         allowed = self.index.listable
@@ -175,10 +227,11 @@ class Recommender:
         return among[:-1]
 
     def _recommend(self, group: Sequence[Profile], spec: ListSpec, at: float, allowed: Bools) -> RankedItems:
+        eligible = eligible_rows([user.history for user in group], spec.seen, len(self.model))
         ranking = lists.rank(
             self.model,
             [self.posterior(user) for user in group],
-            _unseen(allowed, group, InteractionKind.CONSUMED, InteractionKind.DISMISSED),
+            allowed & eligible,
             spec.n,
             at=at,
             strategy=spec.strategy,
@@ -186,8 +239,11 @@ class Recommender:
             max_variance=spec.max_variance,
             seed=_seed_for(group, spec.seed),
             arrivals=self.index.arrivals,
+            eligible=eligible,
+            demand=self.demand,
         )
-        return RankedItems(self._predicted(group, ranking.members, ranking.items, ranking.predictions), ranking.scores)
+        predicted = self._predicted(group, ranking.members, ranking.items, ranking.predictions)
+        return RankedItems(predicted, ranking.scores, ranking.p_pick)
 
     def _predicted(
         self,
@@ -213,16 +269,6 @@ def _basis(row: int, user_ratings: int, item_ratings: int) -> Basis:
     if not item_ratings:
         return Basis.UNKNOWN_ITEM if row == UNKNOWN_ITEM else Basis.NEW_ITEM
     return Basis.PERSONAL if user_ratings else Basis.NEW_USER
-
-
-def _unseen(allowed: Bools, group: Sequence[Profile], *kinds: InteractionKind) -> Bools:
-    """The allowed rows that nobody in the group has rated, or had an interaction of these kinds with."""
-    allowed = allowed.copy()
-    for history in (user.history for user in group):
-        allowed[history.items] = False
-        for kind in kinds if len(history.interactions) else ():
-            allowed[history.interactions.items_of(kind)] = False
-    return allowed
 
 
 def _seed_for(group: Sequence[Profile], seed: int | None) -> int | None:

@@ -1,6 +1,6 @@
 """What the model learns from and conditions on, and the one reading of an id, a time and a feature."""
 
-from priorly.model.data.answers import Basis, Strategy
+from priorly.model.data.answers import Basis, Seen, Strategy
 from priorly.model.data.events import Dataset, History, InteractionKind, Interactions, Ratings, pair_keys
 from priorly.model.data.features import LABEL_LENGTH, Features, FeatureType, FeatureValue
 from priorly.model.data.scale import Scale
@@ -23,6 +23,7 @@ __all__ = [
     "ModelError",
     "Ratings",
     "Scale",
+    "Seen",
     "Strategy",
     "pair_keys",
 ]

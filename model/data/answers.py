@@ -22,3 +22,12 @@ class Strategy(StrEnum):
     RATING = "rating"
     POPULAR = "popular"
     NEWEST = "newest"
+    TRENDING = "trending"
+
+
+class Seen(StrEnum):
+    """What a list does with the items that its user has rated or consumed."""
+
+    EXCLUDE = "exclude"
+    INCLUDE = "include"
+    ONLY = "only"

@@ -34,7 +34,7 @@ def cases(
     users = np.unique(held_out.users)
     if most_users is not None and len(users) > most_users:
         users = np.sort(np.random.default_rng(0).choice(users, most_users, replace=False))
-    groups = (_rows_by_user(part.users, users) for part in (known, held_out, touched))
+    groups = (rows_by_user(part.users, users) for part in (known, held_out, touched))
     for user, rated, held, seen in zip(users, *groups, strict=True):
         own, wanted = known[rated], held_out[held]
         at = float(np.fmin.reduce(wanted.times, initial=LONG_AFTER)) if latest else LONG_AFTER
@@ -49,7 +49,7 @@ def _are_latest(known: Ratings, held_out: Ratings) -> bool:
     return not (held_out.times < last[held_out.users]).any()
 
 
-def _rows_by_user(owners: Ints, users: Ints) -> Iterator[Ints]:
+def rows_by_user(owners: Ints, users: Ints) -> Iterator[Ints]:
     order = np.argsort(owners, kind="stable")
     starts, ends = (np.searchsorted(owners[order], users, side) for side in ("left", "right"))
     return (order[start:end] for start, end in zip(starts, ends, strict=True))

@@ -68,6 +68,15 @@ class Interactions:
         amounts = None if self.amounts is None else self.amounts[rows]
         return Interactions(self.users[rows], self.items[rows], self.kinds[rows], self.times[rows], amounts)
 
+    def joined(self, other: "Interactions") -> "Interactions":
+        """These rows, and then the other's."""
+        parts, amounts = (self, other), None
+        if any(part.amounts is not None for part in parts):
+            amounts = np.concatenate([np.full(len(p), np.nan) if p.amounts is None else p.amounts for p in parts])
+        columns = zip(*((part.users, part.items, part.kinds, part.times) for part in parts), strict=True)
+        users, items, kinds, times = map(np.concatenate, columns)
+        return Interactions(users, items, kinds, times, amounts)
+
     def items_of(self, kind: InteractionKind) -> Ints:
         return self.items[np.flatnonzero(self.kinds == kind)]
 

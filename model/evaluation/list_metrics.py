@@ -8,6 +8,7 @@ import numpy as np
 
 from priorly.model.data import Bools, History, Ints, Scale, Strategy
 from priorly.model.data.cases import Case
+from priorly.model.lists.demand import Demand
 from priorly.model.lists.ranking import rank
 
 if TYPE_CHECKING:
@@ -30,11 +31,16 @@ class ListScores:
     """Those with a relevant item."""
 
 
+def ndcg(places: Ints, relevant: int, n: int) -> float:
+    """Of a list of n that has, of so many relevant items, one at each of these places, counted from 0."""
+    discounts = 1 / np.log2(np.arange(n) + 2)
+    return float(discounts[places].sum() / discounts[:relevant].sum())
+
+
 def score_lists(
     lists: Callable[[Case], Ints], users: Iterable[Case], scale: Scale, catalogue: int, n: int = 10
 ) -> ListScores:
     """Score the first n rows that `lists` gives each user, from a catalogue of this many items."""
-    discounts = 1 / np.log2(np.arange(n) + 2)
     reached = np.zeros(catalogue, bool)
     gains, recalls, dislikes = [], [], []
     for case in users:
@@ -44,20 +50,20 @@ def score_lists(
         dislikes += list(held_out.values[hits] <= scale.disliked)
         if relevant := np.count_nonzero(held_out.values >= scale.liked):
             found = places[held_out.values[hits] >= scale.liked]
-            gains.append(discounts[found].sum() / discounts[:relevant].sum())
+            gains.append(ndcg(found, relevant, n))
             recalls.append(len(found) / relevant)
-    ndcg, recall, disliked_hits = (float(np.mean(part)) if part else None for part in (gains, recalls, dislikes))
-    return ListScores(ndcg, recall, float(reached.mean()), int(reached.sum()), disliked_hits, len(gains))
+    gain, recall, disliked_hits = (float(np.mean(part)) if part else None for part in (gains, recalls, dislikes))
+    return ListScores(gain, recall, float(reached.mean()), int(reached.sum()), disliked_hits, len(gains))
 
 
 def lists_of(
-    model: "Model", n: int = 10, strategy: Strategy = Strategy.BEST, diversity: float = 0.0
+    model: "Model", n: int = 10, strategy: Strategy = Strategy.BEST, diversity: float = 0.0, demand: Demand | None = None
 ) -> Callable[[Case], Ints]:
     """The model's own lists, for `score_lists`."""
 
     def listed(case: Case) -> Ints:
         tastes, allowed = [model.ratings.posterior(case.history)], unseen(case.history, len(model.picks))
-        return rank(model, tastes, allowed, n, at=case.at, strategy=strategy, diversity=diversity, seed=case.user).items
+        return rank(model, tastes, allowed, n, at=case.at, strategy=strategy, diversity=diversity, seed=case.user, demand=demand).items
 
     return listed
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from priorly.model.data import Floats, Ints
+from priorly.model.data import Floats, Ints, Strategy
 from priorly.model.evaluation.list_metrics import ListScores
 from priorly.model.learners import Estimates
 from priorly.model.ratings import metrics
@@ -74,6 +74,8 @@ class Evaluation:
     """Why each learner that could not run did not."""
     curve: list[CurvePoint]
     """The model's error as EM goes on, on ratings that the training held out from itself."""
+    strategy: Strategy = Strategy.BEST
+    """Of the model's lists."""
 
 
 @dataclass(frozen=True)

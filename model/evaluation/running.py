@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from priorly.model.data import Floats, Ints, ModelError
+from priorly.model.data import Floats, Ints, ModelError, Strategy
 from priorly.model.data.cases import Case, cases
 from priorly.model.data.splits import prediction_times
 from priorly.model.evaluation.list_metrics import ListScores, lists_of, score_lists, unseen
@@ -16,6 +16,8 @@ from priorly.model.evaluation.results import Evaluation, HeldOutScorer, Result
 from priorly.model.evaluation.split import TrainTestSplit
 from priorly.model.learners import Estimates, Learner, SharedModel
 from priorly.model.learners.hierarchical import Hierarchical
+from priorly.model.lists.demand import Demand, PicksInMemory
+from priorly.model.lists.trending import measure_pace
 from priorly.model.model import Model
 from priorly.model.numerics.top import top
 from priorly.model.ratings.baseline import predict_baseline
@@ -31,7 +33,7 @@ _LEARNING, _PREDICTING = 0.8, 0.9
 """Where those stages end, in one learner's progress."""
 
 
-def _quiet(stage: str, done: float) -> None:
+def quiet(stage: str, done: float) -> None:
     pass
 
 
@@ -39,12 +41,13 @@ def evaluate(
     split: TrainTestSplit,
     learners: Sequence[Learner] = (),
     *,
+    strategy: Strategy = Strategy.BEST,
     quick: bool = False,
     most_listed: int = MOST_LISTED_USERS,
-    progress: Progress = _quiet,
+    progress: Progress = quiet,
 ) -> Evaluation:
     """A learner that cannot learn from these ratings is skipped, with its reason."""
-    evaluator = Evaluator(split, most_listed)
+    evaluator = Evaluator(split, most_listed, strategy)
 
     def turn(place: int, name: str) -> Progress:
         return lambda stage, done: progress(f"{name}: {stage}", (place + done) / (len(learners) + 1))
@@ -69,6 +72,7 @@ def evaluate(
             learners=results,
             skipped=skipped,
             curve=model.ratings.report.curve,
+            strategy=strategy,
         )
 
 
@@ -78,15 +82,19 @@ class Evaluator:
 
     split: TrainTestSplit
     most_listed: int = MOST_LISTED_USERS
+    strategy: Strategy = Strategy.BEST
 
     def run_model(self, quick: bool, progress: Progress) -> tuple[Model, Result]:
         began = time.process_time()
         model = train(self.split.known, quick=quick, progress=lambda stage, done: progress(stage, _LEARNING * done))
         seconds = time.process_time() - began
         estimates = self._estimates(Hierarchical(model.ratings), progress)
-        return model, self.scorer(MODEL, estimates, self._lists(lists_of(model, LIST_LENGTH), progress), seconds, {})
+        known, is_trending = self.split.known, self.strategy == Strategy.TRENDING
+        demand = Demand(pace=measure_pace(PicksInMemory(known.ratings, known.interactions)) if is_trending else None)
+        lists = self._lists(lists_of(model, LIST_LENGTH, self.strategy, demand=demand), progress)
+        return model, self.scorer(MODEL, estimates, lists, seconds, {})
 
-    def run_learner(self, learner: Learner, progress: Progress = _quiet) -> Result:
+    def run_learner(self, learner: Learner, progress: Progress = quiet) -> Result:
         began = time.process_time()
         shared = learner.learn(self.split.known, partial(progress, "learning", 0))
         seconds = time.process_time() - began
@@ -101,7 +109,7 @@ class Evaluator:
         means = predict_baseline(known.ratings, known.scale, held.users, held.items)
         seconds = time.process_time() - began
         popularity = np.bincount(known.ratings.items, minlength=len(known.features)).astype(float)
-        lists = self._lists(partial(_best, popularity), _quiet)
+        lists = self._lists(partial(_best, popularity), quiet)
         return self.scorer(BASELINE, Estimates.of_means(means, self.levels), lists, seconds, {})
 
     @cached_property

@@ -26,6 +26,12 @@ class TrainTestSplit:
                 f"where at least {FEWEST_KNOWN} and {FEWEST_HELD_OUT} are needed."
             )
 
+    @staticmethod
+    def is_possible(ratings: int, share: float) -> bool:
+        """Whether so many ratings are enough to hold this share of them out."""
+        held = int(share * ratings)
+        return held >= FEWEST_HELD_OUT and ratings - held >= FEWEST_KNOWN
+
     @classmethod
     def at_random(cls, dataset: Dataset, share: float, seed: int = 0) -> "TrainTestSplit":
         return cls.against(dataset, dataset.ratings[random_split(dataset.ratings, share, seed)])

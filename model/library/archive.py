@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
@@ -44,6 +45,8 @@ def write(path: Path, archive: Archive) -> None:
         "interactions.kinds": interactions.kinds,
         "interactions.times": interactions.times,
     }
+    if interactions.amounts is not None:
+        arrays["interactions.amounts"] = interactions.amounts
     with atomic_write(path) as file:
         np.savez(file, allow_pickle=False, **arrays)
 
@@ -67,12 +70,13 @@ def _decode(arrays: Mapping[str, NDArray[Any]], format: int) -> Archive:
         arrays["items.listable"],
         arrays["items.arrivals"],
     )
+    interactions = Interactions(*(arrays[f"interactions.{name}"] for name in ("users", "items", "kinds", "times")))
     return Archive(
         storage.decode(model, format),
         Ids(tuple(_from_json(arrays["users.ids"]))),
         items,
         Ratings(*(arrays[f"ratings.{name}"] for name in ("users", "items", "values", "times"))),
-        Interactions(*(arrays[f"interactions.{name}"] for name in ("users", "items", "kinds", "times"))),
+        replace(interactions, amounts=arrays.get("interactions.amounts")),
     )
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from priorly.model.data import Bools, Floats, Ints, ModelError, Strategy
+from priorly.model.lists.chances import Chances
+from priorly.model.lists.demand import Demand
 from priorly.model.lists.diversity import diversify, pool_size
 from priorly.model.lists.strategies import ListScorer, scorer_for
 from priorly.model.model import Model
@@ -28,6 +30,7 @@ class Ranking:
     scores: Floats
     predictions: Predictions
     members: Ints
+    p_pick: Floats
 
 
 def rank(
@@ -42,11 +45,14 @@ def rank(
     max_variance: float | None = None,
     seed: int | None = None,
     arrivals: Ints | None = None,
+    eligible: Bools | None = None,
+    demand: Demand | None = None,
 ) -> Ranking:
     """A list for one user or a group, of exactly n rows whenever that many are `allowed` and sure enough.
 
     `diversity` goes from 0 to 1. `max_variance` must hold for every member. `seed` makes `explore` repeatable.
-    `arrivals` numbers the rows in the order in which their items came, for `newest`.
+    `arrivals` numbers the rows in the order in which their items came, for `newest`. `p_pick` is a share of the
+    `eligible` rows, which are the allowed ones unless given.
     """
     if not posteriors:
         raise ModelError("A list needs at least one user.")
@@ -54,17 +60,20 @@ def rank(
         raise ModelError(f"`allowed` has {len(allowed)} entries, but the model has {len(model.picks)} items.")
     if n < 0 or not 0 <= diversity <= 1:
         raise ModelError("`n` must not be negative, and `diversity` must be from 0 to 1.")
-    scorer = scorer_for(strategy, model, posteriors, allowed, at, seed, arrivals)
+    demand = demand or Demand()
+    chances = Chances.of(model, demand, [posterior.history for posterior in posteriors], at)
+    scorer = scorer_for(strategy, model, posteriors, chances, at, demand=demand, seed=seed, arrivals=arrivals)
     diversity = 0 if strategy == Strategy.NEWEST else diversity
     wanted = pool_size(n) if diversity else n
     rows, scores, table = _search(scorer, allowed, wanted, max_variance)
     order = np.lexsort((rows, -scores))[:wanted]
     scores = scores[order]
     if diversity and len(order):
-        places, scores = diversify(model.ratings.correlation, rows[order], scorer.relevance(scores), diversity, n)
+        places, scores = diversify(model, rows[order], scorer.relevance(scores), diversity, n)
         order = order[places]
     members, *fields = table[:, order]
-    return Ranking(rows[order], scores, Predictions(*fields), members.astype(np.intp))
+    p_pick = chances.p_pick(rows[order], allowed if eligible is None else eligible)
+    return Ranking(rows[order], scores, Predictions(*fields), members.astype(np.intp), p_pick)
 
 
 def _search(scorer: ListScorer, allowed: Bools, n: int, max_variance: float | None) -> tuple[Ints, Floats, Floats]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from priorly.model.data import Strategy
+from priorly.model.data import Seen, Strategy
 from priorly.model.data.ids import Id
 
 Where: TypeAlias = Sequence[str | Mapping[str, Any]]
@@ -23,3 +23,4 @@ class ListSpec:
     diversity: float = 0
     max_variance: float | None = None
     seed: int | None = None
+    seen: Seen = Seen.EXCLUDE

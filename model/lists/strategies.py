@@ -1,4 +1,7 @@
-"""What each strategy scores an item by. In a group, the member who would like an item least speaks for all."""
+"""What each strategy scores an item by. In a group, the member who would like an item least speaks for all.
+
+A score is never negative, and nothing here knows of a list's filters or of what is hidden.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -7,10 +10,14 @@ from functools import reduce
 
 import numpy as np
 
-from priorly.model.data import Bools, Floats, Ints, Scale, Strategy
+from priorly.model.data import Bools, Floats, Ints, Scale, Seen, Strategy
+from priorly.model.lists.chances import Chances
+from priorly.model.lists.demand import Demand
 from priorly.model.lists.exploration import TasteSample, drawn_jointly, raise_unexplored
+from priorly.model.lists.seen import eligible_rows
+from priorly.model.lists.trending import trending_scores
 from priorly.model.model import Model
-from priorly.model.ratings.model import Posterior, Predictions
+from priorly.model.ratings.model import Posterior, Predictions, RatingModel
 
 RATING_SHARE = 0.01
 """The expected rating's part in liking, which orders items that have no real chance of a like."""
@@ -18,6 +25,8 @@ LOWER_BOUND = 1.645
 """Standard deviations from the mean to the 5th percentile."""
 LIKE_POWER = 2
 """The power of the chance to like. At 1 a list finds as many liked items, but holds a third more disliked ones."""
+TIE_BREAK = 1e-6
+"""The weight of what orders items of the same `low` under `safe`."""
 GROUP_LIKE_POWER = 2
 """A further power in a group, so that popularity does not outweigh one member's dislike."""
 
@@ -52,7 +61,7 @@ class ListScorer(ABC):
 
 
 class ByPriority(ListScorer):
-    """The same order for everyone, such as by popularity."""
+    """An order that needs no prediction, such as by popularity."""
 
     def first_batch(self, n: int) -> int:
         return n
@@ -64,33 +73,29 @@ class ByPriority(ListScorer):
         return np.inf
 
 
-@dataclass(frozen=True)
+def liking(model: RatingModel, p_like: Floats, rating: Floats) -> Floats:
+    """What `best` multiplies the chance to pick by. It is at most 1."""
+    scale = model.apparent_scale
+    # Where the ratings do not fit their scale, no item has a real chance of a like.
+    share = RATING_SHARE if scale == model.scale else 1
+    height = np.clip((rating - scale.low) / (scale.high - scale.low), 1e-3, 1) if scale.low < scale.high else 1
+    return np.asarray(((1 - share) * p_like + share * height) ** LIKE_POWER)
+
+
 class Best(ListScorer):
     """The chance to pick, times the chance to like. The second is at most 1, so the first bounds the score."""
 
-    scale: Scale
-    """The one that the ratings seem to be on."""
-    rating_share: float
-    """The expected rating's part in liking."""
-
     def scores(self, rows: Ints, by_member: Sequence[Predictions]) -> Floats:
-        return self.priorities[rows] * _group_liking(
-            [self._liking(predictions.p_like, predictions.rating) for predictions in by_member]
-        )
+        model = self.posteriors[0].model
+        return self.priorities[rows] * _group_liking([liking(model, one.p_like, one.rating) for one in by_member])
 
     def rough_scores(self, rows: Ints) -> Floats:
         likings = []
         for posterior in self.posteriors:
             means = posterior.means(self.at, rows)
             p_like = posterior.rough_p_like(means, posterior.rough_variances(rows))
-            likings.append(self._liking(p_like, means))
+            likings.append(liking(posterior.model, p_like, means))
         return self.priorities[rows] * _group_liking(likings)
-
-    def _liking(self, p_like: Floats, rating: Floats) -> Floats:
-        low, high = self.scale.low, self.scale.high
-        height = np.clip((rating - low) / (high - low), 1e-3, 1) if low < high else 1
-        liking: Floats = (1 - self.rating_share) * p_like + self.rating_share * height
-        return liking**LIKE_POWER
 
 
 @dataclass(frozen=True)
@@ -107,14 +112,17 @@ class Explore(ListScorer):
         return self.priorities[rows] * _group_liking(likings)
 
 
+@dataclass(frozen=True)
 class HighestRating(ListScorer):
     """The priority is the score before calibration. It is no bound, so the search goes twice as deep as any winner."""
+
+    scale: Scale
 
     def first_batch(self, n: int) -> int:
         return 2 * n + 256
 
     def scores(self, rows: Ints, by_member: Sequence[Predictions]) -> Floats:
-        return _lowest([predictions.rating for predictions in by_member])
+        return np.maximum(_lowest([predictions.rating for predictions in by_member]) - min(self.scale.low, 0), 0)
 
     def least_priority(self, bar: float, rows: Ints, scores: Floats) -> float:
         priorities = self.priorities[rows]
@@ -128,54 +136,60 @@ class Safe(HighestRating):
     def scores(self, rows: Ints, by_member: Sequence[Predictions]) -> Floats:
         # `low` moves in whole levels, so a Gaussian bound breaks its many ties.
         bounds = [predictions.rating - LOWER_BOUND * np.sqrt(predictions.variance) for predictions in by_member]
-        return _lowest([predictions.low for predictions in by_member]) + 1e-6 * _lowest(bounds)
+        low, high = self.scale.low, self.scale.high
+        scores = _lowest([predictions.low for predictions in by_member]) + TIE_BREAK * _lowest(bounds)
+        least = low + TIE_BREAK * (low - LOWER_BOUND * (high - low))
+        return np.maximum(scores - min(least, 0), 0)
 
 
 def scorer_for(
     strategy: Strategy,
     model: Model,
     posteriors: Sequence[Posterior],
-    allowed: Bools,
+    chances: Chances,
     at: float,
-    seed: int | None,
+    *,
+    demand: Demand,
+    seed: int | None = None,
     arrivals: Ints | None = None,
 ) -> ListScorer:
     match Strategy(strategy):
-        case Strategy.BEST:
-            # Where the ratings do not fit their scale, no item has a real chance of a like.
-            scale = model.ratings.apparent_scale
-            share = RATING_SHARE if scale == model.ratings.scale else 1
-            return Best(posteriors, at, _chances(model, posteriors, at), scale, share)
         case Strategy.POPULAR:
-            return ByPriority(posteriors, at, model.picks.popularity())
+            return ByPriority(posteriors, at, demand.popularity(model))
+        case Strategy.TRENDING:
+            return ByPriority(posteriors, at, trending_scores(demand.pace, demand.popularity(model)))
         case Strategy.NEWEST:
             return ByPriority(
                 posteriors, at, (np.arange(len(model)) + 1 if arrivals is None else arrivals).astype(float)
             )
+        case Strategy.EXPLORE:
+            return _exploring(model, posteriors, chances.joint(), demand.popularity(model), at, seed)
+        case _ if not model.ratings.is_trained:
+            # Every item has the same prediction, so only the chance to pick tells them apart.
+            return ByPriority(posteriors, at, chances.joint())
         case Strategy.RATING:
-            return HighestRating(posteriors, at, _lowest([posterior.means(at) for posterior in posteriors]))
+            means = _lowest([posterior.means(at) for posterior in posteriors])
+            return HighestRating(posteriors, at, means, model.ratings.scale)
         case Strategy.SAFE:
             bounds = [one.means(at) - LOWER_BOUND * np.sqrt(one.rough_variances()) for one in posteriors]
-            return Safe(posteriors, at, _lowest(bounds))
-        case Strategy.EXPLORE:
-            rng = np.random.default_rng(None if seed is None else seed % 2**64)
-            priorities = raise_unexplored(
-                np.sqrt(_chances(model, posteriors, at)), model.picks.popularity(), allowed, rng
-            )
-            joint = drawn_jointly(priorities, allowed)
-            return Explore(
-                posteriors, at, priorities, [TasteSample.of(posterior, joint, rng) for posterior in posteriors]
-            )
+            return Safe(posteriors, at, _lowest(bounds), model.ratings.scale)
+        case _:
+            return Best(posteriors, at, chances.joint())
 
 
-def _chances(model: Model, posteriors: Sequence[Posterior], at: float) -> Floats:
-    """The geometric mean of the members' chances to pick."""
-    chances = (model.picks.chances(posterior.history, at) for posterior in posteriors)
-    return (
-        next(chances)
-        if len(posteriors) == 1
-        else reduce(np.multiply, (one ** (1 / len(posteriors)) for one in chances))
-    )
+def _exploring(
+    model: Model, posteriors: Sequence[Posterior], chances: Floats, popularity: Floats, at: float, seed: int | None
+) -> ListScorer:
+    rng = np.random.default_rng(None if seed is None else seed % 2**64)
+    unseen = eligible_rows([posterior.history for posterior in posteriors], Seen.EXCLUDE, len(model))
+    if not model.ratings.is_trained:
+        # There is no taste to draw, so the list is a sample in proportion to the squared chance (the Gumbel top-k
+        # trick). Nor can a taste vet the unexplored items, so none of them is raised to the very top.
+        drawn = chances / np.sqrt(rng.standard_exponential(len(chances)).clip(1e-12))
+        return ByPriority(posteriors, at, raise_unexplored(drawn, popularity, unseen, rng, leading=0))
+    priorities = raise_unexplored(np.sqrt(chances), popularity, unseen, rng)
+    joint = drawn_jointly(priorities, unseen)
+    return Explore(posteriors, at, priorities, [TasteSample.of(posterior, joint, rng) for posterior in posteriors])
 
 
 def _lowest(values: Sequence[Floats]) -> Floats:

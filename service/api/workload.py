@@ -9,6 +9,7 @@ from typing import TypeAlias, assert_never
 
 from priorly.model.data import Strategy
 from priorly.service.schemas.lists import (
+    AudienceQuery,
     ListQuery,
     ListRequest,
     ManyListsRequest,
@@ -18,7 +19,7 @@ from priorly.service.schemas.lists import (
 )
 from priorly.service.schemas.predictions import ExplanationQuery, PairBatch, PredictionQuery
 
-ModelRequest: TypeAlias = ListQuery | ManyListsRequest | NarrowedQuery | PredictionQuery | PairBatch | ExplanationQuery
+ModelRequest: TypeAlias = ListQuery | ManyListsRequest | NarrowedQuery | AudienceQuery | PredictionQuery | PairBatch | ExplanationQuery
 """The schemas of the requests that the model answers."""
 
 _SMALL = 600
@@ -35,15 +36,18 @@ class RunOn(Enum):
     LARGE_READS = auto()
 
 
-def choose_executor(request: ModelRequest, user_rows: Sequence[int], items: int, *, local_database: bool) -> RunOn:
+def choose_executor(request: ModelRequest, user_rows: Sequence[int], items: int, *, local_database: bool, has_model: bool = True) -> RunOn:
     """`user_rows` has each named user's number of ratings and interactions, and `items` is the catalogue's size.
 
     Only a database within the process is read from the event loop, which must never wait for the network.
+    With no model, a list may have to count the stored picks.
     """
-    visitor_rows = len(request.ratings or ()) if isinstance(request, ListRequest | VisitorQuestions) else 0
+    visitor_rows = 0
+    if isinstance(request, ListRequest | VisitorQuestions):
+        visitor_rows = len(request.ratings or ()) + len(request.interactions)
     scoring = max(1, len(user_rows)) * items // _ITEMS_SCORED_PER_UNIT
     cost = sum(user_rows) + visitor_rows + scoring + _cost_of_entries(request)
-    if cost < _SMALL and local_database and _is_predictable(request):
+    if cost < _SMALL and local_database and has_model and _is_predictable(request):
         return RunOn.EVENT_LOOP
     return RunOn.READS if cost < _LARGE else RunOn.LARGE_READS
 
@@ -58,6 +62,8 @@ def _cost_of_entries(request: ModelRequest) -> int:
             return _QUESTION * request.n
         case NarrowedQuery() | ExplanationQuery():
             return request.n
+        case AudienceQuery():
+            return _LARGE
         case PredictionQuery():
             return len(request.item_id) or request.limit
         case PairBatch():
@@ -67,8 +73,8 @@ def _cost_of_entries(request: ModelRequest) -> int:
 
 
 def _is_predictable(request: ModelRequest) -> bool:
-    """Whether the estimate can be relied on. A filter, a cursor or a search of the catalogue may take much longer."""
+    """Whether the estimate can be relied on. A filter, a cursor, reasons or a search may take much longer."""
     if isinstance(request, ListQuery):
         is_narrowed = request.where or request.cursor or request.diversity or request.max_variance
         return request.strategy is Strategy.BEST and not is_narrowed
-    return isinstance(request, PredictionQuery | PairBatch | ExplanationQuery)
+    return isinstance(request, PredictionQuery | PairBatch)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from priorly.model.data import Strategy
+from priorly.model.data import Seen, Strategy
 from priorly.service import limits
 from priorly.service.cli.console import print_table, progress_bar
 from priorly.service.cli.output import FormatOption, format_of, write_out
@@ -20,6 +20,7 @@ def recommend(
     user: Annotated[str | None, typer.Argument(help="Whom to recommend for.")] = None,
     n: Annotated[int, typer.Option("-n", "--n", min=1, max=limits.PAGE, help="Entries in a list.")] = 10,
     strategy: Strategy = Strategy.BEST,
+    seen: Annotated[Seen, typer.Option(help="What to do with items that were rated or consumed.")] = Seen.EXCLUDE,
     where: Annotated[list[str] | None, typer.Option(help="A condition such as 'year>=1980'. May be repeated.")] = None,
     diversity: Annotated[float, typer.Option(min=0, max=1, help="How far to spread a list out.")] = 0,
     max_variance: Annotated[float | None, typer.Option(min=1e-12, help="Leave out less sure items.")] = None,
@@ -40,7 +41,7 @@ def recommend(
 
     try:
         options = ListOptions(
-            strategy=strategy, where=[*(where or ())], diversity=diversity, max_variance=max_variance, seed=seed
+            strategy=strategy, seen=seen, where=[*(where or ())], diversity=diversity, max_variance=max_variance, seed=seed
         )
         named = [] if user is None else [check_id(user)]
     except ValueError as error:
@@ -49,7 +50,7 @@ def recommend(
     with Database.open(settings) as database:
         lists = OfflineLists(database, settings, options, n)
         if lists.model_version is None:
-            typer.echo("There is no model yet, so these come from the scale alone. Run `priorly train`.", err=True)
+            typer.echo("There is no model yet, so these follow the stored counts. Run `priorly train`.", err=True)
         if everyone or output or format:
             from priorly.service.files.list_export import export_lists
 
@@ -63,7 +64,7 @@ def recommend(
 
 def _print_list(entries: "Sequence[Recommendation]") -> None:
     print_table(
-        ["item", "title", "rating", "variance", "90% interval", "p_like", "basis"],
+        ["item", "title", "rating", "variance", "90% interval", "p_like", "p_pick", "basis"],
         [
             (
                 e.item_id,
@@ -72,6 +73,7 @@ def _print_list(entries: "Sequence[Recommendation]") -> None:
                 f"{e.variance:.2f}",
                 f"{e.low:.3g} to {e.high:.3g}",
                 f"{e.p_like:.0%}",
+                f"{e.p_pick:.2%}",
                 e.basis,
             )
             for e in entries

@@ -22,6 +22,7 @@ from priorly.service.schemas.admin import About, Health
 from priorly.service.schemas.base import Counts, EventCounts
 from priorly.service.schemas.items import Feature, Features, Item, ItemPage, NewItem
 from priorly.service.schemas.lists import (
+    ItemAudience,
     ManyLists,
     Questions,
     Recommendation,
@@ -102,7 +103,7 @@ class Client:
     def recommend(
         self, user: Id | None = None, n: int = 10, **options: Unpack[RecommendArguments]
     ) -> RecommendationPage:
-        """The best `n` for a user, a visitor with `ratings`, or a `group`."""
+        """The best `n` for a user, a visitor with `ratings` or `interactions`, or a `group`."""
         return self._call(RecommendationPage, "POST", "/v1/recommendations", body=_body(options, user_id=user, n=n))
 
     def recommendations(
@@ -147,22 +148,35 @@ class Client:
             yield from page.predictions
 
     def explain(self, user: Id, item: Id, n: int = 10, *, at: Time | None = None) -> Explanation:
-        """The user's own ratings that moved a prediction."""
+        """The user's own ratings that moved a prediction, and the `reasons` to list the item."""
         route = path("/v1/users/{}/explanations/{}", user, item)
         return self._call(Explanation, "GET", route, query={"n": n, "at": at})
 
-    def similar(self, item: Id, n: int = 10, **options: Unpack[FilterArguments]) -> list[SimilarItem]:
-        return self._call(SimilarItems, "GET", path("/v1/items/{}/similar", item), query={**options, "n": n}).items
+    def similar(
+        self, item: Id, n: int = 10, *, user: Id | None = None, **options: Unpack[FilterArguments]
+    ) -> list[SimilarItem]:
+        """The items most like one. With a `user`, without what they have seen or dismissed."""
+        query = {**options, "n": n, "user_id": user}
+        return self._call(SimilarItems, "GET", path("/v1/items/{}/similar", item), query=query).items
+
+    def audience(self, item: Id, n: int = 10, *, at: Time | None = None) -> list[Recommendation]:
+        """The users who would most want an item, of those who have neither seen nor dismissed it."""
+        return self._call(ItemAudience, "GET", path("/v1/items/{}/audience", item), query={"n": n, "at": at}).users
 
     def questions(
-        self, user: Id | None = None, n: int = 10, *, ratings: Visitor | None = None, **options: Unpack[FilterArguments]
+        self,
+        user: Id | None = None,
+        n: int = 10,
+        *,
+        ratings: Visitor | None = None,
+        interactions: Iterable[Row] | None = None,
+        **options: Unpack[FilterArguments],
     ) -> list[Recommendation]:
-        """What to ask a user, or a visitor with `ratings`, to rate next."""
-        if user is None:
-            return self._call(Questions, "POST", "/v1/questions", body=_body(options, ratings=ratings, n=n)).questions
-        if ratings is not None:
+        """What to ask a user, or a visitor with `ratings`, to rate next. Either may bring `interactions`."""
+        if user is not None and ratings is not None:
             raise BadInput("Give a user or a visitor's ratings, not both.")
-        return self._call(Questions, "GET", path("/v1/users/{}/questions", user), query={**options, "n": n}).questions
+        body = _body(options, user_id=user, ratings=ratings, interactions=interactions, n=n)
+        return self._call(Questions, "POST", "/v1/questions", body=body).questions
 
     # Ratings, interactions and users
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any, TypedDict
 
-from priorly.model.data import Strategy
+from priorly.model.data import Seen, Strategy
 from priorly.model.data.ids import Id
 from priorly.service.client.encoding import Row, Time
 
@@ -21,6 +21,7 @@ class FilterArguments(TypedDict, total=False):
 
 class ListArguments(FilterArguments, total=False):
     strategy: Strategy | str
+    seen: Seen | str
     candidates: Iterable[Id] | None
     diversity: float
     max_variance: float | None
@@ -29,9 +30,13 @@ class ListArguments(FilterArguments, total=False):
 
 
 class RecommendArguments(ListArguments, total=False):
-    """In place of a user: a visitor's `ratings`, or a `group` of users."""
+    """In place of a user: a visitor's `ratings`, or a `group` of users.
+
+    `interactions` are rows of `item_id`, `kind` and perhaps `at`: alone, with `ratings`, or on top of a user.
+    """
 
     ratings: Visitor
+    interactions: Iterable[Row]
     group: Iterable[Id]
 
 

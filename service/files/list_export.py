@@ -12,7 +12,7 @@ from priorly.service.schemas.lists import UserList
 _LISTS = pl.Schema(
     {"user_id": pl.String(), "rank": pl.Int64(), "item_id": pl.String(), "title": pl.String()}
     | dict.fromkeys(("rating", "variance", "noise_variance", "low", "high", "p_like", "score"), pl.Float64())
-    | {"user_ratings": pl.Int64(), "item_ratings": pl.Int64(), "basis": pl.String()}
+    | {"user_ratings": pl.Int64(), "item_ratings": pl.Int64(), "basis": pl.String(), "p_pick": pl.Float64()}
 )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from priorly.model.evaluation import Evaluation, Result
+from priorly.model.evaluation.picks import PickTask
 
 WIDTH, HEIGHT = 480, 320
 LEFT, RIGHT, TOP, BOTTOM = 58, WIDTH - 14, 12, HEIGHT - 48
@@ -76,6 +77,20 @@ class Plot:
 def plots(evaluation: Evaluation) -> list[Plot]:
     learning = [_learning(evaluation)] if len(evaluation.curve) > 1 else []
     return [_calibration(evaluation), _coverage(evaluation.model), *learning, _activity(evaluation)]
+
+
+def pick_calibration(title: str, task: PickTask) -> Plot:
+    points = [Point(g.stated, g.real, f"stated {g.stated:.2%}, real {g.real:.2%}") for g in task.by_chance]
+    values = [0, *(value for point in points for value in (point.x, point.y))]
+    across, up = Axis.around("Mean p_pick", values, percent=True), Axis.around("Picked next", values, percent=True)
+    diagonal = Line("Exactly as stated", "guide", [Point(end, end, "") for end in (up.low, up.high)])
+    return Plot(
+        f"{title}: real picks against stated chances",
+        "The entries of all lists in groups, by their p_pick. On the diagonal it is true.",
+        across,
+        up,
+        [Line(task.model.name, "model", points), diagonal],
+    )
 
 
 def _lines(evaluation: Evaluation, points: Callable[[Result], list[Point]]) -> list[Line]:

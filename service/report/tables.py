@@ -1,9 +1,10 @@
 """The figures and words that the terminal and the page both show."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from priorly.model.evaluation import Evaluation, Result
+from priorly.model.evaluation.picks import PickResult
 
 NOT_GIVEN = "–"
 
@@ -17,15 +18,22 @@ class Figure:
     distance: Callable[[float], float] | None = None
     """How far a value is from the ideal one. None for a figure in which no value is best."""
 
-    def of(self, result: Result) -> float | None:
+    def of(self, result: Result | PickResult) -> float | None:
         value: float | None = getattr(result, self.field)
         return value
 
-    def text(self, result: Result) -> str:
+    def text(self, result: Result | PickResult) -> str:
         return NOT_GIVEN if (value := self.of(result)) is None else format(value, self.format)
 
+    def best(self, results: Sequence[Result | PickResult]) -> str | None:
+        """The best entry of the column as it is shown, where there is more than one to choose from."""
+        if self.distance is None:
+            return None
+        given = [(self.distance(value), self.text(one)) for one in results if (value := self.of(one)) is not None]
+        return min(given)[1] if len(given) > 1 else None
 
-def _from_one(value: float) -> float:
+
+def from_one(value: float) -> float:
     return abs(1 - value)
 
 
@@ -39,11 +47,11 @@ FIGURES = (
         "Variance ratio",
         ".3f",
         "Squared error over stated variance: 1 is true, and more is overconfident.",
-        _from_one,
+        from_one,
     ),
     Figure("coverage", "Coverage", ".1%", "The share of ratings inside their 90% interval."),
-    Figure("ndcg", "nDCG@10", ".4f", "How high the held-out items that a user liked come in their top 10.", _from_one),
-    Figure("recall", "Recall@10", ".4f", "The share of those items that are in it.", _from_one),
+    Figure("ndcg", "nDCG@10", ".4f", "How high the held-out items that a user liked come in their top 10.", from_one),
+    Figure("recall", "Recall@10", ".4f", "The share of those items that are in it.", from_one),
     Figure("catalogue_coverage", "Catalogue", ".1%", "The share of all items that are in somebody's top 10."),
     Figure("cpu_seconds", "CPU seconds", ".1f", "The processor time of learning, over all threads."),
 )
@@ -80,7 +88,8 @@ def summary(evaluation: Evaluation, split: str) -> str:
 def footnotes(evaluation: Evaluation) -> list[str]:
     others = ", and the other learners' the highest predicted ratings" if evaluation.learners else ""
     lines = [
-        f"Lists were scored for {evaluation.listed_users:,} users. The baseline's are the most rated items{others}."
+        f"Lists were scored for {evaluation.listed_users:,} users. Priorly's are those of `{evaluation.strategy}`. "
+        f"The baseline's are the most rated items{others}."
     ]
     by_reason: dict[str, list[str]] = {}
     for name, reason in evaluation.skipped.items():

@@ -4,15 +4,27 @@ from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from priorly.model.data import Strategy
+from priorly.model.data import Seen, Strategy
 from priorly.service import limits
-from priorly.service.schemas.base import Answer, Asked, Count, Cursor, Id, ModelVersion
+from priorly.service.schemas.base import Answer, Asked, Count, Cursor, Id, ModelVersion, Time
 from priorly.service.schemas.items import Where
 from priorly.service.schemas.predictions import At, Prediction
-from priorly.service.schemas.ratings import ItemRating
+from priorly.service.schemas.ratings import InteractionName, ItemRating
 
 Ids = Annotated[list[Id], Field(max_length=limits.BATCH)]
 VisitorRatings = Annotated[list[ItemRating], Field(max_length=limits.VISITOR_RATINGS)]
+
+
+class VisitorInteraction(Asked):
+    item_id: Id = Field(examples=["film-12"])
+    kind: InteractionName
+    at: Time | None = Field(default=None, description="Just now, in the order given, unless given.")
+
+
+VisitorInteractions = Annotated[
+    list[VisitorInteraction],
+    Field(max_length=limits.VISITOR_INTERACTIONS, description="A session or a cart. Nothing is stored."),
+]
 
 
 class Narrowing(Asked):
@@ -24,6 +36,7 @@ class ListOptions(Narrowing):
     """What makes a list the same list from page to page."""
 
     strategy: Strategy = Strategy.BEST
+    seen: Seen = Field(default=Seen.EXCLUDE, description="What to do with items that were rated or consumed.")
     candidates: Ids | None = Field(default=None, description="Choose from these items alone.")
     diversity: float = Field(default=0, ge=0, le=1, description="How far to spread the list out.")
     max_variance: float | None = Field(
@@ -39,13 +52,17 @@ class ListQuery(ListOptions):
 
 
 class ListRequest(ListQuery):
-    """For a stored user, a visitor with `ratings`, or a `group`; with none of them, for anybody."""
+    """For a stored user, a visitor with `ratings`, or a `group`; with none of them, for anybody.
+
+    `interactions` go alone, with `ratings`, or on top of a `user_id`.
+    """
 
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [
                 {"user_id": "user-7", "n": 5, "where": ["year>=1980"]},
                 {"ratings": [{"item_id": "film-12", "rating": 5}], "strategy": "safe"},
+                {"interactions": [{"item_id": "film-12", "kind": "wanted"}]},
                 {"group": ["user-7", "user-8"], "diversity": 0.3},
             ]
         }
@@ -53,12 +70,15 @@ class ListRequest(ListQuery):
 
     user_id: Id | None = None
     ratings: VisitorRatings | None = None
+    interactions: VisitorInteractions = []
     group: Annotated[list[Id], Field(min_length=1, max_length=limits.GROUP)] | None = None
 
     @model_validator(mode="after")
     def _one_audience(self) -> Self:
         if sum(given is not None for given in (self.user_id, self.ratings, self.group)) > 1:
             raise ValueError("give only one of user_id, ratings and group")
+        if self.group and self.interactions:
+            raise ValueError("interactions are one person's, so they do not go with a group")
         return self
 
 
@@ -80,6 +100,15 @@ class NarrowedQuery(Narrowing):
     n: Count = 10
 
 
+class SimilarQuery(NarrowedQuery):
+    user_id: Id | None = Field(default=None, description="Leave out what this user has seen or dismissed.")
+
+
+class AudienceQuery(Asked):
+    n: Count = 10
+    at: At = None
+
+
 class QuestionsQuery(NarrowedQuery):
     """Asks what to have a user rate next."""
 
@@ -87,12 +116,23 @@ class QuestionsQuery(NarrowedQuery):
 class VisitorQuestions(QuestionsQuery):
     model_config = ConfigDict(json_schema_extra={"examples": [{"ratings": [{"item_id": "film-12", "rating": 5}]}]})
 
+    user_id: Id | None = None
     ratings: VisitorRatings = []
+    interactions: VisitorInteractions = []
+
+    @model_validator(mode="after")
+    def _one_person(self) -> Self:
+        if self.user_id is not None and self.ratings:
+            raise ValueError("give only one of user_id and ratings")
+        return self
 
 
 class Recommendation(Prediction):
     title: str | None = Field(examples=["The Quiet Harbour"])
-    score: float = Field(description="Orders this one list, and means nothing outside it.")
+    score: float = Field(description="Orders this one list, and is never negative.")
+    p_pick: float = Field(
+        description="The chance that it is the next pick, among the trained items that `seen` allows.", examples=[0.03]
+    )
 
 
 class RecommendationPage(Answer):
@@ -114,6 +154,11 @@ class ManyLists(Answer):
 class Questions(Answer):
     model_version: ModelVersion
     questions: list[Recommendation]
+
+
+class ItemAudience(Answer):
+    model_version: ModelVersion
+    users: list[Recommendation]
 
 
 class SimilarItem(Answer):

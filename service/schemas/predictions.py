@@ -1,6 +1,6 @@
 """Predictions and their explanations."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -70,7 +70,7 @@ class PredictionPage(Predictions):
 
 
 class ExplanationQuery(Asked):
-    n: Count = Field(default=10, description="How many ratings to name; the rest are summed in `other`.")
+    n: Count = Field(default=10, description="How many ratings, and reasons, to name. Other ratings are summed in `other`.")
     at: At = None
 
 
@@ -79,6 +79,13 @@ class Reason(Answer):
     title: str | None
     rating: float
     effect: float
+
+
+class ListReason(Answer):
+    item_id: str
+    title: str | None
+    kind: Literal["rated", "consumed", "wanted", "viewed"]
+    rating: float | None = Field(description="What the user gave it; null unless `kind` is `rated`.")
 
 
 class Explanation(Answer):
@@ -92,3 +99,4 @@ class Explanation(Answer):
     baseline: float
     because: list[Reason]
     other: float
+    reasons: list[ListReason] = Field(description="What did most for the item's place in a list, strongest first.")

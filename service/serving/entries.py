@@ -25,7 +25,8 @@ def predictions(view: View, users: Sequence[Profile], predicted: PredictedItems)
 
 
 def recommendations(view: View, group: Sequence[Profile], ranked: RankedItems) -> list[Recommendation]:
-    listed = {"title": view.titles_at(ranked.predicted.rows), "score": ranked.scores.tolist()}
+    titles = view.titles_at(ranked.predicted.rows)
+    listed: dict[str, Sequence[Any]] = {"title": titles, "score": ranked.scores.tolist(), "p_pick": ranked.p_pick.tolist()}
     return _RECOMMENDATIONS.validate_python(_rows(_columns(group, ranked.predicted) | listed))
 
 

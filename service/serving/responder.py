@@ -1,11 +1,12 @@
 """The service in front of the recommender: requests' schemas in, answers' schemas out, users read from the store."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly.model.data import UNKNOWN_ITEM
+from priorly.model.data import UNKNOWN_ITEM, History, InteractionKind, Interactions, Ints
 from priorly.model.lists import ListSpec
 from priorly.model.recommender import Profile
 from priorly.service.errors import NotFound
@@ -15,11 +16,13 @@ from priorly.service.schemas.paging import position, split_page
 from priorly.service.schemas.ratings import ItemRating
 from priorly.service.serving import entries
 from priorly.service.serving.cursors import Pager
+from priorly.service.serving.demand import PicksInRows
 from priorly.service.serving.profiles import present, read_profiles
 from priorly.service.serving.view import View
 from priorly.service.store.database import Database
 from priorly.service.store.events import check_ratings
-from priorly.service.store.state import UserRevision
+from priorly.service.store.picks import user_names
+from priorly.service.store.state import UserRevision, read_revisions
 
 _USERS_AT_ONCE = 500
 
@@ -50,14 +53,35 @@ class Responder:
                 self.database, self.view.rows, names[start : start + _USERS_AT_ONCE], self.revisions
             )
 
-    def visitor(self, ratings: Sequence[ItemRating]) -> Profile:
+    def with_session(
+        self,
+        user: str | None,
+        ratings: Sequence[ItemRating],
+        interactions: Sequence[lists.VisitorInteraction],
+        at: float | None = None,
+    ) -> tuple[Profile, float]:
+        """A stored user or a visitor after the rows of a request, and the time that their list is for."""
+        view, profile = self.view, Profile(History()) if user is None else self.profile(user)
+        if not ratings and not interactions:
+            return profile, _time([profile], at)
         values = np.array([row.rating for row in ratings], float)
-        check_ratings(values, self.view.catalogue.scale)
-        times = np.array([row.rated_at for row in ratings], float)
-        return self.view.recommender.visitor([row.item_id for row in ratings], values, times)
+        check_ratings(values, view.catalogue.scale)
+        session = History(
+            view.rows_of([row.item_id for row in ratings]),
+            values,
+            np.array([row.rated_at for row in ratings], float),
+            Interactions(
+                np.zeros(len(interactions), np.int32),
+                view.rows_of([row.item_id for row in interactions]),
+                np.array([InteractionKind[row.kind.upper()] for row in interactions], np.int32),
+                np.array([row.at for row in interactions], float),
+            ),
+        )
+        at = _just_after([profile.history, session]) if at is None else at
+        return view.recommender.with_session(profile, session, at), at
 
     def recommend(
-        self, query: lists.ListQuery, group: Sequence[Profile], role: Role, cursor_lifetime: float
+        self, query: lists.ListQuery, group: Sequence[Profile], at: float | None, role: Role, cursor_lifetime: float
     ) -> lists.RecommendationPage:
         """One page of a list."""
         view, names = self.view, [None if user.id is None else str(user.id) for user in group]
@@ -66,7 +90,7 @@ class Responder:
         shown = [view.catalogue.names[id_] for id_ in pager.shown if id_ < len(view.catalogue)]
         # One entry more than the page holds says whether another page follows.
         spec = replace(_spec(pager.options, query.n + 1), exclude=[*pager.options.exclude, *shown])
-        ranked = view.recommender.recommend(group, spec, _time(group, query.at))
+        ranked = view.recommender_for(spec.strategy).recommend(group, spec, _time(group, at))
         listed, next_cursor = entries.recommendations(view, group, ranked), None
         if len(listed) > query.n:
             next_cursor = pager.next_cursor(view.ids[ranked.predicted.rows[:-1]].tolist(), cursor_lifetime)
@@ -77,7 +101,8 @@ class Responder:
     def recommend_many(self, request: lists.ManyListsRequest) -> lists.ManyLists:
         view, users = self.view, list(self.profiles(request.user_ids))
         timed = ((user, _time([user], request.at)) for user in users)
-        found = zip(users, view.recommender.recommend_each(timed, _spec(request, request.n)), strict=True)
+        each = view.recommender_for(request.strategy).recommend_each(timed, _spec(request, request.n))
+        found = zip(users, each, strict=True)
         return lists.ManyLists(
             model_version=view.version,
             lists=[
@@ -86,22 +111,38 @@ class Responder:
             ],
         )
 
-    def questions(self, query: lists.NarrowedQuery, user: Profile) -> lists.Questions:
+    def questions(self, query: lists.NarrowedQuery, user: Profile, at: float | None = None) -> lists.Questions:
         view = self.view
-        ranked = view.recommender.questions(user, ListSpec(query.n, query.where, query.exclude), present([user]))
+        ranked = view.recommender_for().questions(user, ListSpec(query.n, query.where, query.exclude), _time([user], at))
         return lists.Questions(model_version=view.version, questions=entries.recommendations(view, [user], ranked))
 
-    def similar(self, item: str, query: lists.NarrowedQuery, role: Role) -> lists.SimilarItems:
-        view = self.view
-        [row] = view.rows_of([item])
-        if row == UNKNOWN_ITEM or not (role.sees_hidden_items or view.listable[row]):
-            raise NotFound(f"There is no item {item!r}.")
-        found = view.recommender.similar(item, ListSpec(query.n, query.where, query.exclude))
+    def similar(self, item: str, query: lists.SimilarQuery, role: Role) -> lists.SimilarItems:
+        self._check_item(item, role)
+        view, user = self.view, None if query.user_id is None else self.profile(query.user_id)
+        found = view.recommender.similar(item, ListSpec(query.n, query.where, query.exclude), user)
         items = [
             lists.SimilarItem(item_id=str(name), title=title, score=score)
             for name, title, score in zip(found.items, view.titles_at(found.rows), found.scores.tolist(), strict=True)
         ]
         return lists.SimilarItems(model_version=view.version, items=items)
+
+    def audience(self, item: str, query: lists.AudienceQuery, role: Role) -> lists.ItemAudience:
+        self._check_item(item, role)
+        view, at = self.view, time.time() if query.at is None else query.at
+        picks = PicksInRows(self.database, view.rows)
+        users, ranked = view.recommender_for().audience(item, query.n, at, picks, self._profiles_by_id)
+        return lists.ItemAudience(model_version=view.version, users=entries.recommendations(view, users, ranked))
+
+    def _profiles_by_id(self, ids: Ints) -> Iterator[Profile]:
+        for start in range(0, len(ids), _USERS_AT_ONCE):
+            with self.database.reading() as connection:
+                names = user_names(connection, ids[start : start + _USERS_AT_ONCE])
+            yield from read_profiles(self.database, self.view.rows, names, read_revisions(self.database, names)[1])
+
+    def _check_item(self, item: str, role: Role) -> None:
+        [row] = self.view.rows_of([item])
+        if row == UNKNOWN_ITEM or not (role.sees_hidden_items or self.view.listable[row]):
+            raise NotFound(f"There is no item {item!r}.")
 
     def predict(self, name: str, query: predictions.PredictionQuery) -> predictions.PredictionPage:
         view, items, next_cursor = self.view, query.item_id, None
@@ -131,7 +172,8 @@ class Responder:
 
     def explain(self, name: str, item: str, query: predictions.ExplanationQuery) -> predictions.Explanation:
         view, user = self.view, self.profile(name)
-        parts, items, basis = view.recommender.explain(user, item, query.n, _time([user], query.at))
+        parts, items, basis, causes, named = view.recommender.explain(user, item, query.n, _time([user], query.at))
+        titles = view.titles_at(np.array([cause.row for cause in causes], np.intp))
         columns = items, view.titles_at(parts.items), parts.values.tolist(), parts.effects.tolist()
         return predictions.Explanation(
             model_version=view.version,
@@ -145,15 +187,26 @@ class Responder:
                 for rated, title, rating, effect in zip(*columns, strict=True)
             ],
             other=parts.other,
+            reasons=[
+                predictions.ListReason(item_id=str(id_), title=title, kind=cause.kind, rating=cause.rating)
+                for id_, title, cause in zip(named, titles, causes, strict=True)
+            ],
         )
 
 
 def _spec(options: lists.ListOptions, n: int) -> ListSpec:
     return ListSpec(
         n, options.where, options.exclude, options.candidates, options.strategy, options.diversity,
-        options.max_variance, options.seed,
+        options.max_variance, options.seed, options.seen,
     )  # fmt: skip
 
 
 def _time(group: Sequence[Profile], at: float | None) -> float:
     return present(group) if at is None else at
+
+
+def _just_after(histories: Sequence[History]) -> float:
+    """The start of this minute, as for any list, unless that leaves no room after the latest of these rows."""
+    now = time.time()
+    times = np.concatenate([part.times for history in histories for part in (history, history.interactions)])
+    return max(now // 60 * 60, min(float(np.fmax.reduce(times, initial=0)), now) + 1)

@@ -1,21 +1,23 @@
 """The loaded model joined to the catalogue as it is now."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from priorly.model.data import UNKNOWN_ITEM, Bools, Ints
+from priorly.model.data import UNKNOWN_ITEM, Bools, FeatureType, Ints, Strategy
 from priorly.model.data.ids import Id
+from priorly.model.lists.feature_similarity import FeatureSimilarity
 from priorly.model.lists.spec import Where
 from priorly.model.model import Model
 from priorly.model.recommender import Recommender
 from priorly.service.serving.catalogue import Catalogue
+from priorly.service.serving.demand import DemandCache
 from priorly.service.serving.filters import Filters
 from priorly.service.serving.live_model import LiveModel
 from priorly.service.serving.profiles import ProfileCache
-from priorly.service.store import items, state
+from priorly.service.store import features, items, state
 from priorly.service.store.database import Database
 from priorly.service.store.state import SharedRevisions
 
@@ -41,10 +43,27 @@ class View:
     """Shared by all views."""
     profiles: ProfileCache
     """Shared by all views of one model on one scale."""
+    demand: DemandCache
+    """Shared by all views."""
+    database: Database
 
     @property
     def recommender(self) -> Recommender:
-        return Recommender(self.model, self)
+        return Recommender(self.model, self, by_features=lambda: self._by_features)
+
+    def recommender_for(self, strategy: Strategy = Strategy.BEST) -> Recommender:
+        """With what a list under this strategy needs to know of everyone's picks, which may have to be read."""
+        needs = {"counts": self.version is None, "pace": strategy is Strategy.TRENDING}
+        return replace(self.recommender, demand=self.demand.in_rows(self.rows, len(self.ids), **needs))
+
+    @cached_property
+    def _by_features(self) -> FeatureSimilarity:
+        """Made when similar items are first asked for while there is no model."""
+        with self.database.snapshot() as connection:
+            stored = features.every(connection)
+            described = {item.id: item.description(stored) for item in items.scan(connection)}
+        kinds = {name: feature.kind for name, feature in stored.items()} | {"title": FeatureType.TEXT}
+        return FeatureSimilarity.of([described.get(id_, {}) for id_ in self.ids.tolist()], kinds)
 
     @cached_property
     def rows(self) -> Ints:
@@ -104,8 +123,8 @@ def build_view(database: Database, live: LiveModel | None, previous: View | None
             described = (item.description(catalogue.features) for item in items.with_ids(connection, new))
             model = model.with_items([{}] * len(new) if version is None else list(described))
             ids, editions = np.concatenate([ids, new]), np.concatenate([editions, catalogue.editions[new]])
-    filters = previous.filters if previous else Filters(database)
-    return View(live, version, shared.erased, catalogue, model, ids, editions, filters, profiles)
+    filters, demand = (previous.filters, previous.demand) if previous else (Filters(database), DemandCache(database))
+    return View(live, version, shared.erased, catalogue, model, ids, editions, filters, profiles, demand, database)
 
 
 def _as_trained(live: LiveModel | None, catalogue: Catalogue) -> tuple[int | None, Model, Ints, Ints]:

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 from priorly.model import ModelError, Recommender
-from priorly.model.library.frames import read_items, read_ratings
+from priorly.model.library.event_tables import read_ratings
+from priorly.model.library.frames import read_items
 
 NOW = 1_700_000_000.0
 ITEMS = {

@@ -14,51 +14,64 @@ from priorly.service.schemas.lists import (
     ListRequest,
     ManyLists,
     ManyListsRequest,
-    NarrowedQuery,
+    SimilarQuery,
+    AudienceQuery,
+    ItemAudience,
     Questions,
     QuestionsQuery,
     RecommendationPage,
     SimilarItems,
     VisitorQuestions,
 )
-from priorly.service.schemas.ratings import ItemRating
+from priorly.model.recommender import Profile
 from priorly.service.serving.responder import Responder
 
 router = APIRouter(prefix="/v1", tags=["lists"])
 
 
-async def _page(
-    answering: Answering, query: ListQuery, users: Sequence[str], ratings: Sequence[ItemRating] = ()
-) -> Response:
-    """A page for stored users or, if there are none, for a visitor with these ratings."""
+def _page(
+    answering: Answering, responder: Responder, query: ListQuery, group: Sequence[Profile], at: float | None
+) -> RecommendationPage:
+    return responder.recommend(query, group, at, answering.caller.role, answering.runtime.settings.cursor_lifetime)
 
-    def answer(responder: Responder) -> RecommendationPage:
-        group = [responder.profile(user) for user in users] or [responder.visitor(ratings)]
-        return responder.recommend(query, group, answering.caller.role, answering.runtime.settings.cursor_lifetime)
 
-    return await answering.run(answer, query, users)
+def _named(answering: Answering, *users: str | None) -> list[str]:
+    """The stored users that a request names outside its path, which a public key may not."""
+    if named := list(dict.fromkeys(user for user in users if user is not None)):
+        answering.caller.require(Role.READ)
+    return named
 
 
 @router.get("/users/{user}/recommendations", response_model=RecommendationPage, dependencies=[needs(Role.READ)])
 async def get_recommendations(
     user: PathUser, query: Annotated[ListQuery, query_model(ListQuery)], answering: AnsweringDep
 ) -> Response:
-    """The best items that a user has not rated, each with its prediction."""
-    return await _page(answering, query, [user])
+    """The best items that a user has not seen, each with its prediction."""
+
+    def answer(responder: Responder) -> RecommendationPage:
+        return _page(answering, responder, query, [responder.profile(user)], query.at)
+
+    return await answering.run(answer, query, [user])
 
 
 @router.post("/recommendations", response_model=RecommendationPage, dependencies=[needs(Role.PUBLIC)])
 async def post_recommendations(
     body: Annotated[ListRequest, json_body(ListRequest)], answering: AnsweringDep
 ) -> Response:
-    """The same for a stored user, a visitor whose ratings come along, or a group. Nothing is stored.
+    """The same for a stored user, a visitor whose ratings and interactions come along, or a group. Nothing is stored.
 
     For a group, each entry has the prediction of the member who would like it least.
     `user_id` and `group` need the role `read`.
     """
-    if users := list(dict.fromkeys(body.group or ([body.user_id] if body.user_id else []))):
-        answering.caller.require(Role.READ)
-    return await _page(answering, body, users, body.ratings or [])
+    users = _named(answering, body.user_id, *(body.group or ()))
+
+    def answer(responder: Responder) -> RecommendationPage:
+        if body.group:
+            return _page(answering, responder, body, [responder.profile(user) for user in users], body.at)
+        user, at = responder.with_session(body.user_id, body.ratings or [], body.interactions, body.at)
+        return _page(answering, responder, body, [user], at)
+
+    return await answering.run(answer, body, users)
 
 
 @router.post("/recommendations/batch", response_model=ManyLists, dependencies=[needs(Role.READ)])
@@ -71,10 +84,19 @@ async def post_many_recommendations(
 
 @router.get("/items/{item}/similar", response_model=SimilarItems, dependencies=[needs(Role.PUBLIC)])
 async def get_similar(
-    item: PathId, query: Annotated[NarrowedQuery, query_model(NarrowedQuery)], answering: AnsweringDep
+    item: PathId, query: Annotated[SimilarQuery, query_model(SimilarQuery)], answering: AnsweringDep
 ) -> Response:
-    """The items that those who like this one also like, and those who dislike it dislike."""
-    return await answering.run(lambda responder: responder.similar(item, query, answering.caller.role), query)
+    """The items most like this one. `user_id` needs the role `read`."""
+    users = _named(answering, query.user_id)
+    return await answering.run(lambda responder: responder.similar(item, query, answering.caller.role), query, users)
+
+
+@router.get("/items/{item}/audience", response_model=ItemAudience, dependencies=[needs(Role.WRITE)])
+async def get_audience(
+    item: PathId, query: Annotated[AudienceQuery, query_model(AudienceQuery)], answering: AnsweringDep
+) -> Response:
+    """The users who would most want an item, of those who have neither seen nor dismissed it."""
+    return await answering.run(lambda responder: responder.audience(item, query, answering.caller.role), query)
 
 
 @router.get("/users/{user}/questions", response_model=Questions, dependencies=[needs(Role.READ)])
@@ -89,5 +111,12 @@ async def get_questions(
 async def post_questions(
     body: Annotated[VisitorQuestions, json_body(VisitorQuestions)], answering: AnsweringDep
 ) -> Response:
-    """The same for a visitor whose ratings come along. Nothing is stored."""
-    return await answering.run(lambda responder: responder.questions(body, responder.visitor(body.ratings)), body)
+    """The same for a visitor whose ratings and interactions come along. Nothing is stored.
+
+    `user_id` needs the role `read`.
+    """
+
+    def answer(responder: Responder) -> Questions:
+        return responder.questions(body, *responder.with_session(body.user_id, body.ratings, body.interactions))
+
+    return await answering.run(answer, body, _named(answering, body.user_id))

@@ -38,5 +38,5 @@ async def post_predictions(body: Annotated[PairBatch, json_body(PairBatch)], ans
 async def get_explanation(
     user: PathUser, item: PathId, query: Annotated[ExplanationQuery, Query()], answering: AnsweringDep
 ) -> Response:
-    """The user's own ratings that moved a prediction, adding up exactly."""
+    """The user's own ratings that moved a prediction, adding up exactly, and the reasons to list the item."""
     return await answering.run(lambda responder: responder.explain(user, item, query), query, [user])
