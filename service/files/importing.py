@@ -107,7 +107,7 @@ def import_ratings(
         described = _store_items(connection, catalogue, options) if catalogue else None
         ratings = events.write_ratings(connection, parsed.ratings, origin=origin, advance=stored)
         interactions = events.write_interactions(connection, parsed.interactions, origin=origin, advance=stored)
-        local_times.move_to_present(connection, *parsed.ahead, now)
+        local_times.move_to_present(connection, parsed.ahead[0], now)
         warning = state.warning_on_scale(connection) if len(parsed.ratings) else None
 
     notes = [*parsed.notes, warning] if warning else parsed.notes
