@@ -10,6 +10,8 @@ FEATURE_BYTES_PER_ITEM = 256_000
 
 MAGNITUDE = 1e9
 """Of the ends of the scale."""
+AMOUNT = 1e12
+"""Of an interaction."""
 CLOCK_SKEW = 300
 """Seconds by which a time may be ahead of the database's clock."""
 

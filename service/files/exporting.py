@@ -19,7 +19,7 @@ from priorly.service.files.options import ImportOptions
 from priorly.service.files.usual_names import normalise_name
 from priorly.service.files.writers import csv_header, to_cell, write_parquet, write_table
 from priorly.service.schemas.files import Format
-from priorly.service.store import features, histories, items, users
+from priorly.service.store import activity, features, items, users
 from priorly.service.store.database import Database
 from priorly.service.store.items import ItemRow
 
@@ -45,12 +45,13 @@ _PARQUET_TYPES: dict[FeatureType, pl.DataType] = {
 
 def export_ratings(database: Database, format: Format) -> Iterator[bytes]:
     with database.snapshot() as connection:
-        frames = _rating_frames(connection, format)
+        schema = pl.Schema(_RATINGS | {"amount": pl.Float64()}) if activity.has_amounts(connection) else _RATINGS
+        frames = _rating_frames(connection, schema, format)
         if format is Format.PARQUET:
-            yield from write_parquet(frames, _RATINGS)
+            yield from write_parquet(frames, schema)
             return
         if format is Format.CSV:
-            yield csv_header(_RATINGS)
+            yield csv_header(schema)
         for frame in frames:
             frame = frame.with_columns(
                 pl.col("rated_at").dt.replace_time_zone(None).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
@@ -58,14 +59,15 @@ def export_ratings(database: Database, format: Format) -> Iterator[bytes]:
             if format is Format.CSV:
                 yield frame.write_csv(include_header=False).encode()
             else:
-                yield frame.drop("rating" if frame["interaction"][0] else "interaction").write_ndjson().encode()
+                unused = ["rating"] if frame["interaction"][0] else ["interaction", "amount"]
+                yield frame.drop(unused, strict=False).write_ndjson().encode()
 
 
-def _rating_frames(connection: Connection, format: Format) -> Iterator[pl.DataFrame]:
+def _rating_frames(connection: Connection, schema: pl.Schema, format: Format) -> Iterator[pl.DataFrame]:
     """Each frame holds only ratings or only interactions, and is not empty."""
     user_names, item_names = (_NameLookup(names(connection), format) for names in (users.names, items.names))
     kinds = {kind.value: kind.name.lower() for kind in InteractionKind}
-    for rated, interacted in histories.scan(connection):
+    for rated, interacted in activity.scan(connection):
         for rows in filter(len, (rated, interacted)):
             microseconds = pl.Series(np.round(rows["at"] * 1e6), nan_to_null=True).cast(pl.Int64)
             columns = {
@@ -74,8 +76,9 @@ def _rating_frames(connection: Connection, format: Format) -> Iterator[pl.DataFr
                 "rating": rows["rating"] if rows is rated else None,
                 "rated_at": microseconds,
                 "interaction": None if rows is rated else pl.Series(rows["kind"]).replace_strict(kinds),
+                "amount": None if rows is rated else pl.Series(rows["amount"], nan_to_null=True),
             }
-            yield pl.DataFrame(columns).cast(_RATINGS)
+            yield pl.DataFrame(columns).select(schema.names()).cast(schema)
 
 
 class _NameLookup:

@@ -19,6 +19,6 @@ def position(cursor: str | None) -> int:
     return int(cursor)
 
 
-def split_page(rows: Sequence[T], limit: int, position_of: Callable[[T], int]) -> tuple[Sequence[T], str | None]:
+def split_page(rows: Sequence[T], limit: int, position_of: Callable[[T], int | str]) -> tuple[Sequence[T], str | None]:
     """The page, and its `next_cursor`, from up to `limit + 1` rows."""
     return rows[:limit], str(position_of(rows[limit - 1])) if len(rows) > limit else None

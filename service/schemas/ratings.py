@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from priorly.service import limits
-from priorly.service.schemas.base import Answer, Asked, Id, Moment, Number, Time
+from priorly.service.schemas.base import Answer, Asked, Id, Moment, Number, Paged, Time
 
-InteractionName = Literal["viewed", "consumed", "dismissed"]
+InteractionName = Literal["viewed", "wanted", "consumed", "dismissed"]
 
 
 class RatingPut(Asked):
@@ -52,6 +52,10 @@ class NewInteraction(Asked):
     item_id: Id = Field(examples=["film-12"])
     kind: InteractionName
     at: Time | None = Field(default=None, description="The present, unless given.")
+    amount: Annotated[Number, Field(ge=0, le=limits.AMOUNT)] | None = Field(
+        default=None, description="A quantity, plays or seconds.", examples=[2]
+    )
+    list_id: Id | None = Field(default=None, description="The list that led to it.", examples=[None])
 
 
 class InteractionBatch(Asked):
@@ -63,7 +67,14 @@ class Interaction(Answer):
     item_id: str
     title: str | None
     kind: InteractionName
-    at: Moment | None
+    at: Moment | None = Field(description="The latest, where the entry stands for several.")
+    count: int = Field(description="How many interactions the entry stands for: 1 with `all=true`.")
+    amount: float | None = Field(description="Only with `all=true`.")
+    list_id: str | None = Field(description="Only with `all=true`.")
+
+
+class InteractionQuery(Paged):
+    all: bool = Field(default=False, description="Every single interaction, latest first.")
 
 
 class InteractionPage(Answer):

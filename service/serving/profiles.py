@@ -13,18 +13,19 @@ from sqlalchemy import Connection
 from priorly.model.data import UNKNOWN_ITEM, History, Interactions, Ints
 from priorly.model.model import Model
 from priorly.model.recommender import Profile
-from priorly.service.store import histories, users
+from priorly.service.store import activity, users
 from priorly.service.store.database import Database
 from priorly.service.store.state import UserRevision
 
 
 def present(group: Sequence[Profile]) -> float:
-    """The time to predict for when none is given: the start of this minute, or the last rating if that is later.
+    """The time to predict for when none is given: the start of this minute, or the last event if that is later.
 
-    Whole minutes make the answers of separate requests agree.
+    An event is a rating or an interaction. Whole minutes make the answers of separate requests agree.
     """
     now = time.time()
-    latest = max(float(np.fmax.reduce(user.history.times, initial=0)) for user in group)
+    events = (times for user in group for times in (user.history.times, user.history.interactions.times))
+    latest = max(float(np.fmax.reduce(times, initial=0)) for times in events)
     return max(now // 60 * 60, min(latest, now))
 
 
@@ -35,8 +36,8 @@ def read_profiles(
     found = {}
     if known := [name for name in names if name in revisions]:
         ids = np.array([revisions[name].id for name in known])
-        activity = histories.activity(database, [revisions[name] for name in known])
-        by_user = zip(known, *(_by_user(records, rows, ids) for records in activity), strict=True)
+        stored = activity.of_users(database, [revisions[name] for name in known])
+        by_user = zip(known, *(_by_user(records, rows, ids) for records in stored), strict=True)
         found = {name: _history(rated, interacted) for name, rated, interacted in by_user}
     return [Profile(found.get(name) or History(), name) for name in names]
 
@@ -55,7 +56,8 @@ def _history(rated: NDArray[np.void], interacted: NDArray[np.void]) -> History:
     ratings = (rated["item"].astype(np.int64), rated["rating"].copy(), rated["at"].copy())
     if not len(interacted):
         return History(*ratings)
-    return History(*ratings, Interactions(*(interacted[name].copy() for name in ("user", "item", "kind", "at"))))
+    user, item, kind, at = (interacted[name].copy() for name in ("user", "item", "kind", "at"))
+    return History(*ratings, Interactions(user, item, kind, at, activity.amounts_of(interacted)))
 
 
 class _CachedProfile(NamedTuple):

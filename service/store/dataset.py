@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from priorly.model.data import Dataset, FeatureType, Interactions, Ints, Ratings
-from priorly.service.store import features, histories, items, state, users
+from priorly.service.store import activity, features, items, state, users
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def load(connection: Connection) -> DatasetSnapshot:
     people = sorted((name, id_) for id_, name in users.names(connection).items())
     user_rows, item_rows = _rows_by_id([user[1] for user in people]), _rows_by_id([item[1] for item in catalogue])
 
-    pieces = list(histories.scan(connection)) or [histories.NO_ACTIVITY]
+    pieces = list(activity.scan(connection)) or [activity.NO_ACTIVITY]
     rated = np.concatenate([piece.ratings for piece in pieces])
     interacted = np.concatenate([piece.interactions for piece in pieces])
     del pieces
@@ -46,7 +46,9 @@ def load(connection: Connection) -> DatasetSnapshot:
     def pairs(rows: NDArray[np.void]) -> Ints:
         return np.asarray(user_rows[rows["user"]].astype(np.int64) << 32 | item_rows[rows["item"]])
 
-    rated, interacted = rated[np.argsort(pairs(rated))], interacted[np.lexsort((interacted["kind"], pairs(interacted)))]
+    rated = rated[np.argsort(pairs(rated))]
+    # The sort is stable, so the repeats of an interaction stay in the order of time.
+    interacted = interacted[np.lexsort((interacted["kind"], pairs(interacted)))]
     dataset = Dataset(
         Ratings(user_rows[rated["user"]], item_rows[rated["item"]], rated["rating"].copy(), rated["at"].copy()),
         state.get_scale(connection),
@@ -58,6 +60,7 @@ def load(connection: Connection) -> DatasetSnapshot:
             item_rows[interacted["item"]],
             interacted["kind"].copy(),
             interacted["at"].copy(),
+            activity.amounts_of(interacted),
         ),
     )
     ids, editions = (np.array([item[field] for item in catalogue], np.int64) for field in (1, 2))

@@ -105,8 +105,18 @@ class DeletionFilter:
         kept = np.flatnonzero(owners >= 0)
         user_codes, user_names = _in_use(owners[kept], list(codes))
         item_codes, item_names = _in_use(batch.items[kept], batch.item_names)
-        passed = replace(batch, user_names=user_names, item_names=item_names, users=user_codes, items=item_codes)
-        return FilteredBatch(replace(passed, values=batch.values[kept], times=batch.times[kept]), kept, forwarded[kept])
+        passed = replace(
+            batch,
+            user_names=user_names,
+            item_names=item_names,
+            users=user_codes,
+            items=item_codes,
+            values=batch.values[kept],
+            times=batch.times[kept],
+            amounts=None if batch.amounts is None else batch.amounts[kept],
+            list_ids=None if batch.list_ids is None else batch.list_ids[kept],
+        )
+        return FilteredBatch(passed, kept, forwarded[kept])
 
 
 def _in_use(codes: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:

@@ -47,7 +47,7 @@ class Dialect(Protocol):
         """Give each name that has no row one, numbered in the order of `names`."""
 
     def load(self, connection: Connection, table: Table, columns: Columns) -> None:
-        """Insert many rows of numbers. NaN in the column `at` is NULL."""
+        """Insert many rows. NaN is NULL. Text comes as an array of objects, and makes this slower."""
 
     def dump(self, connection: Connection, query: Query, parameters: Mapping[str, Any]) -> NDArray[np.void]:
         """Up to a few million rows of numbers, in any order, as a record array. NULL is NaN."""
@@ -232,18 +232,30 @@ class Postgres:
         return np.dtype([("count of fields", ">i2"), *fields])
 
     def load(self, connection: Connection, table: Table, columns: Columns) -> None:
-        untimed = np.isnan(columns["at"])
-        for rows, names in ((~untimed, list(columns)), (untimed, [name for name in columns if name != "at"])):
-            if not rows.any():
-                continue
-            records = np.empty(rows.sum(), self._record(_layout(table.c[name] for name in names)))
-            records["count of fields"] = len(names)
-            for name in names:
-                records[f"size of {name}"], records[name] = records.dtype[name].itemsize, columns[name][rows]
-            statement = f"""COPY {table.name} ("{'", "'.join(names)}") FROM STDIN (FORMAT binary)"""
-            driver: Any = connection.connection.driver_connection
+        # Rows that have their NULLs in the same columns go together, without those columns.
+        nulls = np.zeros(len(next(iter(columns.values()))), np.int64)
+        for place, column in enumerate(columns.values()):
+            if column.dtype.kind == "f":
+                nulls |= np.isnan(column).astype(np.int64) << place
+        for pattern in np.unique(nulls).tolist():
+            rows = nulls == pattern
+            names = [name for place, name in enumerate(columns) if not pattern >> place & 1]
+            self._copy(connection, table, {name: columns[name][rows] for name in names})
+
+    def _copy(self, connection: Connection, table: Table, columns: Columns) -> None:
+        statement = f"""COPY {table.name} ("{'", "'.join(columns)}") FROM STDIN"""
+        driver: Any = connection.connection.driver_connection
+        if any(column.dtype.hasobject for column in columns.values()):
             with driver.cursor() as cursor, cursor.copy(statement) as copy:
-                copy.write(self._COPY_HEADER + records.tobytes() + self._COPY_TRAILER)
+                for row in zip(*(column.tolist() for column in columns.values()), strict=True):
+                    copy.write_row(row)
+            return
+        records = np.empty(len(next(iter(columns.values()))), self._record(_layout(table.c[name] for name in columns)))
+        records["count of fields"] = len(columns)
+        for name, column in columns.items():
+            records[f"size of {name}"], records[name] = records.dtype[name].itemsize, column
+        with driver.cursor() as cursor, cursor.copy(f"{statement} (FORMAT binary)") as copy:
+            copy.write(self._COPY_HEADER + records.tobytes() + self._COPY_TRAILER)
 
     @staticmethod
     @lru_cache

@@ -1,25 +1,27 @@
 """Write ratings and interactions: one path for a single PUT, a batch, a merge of users and a file."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from sqlalchemy import BigInteger, ColumnElement, Connection, Integer, Table, cast, delete, select, tuple_
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Table, delete, select
 
 from priorly.model.data import Bools, Floats, InteractionKind, Ints, Scale
 from priorly.model.data.conflicts import winners
 from priorly.model.data.times import format_time
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid, OutOfScale
-from priorly.service.store import bare_items, items, state, users
+from priorly.service.store import bare_items, event_keys, interaction_log, items, state, users
 from priorly.service.store.deletion_filter import DeletionFilter, FilteredBatch
-from priorly.service.store.dialect import dialect_of
-from priorly.service.store.expressions import list_column, list_parameters
-from priorly.service.store.tables import interactions, ratings
+from priorly.service.store.dialect import Columns, dialect_of
+from priorly.service.store.expressions import list_parameters
+from priorly.service.store.tables import NO_TIME, interactions, ratings
 
-_CHUNK = 100_000
+_RATINGS = select(ratings).where(event_keys.is_listed(ratings))
+_DELETE_RATINGS = delete(ratings).where(event_keys.is_listed(ratings))
 
 RowsDone: TypeAlias = Callable[[int], None]
 """Called with the number of rows in each chunk that is done."""
@@ -51,6 +53,8 @@ class Batch:
     times: Floats
     amounts: Floats | None = None
     """Of interactions. NaN in a row that has none."""
+    list_ids: NDArray[np.object_] | None = None
+    """Of interactions: the list that led to each, or None."""
 
     @classmethod
     def of(cls, rows: Sequence[tuple[str, str, float, float | None]]) -> "Batch":
@@ -62,13 +66,21 @@ class Batch:
         values, times = (np.array([row[column] for row in rows], np.float64) for column in (2, 3))
         return cls(list(user_codes), list(item_codes), users, items, values, times)
 
+    @classmethod
+    def of_interactions(cls, rows: Sequence[tuple[str, str, int, float | None, float | None, str | None]]) -> "Batch":
+        """From (user, item, kind, time, amount, list) rows."""
+        amounts, list_ids = np.array([row[4] for row in rows], np.float64), np.array([row[5] for row in rows], object)
+        return replace(cls.of([row[:4] for row in rows]), amounts=amounts, list_ids=list_ids)
+
     def __len__(self) -> int:
         return len(self.values)
 
 
 @dataclass
 class EventWriteResult:
-    """Counts of rows. `repeated` ones gave way to another row of the batch, and `deleted` ones to a deletion."""
+    """Counts of rows. `repeated` ones gave way to another row of the batch or joined it,
+    and `deleted` ones gave way to a deletion.
+    """
 
     created: int = 0
     updated: int = 0
@@ -78,7 +90,7 @@ class EventWriteResult:
     users: Sequence[str] = ()
     """The users whose rows were applied. A merged user appears as the one that they became."""
     sample: list[int] = field(default_factory=list)
-    """The first few rows that were created."""
+    """The first few ratings that were created."""
 
 
 def check_ratings(values: Floats, scale: Scale) -> None:
@@ -123,7 +135,11 @@ def write_interactions(
     origin: Origin = Origin.CLIENT,
     advance: RowsDone | None = None,
 ) -> EventWriteResult:
-    """Store interactions. A pair keeps one of each kind, with its latest time."""
+    """Add interactions to the log. Rows with the same user, item, kind and time are one interaction.
+
+    Its amounts add up within the batch, and replace the one that is stored. `current` rows came with no time and were
+    given the present: they are later than every deletion, and shortly after a stored twin they are a retry of it.
+    """
     return _write(connection, interactions, batch, None, current, origin, advance)
 
 
@@ -152,7 +168,11 @@ def _write(
         forced = forced[filtered.rows] & ~filtered.forwarded
     if len(passed):
         item_ids = _ensure_items(connection, table, passed, user_ids)
-        outcome = _store(connection, table, passed, user_ids, had_rows, item_ids, forced, advance)
+        if table is ratings:
+            outcome = _store_ratings(connection, passed, user_ids, had_rows, item_ids, forced, advance)
+        else:
+            current = current if current is None or filtered.rows is None else current[filtered.rows]
+            outcome = _store_interactions(connection, passed, user_ids, had_rows, item_ids, current, advance)
     outcome.deleted, outcome.users = len(batch) - len(passed), passed.user_names
     if filtered.rows is not None:
         outcome.sample = filtered.rows[outcome.sample].tolist()
@@ -174,9 +194,8 @@ def _ensure_items(connection: Connection, table: Table, batch: Batch, user_ids: 
     return item_ids
 
 
-def _store(
+def _store_ratings(
     connection: Connection,
-    table: Table,
     batch: Batch,
     user_ids: Ints,
     had_rows: Bools,
@@ -186,17 +205,15 @@ def _store(
 ) -> EventWriteResult:
     """Resolve the rows' conflicts with the stored ones, and write what changed."""
     outcome = EventWriteResult()
-    keys = _keys(table, user_ids[batch.users], item_ids[batch.items], batch.values)
-    changed_users = []
-    for rows in _in_key_order(keys):
+    keys = event_keys.pack(user_ids[batch.users], item_ids[batch.items])
+    for rows in event_keys.in_order(keys):
         asked = np.unique(keys[rows][had_rows[batch.users[rows]]])
-        stored = dialect_of(connection).dump(connection, _SELECT[table], list_parameters(asked))
-        stored_values = stored[_value_column(table)]
-        stored_keys = _keys(table, stored["user"], stored["item"], stored_values)
-        # The stored rows go first, as the earlier writes. Times are rounded to microseconds, as in an export.
+        stored = dialect_of(connection).dump(connection, _RATINGS, list_parameters(asked))
+        stored_keys = event_keys.pack(stored["user"], stored["item"])
+        # The stored rows go first, as the earlier writes.
         all_keys = np.concatenate([stored_keys, keys[rows]])
-        values = np.concatenate([stored_values, batch.values[rows]])
-        times = np.concatenate([stored["at"], np.round(batch.times[rows] * 1e6) / 1e6])
+        values = np.concatenate([stored["rating"], batch.values[rows]])
+        times = np.concatenate([stored["at"], _rounded(batch.times[rows])])
         is_forced = np.zeros(len(values), bool)
         is_forced[len(stored) :] = False if forced is None else forced[rows]
         standing = winners(all_keys, times, is_forced)
@@ -208,13 +225,13 @@ def _store(
         is_changed = ~is_new & ~(same_time & (values[standing] == values[before]))
 
         if is_changed.any():
-            connection.execute(_DELETE[table], list_parameters(all_keys[standing[is_changed]]))
+            connection.execute(_DELETE_RATINGS, list_parameters(all_keys[standing[is_changed]]))
         written = standing[is_new | is_changed]
-        columns = {"user": all_keys[written] >> 32, "item": all_keys[written] >> 2 & _ITEM_MASK}
-        columns |= {_value_column(table): values[written], "at": times[written]}
-        dialect_of(connection).load(connection, table, columns)
+        user, item, _ = event_keys.unpack(all_keys[written]).values()
+        columns: Columns = {"user": user, "item": item, "rating": values[written], "at": times[written]}
+        dialect_of(connection).load(connection, ratings, columns)
 
-        changed_users.append(np.unique(columns["user"]))
+        users.changed(connection, user, ratings=is_new[is_new | is_changed].astype(int))
         outcome.created += int(is_new.sum())
         outcome.updated += int(is_changed.sum())
         outcome.unchanged += len(standing) - len(written)
@@ -222,41 +239,40 @@ def _store(
         outcome.sample = outcome.sample or rows[standing[is_new][:100] - len(stored)].tolist()
         if advance:
             advance(len(rows))
-    users.changed(connection, np.unique(np.concatenate(changed_users)))
     return outcome
 
 
-def _value_column(table: Table) -> str:
-    return "rating" if table is ratings else "kind"
+def _store_interactions(
+    connection: Connection,
+    batch: Batch,
+    user_ids: Ints,
+    had_rows: Bools,
+    item_ids: Ints,
+    current: Bools | None,
+    advance: RowsDone | None,
+) -> EventWriteResult:
+    outcome = EventWriteResult()
+    keys = event_keys.pack(user_ids[batch.users], item_ids[batch.items], batch.values)
+    for rows in event_keys.in_order(keys):
+        chunk = interaction_log.LogRows(
+            keys[rows],
+            np.nan_to_num(_rounded(batch.times[rows]), nan=NO_TIME),
+            np.full(len(rows), np.nan) if batch.amounts is None else batch.amounts[rows],
+            np.full(len(rows), None) if batch.list_ids is None else batch.list_ids[rows],
+        )
+        is_current = np.zeros(len(rows), bool) if current is None else current[rows]
+        created, updated, unchanged = interaction_log.append(connection, chunk, had_rows[batch.users[rows]], is_current)
+        owners = event_keys.unpack(np.concatenate([created, updated]))["user"]
+        users.changed(connection, owners, interactions=np.repeat([1, 0], [len(created), len(updated)]))
+        outcome.created += len(created)
+        outcome.updated += len(updated)
+        outcome.unchanged += unchanged
+        outcome.repeated += len(rows) - len(owners) - unchanged
+        if advance:
+            advance(len(rows))
+    return outcome
 
 
-_ITEM_MASK = 2**30 - 1
-
-
-def _keys(table: Table, user_ids: Ints, item_ids: Ints, values: Floats) -> Ints:
-    """A row's primary key as one integer: 31 bits of user, 30 of item, and 2 for an interaction's kind."""
-    keys = user_ids.astype(np.int64) << 32
-    keys |= item_ids.astype(np.int64) << 2
-    return keys if table is ratings else keys | values.astype(np.int64)
-
-
-def _has_key(table: Table) -> ColumnElement[bool]:
-    key = list_column(BigInteger())
-    parts: list[ColumnElement[Any]] = [key // 2**32, key // 4 % (_ITEM_MASK + 1), key % 4]
-    columns = list(table.primary_key)
-    return tuple_(*columns).in_(select(*(cast(part, Integer) for part in parts[: len(columns)])))
-
-
-_SELECT = {table: select(table).where(_has_key(table)) for table in (ratings, interactions)}
-_DELETE = {table: delete(table).where(_has_key(table)) for table in (ratings, interactions)}
-
-
-def _in_key_order(keys: Ints) -> Iterator[Ints]:
-    """Row numbers, a chunk at a time. The rows of one key stay together, in their order."""
-    order = np.argsort(keys, kind="stable")
-    start = 0
-    while start < len(order):
-        last_key = keys[order[min(start + _CHUNK, len(order)) - 1]]
-        end = int(np.searchsorted(keys, last_key, side="right", sorter=order))
-        yield order[start:end]
-        start = end
+def _rounded(times: Floats) -> Floats:
+    """To microseconds, as in an export."""
+    return np.round(times * 1e6) / 1e6

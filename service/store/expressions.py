@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
-from sqlalchemy import Double, Text, bindparam, cast, select
+from sqlalchemy import BigInteger, Double, Text, bindparam, cast, literal_column, select
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.elements import ColumnElement
@@ -46,6 +46,30 @@ def _postgres_elements(element: _Elements, compiler: SQLCompiler, **options: Any
 def list_column(type_: TypeEngine[Any]) -> ColumnElement[Any]:
     """A column of the values that the statement is run with: see `list_parameters`."""
     return cast(_Elements(bindparam("listed", "[]", Text)).table_valued("value").c.value, type_)
+
+
+class _Field(FunctionElement[int]):
+    """An element of a JSON array, by its position."""
+
+    inherit_cache = True
+
+
+@compiles(_Field, "sqlite")
+def _sqlite_field(element: _Field, compiler: SQLCompiler, **options: Any) -> str:
+    array, position = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"json_extract({array}, '$[{position}]')"
+
+
+@compiles(_Field, "postgresql")
+def _postgres_field(element: _Field, compiler: SQLCompiler, **options: Any) -> str:
+    array, position = (compiler.process(clause, **options) for clause in element.clauses)
+    return f"(CAST({array} AS json) ->> {position})"
+
+
+def list_columns(width: int) -> list[ColumnElement[int]]:
+    """As `list_column`, for a statement that is run with rows of so many whole numbers."""
+    row = list_column(Text())
+    return [cast(_Field(row, literal_column(str(position))), BigInteger) for position in range(width)]
 
 
 def in_list(column: ColumnElement[Any]) -> ColumnElement[bool]:

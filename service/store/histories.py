@@ -1,29 +1,24 @@
-"""Read what users have done, delete single ratings or interactions, and merge users."""
+"""List what a user has done, delete single ratings or interactions, and merge users."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection, Table, bindparam, delete, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, literal, select, tuple_
 
 from priorly.model.data import InteractionKind
 from priorly.service.errors import Invalid, NotFound
 from priorly.service.store import bare_items, deletions, events, users
 from priorly.service.store import tables as t
-from priorly.service.store.database import Database
+from priorly.service.store.activity import LATEST_FIRST, LOG_TIME
 from priorly.service.store.deletions import DeletionKind
-from priorly.service.store.dialect import Query, dialect_of
+from priorly.service.store.dialect import Query
 from priorly.service.store.events import Batch
-from priorly.service.store.expressions import in_list, list_parameters
-from priorly.service.store.state import UserRevision
+from priorly.service.store.tables import interaction_log as log
 from priorly.service.store.tables import interactions, ratings
-
-_ROWS_AT_ONCE = 200_000
 
 
 class EventRow(NamedTuple):
-    """A rating, or an interaction with its kind as the value."""
+    """A rating."""
 
     item_id: int
     item: str
@@ -32,61 +27,32 @@ class EventRow(NamedTuple):
     at: float | None
 
 
-class Activity(NamedTuple):
-    """Rows in key order. `ratings` has the fields user, item, rating and at; `interactions` has kind for rating."""
+class InteractionRow(NamedTuple):
+    """One interaction, or the summary of a user's interactions of one kind with an item."""
 
-    ratings: NDArray[np.void]
-    interactions: NDArray[np.void]
-
-
-_OF_USERS = {
-    table: (
-        select(table).where(in_list(table.c.user)).order_by(*table.primary_key),
-        np.dtype([("user", "i4"), ("item", "i4"), (name, code), ("at", "f8")]),
-    )
-    for table, name, code in ((ratings, "rating", "f8"), (interactions, "kind", "i4"))
-}
-_BETWEEN = {
-    table: select(table).where(table.c.user.between(bindparam("first"), bindparam("last"))) for table in _OF_USERS
-}
-NO_ACTIVITY = Activity(*(np.empty(0, dtype) for _, dtype in _OF_USERS.values()))
+    item_id: int
+    item: str
+    title: str | None
+    kind: int
+    at: float | None
+    repeats: int = 1
+    amount: float | None = None
+    list_id: str | None = None
 
 
-def activity(database: Database, revisions: Sequence[UserRevision]) -> Activity:
-    """All that some users have done. A table is not queried for users whose counts show no rows in it."""
-    parts = []
-    for table, (query, dtype) in _OF_USERS.items():
-        ids = [found.id for found in revisions if getattr(found, table.name)]
-        parts.append(np.array(database.fetch_direct(query, list_parameters(ids)) if ids else [], dtype))
-    return Activity(*parts)
+def _of_user(table: Table, *columns: ColumnElement[Any]) -> Query:
+    """The named user's rows, each with its item's id, name and title first."""
+    user_id = select(t.users.c.id).where(t.users.c.name == bindparam("user")).scalar_subquery()
+    query = select(table.c.item, t.items.c.name, t.items.c.title, *columns).where(table.c.user == user_id)
+    return query.join_from(table, t.items, t.items.c.id == table.c.item)
 
 
-def scan(connection: Connection) -> Iterator[Activity]:
-    """All that everyone has done, in bounded memory, with each user's rows in one piece."""
-    sizes = connection.execute(
-        select(t.users.c.id, t.users.c.ratings + t.users.c.interactions).order_by(t.users.c.id)
-    ).all()
-    if not sizes:
-        return
-    ids, counts = np.array([tuple(row) for row in sizes]).T
-    piece = np.cumsum(counts) // _ROWS_AT_ONCE
-    for chunk in np.split(ids, np.flatnonzero(np.diff(piece)) + 1):
-        parts = []
-        for table, query in _BETWEEN.items():
-            rows = dialect_of(connection).dump(connection, query, {"first": int(chunk[0]), "last": int(chunk[-1])})
-            parts.append(rows[np.lexsort([rows[column.name] for column in reversed(list(table.primary_key))])])
-        yield Activity(*parts)
-
-
-def _entries(table: Table) -> Query:
-    value = ratings.c.rating if table is ratings else interactions.c.kind
-    joined = table.join(t.users, t.users.c.id == table.c.user).join(t.items, t.items.c.id == table.c.item)
-    query = select(table.c.item, t.items.c.name, t.items.c.title, value, table.c.at).select_from(joined)
-    return query.where(t.users.c.name == bindparam("user")).order_by(*table.primary_key)
-
-
-_RATINGS, _INTERACTIONS = _entries(ratings), _entries(interactions)
+_RATINGS = _of_user(ratings, ratings.c.rating, ratings.c.at).order_by(ratings.c.item)
 _RATING = _RATINGS.where(t.items.c.name == bindparam("item"))
+_SUMMARIES = _of_user(interactions, interactions.c.kind, interactions.c.at, interactions.c.count).order_by(
+    interactions.c.item, interactions.c.kind
+)
+_LOG = _of_user(log, log.c.kind, LOG_TIME, literal(1), log.c.amount, log.c.list_id).order_by(*LATEST_FIRST)
 
 
 def ratings_page(connection: Connection, user: str, *, after: int, limit: int) -> list[EventRow]:
@@ -94,9 +60,21 @@ def ratings_page(connection: Connection, user: str, *, after: int, limit: int) -
     return [EventRow(*row) for row in connection.execute(query.limit(limit), {"user": user})]
 
 
-def interactions_page(connection: Connection, user: str, *, after: tuple[int, int], limit: int) -> list[EventRow]:
-    query = _INTERACTIONS.where(tuple_(interactions.c.item, interactions.c.kind) > after)
-    return [EventRow(*row) for row in connection.execute(query.limit(limit), {"user": user})]
+def interactions_page(connection: Connection, user: str, *, after: tuple[int, int], limit: int) -> list[InteractionRow]:
+    """Summaries, in the order of item and kind."""
+    query = _SUMMARIES.where(tuple_(interactions.c.item, interactions.c.kind) > after)
+    return [InteractionRow(*row) for row in connection.execute(query.limit(limit), {"user": user})]
+
+
+def log_page(
+    connection: Connection, user: str, *, after: tuple[float | None, int, int] | None, limit: int
+) -> list[InteractionRow]:
+    """Single interactions, latest first. `after` has the time, the item's id and the kind of the last one so far."""
+    query = _LOG
+    if after is not None:
+        at, item, kind = after
+        query = query.where(tuple_(log.c.at, log.c.item, log.c.kind) < (t.NO_TIME if at is None else at, item, kind))
+    return [InteractionRow(*row) for row in connection.execute(query.limit(limit), {"user": user})]
 
 
 def find_rating(connection: Connection, user: str, item: str) -> EventRow | None:
@@ -120,7 +98,11 @@ def _delete(connection: Connection, table: Table, user: str, item: str, kinds: l
             statement = delete(table).where(table.c.user == found.id, table.c.item == item_id, kind.in_(kinds))
             if rows := connection.execute(statement.returning(table.c.item, kind, table.c.at)).all():
                 times |= {row[1]: row[2] for row in rows}
-                users.changed(connection, [found.id])
+                if table is ratings:
+                    users.changed(connection, [found.id], ratings=-1)
+                else:
+                    logged = delete(log).where(log.c.user == found.id, log.c.item == item_id, log.c.kind.in_(kinds))
+                    users.changed(connection, [found.id], interactions=-connection.execute(logged).rowcount)
                 bare_items.forget_picks(connection, user=found.id, item=rows[0][0])
         deletions.record_pair(connection, user, item, times)
 
@@ -141,9 +123,11 @@ def merge(connection: Connection, source: str, target: str) -> events.EventWrite
     if source == target:
         raise Invalid("A user cannot be merged into themselves.")
     with users.locked(connection, [source, target]) as stored:
-        rated, interacted = (
-            Batch.of([(target, row[1], row[3], row[4]) for row in connection.execute(query, {"user": source})])
-            for query in (_RATINGS, _INTERACTIONS)
+        rows = connection.execute(_RATINGS, {"user": source})
+        rated = Batch.of([(target, item, rating, at) for _, item, _, rating, at in rows])
+        rows = connection.execute(_LOG, {"user": source})
+        interacted = Batch.of_interactions(
+            [(target, item, kind, at, amount, list_id) for _, item, _, kind, at, _, amount, list_id in rows]
         )
         outcome = events.write_ratings(connection, rated, origin=events.Origin.MERGE)
         also = events.write_interactions(connection, interacted, origin=events.Origin.MERGE)

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, select, true, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, literal, select, true, update
 
 from priorly.model.data import FeatureType, Ints
 from priorly.model.data.date_order import AmbiguousDates
@@ -317,13 +317,22 @@ def purge(connection: Connection, name: str) -> None:
     if (item := _ids(connection, [name]).get(name)) is None:
         deletions.record_purge(connection, name, None)
         return
-    removed: list[Any] = []
-    for table in (t.ratings, t.interactions):
-        # Going through the users lets the primary key serve, so that no index by item has to be kept up.
-        rows = delete(table).where(table.c.user.in_(select(t.users.c.id)), table.c.item == item)
-        removed += connection.execute(rows.returning(table.c.user, table.c.at)).all()
-    users.changed(connection, sorted({user for user, _ in removed}))
-    deletions.record_purge(connection, name, max((at for _, at in removed if at is not None), default=None))
+    # Going through the users lets the primary keys serve, so that no index by item has to be kept up.
+    everyone, log = select(t.users.c.id), t.interaction_log
+    rated, interacted = (
+        connection.execute(
+            delete(table)
+            .where(table.c.user.in_(everyone), table.c.item == item)
+            .returning(table.c.user, table.c.at, count)
+        ).all()
+        for table, count in ((t.ratings, literal(1)), (t.interactions, t.interactions.c.count))
+    )
+    user_ids = [user for user, _, _ in interacted]
+    connection.execute(delete(log).where(in_list(log.c.user), log.c.item == item), list_parameters(user_ids))
+    users.changed(connection, [user for user, _, _ in rated], ratings=-1)
+    users.changed(connection, user_ids, interactions=-np.array([count for _, _, count in interacted]))
+    latest = max((at for _, at, _ in (*rated, *interacted) if at is not None), default=None)
+    deletions.record_purge(connection, name, latest)
     bare_items.forget_picks(connection, item=item)
     state.count_erasure(connection)
     scrub_after_commit(connection)

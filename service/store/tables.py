@@ -52,6 +52,7 @@ users = Table(
     Column("name", Text, nullable=False, unique=True),
     Column("revision", BigInteger, nullable=False, server_default="0"),
     Column("ratings", Integer, nullable=False, server_default="0"),
+    # The user's rows in `interaction_log`.
     Column("interactions", Integer, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
@@ -95,6 +96,7 @@ ratings = Table(
     sqlite_with_rowid=False,
 )
 
+# The summary of `interaction_log`: how often a user did one thing with an item, and when last.
 interactions = Table(
     "interactions",
     metadata,
@@ -102,6 +104,23 @@ interactions = Table(
     Column("item", Integer, primary_key=True),
     Column("kind", Integer, primary_key=True),
     Column("at", Double),
+    Column("count", Integer, nullable=False, server_default="1"),
+    sqlite_with_rowid=False,
+)
+
+NO_TIME = -1e12
+"""The `at` of a row of the log that has no time, since a key cannot be null. It is earlier than any real time."""
+
+# Every interaction. The key reads one user's in the order of time, and the index everyone's.
+interaction_log = Table(
+    "interaction_log",
+    metadata,
+    Column("user", Integer, primary_key=True),
+    Column("at", Double, primary_key=True, index=True),
+    Column("item", Integer, primary_key=True),
+    Column("kind", Integer, primary_key=True),
+    Column("amount", Double),
+    Column("list_id", Text),
     sqlite_with_rowid=False,
 )
 

@@ -1,10 +1,11 @@
 """Users: a row each, with the revision of their ratings and interactions."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from priorly.model.data import Bools, Ints
 from priorly.service.store import bare_items, deletions
@@ -12,16 +13,20 @@ from priorly.service.store.database import scrub_after_commit
 from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import in_list, list_parameters
 from priorly.service.store.state import USER_REVISION, UserRevision, count_erasure
-from priorly.service.store.tables import cursor_users, cursors, interactions, ratings, state, users
+from priorly.service.store.tables import cursor_users, cursors, interaction_log, interactions, ratings, state, users
 
 _STORED = select(users.c.name).where(in_list(users.c.name))
 # Every writer locks users in the same order, so that none can deadlock.
 _LOCK = _STORED.add_columns(*USER_REVISION).order_by(users.c.id).with_for_update(key_share=True)
-_COUNTS = {
-    table.name: select(func.count()).where(table.c.user == users.c.id).scalar_subquery()
-    for table in (ratings, interactions)
-}
-_CHANGED = update(users).where(in_list(users.c.id)).values(revision=users.c.revision + 1, **_COUNTS)
+_CHANGED = (
+    update(users)
+    .where(in_list(users.c.id))
+    .values(
+        revision=users.c.revision + 1,
+        ratings=users.c.ratings + bindparam("more_ratings"),
+        interactions=users.c.interactions + bindparam("more_interactions"),
+    )
+)
 
 
 def lock_existing(connection: Connection, names: Sequence[str]) -> dict[str, UserRevision]:
@@ -57,9 +62,23 @@ def locked(connection: Connection, names: Sequence[str]) -> Iterator[dict[str, U
     remove_unwritten(connection, names)
 
 
-def changed(connection: Connection, ids: Sequence[int] | Ints) -> None:
-    if len(ids):
-        connection.execute(_CHANGED, list_parameters(ids))
+def changed(
+    connection: Connection, ids: Sequence[int] | Ints, *, ratings: int | Ints = 0, interactions: int | Ints = 0
+) -> None:
+    """Raise the revisions of users, once each, and add to their counts of rows, which are never counted afresh.
+
+    `ratings` and `interactions` have a number for each entry of `ids`, or one for all. An id may come several times.
+    """
+    if not len(ids):
+        return
+    distinct, owners = np.unique(ids, return_inverse=True)
+    sums = [np.bincount(owners, np.broadcast_to(added, len(ids))).astype(int) for added in (ratings, interactions)]
+    groups = defaultdict(list)
+    for id_, more_ratings, more_interactions in np.column_stack([distinct, *sums]).tolist():
+        groups[more_ratings, more_interactions].append(id_)
+    for (more_ratings, more_interactions), group in groups.items():
+        more = {"more_ratings": more_ratings, "more_interactions": more_interactions}
+        connection.execute(_CHANGED, {**list_parameters(group), **more})
 
 
 def latest_time(connection: Connection, user: UserRevision | None) -> float | None:
@@ -81,7 +100,7 @@ def erase(connection: Connection, name: str) -> None:
 
 def remove(connection: Connection, user: UserRevision) -> None:
     """Remove the rows of a user who is locked."""
-    for table in (ratings, interactions):
+    for table in (ratings, interactions, interaction_log):
         connection.execute(delete(table).where(table.c.user == user.id))
     connection.execute(
         delete(cursors).where(cursors.c.id.in_(select(cursor_users.c.cursor).where(cursor_users.c.user == user.id)))

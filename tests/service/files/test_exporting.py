@@ -47,15 +47,17 @@ def test_export_then_import_gives_the_same_data(database, new_service, format):
     with database.writing() as connection:
         items.write(connection, [*changes, items.Change("bare")])
         events.write_ratings(connection, Batch.of(rows))
-        events.write_interactions(connection, Batch.of([("NA", "007", kind, times[kind]) for kind in InteractionKind]))
+        events.write_interactions(
+            connection, Batch.of([("NA", "007", kind, times[kind - 1]) for kind in InteractionKind])
+        )
     source, copy = Service(database), new_service()
     copy.load_items(source.export(format, items=True))
-    assert copy.load(source.export(format)).interactions.created == 3
+    assert copy.load(source.export(format)).interactions.created == 4
     assert copy.items() == source.items()
     assert kinds_of(copy) == kinds_of(source)
     assert copy.export() == source.export()
     again = source.load(source.export(format))
-    assert (again.unchanged, again.interactions.unchanged) == (len(IDS), 3)
+    assert (again.unchanged, again.interactions.unchanged) == (len(IDS), 4)
     assert source.load_items(source.export(format, items=True)).unchanged == len(IDS) + 1
 
 

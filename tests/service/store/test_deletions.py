@@ -83,9 +83,9 @@ def test_each_kind_of_interaction_is_deleted_on_its_own(do):
     do(histories.delete_interactions, "ann", "x", [InteractionKind.DISMISSED])
     do(histories.delete_rating, "ann", "x")
     outcome = do(events.write_interactions, batch)
-    assert (outcome.created, outcome.deleted) == (2, 1)
+    assert (outcome.created, outcome.deleted) == (3, 1)
     do(histories.delete_interactions, "ann", "x", list(InteractionKind))
-    assert do(events.write_interactions, batch).deleted == 3
+    assert do(events.write_interactions, batch).deleted == 4
 
 
 def test_a_late_write_follows_a_chain_of_merges_until_its_end_is_erased(do):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from priorly.model.data import InteractionKind, Scale
 from priorly.service.errors import Conflict, Invalid, OutOfScale
-from priorly.service.store import dataset, events, histories, items, state, users
+from priorly.service.store import dataset, event_keys, events, histories, items, state, users
 from priorly.service.store.events import Batch
 
 
@@ -40,7 +40,7 @@ ROW = st.tuples(
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.lists(ROW, min_size=1, max_size=8), max_size=3))
 def test_batches_end_as_their_rows_would_one_at_a_time(database, monkeypatch, batches):
-    monkeypatch.setattr(events, "_CHUNK", 3)
+    monkeypatch.setattr(event_keys, "_CHUNK", 3)
     with database.writing() as connection:
         for user in "ab":
             users.erase(connection, user)
