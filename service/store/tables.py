@@ -93,6 +93,7 @@ ratings = Table(
     Column("item", Integer, primary_key=True),
     Column("rating", Double, nullable=False),
     Column("at", Double),
+    Index("ix_ratings_at", "at", sqlite_where=text("at IS NOT NULL"), postgresql_where=text("at IS NOT NULL")),
     sqlite_with_rowid=False,
 )
 
