@@ -12,7 +12,7 @@ import numpy as np
 from priorly.model import lists
 from priorly.model.data import UNKNOWN_ITEM, Basis, Bools, Floats, History, Ints, ModelError, Seen
 from priorly.model.data.ids import Id
-from priorly.model.lists import audience
+from priorly.model.lists.audience import NEIGHBOURS, Appeal, appeal, candidate_users, most_scored
 from priorly.model.lists.chances import Chances
 from priorly.model.lists.demand import Demand, PickSource
 from priorly.model.lists.feature_similarity import FeatureSimilarity
@@ -168,17 +168,17 @@ class Recommender:
     ) -> Audience:
         """Who would most want an item, of those who have neither seen nor dismissed it.
 
-        `profiles` gives the users that `picks` knows by these numbers, in their order, and is read only as far as needed.
+        `profiles` gives the users that `picks` knows by these numbers, in their order. Not all are read.
         """
         row = self._row_of(item)
-        neighbours = self._similar(row, np.ones(len(self.model), bool), audience.NEIGHBOURS)
-        candidates = profiles(audience.candidate_users(picks, row, neighbours, n))
+        neighbours = self._similar(row, np.ones(len(self.model), bool), NEIGHBOURS)
+        candidates = profiles(candidate_users(picks, row, neighbours, n))
         scored = ((self._appeal(user, row, at), user) for user in candidates)
-        open_to_it = islice(((appeal, user) for appeal, user in scored if appeal), audience.most_scored(n))
+        open_to_it = islice(((found, user) for found, user in scored if found), most_scored(n))
         best = nlargest(n, open_to_it, key=lambda entry: entry[0].score)
         users, who, rows = [user for _, user in best], np.arange(len(best)), np.full(len(best), row)
         predictions = self.model.ratings.predict([user.history for user in users], who, rows, np.array([at]))
-        scores, p_pick = np.array([appeal for appeal, _ in best]).reshape(-1, 2).T
+        scores, p_pick = np.array([found for found, _ in best]).reshape(-1, 2).T
         return Audience(users, RankedItems(self._predicted(users, who, rows, predictions), scores, p_pick))
 
     def explain(self, user: Profile, item: Id, n: int, at: float) -> ExplainedRating:
@@ -208,10 +208,10 @@ class Recommender:
             return self.by_features().similar(row, allowed, n)
         return lists.similar(self.model, row, allowed, n)
 
-    def _appeal(self, user: Profile, row: int, at: float) -> audience.Appeal | None:
+    def _appeal(self, user: Profile, row: int, at: float) -> Appeal | None:
         """None if the user has seen or dismissed the item."""
         unseen = eligible_rows([user.history], Seen.EXCLUDE, len(self.model))
-        return audience.appeal(self.model, self.demand, user.history, row, unseen, at) if unseen[row] else None
+        return appeal(self.model, self.demand, user.history, row, unseen, at) if unseen[row] else None
 
     def _allowed(self, spec: ListSpec) -> Bools:
         allowed = self.index.listable

@@ -50,20 +50,26 @@ def score_lists(
         dislikes += list(held_out.values[hits] <= scale.disliked)
         if relevant := np.count_nonzero(held_out.values >= scale.liked):
             found = places[held_out.values[hits] >= scale.liked]
-            gains.append(ndcg(found, relevant, n))
+            gains.append(ndcg(found, int(relevant), n))
             recalls.append(len(found) / relevant)
     gain, recall, disliked_hits = (float(np.mean(part)) if part else None for part in (gains, recalls, dislikes))
     return ListScores(gain, recall, float(reached.mean()), int(reached.sum()), disliked_hits, len(gains))
 
 
 def lists_of(
-    model: "Model", n: int = 10, strategy: Strategy = Strategy.BEST, diversity: float = 0.0, demand: Demand | None = None
+    model: "Model",
+    n: int = 10,
+    strategy: Strategy = Strategy.BEST,
+    diversity: float = 0.0,
+    demand: Demand | None = None,
 ) -> Callable[[Case], Ints]:
     """The model's own lists, for `score_lists`."""
 
     def listed(case: Case) -> Ints:
         tastes, allowed = [model.ratings.posterior(case.history)], unseen(case.history, len(model.picks))
-        return rank(model, tastes, allowed, n, at=case.at, strategy=strategy, diversity=diversity, seed=case.user, demand=demand).items
+        return rank(
+            model, tastes, allowed, n, at=case.at, strategy=strategy, diversity=diversity, seed=case.user, demand=demand
+        ).items
 
     return listed
 

@@ -88,7 +88,9 @@ class _Table:
         if len(bad := np.flatnonzero((amounts < 0) | np.isinf(amounts))):
             raise ModelError(f"Row {rows[bad[0]]}: an amount is a number from 0 up, not {amounts[bad[0]]:g}.")
         kinds = np.array([_KINDS[words[row]] for row in rows], np.int32)
-        return InteractionColumns(*self.pairs(rows), kinds, self.times[rows], None if np.isnan(amounts).all() else amounts)
+        return InteractionColumns(
+            *self.pairs(rows), kinds, self.times[rows], None if np.isnan(amounts).all() else amounts
+        )
 
     def pairs(self, rows: list[int]) -> tuple[list[Id], list[Id]]:
         return [self.users[row] for row in rows], [self.items[row] for row in rows]
@@ -128,7 +130,8 @@ def read_session(session: Session) -> InteractionColumns:
     if isinstance(session, Mapping) or hasattr(session, "columns"):
         by_name = {name: table[name] for name in frames.column_names(table)}
     else:
-        if not all(isinstance(row, Mapping) for row in (rows := list(table))):
+        rows = list(table)
+        if not all(isinstance(row, Mapping) for row in rows):
             raise ModelError("Give interactions as rows such as {'item_id': 'tea', 'kind': 'viewed'}, or as a table.")
         by_name = {name: [row.get(name) for row in rows] for name in ("item_id", "kind", "at", "amount")}
     return read_interactions(by_name | {"user_id": [0] * len(by_name.get("item_id", ()))}, None)

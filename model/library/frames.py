@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import Decimal
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from priorly.model.data import Features, FeatureValue, Floats, InteractionKind, Ints, ModelError
+from priorly.model.data import Features, FeatureValue, Floats, ModelError
 from priorly.model.data.ids import Id
 from priorly.model.data.times import EARLIEST, LARGEST_SECONDS, date_like_rows, epoch_seconds, read_time
 
@@ -112,7 +112,11 @@ def read_times(column: Any) -> Floats:
 
 def date_columns(table: Frame) -> list[str]:
     """The columns that hold dates, which `read_items` gives as epoch seconds."""
-    return [str(name) for name in column_names(table) if any(isinstance(_plain(cell), date) for cell in cells_of(table[name]))]
+    return [
+        str(name)
+        for name in column_names(table)
+        if any(isinstance(_plain(cell), date) for cell in cells_of(table[name]))
+    ]
 
 
 def _feature(name: str, row: int, cell: Any) -> FeatureValue:

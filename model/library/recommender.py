@@ -81,7 +81,10 @@ class FrameRecommender:
         described, features = ([], []) if items is None else frames.read_items(items, columns)
         stated = arguments.date_types(items) | arguments.checked_types(features, types or {})
         table = ItemTable().extended([*described, *rated.items, *mixed.items, *acted.items], features, stated)
-        users, ends = Ids().extended([*rated.users, *mixed.users, *acted.users]), arguments.scale_of(rated.values, scale)
+        users, ends = (
+            Ids().extended([*rated.users, *mixed.users, *acted.users]),
+            arguments.scale_of(rated.values, scale),
+        )
         arguments.check_ratings(rated.values, ends, rated.table_rows)
         log = logged(acted.in_rows(users, table.ids), logged(mixed.in_rows(users, table.ids)))
         dataset = Dataset(standing_ratings(rated.in_rows(users, table.ids)), ends, table.features, stated, log)
@@ -230,7 +233,9 @@ class FrameRecommender:
         return cls(*archive.read(Path(path)))
 
     def __repr__(self) -> str:
-        events = f"{len(self.ratings):,} ratings" + f", {len(self.interactions):,} interactions" * bool(self.interactions)
+        events = f"{len(self.ratings):,} ratings" + f", {len(self.interactions):,} interactions" * bool(
+            self.interactions
+        )
         return f"<Recommender: {events}, {len(self.users):,} users, {len(self.items):,} items>"
 
     @cached_property

@@ -10,7 +10,7 @@ from functools import reduce
 
 import numpy as np
 
-from priorly.model.data import Bools, Floats, Ints, Scale, Seen, Strategy
+from priorly.model.data import Floats, Ints, Scale, Seen, Strategy
 from priorly.model.lists.chances import Chances
 from priorly.model.lists.demand import Demand
 from priorly.model.lists.exploration import TasteSample, drawn_jointly, raise_unexplored
@@ -139,7 +139,7 @@ class Safe(HighestRating):
         low, high = self.scale.low, self.scale.high
         scores = _lowest([predictions.low for predictions in by_member]) + TIE_BREAK * _lowest(bounds)
         least = low + TIE_BREAK * (low - LOWER_BOUND * (high - low))
-        return np.maximum(scores - min(least, 0), 0)
+        return np.asarray(np.maximum(scores - min(least, 0), 0))
 
 
 def scorer_for(

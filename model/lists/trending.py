@@ -25,7 +25,7 @@ def measure_pace(source: PickSource, before: float = np.inf) -> Pace:
     sample, is_all = _read(source, before)
     if not len(times := sample.times):
         return Pace(sample.items, sample.items, times)
-    count = max(np.count_nonzero(times > times[0] - LATELY), FEWEST_LATELY)
+    count = max(int(np.count_nonzero(times > times[0] - LATELY)), FEWEST_LATELY)
     start = times[min(count, int(np.ceil(LARGEST_SHARE * len(times))) if is_all else len(times)) - 1]
     items, users = np.unique(sample.take(times >= start).distinct_items(), return_counts=True)
 
@@ -42,7 +42,7 @@ def trending_scores(pace: Pace | None, popularity: Floats) -> Floats:
     What is usual is the larger of its share of earlier picks and its share of all picks. The square root gives a count
     the same spread whatever its mean, and with 1 added, three picks of an unknown item are still chance.
     """
-    scores = popularity.astype(float) / popularity.max(initial=1e-9)
+    scores: Floats = popularity.astype(float) / popularity.max(initial=1e-9)
     if pace is not None:
         shares = np.maximum(pace.usual_shares, popularity[pace.items] / popularity.sum(dtype=float))
         deviations = 2 * (np.sqrt(pace.users + 1) - np.sqrt(shares * pace.users.sum() + 1))

@@ -37,7 +37,9 @@ class Answering:
 
         rows = [user.ratings + user.interactions if user else 0 for user in map(revisions.users.get, users)]
         items, is_local = len(responder.view.ids), runtime.database.dialect.in_process
-        match choose_executor(request, rows, items, local_database=is_local, has_model=responder.view.version is not None):
+        match choose_executor(
+            request, rows, items, local_database=is_local, has_model=responder.view.version is not None
+        ):
             case RunOn.EVENT_LOOP:
                 body = render()
             case RunOn.READS:

@@ -19,7 +19,9 @@ from priorly.service.schemas.lists import (
 )
 from priorly.service.schemas.predictions import ExplanationQuery, PairBatch, PredictionQuery
 
-ModelRequest: TypeAlias = ListQuery | ManyListsRequest | NarrowedQuery | AudienceQuery | PredictionQuery | PairBatch | ExplanationQuery
+ModelRequest: TypeAlias = (
+    ListQuery | ManyListsRequest | NarrowedQuery | AudienceQuery | PredictionQuery | PairBatch | ExplanationQuery
+)
 """The schemas of the requests that the model answers."""
 
 _SMALL = 600
@@ -36,7 +38,9 @@ class RunOn(Enum):
     LARGE_READS = auto()
 
 
-def choose_executor(request: ModelRequest, user_rows: Sequence[int], items: int, *, local_database: bool, has_model: bool = True) -> RunOn:
+def choose_executor(
+    request: ModelRequest, user_rows: Sequence[int], items: int, *, local_database: bool, has_model: bool = True
+) -> RunOn:
     """`user_rows` has each named user's number of ratings and interactions, and `items` is the catalogue's size.
 
     Only a database within the process is read from the event loop, which must never wait for the network.

@@ -36,7 +36,8 @@ class Split(StrEnum):
 
 def evaluate(
     split: Annotated[
-        Split | None, typer.Option(help="Hold out at random, or the latest. Default: ratings at random, interactions by time.")
+        Split | None,
+        typer.Option(help="Hold out at random, or the latest. Default: ratings at random, interactions by time."),
     ] = None,
     share: Annotated[float | None, typer.Option(help=f"The share to hold out. Default: {_SHARE}.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Draws another split. Default: 0.")] = None,

@@ -41,7 +41,12 @@ def recommend(
 
     try:
         options = ListOptions(
-            strategy=strategy, seen=seen, where=[*(where or ())], diversity=diversity, max_variance=max_variance, seed=seed
+            strategy=strategy,
+            seen=seen,
+            where=[*(where or ())],
+            diversity=diversity,
+            max_variance=max_variance,
+            seed=seed,
         )
         named = [] if user is None else [check_id(user)]
     except ValueError as error:

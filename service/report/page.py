@@ -16,7 +16,9 @@ def render(evaluation: Evaluation | PickEvaluation, split: str, notes: Sequence[
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    template, words = ("picks.html", pick_tables) if isinstance(evaluation, PickEvaluation) else ("ratings.html", tables)
+    template, words = (
+        ("picks.html", pick_tables) if isinstance(evaluation, PickEvaluation) else ("ratings.html", tables)
+    )
     return environment.get_template(template).render(
         evaluation=evaluation, summary=words.summary(evaluation, split), notes=notes, tables=words, plots=plots
     )

@@ -41,5 +41,5 @@ def footnotes(evaluation: PickEvaluation) -> list[str]:
     return [
         f"Priorly's lists are those of `{evaluation.strategy}`: with seen=exclude for new items, and seen=include with "
         "repeats.",
-        "Own repeats are the items that the user picked most often, as far as `seen` allows, and then the most popular.",
+        "Own repeats are the items that the user picked most often, as far as `seen` allows, then the most popular.",
     ]

@@ -70,7 +70,9 @@ class PredictionPage(Predictions):
 
 
 class ExplanationQuery(Asked):
-    n: Count = Field(default=10, description="How many ratings, and reasons, to name. Other ratings are summed in `other`.")
+    n: Count = Field(
+        default=10, description="How many ratings, and reasons, to name. Other ratings are summed in `other`."
+    )
     at: At = None
 
 

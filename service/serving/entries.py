@@ -26,7 +26,11 @@ def predictions(view: View, users: Sequence[Profile], predicted: PredictedItems)
 
 def recommendations(view: View, group: Sequence[Profile], ranked: RankedItems) -> list[Recommendation]:
     titles = view.titles_at(ranked.predicted.rows)
-    listed: dict[str, Sequence[Any]] = {"title": titles, "score": ranked.scores.tolist(), "p_pick": ranked.p_pick.tolist()}
+    listed: dict[str, Sequence[Any]] = {
+        "title": titles,
+        "score": ranked.scores.tolist(),
+        "p_pick": ranked.p_pick.tolist(),
+    }
     return _RECOMMENDATIONS.validate_python(_rows(_columns(group, ranked.predicted) | listed))
 
 

@@ -113,7 +113,9 @@ class Responder:
 
     def questions(self, query: lists.NarrowedQuery, user: Profile, at: float | None = None) -> lists.Questions:
         view = self.view
-        ranked = view.recommender_for().questions(user, ListSpec(query.n, query.where, query.exclude), _time([user], at))
+        ranked = view.recommender_for().questions(
+            user, ListSpec(query.n, query.where, query.exclude), _time([user], at)
+        )
         return lists.Questions(model_version=view.version, questions=entries.recommendations(view, [user], ranked))
 
     def similar(self, item: str, query: lists.SimilarQuery, role: Role) -> lists.SimilarItems:

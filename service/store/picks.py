@@ -23,7 +23,10 @@ _LATEST = [
 ]
 _UNTIMED = [
     select(table.c.user, table.c.item, cast(null(), Double).label("at")).where(*conditions).limit(bindparam("most"))
-    for table, conditions in ((ratings, (ratings.c.at.is_(None),)), (log, (log.c.at == NO_TIME, log.c.kind != DISMISSED)))
+    for table, conditions in (
+        (ratings, (ratings.c.at.is_(None),)),
+        (log, (log.c.at == NO_TIME, log.c.kind != DISMISSED)),
+    )
 ]
 
 

@@ -7,6 +7,7 @@ from priorly.model.data import Dataset, FeatureType, History, InteractionKind, I
 SCALE = Scale(1, 5)
 NOW = 1.75e9
 NOIR, MUSICAL = range(30), range(30, 60)
+AISLES, DAY = ("tea", "garden", "camping"), 86_400
 
 
 def views(users, items, times, kind=InteractionKind.VIEWED):
@@ -69,3 +70,18 @@ def aisles(users=500, items=600, picks=25):
 def history_of(ratings, user):
     own = ratings[ratings.users == user]
     return History(own.items, own.values, own.times)
+
+
+def grocery_log():
+    """A table with no ratings. User u keeps to aisle `u % 3`, and buys its first item, `AISLE-0`, every fortnight."""
+    rng = np.random.default_rng(0)
+    rows = [
+        (user, f"{AISLES[user % 3]}-{number}", kind, NOW - 100 * DAY + int(day) * DAY + int(rng.integers(3600)))
+        for user in range(240)
+        for number, kind, day in [(0, "consumed", day) for day in range(user % 14, 98, 14)]
+        + [
+            (number, str(rng.choice(("viewed", "wanted", "consumed"))), rng.integers(98))
+            for number in rng.choice(np.arange(1, 20), 6, replace=False)
+        ]
+    ]
+    return dict(zip(("user_id", "item_id", "kind", "at"), map(list, zip(*rows, strict=True)), strict=True))

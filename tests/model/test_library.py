@@ -65,7 +65,7 @@ def test_a_shuffled_data_frame_with_other_column_names_gives_the_same_model(fitt
     items = frame({"what" if name == "item_id" else name: column[::-1] for name, column in ITEMS.items()})
     other = Recommender.fit(frame(table), items, columns=columns, quick=True)
     assert_same(other.recommend(100, at=NOW), fitted.recommend(100, at=NOW))
-    assert frame(other.recommend(100, 3)).shape == (3, 9)
+    assert frame(other.recommend(100, 3)).shape == (3, 11)
 
 
 def test_pairs_agree_with_one_user_at_a_time(fitted):
@@ -94,6 +94,7 @@ def test_a_list_leaves_out_what_is_rated_and_agrees_with_predict(fitted, ratings
     listed = fitted.recommend(100, 100, strategy="rating", at=NOW)
     assert set(listed["item_id"]) == set(ITEMS["item_id"]) - set(ratings["item_id"][ratings["user_id"] == 100])
     assert (np.diff(listed["rating"]) <= 0).all()
+    del listed["score"], listed["p_pick"]
     assert_same(listed, fitted.predict(100, listed["item_id"], at=NOW))
 
 

@@ -45,7 +45,7 @@ def answers(model):
 
 def test_every_kind_of_list_works_on_any_model(model):
     found = answers(model.with_items(NEW_ITEMS))
-    assert len(found) == 2 * (12 * 3 + 2 + 3) + 1
+    assert len(found) == 2 * (2 * len(Strategy) * 3 + 2 + 3) + 1
     assert np.isfinite(found).all()
 
 

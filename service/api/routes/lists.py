@@ -5,25 +5,25 @@ from typing import Annotated
 
 from fastapi import APIRouter, Response
 
+from priorly.model.recommender import Profile
 from priorly.service.api.answering import Answering
 from priorly.service.api.dependencies import AnsweringDep, PathUser, needs
 from priorly.service.api.parameters import PathId, json_body, query_model
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.lists import (
+    AudienceQuery,
+    ItemAudience,
     ListQuery,
     ListRequest,
     ManyLists,
     ManyListsRequest,
-    SimilarQuery,
-    AudienceQuery,
-    ItemAudience,
     Questions,
     QuestionsQuery,
     RecommendationPage,
     SimilarItems,
+    SimilarQuery,
     VisitorQuestions,
 )
-from priorly.model.recommender import Profile
 from priorly.service.serving.responder import Responder
 
 router = APIRouter(prefix="/v1", tags=["lists"])

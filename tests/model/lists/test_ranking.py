@@ -4,6 +4,8 @@ import pytest
 from priorly.model.data import Strategy
 from priorly.model.evaluation.list_metrics import unseen
 from priorly.model.lists import rank, ranking
+from priorly.model.lists.chances import Chances
+from priorly.model.lists.demand import Demand
 from priorly.model.lists.strategies import scorer_for
 from priorly.model.model import Model
 from priorly.model.training import train
@@ -60,7 +62,8 @@ def test_the_search_finds_what_scoring_every_item_finds(aisles, aisle_data, stra
         allowed = np.random.default_rng(first).random(len(aisles.picks)) < 0.9
         rows = np.flatnonzero(allowed)
         opinions = [one.predict(rows, NOW) for one in tastes]
-        scores = scorer_for(strategy, aisles, tastes, allowed, NOW, 7).scores(rows, opinions)
+        chances = Chances.of(aisles, Demand(), [one.history for one in tastes], NOW)
+        scores = scorer_for(strategy, aisles, tastes, chances, NOW, demand=Demand(), seed=7).scores(rows, opinions)
         variances = np.max([opinion.variance for opinion in opinions], axis=0)
         limit = np.sort(variances)[40:42].mean() if limited else None
         expected = np.sort(scores[variances <= limit] if limited else scores)[::-1][:10]
@@ -114,7 +117,7 @@ def test_a_group_of_opposites_gets_what_neither_would_hate():
     bland = 60
     rows = [(user, bland, 3 + (user % 3 > 0), NOW) for user in range(30)]
     model, members = train(two_camps(rows, more_items=1)), [fan(NOIR, MUSICAL), fan(MUSICAL, NOIR)]
-    for strategy in set(Strategy) - {Strategy.POPULAR, Strategy.NEWEST}:
+    for strategy in set(Strategy) - {Strategy.POPULAR, Strategy.TRENDING, Strategy.NEWEST}:
         assert listed(model, members, strategy=strategy, seed=0).items[0] == bland
     assert all(bland not in listed(model, [member]).items for member in members)
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.shop import ITEMS, genres, make_fan, predict, problem, rate, ratings_of, top
 
-STRATEGIES = ["best", "safe", "explore", "rating", "popular", "newest"]
+STRATEGIES = ["best", "safe", "explore", "rating", "popular", "newest", "trending"]
 
 
 def names(page):
@@ -35,6 +35,7 @@ def test_every_strategy_gives_n_unrated_items_in_order_with_their_predictions(sh
     first = entries[0]
     assert first.pop("title") == first["item_id"].title()
     del first["score"]
+    assert 0 < first.pop("p_pick") < 1
     assert first == pytest.approx(predict(shop, 2, first["item_id"]), abs=1e-3)
 
 
