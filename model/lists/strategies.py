@@ -122,7 +122,7 @@ class HighestRating(ListScorer):
         return 2 * n + 256
 
     def scores(self, rows: Ints, by_member: Sequence[Predictions]) -> Floats:
-        return np.maximum(_lowest([predictions.rating for predictions in by_member]) - min(self.scale.low, 0), 0)
+        return (_lowest([predictions.rating for predictions in by_member]) - min(self.scale.low, 0)).clip(0)
 
     def least_priority(self, bar: float, rows: Ints, scores: Floats) -> float:
         priorities = self.priorities[rows]
@@ -139,7 +139,7 @@ class Safe(HighestRating):
         low, high = self.scale.low, self.scale.high
         scores = _lowest([predictions.low for predictions in by_member]) + TIE_BREAK * _lowest(bounds)
         least = low + TIE_BREAK * (low - LOWER_BOUND * (high - low))
-        return np.asarray(np.maximum(scores - min(least, 0), 0))
+        return (scores - min(least, 0)).clip(0)
 
 
 def scorer_for(

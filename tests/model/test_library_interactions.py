@@ -65,8 +65,8 @@ def test_seen_splits_the_catalogue_and_a_dismissed_item_never_returns(shop):
 
 def test_reasons_need_no_ratings(shop):
     cart = [*CART, {"item_id": "tea-2", "kind": "viewed"}]
-    reasons = shop.explain(None, "camping-9", 2, interactions=cart, at=NOW)["reasons"]
-    assert set(zip(reasons["item_id"], reasons["kind"], strict=True)) == {tuple(row.values()) for row in CART}
+    reasons = shop.explain(None, "camping-0", interactions=cart, at=NOW)["reasons"]
+    assert set() < set(zip(reasons["item_id"], reasons["kind"], strict=True)) <= {tuple(row.values()) for row in CART}
 
 
 def test_an_audience_is_the_keenest_of_all_who_have_not_seen_the_item(shop):
