@@ -42,6 +42,7 @@ class Settings(BaseSettings):
     lease: Duration = 20
     keep_models: int = Field(default=3, ge=1)
     keep_models_for: Duration = 7 * 86400
+    keep_interactions_for: Duration | None = None
     write_wait: Duration = 20
     cursor_lifetime: Duration = 3600
     max_in_flight: int = Field(default=1000, ge=1)

@@ -46,6 +46,20 @@ def rate(server, user, item, rating, **more):
     return server.call("PUT", f"/v1/users/{escape(user)}/ratings/{escape(item)}", {"rating": rating, **more})
 
 
+def interact(server, user, item, kind, **more):
+    row = {"user_id": user, "item_id": item, "kind": kind, **more}
+    return server.call("POST", "/v1/interactions", {"interactions": [row]})
+
+
+def purchases(users=200):
+    """What `ratings` has users like, as interactions."""
+    return [
+        {"user_id": row["user_id"], "item_id": row["item_id"], "kind": "consumed", "at": row["rated_at"]}
+        for row in ratings(users)
+        if row["rating"] > 3
+    ]
+
+
 def make_fan(server, user, likes, dislikes):
     for number in range(3):
         rate(server, user, f"{likes}-{number}", 5, rated_at="2025-05-01")

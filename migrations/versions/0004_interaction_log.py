@@ -1,4 +1,4 @@
-"""Interactions become a log. The table `interactions` stays, as its summary."""
+"""Interactions become a log, with the table `interactions` as its summary. A model records how many it learnt from."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -20,6 +20,7 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.add_column("interactions", sa.Column("count", sa.Integer(), server_default="1", nullable=False))
+    op.add_column("models", sa.Column("interactions", sa.BigInteger(), nullable=True))
     # A time is now part of a key, so it must be exactly the whole microsecond that a writer would look for.
     op.execute("UPDATE interactions SET at = round(at * 1e6) / 1e6 WHERE at <> round(at * 1e6) / 1e6")
     # In the log, -1e12 stands for no time.

@@ -46,6 +46,7 @@ class _StatusCollector(Collector):
             "users": ("Users stored.", status.users),
             "items": ("Items stored.", status.items),
             "ratings": ("Ratings stored.", status.ratings),
+            "interactions": ("Interactions stored.", status.interactions),
             "model_version": ("The live model.", model and model.version),
             "model_age_seconds": ("Time since the live model was trained.", status.model_age_seconds),
             "model_held_out_rmse": (

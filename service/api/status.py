@@ -19,12 +19,10 @@ def _live_error(hours: Sequence[live_errors.HourlyErrors]) -> LiveError:
     return LiveError.model_validate({"since": hours[0].start, **figures})
 
 
-def _summary(ratings: int, model: models.ModelRow | None, training: trainings.TrainingRow | None, now: float) -> str:
-    if not ratings:
-        return "There are no ratings yet. Import a file, or post some to /v1/ratings."
-    serving = (
-        f"Model {model.version} is live, trained on {model.ratings:,} ratings." if model else "There is no model yet."
-    )
+def _summary(events: int, model: models.ModelRow | None, training: trainings.TrainingRow | None, now: float) -> str:
+    if not events:
+        return "There are no ratings or interactions yet. Import a file, or post to /v1/ratings or /v1/interactions."
+    serving = f"Model {model.version} is live, trained on {model.training_data}." if model else "There is no model yet."
     if training and training.status is Status.RUNNING:
         return f"{serving} A training is {training.progress:.0%} done."
     if training and training.status is Status.FAILED:
@@ -41,7 +39,7 @@ def read_status(connection: Connection) -> ServiceStatus:
         (training for training in latest if training.status is Status.RUNNING), latest[0] if latest else None
     )
     today = [hour for hour in hours if hour.start > now - 24 * 3600]
-    sentences = _summary(census.ratings, model, training, now), state.warning_on_scale(connection)
+    sentences = _summary(census.events, model, training, now), state.warning_on_scale(connection)
     return ServiceStatus.model_validate(
         {
             "summary": " ".join(filter(None, sentences)),
@@ -49,6 +47,7 @@ def read_status(connection: Connection) -> ServiceStatus:
             "users": census.users,
             "items": census.items,
             "ratings": census.ratings,
+            "interactions": census.interactions,
             "scale": vars(state.get_scale(connection)),
             "model": model,
             "model_age_seconds": model and now - model.created_at,

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def train(
     quick: Annotated[bool, typer.Option("--quick", help="A rougher model, for a fraction of the work.")] = False,
 ) -> None:
-    """Train a model on the stored ratings, and make it live."""
+    """Train a model on the stored ratings and interactions, and make it live."""
     from priorly.service.settings import load_settings
     from priorly.service.store.database import Database
 
@@ -36,12 +36,14 @@ def train_and_report(database: "Database", settings: "Settings", *, quick: bool)
         model = next((model for model in models.every(connection) if model.version == training.model_version), None)
     if model is None:
         raise Conflict(training.error or f"Training {training.id} was {training.status}.")
-    typer.echo(f"Model {model.version} is live: {model.ratings:,} ratings in {time.perf_counter() - began:.1f} s.")
+    typer.echo(f"Model {model.version} is live: {model.training_data} in {time.perf_counter() - began:.1f} s.")
     held_out, baseline = (model.report.get(part) or {} for part in ("held_out", "baseline"))
     if held_out.get("rmse") is not None:
         typer.echo(
             f"On {held_out['ratings']:,} held-out ratings its RMSE is {held_out['rmse']:.4f}, "
             f"against {baseline['rmse']:.4f} for plain user and item means."
         )
+    if not model.ratings:
+        typer.echo("With no ratings, lists follow what users pick, and predicted ratings are the middle of the scale.")
     for note in training.notes:
         typer.echo(note)

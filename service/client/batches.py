@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
@@ -42,6 +43,18 @@ def split(name: str, rows: Iterable[Row], schema: type[BaseModel]) -> list[Batch
         parts[-1].rows.append(row)
         size += length
     return parts
+
+
+def timed(rows: Iterable[Row]) -> Iterator[Row]:
+    """Give the present to the rows that have no `at`.
+
+    Each part gets another microsecond. Twins in two parts would otherwise be one row, whose later amount replaced the
+    earlier.
+    """
+    now = time.time()
+    for index, row in enumerate(map(to_json_types, rows)):
+        is_untimed = isinstance(row, dict) and row.get("at") is None
+        yield row | {"at": now + index // limits.BATCH / 1e6} if is_untimed else row
 
 
 @contextmanager

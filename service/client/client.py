@@ -189,11 +189,15 @@ class Client:
         self._send("DELETE", path(_RATING, user, item))
 
     def add_interactions(self, interactions: Iterable[Row]) -> EventCounts:
-        """Store rows of `user_id`, `item_id`, `kind` and perhaps `at`, in parts as `add_ratings` does."""
-        return batches.store(self._transport, "interactions", interactions, NewInteraction, EventCounts)
+        """Store rows of `user_id`, `item_id`, `kind` and perhaps `at`, `amount` and `list_id`.
 
-    def interactions(self, user: Id) -> Iterator[Interaction]:
-        for page in self._pages(InteractionPage, path("/v1/users/{}/interactions", user)):
+        A row with no `at` gets this machine's time, so a retry never counts twice. Parts go as in `add_ratings`.
+        """
+        return batches.store(self._transport, "interactions", batches.timed(interactions), NewInteraction, EventCounts)
+
+    def interactions(self, user: Id, *, all: bool = False) -> Iterator[Interaction]:
+        """For each item and kind, the count and the latest time; or with `all`, every single one, latest first."""
+        for page in self._pages(InteractionPage, path("/v1/users/{}/interactions", user), all=all or None):
             yield from page.interactions
 
     def delete_interactions(self, user: Id, item: Id, kind: InteractionName | None = None) -> None:

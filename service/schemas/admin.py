@@ -39,7 +39,8 @@ class StoredModel(Answer):
     live: bool
     created_at: Moment
     quick: bool
-    ratings: int
+    ratings: int = Field(description="How many it learnt from. With none, it is a model of picks alone.")
+    interactions: int | None = Field(description="How many it learnt from; null if release 0.1.0 trained it.")
     bytes: int
     damaged: bool
     report: dict[str, Any] = Field(description="Its held-out figures, the baseline's, and its learning curve.")
@@ -103,6 +104,7 @@ class ServiceStatus(Answer):
     users: int
     items: int
     ratings: int
+    interactions: int
     scale: Scale
     model: StoredModel | None
     model_age_seconds: float | None

@@ -45,6 +45,9 @@ def arrivals(
 def score(responder: Responder, queue: Sequence[Arrival]) -> tuple[int, float, float]:
     """The number of ratings scored, and the sums of their squared errors and their stated variances."""
     view = responder.view
+    # A model of picks alone predicts no rating, so it has no error to show.
+    if not view.model.ratings.is_trained:
+        return 0, 0.0, 0.0
     names = list({arrival.user for arrival in queue})
     now = dict(zip(names, responder.profiles(names), strict=True))
     later: dict[str, list[str]] = defaultdict(list)

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Double, bindparam, func, literal, null, select, union_all
+from sqlalchemy import Connection, Double, bindparam, func, literal, null, or_, select, union_all
 
-from priorly.model.data import Floats, InteractionKind
+from priorly.model.data import Floats
 from priorly.model.data.events import RECENT_INTERACTIONS
 from priorly.service.store.database import Database
 from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import in_list, list_parameters
 from priorly.service.store.state import UserRevision
-from priorly.service.store.tables import NO_TIME, interactions, ratings, users
+from priorly.service.store.tables import NO_TIME, OFF_LISTS, interactions, ratings, users
 from priorly.service.store.tables import interaction_log as log
 
 _ROWS_AT_ONCE = 200_000
@@ -43,12 +43,12 @@ _RATINGS_OF_USERS = select(ratings).where(in_list(ratings.c.user)).order_by(*rat
 _LOG_OF_USERS = _LOG.where(in_list(log.c.user)).order_by(*log.primary_key)
 
 _RECENT = _LOG.where(log.c.user == bindparam("user")).order_by(*LATEST_FIRST).limit(bindparam("most")).subquery()
-_OFF_LISTS = select(*interactions.primary_key, interactions.c.at, null(), literal(False)).where(
+_SUMMARIES_OFF_LISTS = select(*interactions.primary_key, interactions.c.at, null(), literal(False)).where(
     interactions.c.user == bindparam("user"),
-    (interactions.c.kind == int(InteractionKind.CONSUMED)) | (interactions.c.kind == int(InteractionKind.DISMISSED)),
+    or_(*(interactions.c.kind == kind for kind in OFF_LISTS)),
 )
 # One statement, so that both parts are of the same moment. The last column says whether a row is of the first.
-_LONG_HISTORY = select(union_all(select(_RECENT, literal(True)), _OFF_LISTS).subquery())
+_LONG_HISTORY = select(union_all(select(_RECENT, literal(True)), _SUMMARIES_OFF_LISTS).subquery())
 
 _RATINGS_BETWEEN = select(ratings).where(ratings.c.user.between(bindparam("first"), bindparam("last")))
 _LOG_BETWEEN = _LOG.where(log.c.user.between(bindparam("first"), bindparam("last")))

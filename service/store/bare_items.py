@@ -97,12 +97,13 @@ def _confirm(counted: Sequence[int] | Ints, certain: list[int], connection: Conn
         connection.execute(delete(first_picks).where(in_list(first_picks.c.item)), list_parameters(ids))
 
 
-def forget_picks(connection: Connection, *, user: int | None = None, item: int | None = None) -> None:
-    """Remove the counted picks of a user, an item or a pair that no longer have a rating or an interaction."""
+def forget_picks(connection: Connection, *, users: Sequence[int] | None = None, item: int | None = None) -> None:
+    """Remove the counted picks of some users, an item or both that no longer have a rating or an interaction."""
     statement = delete(first_picks)
-    for column, id_ in ((first_picks.c.user, user), (first_picks.c.item, item)):
-        if id_ is not None:
-            statement = statement.where(column == id_)
+    if users is not None:
+        statement = statement.where(first_picks.c.user.in_(users))
+    if item is not None:
+        statement = statement.where(first_picks.c.item == item)
     for table, is_pick in ((ratings, true()), (interactions, _IS_PICK)):
         rows = select(table).where(table.c.user == first_picks.c.user, table.c.item == first_picks.c.item, is_pick)
         statement = statement.where(~rows.exists())

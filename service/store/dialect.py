@@ -155,16 +155,28 @@ class Sqlite:
         values: list[Any] = [None] * sum(map(len, columns.values()))
         for place, column in enumerate(columns.values()):
             values[place::width] = column.tolist()
-        head = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES "
+        # With OR FAIL, SQLite copies no pages to undo a single statement. A failure undoes the transaction anyway.
+        head = f"INSERT OR FAIL INTO {table.name} ({', '.join(columns)}) VALUES "
         row, step = f"({','.join('?' * width)})", width * rows_at_once
         whole = len(values) // step * step
         driver: Any = connection.connection.driver_connection
         if whole:
-            driver.executemany(
-                head + ",".join([row] * rows_at_once), (values[start : start + step] for start in range(0, whole, step))
-            )
+            with self._large_cache(driver):
+                parts = (values[start : start + step] for start in range(0, whole, step))
+                driver.executemany(head + ",".join([row] * rows_at_once), parts)
         if rest := values[whole:]:
             driver.execute(head + ",".join([row] * (len(rest) // width)), rest)
+
+    @staticmethod
+    @contextmanager
+    def _large_cache(driver: Any) -> Iterator[None]:
+        """Up to 64 MB for a while. Rows come in the order of the key, and so land all over any other index."""
+        [usual] = driver.execute("PRAGMA cache_size").fetchone()
+        driver.execute("PRAGMA cache_size=-65536")
+        try:
+            yield
+        finally:
+            driver.execute(f"PRAGMA cache_size={usual}")
 
     def dump(self, connection: Connection, query: Query, parameters: Mapping[str, Any]) -> NDArray[np.void]:
         with connection.execute(query, parameters) as result:

@@ -103,7 +103,7 @@ def _delete(connection: Connection, table: Table, user: str, item: str, kinds: l
                 else:
                     logged = delete(log).where(log.c.user == found.id, log.c.item == item_id, log.c.kind.in_(kinds))
                     users.changed(connection, [found.id], interactions=-connection.execute(logged).rowcount)
-                bare_items.forget_picks(connection, user=found.id, item=rows[0][0])
+                bare_items.forget_picks(connection, users=[found.id], item=rows[0][0])
         deletions.record_pair(connection, user, item, times)
 
 

@@ -1,20 +1,20 @@
-"""Add to the log of interactions, and keep its summary, the table `interactions`, in step.
+"""Add to the log of interactions or expire old ones, and keep its summary, the table `interactions`, in step.
 
-The caller has locked the users. Every statement finds its rows by a whole primary key, so none costs more for a user
-with a long history.
+No statement reads all of a user's rows, so none costs more for a user with a long history.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Double, Integer, cast, delete, select, tuple_
+from sqlalchemy import Connection, Double, Integer, bindparam, cast, delete, select, tuple_
 
 from priorly.model.data import Bools, Floats, Ints
-from priorly.service.store import event_keys
-from priorly.service.store.dialect import dialect_of
+from priorly.service.store import bare_items, event_keys, state, users
+from priorly.service.store.dialect import Query, dialect_of
 from priorly.service.store.expressions import list_columns, list_parameters
-from priorly.service.store.tables import NO_TIME, interaction_log, interactions
+from priorly.service.store.tables import NO_TIME, OFF_LISTS, interaction_log, interactions
 
 RETRY_WINDOW = 300
 """Seconds. An interaction that comes with no time so soon after its twin is taken for a retry."""
@@ -33,6 +33,12 @@ _IS_LISTED = tuple_(*interaction_log.primary_key).in_(
     )
 )
 _ROWS, _DELETE_ROWS = select(interaction_log).where(_IS_LISTED), delete(interaction_log).where(_IS_LISTED)
+_OLDEST = (
+    select(interaction_log)
+    .where(interaction_log.c.at > NO_TIME, interaction_log.c.at < bindparam("before"))
+    .order_by(interaction_log.c.at)
+    .limit(bindparam("most"))
+)
 _ROW = np.dtype([("user", "i4"), ("at", "f8"), ("item", "i4"), ("kind", "i4"), ("amount", "f8"), ("list_id", "O")])
 
 
@@ -43,6 +49,10 @@ class LogRows(NamedTuple):
     times: Floats
     amounts: Floats
     list_ids: NDArray[np.object_]
+
+    @property
+    def users(self) -> Ints:
+        return event_keys.unpack(self.keys)["user"]
 
     def take(self, rows: Ints | Bools) -> "LogRows":
         return LogRows(self.keys[rows], self.times[rows], self.amounts[rows], self.list_ids[rows])
@@ -56,9 +66,10 @@ class Appended(NamedTuple):
 
 
 def append(connection: Connection, rows: LogRows, had_rows: Bools, current: Bools) -> Appended:
-    """Store rows, given in the order of writing. All of a batch's rows of one key must come in the same call.
+    """Store rows of locked users, given in the order of writing.
 
-    `had_rows` is false for the rows of users who have nothing stored. `current` rows were given the present.
+    All of a batch's rows of one key must come in the same call. `had_rows` is false for the rows of users who have
+    nothing stored. `current` rows were given the present.
     """
     summaries = _Summaries(connection, np.unique(rows.keys[had_rows]))
     latest = summaries.of(rows.keys)[0]
@@ -83,6 +94,39 @@ def append(connection: Connection, rows: LogRows, had_rows: Bools, current: Bool
     return Appended(rows.keys[is_new], rows.keys[is_updated], int((~is_new & ~is_updated).sum()))
 
 
+def expire(connection: Connection, before: float, most: int) -> int:
+    """Remove the oldest interactions that are timed before `before`, up to `most` of them. Returns how many.
+
+    Where the last purchase or dismissal of an item goes, one with no time takes its place, and never expires. So the
+    item stays off that user's lists.
+    """
+    bounds = {"before": before, "most": most}
+    locked = np.unique(_read(connection, _OLDEST, bounds).users)
+    users.lock_ids(connection, locked)
+    # Another writer may have come between the first reading and the locks.
+    rows = _read(connection, _OLDEST, bounds)
+    rows = rows.take(np.isin(rows.users, locked))
+    if not len(rows.keys):
+        return 0
+    connection.execute(_DELETE_ROWS, _listed(rows))
+
+    keys, removed = np.unique(rows.keys, return_counts=True)
+    owners, _, kinds = event_keys.unpack(keys).values()
+    summaries = _Summaries(connection, keys)
+    latest, counts = summaries.of(keys)
+    # The oldest go first, so a key that loses its latest row has none left with a time.
+    latest[np.isin(keys, rows.keys[rows.times == summaries.of(rows.keys)[0]])] = NO_TIME
+    stays = (counts == removed) & np.isin(kinds, OFF_LISTS)
+    kept = keys[stays]
+    _insert(connection, LogRows(kept, latest[stays], np.full(len(kept), np.nan), np.full(len(kept), None)))
+    summaries.replace(connection, keys, latest, counts - removed + stays)
+    users.changed(connection, owners, interactions=stays - removed)
+    # A writer that confirms an item locks the state's row before the picks. The same order here avoids a deadlock.
+    state.lock(connection)
+    bare_items.forget_picks(connection, users=locked.tolist())
+    return len(rows.keys)
+
+
 def _combine(rows: LogRows) -> LogRows:
     """One row for each key and time, in that order, with the sum of the amounts and the last list that was named."""
     rows = rows.take(np.lexsort((rows.times, rows.keys)))
@@ -98,11 +142,15 @@ def _listed(rows: LogRows) -> dict[str, str]:
     return list_parameters(np.column_stack([user, np.round(rows.times * 1e6).astype(np.int64), item, kind]))
 
 
+def _read(connection: Connection, query: Query, parameters: Mapping[str, Any]) -> LogRows:
+    records = np.array([tuple(row) for row in connection.execute(query, parameters).all()], _ROW)
+    keys = event_keys.pack(records["user"], records["item"], records["kind"])
+    return LogRows(keys, records["at"], records["amount"], records["list_id"])
+
+
 def _find(connection: Connection, rows: LogRows) -> tuple[Ints, LogRows]:
     """The positions of those of the distinct `rows` that are stored, and what is stored for each."""
-    records = np.array([tuple(row) for row in connection.execute(_ROWS, _listed(rows)).all()], _ROW)
-    keys = event_keys.pack(records["user"], records["item"], records["kind"])
-    stored = LogRows(keys, records["at"], records["amount"], records["list_id"])
+    stored = _read(connection, _ROWS, _listed(rows))
     # The sort is stable, so each stored row comes straight after the row that it matches.
     order = np.lexsort((np.concatenate([rows.times, stored.times]), np.concatenate([rows.keys, stored.keys])))
     places = np.flatnonzero(order >= len(rows.keys))
@@ -110,7 +158,7 @@ def _find(connection: Connection, rows: LogRows) -> tuple[Ints, LogRows]:
 
 
 def _insert(connection: Connection, rows: LogRows) -> None:
-    rows = rows.take(np.lexsort((rows.times, rows.keys >> 32)))
+    rows = rows.take(np.lexsort((rows.times, rows.users)))
     columns: dict[str, NDArray[Any]] = {**event_keys.unpack(rows.keys), "at": rows.times}
     if not np.isnan(rows.amounts).all():
         columns["amount"] = rows.amounts

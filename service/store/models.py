@@ -28,7 +28,14 @@ class ModelRow(NamedTuple):
     damaged: bool
     report: dict[str, Any]
     erasures: int
+    interactions: int | None
     live: bool
+
+    @property
+    def training_data(self) -> str:
+        """In words, such as "120 ratings and 9,000 interactions"."""
+        counts = {"rating": self.ratings, "interaction": self.interactions}
+        return " and ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count)
 
 
 def checksum(data: Any) -> str:
@@ -44,10 +51,13 @@ def add(
     ratings: int,
     report: Mapping[str, Any],
     erasures: int = 0,
+    interactions: int = 0,
 ) -> int:
     """Store a model, not yet live, and return its version. `erasures` is as in `DatasetSnapshot`."""
     values = {"format": format, "quick": quick, "ratings": ratings, "bytes": len(data), "checksum": checksum(data)}
-    statement = insert(models).values(**values, erasures=erasures, created_at=Now(), report=json.dumps(report))
+    statement = insert(models).values(
+        **values, interactions=interactions, erasures=erasures, created_at=Now(), report=json.dumps(report)
+    )
     version: int = connection.execute(statement.returning(models.c.version)).scalar_one()
     for position, start in enumerate(range(0, len(data), _CHUNK)):
         chunk = {"version": version, "position": position, "data": bytes(data[start : start + _CHUNK])}

@@ -43,6 +43,12 @@ class DataCounts(NamedTuple):
     revision: int
     scale_low: float
     scale_high: float
+    interactions: int = 0
+    """Last, since a training stores these counts as a list, and earlier ones end before it."""
+
+    @property
+    def events(self) -> int:
+        return self.ratings + self.interactions
 
 
 _SHARED = (state.c.catalogue_revision, state.c.erased_revision, state.c.keys_revision, state.c.live_model)
@@ -68,16 +74,16 @@ def now(connection: Connection) -> float:
 
 
 def count_data(connection: Connection) -> DataCounts:
-    of_users = select(
-        func.count().label("users"), func.sum(users.c.ratings).label("ratings"), func.sum(users.c.revision).label("sum")
-    ).subquery()
+    sums = (func.sum(users.c[name]).label(name) for name in ("ratings", "interactions", "revision"))
+    of_users = select(func.count().label("users"), *sums).subquery()
     of_items = select(func.count(items.c.name).label("number"), func.sum(items.c.edition).label("sum")).subquery()
     query = select(of_users, of_items, state.c.erased_revision).select_from(
         state.join(of_users, true()).join(of_items, true())
     )
-    n_users, n_ratings, revisions, n_items, editions, erased = (int(n or 0) for n in connection.execute(query).one())
-    scale = get_scale(connection)
-    return DataCounts(n_users, n_items, n_ratings, editions, revisions + erased + editions, scale.low, scale.high)
+    row = connection.execute(query).one()
+    n_users, n_ratings, n_interactions, revisions, n_items, editions, erased = (int(number or 0) for number in row)
+    revision, scale = revisions + erased + editions, get_scale(connection)
+    return DataCounts(n_users, n_items, n_ratings, editions, revision, scale.low, scale.high, n_interactions)
 
 
 def lock(connection: Connection) -> None:

@@ -126,6 +126,8 @@ interaction_log = Table(
 
 DISMISSED = 3
 """The kind of interaction that is no pick."""
+OFF_LISTS = (2, DISMISSED)
+"""The kinds that take an item off its user's lists: consumed and dismissed."""
 
 # What was deleted lately. Ids appear only as keyed hashes.
 deletions = Table(
@@ -212,6 +214,8 @@ models = Table(
     Column("report", Text, nullable=False),
     # `state.erasures` when the training read its data. If that has risen since, the model may hold erased data.
     Column("erasures", BigInteger, nullable=False, server_default="0"),
+    # Null in a model that was stored before they were counted.
+    Column("interactions", BigInteger),
     sqlite_autoincrement=True,
 )
 

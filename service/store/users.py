@@ -18,6 +18,7 @@ from priorly.service.store.tables import cursor_users, cursors, interaction_log,
 _STORED = select(users.c.name).where(in_list(users.c.name))
 # Every writer locks users in the same order, so that none can deadlock.
 _LOCK = _STORED.add_columns(*USER_REVISION).order_by(users.c.id).with_for_update(key_share=True)
+_LOCK_IDS = select(users.c.id).where(in_list(users.c.id)).order_by(users.c.id).with_for_update(key_share=True)
 _CHANGED = (
     update(users)
     .where(in_list(users.c.id))
@@ -31,6 +32,10 @@ _CHANGED = (
 
 def lock_existing(connection: Connection, names: Sequence[str]) -> dict[str, UserRevision]:
     return {row[0]: UserRevision(*row[1:]) for row in connection.execute(_LOCK, list_parameters(names)).all()}
+
+
+def lock_ids(connection: Connection, ids: Sequence[int] | Ints) -> None:
+    connection.execute(_LOCK_IDS, list_parameters(ids)).all()
 
 
 def lock(connection: Connection, names: Sequence[str]) -> tuple[Ints, Bools]:
@@ -109,7 +114,7 @@ def remove(connection: Connection, user: UserRevision) -> None:
     scrub_after_commit(connection)
     connection.execute(update(state).values(erased_revision=state.c.erased_revision + user.revision + 1))
     # A writer that confirms an item locks the state's row before the picks. The same order here avoids a deadlock.
-    bare_items.forget_picks(connection, user=user.id)
+    bare_items.forget_picks(connection, users=[user.id])
 
 
 def page(connection: Connection, *, after: int, limit: int) -> list[tuple[int, str, int]]:

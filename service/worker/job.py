@@ -76,6 +76,8 @@ def check_fit(model: Model, history: History) -> None:
     predictions = model.ratings.posterior(history).predict(rows, time.time())
     if not (np.isfinite(predictions.rating).all() and np.isfinite(predictions.variance).all()):
         raise ModelError("its predictions are not finite")
+    if not all(math.isfinite(figure) for figure in model.report["picks"].values() if isinstance(figure, float)):
+        raise ModelError("its figures on held-out picks are not finite")
     held_out, baseline = (model.report.get(part) or {} for part in ("held_out", "baseline"))
     if held_out.get("rmse") is not None and baseline.get("rmse") is not None and held_out["ratings"] >= 30:
         # A model fails if it is 5% worse than the baseline, plus what chance explains on this many ratings. The last
@@ -101,14 +103,14 @@ def _executor(settings: Settings) -> AbstractContextManager[Any]:
 
 def _train_and_publish(database: Database, settings: Settings, lease: Lease, report: ShowProgress) -> int:
     def read() -> dataset.DatasetSnapshot:
-        report("reading the ratings", 0)
+        report("reading the data", 0)
         with database.snapshot() as connection:
             return dataset.load(connection)
 
     snapshot = _retry_while_unavailable(read)
-    ratings = snapshot.dataset.ratings
-    if not len(ratings):
-        raise ModelError("there are no ratings to learn from: import or post some first")
+    ratings, interactions = snapshot.dataset.ratings, snapshot.dataset.interactions
+    if not len(ratings) and not len(interactions):
+        raise ModelError("there are no ratings or interactions to learn from: import or post some first")
     with _executor(settings) as executor:
         model = train(
             snapshot.dataset,
@@ -116,8 +118,8 @@ def _train_and_publish(database: Database, settings: Settings, lease: Lease, rep
             executor=executor,
             progress=lambda stage, done: report(stage, 0.03 + 0.94 * done),
         )
-    sample = ratings[np.flatnonzero(ratings.users == ratings.users[0])[:100]]
-    check_fit(model, History(sample.items, sample.values, sample.times))
+    sample = ratings[np.flatnonzero(np.isin(ratings.users, ratings.users[:1]))[:100]]
+    check_fit(model, History.of(sample))
     data = pack(Bundle(model, snapshot.item_ids, snapshot.item_editions))
 
     def publish() -> int:
@@ -129,6 +131,7 @@ def _train_and_publish(database: Database, settings: Settings, lease: Lease, rep
                 format=FORMAT,
                 quick=lease.quick,
                 ratings=len(ratings),
+                interactions=len(interactions),
                 report=model.report,
                 erasures=snapshot.erasures,
             )

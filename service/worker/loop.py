@@ -14,13 +14,14 @@ from priorly.model.storage import FORMAT
 from priorly.service import logs
 from priorly.service.errors import Unavailable
 from priorly.service.settings import Settings
-from priorly.service.store import cursors, deletions, models, state, trainings
+from priorly.service.store import cursors, deletions, interaction_log, models, state, trainings
 from priorly.service.store.database import Database
 from priorly.service.store.trainings import Lease
 from priorly.service.worker import schedule
 from priorly.service.worker.children import start_child
 
 _PAUSE = 0.2
+_EXPIRED_AT_ONCE = 5_000
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Worker:
     def __init__(self, settings: Settings, database: Database, alive_file: Path | None = None) -> None:
         self._settings, self._database, self._alive_file = settings, database, alive_file
         self._stopping = False
-        self._next_check = self._next_sweep = 0.0
+        self._next_check = self._next_sweep = self._next_expiry = 0.0
 
     def stop(self) -> None:
         self._stopping = True
@@ -47,6 +48,7 @@ class Worker:
         was_reachable = True
         while not self._pause():
             try:
+                self._expire_interactions()
                 self._check_data()
                 if lease := self._claim():
                     self._supervise(lease)
@@ -61,6 +63,16 @@ class Worker:
             self._alive_file.touch()
         time.sleep(_PAUSE)
         return self._stopping
+
+    def _expire_interactions(self) -> None:
+        """One batch at a time, so that other writers have their turn in the pauses."""
+        lifetime = self._settings.keep_interactions_for
+        if lifetime is None or time.monotonic() < self._next_expiry:
+            return
+        with self._database.writing() as connection:
+            expired = interaction_log.expire(connection, state.now(connection) - lifetime, _EXPIRED_AT_ONCE)
+        if not expired:
+            self._next_expiry = time.monotonic() + min(60, lifetime)
 
     def _check_data(self) -> None:
         if (began := time.monotonic()) < self._next_check:
@@ -83,13 +95,13 @@ class Worker:
         if due:
             with self._database.writing() as connection:
                 trainings.request_if_idle(connection, due.reason, quick=due.quick, after=last and last.id)
-        if began > self._next_sweep or (live and not data_counts.ratings):
+        if began > self._next_sweep or (live and not data_counts.events):
             with self._database.writing() as connection:
                 cursors.sweep(connection)
                 deletions.sweep(connection)
                 models.prune(connection, keep=settings.keep_models, seconds=settings.keep_models_for)
-                # With no ratings left no training runs, so the models that learnt from erased ones are removed here.
-                if not data_counts.ratings and not state.count_data(connection).ratings:
+                # With nothing to learn from no training runs, so the models that learnt from erased data go here.
+                if not data_counts.events and not state.count_data(connection).events:
                     models.remove_all(connection)
             self._next_sweep = began + min(600, settings.keep_models_for)
 

@@ -18,10 +18,13 @@ class DueTraining(NamedTuple):
 
 
 def _has_grown(now: DataCounts, then: DataCounts) -> bool:
-    more_ratings, more_described = now.ratings - then.ratings, now.editions - then.editions
-    return more_ratings >= max(_FEWEST_NEW, _GROWTH * then.ratings) or more_described >= max(
-        _FEWEST_NEW, _GROWTH * now.items
+    # Ratings teach both models, so they count by themselves too, however many interactions there are.
+    growths = (
+        (now.ratings - then.ratings, then.ratings),
+        (now.events - then.events, then.events),
+        (now.editions - then.editions, now.items),
     )
+    return any(more >= max(_FEWEST_NEW, _GROWTH * base) for more, base in growths)
 
 
 def due_training(
@@ -39,7 +42,7 @@ def due_training(
     `predates_erasure` says that the live model may have learnt from erased data, which a rollback can bring about
     while the data stays as the last training saw it. `has_older_format` says that an earlier release stored it.
     """
-    if not data_counts.ratings or (last and last.status.is_open):
+    if not data_counts.events or (last and last.status.is_open):
         return None
     first = DueTraining("there is no model", quick=True)
     if last is None or last.data_counts is None or last.finished_at is None:
@@ -47,7 +50,7 @@ def due_training(
     waited, seen, succeeded = now - last.finished_at, last.data_counts, last.status is Status.SUCCEEDED
 
     # What failed or was cancelled is not tried again at once, unless the data is no longer what it was.
-    if live_version is None and (succeeded or not seen.ratings or waited >= interval):
+    if live_version is None and (succeeded or not seen.events or waited >= interval):
         return first
     if not succeeded and waited < min(interval, _PAUSE_AFTER_FAILURE):
         return None

@@ -267,6 +267,15 @@ def test_a_retry_waits_as_long_as_it_was_asked_and_sends_the_whole_file_again(fl
     assert flaky.pauses[1] < 1
 
 
+def test_the_client_times_interactions_itself_so_a_retry_counts_once_and_another_call_again(flaky):
+    row = {"user_id": "listener", "item_id": "film-1", "kind": "wanted", "amount": 3, "list_id": "home"}
+    flaky.faults = ["lose the answer"]
+    assert flaky.client.add_interactions([row]).unchanged == 1
+    assert flaky.client.add_interactions([row]).created == 1
+    assert [entry.count for entry in flaky.client.interactions("listener")] == [2]
+    assert [(one.amount, one.list_id) for one in flaky.client.interactions("listener", all=True)] == [(3, "home")] * 2
+
+
 def test_retries_end_with_the_last_error(flaky):
     flaky.faults = [httpx.Response(502, text="<html>")] * 4
     with pytest.raises(ApiError, match="502 Bad Gateway"):

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from priorly.service.store import trainings
 from tests.deployment import wait_for
 from tests.service.dashboard.site import MARKUP, button, card, stat
+from tests.shop import purchases
 
 
 def listed(page):
@@ -210,6 +211,16 @@ def test_the_overview_shows_the_counts_the_figures_and_three_plots(site, page):
     for title, points in plots.items():
         assert points
         expect(page.get_by_role("img", name=title).locator("circle")).to_have_count(len(points))
+
+
+def test_the_overview_of_a_model_of_picks_alone_shows_no_figures_on_ratings(empty_site, page):
+    rows = purchases()
+    empty_site.call("POST", "/v1/interactions", {"interactions": rows})
+    empty_site.train()
+    empty_site.open(page, "overview")
+    expect(stat(page, "Interactions")).to_have_text(f"{len(rows):,}")
+    expect(card(page, "A model of picks alone")).to_contain_text(f"{len(rows):,} interactions and no ratings")
+    expect(card(page, "On held-out ratings")).to_have_count(0)
 
 
 def test_a_training_is_followed_from_the_queue_to_its_failure_and_another_is_cancelled(site, page):

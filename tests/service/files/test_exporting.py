@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from priorly.service.files.cells import escape_cell, unescape_cell
 from priorly.service.store import events, features, items
 from priorly.service.store.events import Batch
 from tests.service.files.service import Service
+from tests.service.store.logs import write
 
 FORMATS = ["jsonl", "csv", "parquet"]
 IDS = ["007", "NA", "1e3", "=1+1", "+1", "-5", "@x", "'=x", "'", " a ", "a,b", 'a"b', '="7"', "Zoë", "# a", "a;b|c"]
@@ -89,6 +91,17 @@ def test_no_text_in_csv_would_run_as_a_formula(service):
         ["'=1+1", "'@SUM(A1)", "false", "'-a", "-1"],
     ]
     assert service.export("csv") == b"user_id,item_id,rating,rated_at,interaction\n'-u,'=1+1,-1.0,,\n"
+
+
+@pytest.mark.parametrize(
+    ("format", "read"), [("csv", pl.read_csv), ("jsonl", pl.read_ndjson), ("parquet", pl.read_parquet)]
+)
+def test_every_row_of_the_log_is_exported_with_its_amount(database, format, read):
+    with database.writing() as connection:
+        events.write_ratings(connection, Batch.of([("a", "b", 4, None)]))
+        write(connection, [("a", "b", InteractionKind.WANTED, *rest) for rest in ((9, 0.5), (None, 3), (5, None))])
+    frame = read(io.BytesIO(Service(database).export(format)))
+    assert frame.select("interaction", "amount").rows() == [(None, None), *(("wanted", n) for n in (3, None, 0.5))]
 
 
 def test_json_lines_have_exactly_these_keys(service):

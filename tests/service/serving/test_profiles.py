@@ -1,12 +1,16 @@
 """What is kept for a user lasts for exactly as long as it is true."""
 
+import time
+
 import pytest
 
 from priorly.model import Recommender
+from priorly.model.data import InteractionKind
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.lists import ListQuery
 from priorly.service.serving.live_model import load_live_model
 from priorly.service.serving.offline import as_library
+from priorly.service.serving.profiles import present
 from priorly.service.serving.responder import Responder
 from priorly.service.serving.view import build_view
 from priorly.service.settings import Settings
@@ -15,6 +19,7 @@ from priorly.service.store.database import Database
 from priorly.service.store.events import Batch
 from priorly.service.worker.foreground import train_now
 from tests import shop
+from tests.service.store.logs import write
 
 AT = 1_750_000_000
 
@@ -115,3 +120,11 @@ def test_the_library_opens_the_services_model_and_gives_its_answers(process, tmp
     for options in ({}, {"where": ["year>=1980"]}, {"strategy": "newest"}, {"strategy": "explore", "seed": 3}):
         listed = library.recommend(10, 100, at=AT, **options)
         assert list(zip(listed["item_id"], listed["rating"], strict=True)) == served.top("10", **options)
+
+
+def test_an_interaction_counts_on_the_next_read_with_its_amount(database):
+    process, now = Process(database, Settings()), round(time.time() - 0.001, 3)
+    for count, at in enumerate((AT, now), 1):
+        process.write(write, [("ann", "x", InteractionKind.VIEWED, at, 7)])
+        assert process.history("ann").interactions.amounts.tolist() == [7] * count
+    assert present([process.responder("ann").profile("ann")]) >= now

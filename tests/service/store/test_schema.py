@@ -12,6 +12,7 @@ from priorly.service.store import events, models
 from priorly.service.store.database import Database
 from priorly.service.store.schema import HEAD, alembic_config
 from priorly.service.store.tables import metadata
+from tests.service.store.logs import log_of, write
 
 
 def test_the_newest_migration_is_the_one_that_the_store_expects():
@@ -83,3 +84,20 @@ def test_the_first_schemas_picks_and_erasures_are_carried_over(database_url, era
             assert models.live_predates_erasure(connection) == bool(erased_revision)
             events.write_ratings(connection, events.Batch.of([("c", "two", 3, None)]))
         assert listed() == {"three", "two"}
+
+
+def test_the_first_schemas_interactions_become_the_log(database_url):
+    rows = {("x", 1, 1_611_914_400.123457), ("x", 2, None), ("x", 3, 0.0), ("y", 1, -86_400.5)}
+    with Database(Settings(database_url=database_url)) as old, old.writing() as connection:
+        command.upgrade(alembic_config(connection), "0001")
+        connection.execute(text("INSERT INTO users (name, revision, interactions) VALUES ('ann', 1, 4)"))
+        connection.execute(text("INSERT INTO items (name, revision) VALUES ('x', 1), ('y', 1)"))
+        # The first is not a whole microsecond.
+        stored = [(1, 1, 1_611_914_400.1234567), (1, 2, None), (1, 3, 0.0), (2, 1, -86_400.5)]
+        insert = text("INSERT INTO interactions VALUES (1, :item, :kind, :at)")
+        connection.execute(insert, [{"item": item, "kind": kind, "at": at} for item, kind, at in stored])
+
+    with Database.open(Settings(database_url=database_url)) as database, database.writing() as connection:
+        assert log_of(connection, "ann") == dict.fromkeys(rows, (None, None))
+        outcome = write(connection, [("ann", *row) for row in (*rows, ("x", 2, 5))])
+        assert (outcome.created, outcome.unchanged, len(log_of(connection, "ann"))) == (1, 4, 5)

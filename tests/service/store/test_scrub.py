@@ -14,7 +14,7 @@ from priorly.service.store import cursors, events, tables, users
 from priorly.service.store.database import Database
 from priorly.service.store.scrub import Scrubber
 from tests.deployment import wait_for
-from tests.shop import rate, ratings_of
+from tests.shop import interact, rate, ratings_of
 
 
 def stored_bytes(folder):
@@ -37,6 +37,8 @@ def test_an_erased_or_merged_user_and_a_purged_item_leave_the_files(sqlite_deplo
     server = sqlite_deployment.serve("--no-worker")
     for user, item in (("gone-erased", "a"), ("gone-merged", "b"), ("stays", "gone-purged"), ("gone-while-read", "a")):
         rate(server, user, item, 4)
+    interact(server, "gone-erased", "a", "viewed", list_id="gone-list")
+    interact(server, "stays", "gone-purged", "viewed", list_id="gone-list")
     for name, *request in (
         (b"gone-erased", "DELETE", "/v1/users/gone-erased"),
         (b"gone-merged", "POST", "/v1/users/stays/merge", {"from_user_id": "gone-merged"}),

@@ -43,9 +43,8 @@ def record():
         server.call("PUT", "/v1/admin/scale", {"low": 1, "high": 5})
         server.call("POST", "/v1/items", {"items": shop.catalogue()})
         server.call("POST", "/v1/ratings", {"ratings": shop.ratings(users=60)})
-        server.call(
-            "POST", "/v1/interactions", {"interactions": [{"user_id": 0, "item_id": "noir-1", "kind": "viewed"}]}
-        )
+        for day, kind in enumerate(("viewed", "viewed", "wanted", "consumed", "dismissed"), 1):
+            shop.interact(server, 0, "noir-1", kind, at=f"2024-01-0{day}", amount=day, list_id="home")
         server.call("POST", "/v1/admin/keys", {"role": "read"})
         deployment.run("train")
         server.call("PUT", "/v1/items/late", {"features": {"genres": ["noir"], "price": 3.5}, "hidden": True})

@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 from sqlalchemy import update
 
-from priorly.model.data import ModelError, Ratings, Scale
+from priorly.model.data import InteractionKind, ModelError, Ratings, Scale
 from priorly.model.training import train
+from priorly.service.cli.train import train_and_report
+from priorly.service.serving import monitor
 from priorly.service.serving.live_model import load_live_model
+from priorly.service.serving.responder import Responder
 from priorly.service.serving.view import build_view
 from priorly.service.settings import Settings
 from priorly.service.store import events, histories, items, models, state, trainings, users
@@ -15,6 +18,7 @@ from priorly.service.store.tables import model_chunks
 from priorly.service.worker import job
 from priorly.service.worker.foreground import train_now
 from tests import shop
+from tests.service.store.logs import write
 
 
 @pytest.fixture
@@ -132,3 +136,23 @@ def test_a_model_predates_an_erasure_or_a_purge_that_came_while_it_was_trained(d
         run()
         with database.reading() as connection:
             assert models.live_predates_erasure(connection) is expected
+
+
+@pytest.mark.parametrize("kind", InteractionKind)
+def test_a_single_interaction_of_any_kind_makes_a_model_that_claims_nothing_of_ratings(
+    database, settings, kind, capsys
+):
+    with database.writing() as connection:
+        write(connection, [("ann", "x", kind, None)])
+    train_and_report(database, settings, quick=False)
+    printed = capsys.readouterr().out
+    assert "Model 1 is live: 1 interaction in" in printed
+    assert "RMSE" not in printed
+
+    with database.writing(alone=True) as connection:
+        state.set_scale(connection, Scale(0, 100))
+        events.write_ratings(connection, events.Batch.of([("ann", "x", 90, None)]))
+    view = build_view(database, load_live_model(database, settings), None, 0)
+    assert view.version == 1
+    responder = Responder(database, view, state.read_revisions(database, ["ann"])[1])
+    assert monitor.score(responder, monitor.arrivals(1, [("ann", "x", 90, None)], [0]))[0] == 0

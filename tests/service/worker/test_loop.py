@@ -13,7 +13,7 @@ from priorly.service.settings import Settings
 from priorly.service.store import models, tables
 from priorly.service.store.database import Database
 from tests.deployment import wait_for
-from tests.shop import finished, predict, problem, rate, stock, version
+from tests.shop import finished, interact, predict, problem, purchases, rate, stock, version
 
 
 def history(server):
@@ -154,3 +154,21 @@ def test_a_model_in_an_older_format_answers_until_the_worker_has_replaced_it(sql
         with database.reading() as connection:
             assert models.live(connection).format == FORMAT
     assert [training["reason"] for training in history(server)[1:]] == ["the live model is stored in an older format"]
+
+
+def test_the_worker_trains_on_interactions_alone_and_expires_old_ones(deployment):
+    server = deployment.serve()
+    rows = [row | {"kind": "viewed"} for row in purchases()]
+    server.call("POST", "/v1/interactions", {"interactions": rows})
+    wait_for(lambda: version(server) == 2)
+    status = server.call("GET", "/v1/admin/status")
+    assert status["summary"] == f"Model 2 is live, trained on {len(rows):,} interactions."
+    assert (status["interactions"], status["model"]["interactions"]) == (len(rows), len(rows))
+    assert f"priorly_interactions {len(rows)}.0" in server.get("/metrics").text
+
+    interact(server, "recent", "noir-1", "viewed")
+    deployment.start("worker", keep_interactions_for="30d")
+    wait_for(lambda: server.call("GET", "/v1/admin/status")["interactions"] == 1)
+    # With nothing left to learn from, the models go.
+    server.call("DELETE", "/v1/users/recent")
+    wait_for(lambda: version(server) is None)

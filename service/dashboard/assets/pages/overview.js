@@ -9,7 +9,7 @@ import { isOpen } from "./training.js";
 
 const TOO_FEW = "Too few ratings could be held out to measure this.";
 
-function firstSteps({ ratings }) {
+function firstSteps({ ratings, interactions }) {
   const step = (isDone, title, ...text) =>
     h(isDone ? "li.done" : "li", h("h3", title, isDone && h("span.unseen", " (done)")), h("p.note", text));
   const to = (page, label) => h("a", { href: link(page) }, label);
@@ -19,11 +19,13 @@ function firstSteps({ ratings }) {
     h(
       "ol.steps",
       step(
-        ratings > 0,
-        "Bring ratings",
+        ratings + interactions > 0,
+        "Bring ratings or interactions",
         to("import", "Import a file"),
         ", or post them to ",
         h("code", "/v1/ratings"),
+        " or ",
+        h("code", "/v1/interactions"),
         ". To look around first, run ",
         h("code", "priorly serve --demo"),
         ".",
@@ -78,6 +80,18 @@ function accuracy({ held_out, baseline }) {
         ["In the 90% interval", finePercent(held_out.coverage), "More on a stepped scale"],
         ["Variance ratio", figure(held_out.variance_ratio), "1 is true confidence"],
       ),
+    ),
+  );
+}
+
+function picksAlone({ interactions, report: { picks, notes } }) {
+  return card(
+    "A model of picks alone",
+    `It learnt from ${plural(interactions, "interaction")} and no ratings, so it makes lists but cannot predict a rating.`,
+    h(
+      "div.accuracy",
+      against("Log loss on held-out picks, against popularity", picks.log_loss, picks.popularity_log_loss),
+      notes.map((note) => h("p.note", note)),
     ),
   );
 }
@@ -158,11 +172,12 @@ function draw(status) {
       "div.stack",
       stats(
         ["Ratings", count(status.ratings), `from ${exact(scale.low)} to ${exact(scale.high)}`],
+        ["Interactions", count(status.interactions)],
         ["Users", count(status.users)],
         ["Items", count(status.items)],
         ["Live model", model ? `No. ${model.version}` : "None", model && `${model.quick ? "quick, " : ""}${age} old`],
       ),
-      model ? [accuracy(model.report), plots(status)] : firstSteps(status),
+      !model ? firstSteps(status) : model.ratings ? [accuracy(model.report), plots(status)] : picksAlone(model),
     ),
   ];
 }
@@ -174,7 +189,7 @@ export function overview({ signal }) {
     signal,
     () => get("admin/status"),
     draw,
-    ({ training, ratings, model }) => isOpen(training) || (ratings && !model),
+    ({ training, ratings, interactions, model }) => isOpen(training) || (ratings + interactions > 0 && !model),
   );
   return region;
 }

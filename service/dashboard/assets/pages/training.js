@@ -41,11 +41,13 @@ function modelTable(models, act) {
     [h("b", `No. ${model.version}`), model.quick && [" ", badge("quick")]],
     moment(model.created_at),
     count(model.ratings),
+    count(model.interactions),
     figure(model.report.held_out?.rmse),
     bytes(model.bytes),
     state(model),
   ];
-  return table("Models", ["Model", "Trained", "Ratings", "Held-out RMSE", "Size", "State"], models.map(row));
+  const columns = ["Model", "Trained", "Ratings", "Interactions", "Held-out RMSE", "Size", "State"];
+  return table("Models", columns, models.map(row));
 }
 
 function historyTable(trainings) {
