@@ -174,8 +174,11 @@ class Recommender:
         neighbours = self._similar(row, np.ones(len(self.model), bool), NEIGHBOURS)
         candidates = profiles(candidate_users(picks, row, neighbours, n))
         scored = ((self._appeal(user, row, at), user) for user in candidates)
-        open_to_it = islice(((found, user) for found, user in scored if found), most_scored(n))
-        best = nlargest(n, open_to_it, key=lambda entry: entry[0].score)
+        open_to_it = ((found, user) for found, user in scored if found)
+        if self.model.picks.trained:
+            best = nlargest(n, islice(open_to_it, most_scored(n)), key=lambda entry: entry[0].score)
+        else:  # only the order of the candidates is personal
+            best = [(one._replace(score=1 / place), user) for place, (one, user) in enumerate(islice(open_to_it, n), 1)]
         users, who, rows = [user for _, user in best], np.arange(len(best)), np.full(len(best), row)
         predictions = self.model.ratings.predict([user.history for user in users], who, rows, np.array([at]))
         scores, p_pick = np.array([found for found, _ in best]).reshape(-1, 2).T
