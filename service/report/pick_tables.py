@@ -5,7 +5,7 @@ from priorly.service.report.tables import Figure, from_one
 
 FIGURES = (
     Figure("hit_rate", "HR@10", ".4f", "The share of users whose very next pick is in their top 10.", from_one),
-    Figure("recall", "Recall@10", ".4f", "The share of all the items that a user went on to pick that are.", from_one),
+    Figure("recall", "Recall@10", ".4f", "Of all that a user went on to pick, the share in their top 10.", from_one),
     Figure("ndcg", "nDCG@10", ".4f", "How high those items come in it.", from_one),
     Figure(
         "pick_ratio",

@@ -81,7 +81,7 @@ class Responder:
         return view.recommender.with_session(profile, session, at), at
 
     def recommend(
-        self, query: lists.ListQuery, group: Sequence[Profile], at: float | None, role: Role, cursor_lifetime: float
+        self, query: lists.ListQuery, group: Sequence[Profile], role: Role, cursor_lifetime: float
     ) -> lists.RecommendationPage:
         """One page of a list."""
         view, names = self.view, [None if user.id is None else str(user.id) for user in group]
@@ -90,7 +90,7 @@ class Responder:
         shown = [view.catalogue.names[id_] for id_ in pager.shown if id_ < len(view.catalogue)]
         # One entry more than the page holds says whether another page follows.
         spec = replace(_spec(pager.options, query.n + 1), exclude=[*pager.options.exclude, *shown])
-        ranked = view.recommender_for(spec.strategy).recommend(group, spec, _time(group, at))
+        ranked = view.recommender_for(spec.strategy).recommend(group, spec, _time(group, query.at))
         listed, next_cursor = entries.recommendations(view, group, ranked), None
         if len(listed) > query.n:
             next_cursor = pager.next_cursor(view.ids[ranked.predicted.rows[:-1]].tolist(), cursor_lifetime)

@@ -189,7 +189,7 @@ def test_a_file_that_does_not_fit_the_stored_ratings_is_refused(stocked, change,
 
 
 def test_an_empty_service_and_ratings_without_times_get_clear_errors(deployment):
-    assert "no ratings to learn from" in refusal(deployment)
+    assert "no ratings or interactions to learn from" in refusal(deployment)
     deployment.run("import", write(deployment.folder / "bare.csv", RATINGS, ("user_id", "item_id", "rating")))
     assert "needs ratings with times" in refusal(deployment, "--split", "time")
 

@@ -29,10 +29,8 @@ from priorly.service.serving.responder import Responder
 router = APIRouter(prefix="/v1", tags=["lists"])
 
 
-def _page(
-    answering: Answering, responder: Responder, query: ListQuery, group: Sequence[Profile], at: float | None
-) -> RecommendationPage:
-    return responder.recommend(query, group, at, answering.caller.role, answering.runtime.settings.cursor_lifetime)
+def _page(answering: Answering, responder: Responder, query: ListQuery, group: Sequence[Profile]) -> RecommendationPage:
+    return responder.recommend(query, group, answering.caller.role, answering.runtime.settings.cursor_lifetime)
 
 
 def _named(answering: Answering, *users: str | None) -> list[str]:
@@ -49,7 +47,7 @@ async def get_recommendations(
     """The best items that a user has not seen, each with its prediction."""
 
     def answer(responder: Responder) -> RecommendationPage:
-        return _page(answering, responder, query, [responder.profile(user)], query.at)
+        return _page(answering, responder, query, [responder.profile(user)])
 
     return await answering.run(answer, query, [user])
 
@@ -67,9 +65,9 @@ async def post_recommendations(
 
     def answer(responder: Responder) -> RecommendationPage:
         if body.group:
-            return _page(answering, responder, body, [responder.profile(user) for user in users], body.at)
+            return _page(answering, responder, body, [responder.profile(user) for user in users])
         user, at = responder.with_session(body.user_id, body.ratings or [], body.interactions, body.at)
-        return _page(answering, responder, body, [user], at)
+        return _page(answering, responder, body.model_copy(update={"at": at}), [user])
 
     return await answering.run(answer, body, users)
 

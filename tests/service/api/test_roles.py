@@ -33,6 +33,7 @@ LEAST_ROLE = {
     "DELETE /v1/users/{user}": "write",
     "DELETE /v1/users/{user}/interactions/{item}": "write",
     "DELETE /v1/users/{user}/ratings/{item}": "write",
+    "GET /v1/items/{item}/audience": "write",
     "GET /v1/users/{user}/explanations/{item}": "write",
     "GET /v1/users/{user}/interactions": "write",
     "GET /v1/users/{user}/ratings": "write",
@@ -117,7 +118,7 @@ def test_a_public_key_can_name_no_user(shop, public):
     cursor = shop.call("POST", "/v1/recommendations", {"user_id": 0})["next_cursor"]
     for body in ({"user_id": 0}, {"user_id": "unknown"}, {"group": [0]}, {"group": [0, 1]}, {"cursor": cursor}):
         problem(shop.post("/v1/recommendations", json=body, headers=public), 403)
-    problem(shop.post("/v1/questions", json={"user_id": 0}, headers=public), 422)
+    problem(shop.post("/v1/questions", json={"user_id": 0}, headers=public), 403)
 
 
 def test_for_a_public_key_a_hidden_item_does_not_exist(shop, public, add_items):

@@ -1,7 +1,14 @@
 import pytest
 
 from priorly.service.api.workload import RunOn, choose_executor
-from priorly.service.schemas.lists import ListQuery, ListRequest, ManyListsRequest, NarrowedQuery, QuestionsQuery
+from priorly.service.schemas.lists import (
+    AudienceQuery,
+    ListQuery,
+    ListRequest,
+    ManyListsRequest,
+    NarrowedQuery,
+    QuestionsQuery,
+)
 from priorly.service.schemas.predictions import ExplanationQuery, PairBatch, PredictionQuery
 
 
@@ -23,7 +30,9 @@ from priorly.service.schemas.predictions import ExplanationQuery, PairBatch, Pre
         (PredictionQuery(item_id=["a"]), [150], RunOn.EVENT_LOOP),
         (PredictionQuery(all=True, limit=1_000), [150], RunOn.READS),
         (PairBatch(pairs=[{"user_id": 1, "item_id": 1}] * 10_000), [0], RunOn.LARGE_READS),
-        (ExplanationQuery(), [150], RunOn.EVENT_LOOP),
+        (ExplanationQuery(), [150], RunOn.READS),
+        (AudienceQuery(), [], RunOn.LARGE_READS),
+        (ListRequest(interactions=[{"item_id": "a", "kind": "viewed"}] * 5_000), [], RunOn.LARGE_READS),
     ],
 )
 def test_work_runs_where_its_size_says(request_, user_rows, expected):
@@ -32,4 +41,5 @@ def test_work_runs_where_its_size_says(request_, user_rows, expected):
 
 def test_the_event_loop_neither_waits_for_a_database_server_nor_scores_a_large_catalogue():
     assert choose_executor(ListQuery(), [0], 100, local_database=False) is RunOn.READS
+    assert choose_executor(ListQuery(), [0], 100, local_database=True, has_model=False) is RunOn.READS
     assert choose_executor(ListRequest(), [], 1_000_000, local_database=True) is RunOn.LARGE_READS

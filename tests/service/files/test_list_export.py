@@ -11,7 +11,7 @@ from priorly.service.schemas.lists import UserList
 FIGURES = {"rating": 4.25, "variance": 0.5, "noise_variance": 0.25, "low": 3.0, "high": 5.0, "p_like": 0.75}
 ENTRIES = [
     {"user_id": "ann", "item_id": item, **FIGURES, "user_ratings": 2, "item_ratings": 9, "basis": "personal"}
-    | {"title": title, "score": 1.5}
+    | {"title": title, "score": 1.5, "p_pick": 0.125}
     for item, title in (("007", "=1+1"), ("b", None))
 ]
 LISTS = [{"user_id": "ann", "recommendations": ENTRIES}, {"user_id": "bo", "recommendations": []}]
