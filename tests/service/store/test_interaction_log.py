@@ -1,4 +1,5 @@
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
 import numpy as np
@@ -169,3 +170,16 @@ def test_a_write_costs_the_same_however_long_the_history_is(database, do):
         assert long[0] <= 1.1 * short[0] + 5
         assert long[1] == short[1]
         assert 0 < long[0] < (2_000 if database.file else 50)
+
+
+def test_writers_and_expiry_at_once_keep_the_summaries_and_counts_true(do):
+    def append(worker):
+        for turn in range(10):
+            do(write, [(user, "x", kind, 10 * (10 - turn) + worker) for user in "ab" for kind in (VIEWED, CONSUMED)])
+            do(interaction_log.expire, 100, 3)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(append, range(4)))
+    do(interaction_log.expire, 100, 1_000)
+    for user in "ab":
+        assert set(do(log_of, user)) == {("x", kind, at) for kind in (VIEWED, CONSUMED) for at in range(100, 104)}
