@@ -32,7 +32,7 @@ async def get_about(caller: CallerDep, view: ViewDep) -> About:
         version=VERSION,
         role=caller.role,
         scale=Scale(**vars(view.catalogue.scale)),
-        levels=None if levels.continuous or view.version is None else levels.offered.tolist(),
+        levels=None if levels.continuous or not view.model.ratings.is_trained else levels.offered.tolist(),
         model_version=view.version,
     )
 

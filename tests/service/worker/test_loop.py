@@ -165,6 +165,7 @@ def test_the_worker_trains_on_interactions_alone_and_expires_old_ones(deployment
     assert status["summary"] == f"Model 2 is live, trained on {len(rows):,} interactions."
     assert (status["interactions"], status["model"]["interactions"]) == (len(rows), len(rows))
     assert f"priorly_interactions {len(rows)}.0" in server.get("/metrics").text
+    assert server.call("GET", "/v1/about")["levels"] is None
 
     interact(server, "recent", "noir-1", "viewed")
     deployment.start("worker", keep_interactions_for="30d")
