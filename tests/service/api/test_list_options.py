@@ -111,7 +111,9 @@ def test_an_audience_would_like_the_item_and_has_not_seen_it_even_if_it_is_new(s
         users = client.audience(item, 15)
         assert len({entry.user_id for entry in users}) == 15
         assert [entry.score for entry in users] == sorted((entry.score for entry in users), reverse=True)
-        assert all(entry.rating > 3.3 and item not in ratings_of(shop, entry.user_id) for entry in users)
+        assert all(item not in ratings_of(shop, entry.user_id) for entry in users)
+        # Other tests' users may be among them. Of the shop's own, the odd ones like musicals.
+        assert {int(entry.user_id) % 2 for entry in users if entry.user_id.isdigit()} == {1}
     problem(shop.get("/v1/items/unheard-of/audience"), 404)
 
 
