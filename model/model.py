@@ -21,7 +21,7 @@ class Model:
         """With no rating model, predictions come from the scale. With no pick model, all items are equally likely."""
         if ratings is None:
             ratings = RatingModel.untrained(scale).with_items([{}] * (0 if picks is None else len(picks)))
-        return cls(ratings, PickModel.untrained().with_items(len(ratings.prior)) if picks is None else picks)
+        return cls(ratings, PickModel.untrained().with_items([{}] * len(ratings.prior)) if picks is None else picks)
 
     def __len__(self) -> int:
         return len(self.picks)
@@ -33,7 +33,7 @@ class Model:
 
     def with_items(self, features: Sequence[Features]) -> "Model":
         """Append a row for each item, placed by its features."""
-        return Model(self.ratings.with_items(features), self.picks.with_items(len(features)))
+        return Model(self.ratings.with_items(features), self.picks.with_items(features))
 
     @property
     def report(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priorly.model.data import Bools
+from priorly.model.data import Bools, Floats, History, InteractionKind, Interactions
 from priorly.model.lists.similar import ScoredRows
 from priorly.model.model import Model
 from priorly.model.numerics.top import OUT, top
@@ -17,11 +17,8 @@ ANSWERED = 0.5
 
 
 def questions(model: Model, posterior: Posterior, allowed: Bools, n: int) -> ScoredRows:
-    """Greedily: the chance of an answer to q, times the variance that it removes, Σ_i familiarity_i · C[i,q]² / C[q,q].
-
-    The chances are those of long after the user's last pick, since knowing an item does not depend on that.
-    """
-    chances = model.picks.chances(posterior.history, np.inf).astype(float)
+    """Greedily, by the chance of an answer to q times the variance removed: Σ familiarity[i] C[i,q]² / C[q,q]."""
+    chances = _chances_to_know(model, posterior)
     asked = top(np.where(allowed, chances, OUT), max(n, POOL))
     pool = asked[:POOL]
     if not len(pool):
@@ -50,3 +47,20 @@ def questions(model: Model, posterior: Posterior, allowed: Bools, n: int) -> Sco
         variances -= removed[: len(pool)] ** 2
         np.fill_diagonal(covariance, 0)
     return ScoredRows(items, np.minimum.accumulate(scores))
+
+
+def _chances_to_know(model: Model, posterior: Posterior) -> Floats:
+    """The chances to pick, long after the user's last pick, since knowing an item does not depend on that.
+
+    A rating may be the answer to a question, and so no choice of the user's. Only one that they liked counts as a pick,
+    and one that they disliked counts as a dismissal.
+    """
+    history, scale = posterior.history, model.ratings.apparent_scale
+    if scale.low < scale.high:
+        liked, disliked = history.values >= scale.liked, history.values <= scale.disliked
+        items = history.items[disliked]
+        kinds = np.full(len(items), InteractionKind.DISMISSED)
+        dismissed = Interactions(np.zeros_like(items), items, kinds, history.times[disliked])
+        interactions = history.interactions.joined(dismissed)
+        history = History(history.items[liked], history.values[liked], history.times[liked], interactions)
+    return model.picks.chances(history, np.inf).astype(float)

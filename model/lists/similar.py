@@ -8,6 +8,9 @@ from priorly.model.data import Bools, Floats, Ints
 from priorly.model.model import Model
 from priorly.model.numerics.top import OUT, top
 
+RATING_WEIGHT = 4.0
+"""What a perfect correlation of two items' ratings adds to the log of their affinity."""
+
 
 class ScoredRows(NamedTuple):
     """Best first."""
@@ -17,9 +20,13 @@ class ScoredRows(NamedTuple):
 
 
 def similar(model: Model, item: int, allowed: Bools, n: int) -> ScoredRows:
-    """The n allowed rows most like `item`. A score is a correlation, shrunk where ratings are few."""
-    correlation = model.ratings.correlation
-    scores = np.where(allowed, correlation.to(item) * correlation.trust, OUT)
+    """The n allowed rows most like `item`, by picks, features and ratings. The closest of all rows scores 1."""
+    likeness = model.picks.affinities(item)
+    if model.ratings.is_trained:
+        correlation = model.ratings.correlation
+        likeness = likeness * np.exp(RATING_WEIGHT * correlation.to(item) * correlation.trust)
+    likeness[item] = 0
+    scores = np.where(allowed, likeness / likeness.max(initial=1e-30), OUT)
     scores[item] = OUT
     rows = top(scores, n)
     return ScoredRows(rows, scores[rows].astype(float))

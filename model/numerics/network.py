@@ -9,7 +9,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from priorly.model.data import Floats
+from priorly.model.data import Floats, Ints
 
 
 class Activation(Enum):
@@ -97,6 +97,6 @@ class Architecture:
         return Network(self.activation, low, high, first[:-1], first[-1], second)
 
 
-def with_ones(inputs: Floats) -> Floats:
+def with_ones(inputs: Floats | Ints) -> Floats:
     """The inputs with a last column of ones, which the bias multiplies."""
     return np.concatenate([inputs, np.ones((*inputs.shape[:-1], 1), np.float32)], -1, dtype=np.float32)

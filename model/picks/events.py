@@ -1,69 +1,81 @@
-"""Ratings and interactions together as implicit feedback: who picked what, and when."""
+"""Ratings and interactions together as implicit feedback: who picked what, how, and when."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from priorly.model.data import Bools, Floats, History, InteractionKind, Interactions, Ints, Ratings, pair_keys
+from priorly.model.data.events import RECENT_INTERACTIONS
+
+RATED = 0
+"""The kind of a pick that is a rating. The others are `InteractionKind`s."""
+KINDS = {
+    "rated": RATED,
+    "viewed": int(InteractionKind.VIEWED),
+    "wanted": int(InteractionKind.WANTED),
+    "consumed": int(InteractionKind.CONSUMED),
+}
+NO_TIME = -np.inf
+"""A pick without a time comes before all others."""
 
 
 @dataclass(frozen=True)
 class Picks:
-    """One entry for each pair of user and item that was rated, viewed or consumed."""
+    """One entry for each rating, and for each interaction but a dismissal. A pair may come many times."""
 
     users: Ints
     items: Ints
     times: Floats
-    rated: Bools
-    ratings: Floats
-    """0 where the pick was not rated."""
+    kinds: Ints
+    values: Floats
+    """The rating, or the interaction's amount, which is 1 where it has none."""
 
     @classmethod
     def of(cls, ratings: Ratings, interactions: Interactions) -> "Picks":
-        """A pair that comes several times keeps its rating and its latest time."""
-        if not len(interactions):
-            return cls(ratings.users, ratings.items, ratings.times, np.ones(len(ratings), bool), ratings.values)
-        # A dismissal is no pick, and takes back a view or a purchase of that item.
-        keys = pair_keys(interactions)
-        interactions = interactions[~np.isin(keys, keys[interactions.kinds == InteractionKind.DISMISSED])]
-        keys = np.concatenate([pair_keys(ratings), pair_keys(interactions)])
-        order = np.argsort(keys)
-        starts = run_starts(keys[order])[:-1]
-        # The ratings lead the joined rows, so the first row of a pair is its rating, if it has one.
-        first = np.minimum.reduceat(order, starts)
+        """A dismissal takes back the other interactions of its pair."""
+        if (dismissed := interactions.kinds == InteractionKind.DISMISSED).any():
+            keys = pair_keys(interactions)
+            interactions = interactions[~np.isin(keys, keys[dismissed])]
+        amounts = np.ones(len(interactions)) if interactions.amounts is None else interactions.amounts
+        amounts = np.where(np.isnan(amounts), 1, amounts.clip(0, 1e9))
+
+        def joined(rated: Ints | Floats, interacted: Ints | Floats, dtype: type) -> np.ndarray:
+            return np.concatenate([rated, interacted], dtype=dtype, casting="unsafe")
+
         return cls(
-            users=np.concatenate([ratings.users, interactions.users])[first],
-            items=np.concatenate([ratings.items, interactions.items])[first],
-            times=np.fmax.reduceat(np.concatenate([ratings.times, interactions.times])[order], starts),
-            rated=first < len(ratings),
-            ratings=np.append(ratings.values, 0).take(first, mode="clip"),
+            joined(ratings.users, interactions.users, np.int32),
+            joined(ratings.items, interactions.items, np.int32),
+            np.fmax(joined(ratings.times, interactions.times, np.float64), NO_TIME),
+            joined(np.full(len(ratings), RATED), interactions.kinds, np.int8),
+            joined(ratings.values, amounts, np.float32),
         )
 
     @classmethod
     def of_history(cls, history: History) -> "Picks":
-        """One user's picks, in no particular order."""
+        """One user's latest picks, by time. The order in which they are given does not matter."""
         ratings = Ratings(np.zeros(len(history.items), np.int32), history.items, history.values, history.times)
-        return cls.of(ratings, replace(history.interactions, users=np.zeros(len(history.interactions), np.int32)))
+        picks = cls.of(ratings, replace(history.interactions, users=np.zeros(len(history.interactions), np.int32)))
+        return picks[np.lexsort((picks.kinds, picks.items, picks.times))[-RECENT_INTERACTIONS:]]
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Picks":
-        return Picks(self.users[rows], self.items[rows], self.times[rows], self.rated[rows], self.ratings[rows])
+        return Picks(self.users[rows], self.items[rows], self.times[rows], self.kinds[rows], self.values[rows])
+
+    @property
+    def pairs(self) -> Ints:
+        """Each pick's user and item as one integer."""
+        return np.asarray(self.users.astype(np.int64) << 32 | self.items)
 
     def in_sequence(self, rng: np.random.Generator) -> "Picks":
         """By user and then time, with users renumbered from 0.
 
-        Picks without a time come first. They and ties are shuffled, so that a file's order is not read as a sequence.
+        Picks of one instant are shuffled, so that a file's order is not read as a sequence.
         """
-        within_user = rng.random(len(self)) / 2
-        timed = ~np.isnan(self.times)
-        if timed.any():
-            seconds = self.times[timed] - self.times[timed].min()
-            within_user[timed] = 0.5 + 0.49 * (seconds + within_user[timed]) / (seconds.max() + 1)
-        picks = self[np.argsort(self.users + within_user)]
-        users = np.cumsum(np.diff(picks.users, prepend=picks.users[:1]) > 0, dtype=np.int32)
-        return replace(picks, users=users, items=picks.items.astype(np.int32, copy=False))
+        order = rng.permutation(len(self))
+        picks = self[order[np.lexsort((self.times[order], self.users[order]))]]
+        return replace(picks, users=np.cumsum(np.diff(picks.users, prepend=picks.users[:1]) > 0, dtype=np.int32))
 
 
 def run_starts(keys: Ints) -> Ints:

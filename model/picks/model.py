@@ -1,25 +1,37 @@
 """The fitted chance to pick, as it is stored and served."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from priorly.model.data import Floats, History, InteractionKind, Interactions, Ints
+from priorly.model.data import Features, Floats, History, InteractionKind, Interactions, Ints
+from priorly.model.picks.content import TokenWeights
 from priorly.model.picks.events import Picks
 from priorly.model.picks.ranker import Ranker
 from priorly.model.picks.report import PickReport
-from priorly.model.picks.signals.popularity import PRIOR_COUNT
+from priorly.model.picks.signals.tables import PRIOR_COUNT, SignalTables, TokenIndex
 
 DISMISSAL = 0.5
 """A dismissal counts this much against like items, where a pick counts 1 for them. It may only mean "seen it"."""
+POPULARITY_DISCOUNT = 0.4
+"""The power of popularity that is divided out of an affinity, or best sellers would be similar to everything."""
+_LONG_AGO = -1e11
 
 
 @dataclass(frozen=True)
 class PickModel:
-    """`counts` (ratings and interactions) and `tiers` cover the rows that were trained on; `added` more follow."""
+    """`counts` has the users who picked each row that was trained on; `added` more rows follow.
+
+    The signals' kernels are imported when they are first needed, since Numba is slow to import.
+    """
 
     counts: Floats
-    tiers: Ints
+    tables: SignalTables | None = None
+    """None before any training."""
+    token_weights: TokenWeights = field(default_factory=TokenWeights.empty)
     ranker: Ranker | None = None
     """None where the chance is each item's popularity."""
     added: int = 0
@@ -27,19 +39,28 @@ class PickModel:
 
     @classmethod
     def untrained(cls) -> "PickModel":
-        return cls(np.empty(0, np.float32), np.empty(0, np.uint8))
+        return cls(np.empty(0, np.float32))
 
     def __len__(self) -> int:
         return len(self.counts) + self.added
 
-    def with_items(self, count: int) -> "PickModel":
-        return replace(self, added=self.added + count)
+    @property
+    def trained(self) -> int:
+        """The first so many rows were trained on."""
+        return len(self.counts)
+
+    def with_items(self, features: Sequence[Features]) -> "PickModel":
+        """Append a row for each item. Its features bring it to the users of like items."""
+        tables = self.tables
+        if tables is not None and len(features):
+            earlier = tables.added_tokens.by_item.matrix(len(tables.is_word))
+            tokens = sparse.vstack([earlier, self.token_weights.encode(features)], format="csr")
+            tables = tables._replace(added_tokens=TokenIndex.of(tokens))
+        return replace(self, tables=tables, added=self.added + len(features))
 
     def popularity(self) -> Floats:
         """For each row, the users who picked it, plus a little so that none is zero."""
-        popularity = np.full(len(self), PRIOR_COUNT, np.float32)
-        popularity[: len(self.counts)] += self.counts
-        return popularity
+        return self._popularity.copy()
 
     def chances(self, history: History, at: float) -> Floats:
         """For each row, the chance that it is the user's next pick. All are positive, and they sum to 1."""
@@ -52,23 +73,44 @@ class PickModel:
             chances /= chances.sum()
         return chances
 
+    def affinities(self, item: int) -> Floats:
+        """For each row, a positive number that says how much it goes with `item`, by picks and features together.
+
+        It is the chance that someone who has just picked the item alone picks the row next, with a part of the row's
+        popularity divided out.
+        """
+        if self.tables is None:
+            return np.ones(len(self), np.float32)
+        # The pick is dated before the first period, so that no trend counts.
+        picks, ranker = Picks.of_history(_viewed(item, _LONG_AGO)), self.ranker or Ranker.of_first_stage()
+        return ranker.chances(self.tables, self._popularity, picks, _LONG_AGO) * self._popularity**-POPULARITY_DISCOUNT
+
     def support(self, history: History, item: int, at: float) -> tuple[Ints, Floats]:
         """The rows that the user picked, and how much each does for `item`. Only their order and sign mean anything."""
-        rows = np.unique(Picks.of_history(history).items)[-20:]
-        alone = [
-            self._chances(History(interactions=Interactions(*np.array([[0], [row], [1]]), np.array([at]))), at)
-            for row in rows
-        ]
-        return rows, np.log(np.array([one[item] for one in alone]) / self._chances(History(), at)[item])
+        if self.tables is None or self.ranker is None:
+            return np.empty(0, np.int32), np.empty(0)
+        from priorly.model.picks.signals.features import contributions
+        from priorly.model.picks.signals.reading import read
 
-    @property
-    def trained(self) -> int:
-        """The first so many rows were trained on."""
-        return len(self.counts)
+        picks, stage, _ = read(self.tables, Picks.of_history(history), at)
+        return picks.items, contributions(self.tables, picks, stage, int(item))
+
+    def load_kernels(self) -> None:
+        """Do now what the first answers would wait for: load the compiled code, or compile it if none is cached."""
+        if self.tables is not None:
+            self.affinities(0)
+            self.support(_viewed(0, 0), 0, 0)
+
+    @cached_property
+    def _popularity(self) -> Floats:
+        return np.append(self.counts, np.zeros(self.added, np.float32)) + np.float32(PRIOR_COUNT)
 
     def _chances(self, history: History, at: float) -> Floats:
-        chances = self.popularity()
-        if self.ranker is not None:
-            chances *= self.ranker.factors(history, at, self.tiers, len(self))
-        chances /= chances.sum()
-        return chances
+        if self.tables is None or self.ranker is None:
+            return np.asarray(self._popularity / self._popularity.sum())
+        return self.ranker.chances(self.tables, self._popularity, Picks.of_history(history), at)
+
+
+def _viewed(item: int, at: float) -> History:
+    kinds = np.array([InteractionKind.VIEWED])
+    return History(interactions=Interactions(np.array([0]), np.array([item]), kinds, np.array([at], float)))

@@ -13,6 +13,8 @@ class PickReport:
     log_loss: float | None = None
     """Of the ranker, on held-out picks that it was not fitted to."""
     popularity_log_loss: float | None = None
+    kind_weights: dict[str, float] | None = None
+    """How much a pick of each kind counts, against the kind that counts most."""
     note: str | None = None
     """Why the chances are not personal."""
 

@@ -40,4 +40,4 @@ def decode(arrays: Mapping[str, NDArray[Any]], format: int) -> Model:
     scale, size = Scale(*stored.array("scale").tolist()), int(stored.array("item_count"))
     chosen = picks.decode(stored) if stored.has("picks/") else PickModel.untrained()
     rated = ratings.decode(stored, scale) if stored.has("ratings/") else None
-    return Model.of(scale, rated, chosen.with_items(size - len(chosen)))
+    return Model.of(scale, rated, chosen.with_items([{}] * (size - len(chosen))))

@@ -1,12 +1,14 @@
 """From format 1, which release 0.1.0 wrote, to format 2.
 
 Format 1 named each array by its path through that release's classes, and kept each class's other fields as JSON.
-What it lacks is filled in with values that change no answer. The names of columns are written out here, since they
-describe that release and must not follow the code.
+What its rating model lacks is filled in with values that change no answer. The names of columns are written out here,
+since they describe that release and must not follow the code.
 """
 
 import numpy as np
 
+from priorly.model.storage import picks
+from priorly.model.storage.format1_picks import migrate_picks
 from priorly.model.storage.values import Arrays, Reader, json_array
 
 _RATINGS = {
@@ -36,23 +38,6 @@ _CALIBRATION_NETWORK = {
     "ratings/network/biases": "predictor.calibration.network.bias",
     "ratings/network/output_weights": "predictor.calibration.network.second",
 }
-_PICKS = {"picks/item_counts": "picks.counts", "picks/item_tiers": "picks.tiers"}
-_RANKER = {
-    "picks/row_by_rank": "picks.evidence.rows",
-    "picks/rank_by_row": "picks.evidence.ranks",
-    "picks/popularity/by_rank": "picks.evidence.popularity",
-    "picks/popularity/by_tier": "picks.evidence.tier_popularity",
-    "picks/ease/quantised": "picks.evidence.ease.weights",
-    "picks/ease/row_scales": "picks.evidence.ease.steps",
-    "picks/neighbours/indptr": "picks.evidence.neighbours.starts",
-    "picks/neighbours/indices": "picks.evidence.neighbours.items",
-    "picks/neighbours/data": "picks.evidence.neighbours.strengths",
-    "picks/audience_and_content": "picks.evidence.profiles",
-    "picks/trends/period_ends": "picks.evidence.trends.ends",
-    "picks/trends/log_lifts": "picks.evidence.trends.lifts",
-    "picks/network/input_min": "picks.blend.lowest",
-    "picks/network/input_max": "picks.blend.highest",
-}
 
 _STAT_NAMES = """
     anchor_slot own_variance noise_variance rating_count mean_variance log_error_ratio error_skew first_rated
@@ -66,21 +51,16 @@ _CALIBRATION_INPUTS = """
     log_rating_variance/all log_rating_variance/similar_items log_rating_variance/near_in_time
     log_residual_variance/all log_residual_variance/similar_items log_residual_variance/near_in_time
 """
-_RANKER_INPUTS = """
-    popularity outside_head trend/quick trend/slow ease/all ease/recent ease/latest ease/rating neighbours/all
-    neighbours/recent neighbours/latest embedding/audience/all embedding/audience/recent embedding/content/all
-    embedding/content/recent log_picks mean_popularity freshness in_session
-"""
 
 
 def migrate(old: Reader) -> Arrays:
-    """No large array is copied."""
+    """No large array of the rating model is copied."""
     scale = old.json("predictor.scale.:json")
     return {
         "scale": np.array([scale["low"], scale["high"]], float),
         "item_count": np.array(len(old.array("picks.counts")) + old.json("picks.:json")["added"]),
         **_ratings(old),
-        **_picks(old),
+        **picks.encode(migrate_picks(old)),
     }
 
 
@@ -108,22 +88,6 @@ def _ratings(old: Reader) -> Arrays:
     if old.has("predictor.calibration.network."):
         arrays |= _renamed(old, _CALIBRATION_NETWORK)
         arrays["ratings/network/input_names"] = json_array(_CALIBRATION_INPUTS.split())
-    return arrays
-
-
-def _picks(old: Reader) -> Arrays:
-    personal = old.has("picks.blend.")
-    arrays = _renamed(old, _PICKS)
-    arrays |= {"picks/report": json_array({"personal": personal}), "picks/fallback_note": json_array(None)}
-    if personal:
-        direct, inner, bias, outer = (old.array(f"picks.blend.{key}") for key in ("direct", "inner", "bias", "outer"))
-        arrays |= _renamed(old, _RANKER) | {
-            "picks/highest_dislike": np.array(-np.inf),
-            "picks/network/input_names": json_array(_RANKER_INPUTS.split()),
-            "picks/network/input_weights": np.column_stack([direct, inner]),
-            "picks/network/biases": np.insert(bias, 0, 0),
-            "picks/network/output_weights": outer[:, None],
-        }
     return arrays
 
 

@@ -3,14 +3,15 @@
 import numpy as np
 
 from priorly.model.numerics.network import Activation
+from priorly.model.picks.content import TokenWeights
 from priorly.model.picks.model import PickModel
 from priorly.model.picks.ranker import Ranker
 from priorly.model.picks.report import PickReport
-from priorly.model.picks.signals.ease import Ease
-from priorly.model.picks.signals.features import FEATURES, Signals
-from priorly.model.picks.signals.neighbours import Neighbours
-from priorly.model.picks.signals.trends import Trends
-from priorly.model.storage.values import Arrays, Reader, json_array, network_arrays
+from priorly.model.picks.signals.names import FEATURES, TAIL_FEATURES
+from priorly.model.picks.signals.tables import ByteRows, SignalTables, SparseRows, TokenIndex, TrendTable, frozen
+from priorly.model.storage.values import Arrays, Reader, json_array, network_arrays, vocabulary_arrays
+
+_GRAPHS = ("together", "after", "before", "next")
 
 
 def encode(model: PickModel) -> Arrays:
@@ -18,52 +19,85 @@ def encode(model: PickModel) -> Arrays:
         "picks/report": json_array(model.report.to_json()),
         "picks/fallback_note": json_array(model.report.note),
         "picks/item_counts": model.counts,
-        "picks/item_tiers": model.tiers,
     }
-    if model.ranker is None:
-        return arrays
-    signals = model.ranker.signals
-    arrays |= {
-        "picks/row_by_rank": signals.rows,
-        "picks/rank_by_row": signals.ranks,
-        "picks/highest_dislike": np.array(signals.disliked),
-        "picks/popularity/by_rank": signals.popularity,
-        "picks/popularity/by_tier": signals.tier_popularity,
-        "picks/ease/quantised": signals.ease.weights,
-        "picks/ease/row_scales": signals.ease.steps,
-        "picks/neighbours/indptr": signals.neighbours.starts,
-        "picks/neighbours/indices": signals.neighbours.items,
-        "picks/neighbours/data": signals.neighbours.strengths,
-        "picks/audience_and_content": signals.embeddings,
-        "picks/trends/period_ends": signals.trends.ends,
-        "picks/trends/log_lifts": signals.trends.lifts,
+    if model.tables is not None:
+        arrays |= _table_arrays(model.tables) | vocabulary_arrays("picks/tokens", model.token_weights.vocabulary)
+        arrays["picks/tokens/weights"] = model.token_weights.weights
+    if model.ranker is not None:
+        arrays |= network_arrays("picks/network", model.ranker.network, FEATURES) | {
+            "picks/tail/input_names": json_array(TAIL_FEATURES),
+            "picks/tail/weights": model.ranker.tail_weights,
+            "picks/knows_repeats": np.array(model.ranker.knows_repeats),
+        }
+    return arrays
+
+
+def _table_arrays(tables: SignalTables) -> Arrays:
+    arrays: Arrays = {
+        "picks/row_by_rank": tables.rows,
+        "picks/rank_by_row": tables.ranks,
+        "picks/repeat_rates": tables.repeat_rates,
+        "picks/audience_activities": tables.activities,
+        "picks/kind_weights": tables.kind_weights,
+        "picks/highest_dislike": np.array(tables.disliked),
+        "picks/memory_seconds": np.array(tables.memory),
+        "picks/trends/period_ends": tables.trends.ends,
+        "picks/trends/log_lifts": tables.trends.lifts,
+        "picks/trends/leaders": tables.trends.leaders,
     }
-    return arrays | network_arrays("picks/network", model.ranker.network, FEATURES)
+    sparse = dict(zip(_GRAPHS, tables.graphs, strict=True))
+    for name, index in (("items", tables.tokens), ("added_items", tables.added_tokens)):
+        sparse |= {f"{name}/tokens": index.by_item, f"{name}/postings": index.by_token}
+    for name, (starts, columns, values) in sparse.items():
+        arrays |= {f"picks/{name}/indptr": starts, f"picks/{name}/indices": columns, f"picks/{name}/data": values}
+    dense = {"ease": tables.ease, "ridge": tables.ridge, "audience": tables.audience, "sequence": tables.sequence}
+    for name, (numbers, steps) in dense.items():
+        arrays |= {f"picks/{name}/quantised": numbers, f"picks/{name}/row_scales": steps}
+    return arrays
 
 
 def decode(stored: Reader) -> PickModel:
-    return PickModel(
-        counts=stored.array("picks/item_counts"),
-        tiers=stored.array("picks/item_tiers"),
-        ranker=_ranker(stored) if stored.has("picks/network/") else None,
-        report=PickReport(**stored.json("picks/report"), note=stored.json("picks/fallback_note")),
+    counts = frozen(stored.array("picks/item_counts"), np.float32)
+    report = PickReport(**stored.json("picks/report"), note=stored.json("picks/fallback_note"))
+    if not stored.has("picks/tokens/"):
+        return PickModel(counts, report=report)
+    weights = TokenWeights(stored.vocabulary("picks/tokens"), stored.array("picks/tokens/weights"))
+    tables = _tables(stored, weights)
+    ranker = _ranker(stored) if stored.has("picks/network/") else None
+    return PickModel(counts, tables, weights, ranker, len(tables.added_tokens.by_item.starts) - 1, report)
+
+
+def _tables(stored: Reader, weights: TokenWeights) -> SignalTables:
+    def sparse(name: str) -> SparseRows:
+        return SparseRows.of(*(stored.array(f"picks/{name}/{part}") for part in ("indptr", "indices", "data")))
+
+    def dense(name: str) -> ByteRows:
+        return ByteRows.of(stored.array(f"picks/{name}/quantised"), stored.array(f"picks/{name}/row_scales"))
+
+    return SignalTables(
+        counts=frozen(stored.array("picks/item_counts"), np.float32),
+        ranks=frozen(stored.array("picks/rank_by_row"), np.int32),
+        rows=frozen(stored.array("picks/row_by_rank"), np.int32),
+        repeat_rates=frozen(stored.array("picks/repeat_rates"), np.float32),
+        activities=frozen(stored.array("picks/audience_activities"), np.float32),
+        graphs=tuple(map(sparse, _GRAPHS)),
+        ease=dense("ease"),
+        ridge=dense("ridge"),
+        audience=dense("audience"),
+        sequence=dense("sequence"),
+        trends=TrendTable.of(*(stored.array(f"picks/trends/{key}") for key in ("period_ends", "log_lifts", "leaders"))),
+        tokens=TokenIndex(sparse("items/tokens"), sparse("items/postings")),
+        added_tokens=TokenIndex(sparse("added_items/tokens"), sparse("added_items/postings")),
+        is_word=frozen(weights.is_word, bool),
+        kind_weights=frozen(stored.array("picks/kind_weights"), np.float32),
+        disliked=float(stored.array("picks/highest_dislike")),
+        memory=float(stored.array("picks/memory_seconds")),
     )
 
 
 def _ranker(stored: Reader) -> Ranker:
-    signals = Signals(
-        rows=stored.array("picks/row_by_rank"),
-        ranks=stored.array("picks/rank_by_row"),
-        popularity=stored.array("picks/popularity/by_rank"),
-        tier_popularity=stored.array("picks/popularity/by_tier"),
-        ease=Ease(weights=stored.array("picks/ease/quantised"), steps=stored.array("picks/ease/row_scales")),
-        neighbours=Neighbours(
-            starts=stored.array("picks/neighbours/indptr"),
-            items=stored.array("picks/neighbours/indices"),
-            strengths=stored.array("picks/neighbours/data"),
-        ),
-        embeddings=stored.array("picks/audience_and_content"),
-        trends=Trends(ends=stored.array("picks/trends/period_ends"), lifts=stored.array("picks/trends/log_lifts")),
-        disliked=float(stored.array("picks/highest_dislike")),
+    return Ranker(
+        stored.network("picks/network", Activation.RELU, FEATURES),
+        stored.by_name("picks/tail/weights", "picks/tail/input_names", TAIL_FEATURES),
+        bool(stored.array("picks/knows_repeats")),
     )
-    return Ranker(signals, stored.network("picks/network", Activation.RELU, FEATURES))

@@ -3,7 +3,6 @@
 import numpy as np
 
 from priorly.model.data import Floats, Scale
-from priorly.model.features.vocabulary import Vocabulary
 from priorly.model.numerics.network import Activation
 from priorly.model.ratings.calibration.distribution import Calibration
 from priorly.model.ratings.calibration.inputs import FEATURES
@@ -12,7 +11,7 @@ from priorly.model.ratings.model import RatingModel
 from priorly.model.ratings.prior import ColdStart, Covariates, ItemStat, Prior
 from priorly.model.ratings.report import RatingReport
 from priorly.model.ratings.time_kernel import TimeKernel
-from priorly.model.storage.values import Arrays, Reader, json_array, network_arrays
+from priorly.model.storage.values import Arrays, Reader, json_array, network_arrays, vocabulary_arrays
 
 _STAT_NAMES = {
     ItemStat.ANCHOR_SLOT: "anchor_slot",
@@ -29,7 +28,7 @@ _STATS = [_STAT_NAMES[stat] for stat in sorted(ItemStat)]
 
 def encode(model: RatingModel) -> Arrays:
     prior, calibration = model.prior, model.calibration
-    cold_start, vocabulary, levels = prior.cold_start, prior.cold_start.vocabulary, calibration.levels
+    cold_start, levels = prior.cold_start, calibration.levels
     arrays = {
         "ratings/report": json_array(model.report.to_json()),
         "ratings/trained_until": np.array(prior.latest_time),
@@ -48,12 +47,7 @@ def encode(model: RatingModel) -> Arrays:
         "ratings/new_items/P": cold_start.coefficients,
         "ratings/new_items/U_f0_W": cold_start.factors,
         "ratings/new_items/stats_z": cold_start.stats,
-        "ratings/tokens/feature_names": json_array(vocabulary.names),
-        "ratings/tokens/feature_types": json_array(vocabulary.kinds),
-        "ratings/tokens/bin_edges": json_array(vocabulary.knots),
-        "ratings/tokens/blake2b": vocabulary.hashes,
-        "ratings/tokens/feature_places": vocabulary.owners,
-        "ratings/tokens/idf": vocabulary.rarity,
+        **vocabulary_arrays("ratings/tokens", cold_start.vocabulary),
         "ratings/levels/v": levels.values,
         "ratings/levels/is_continuous": np.array(levels.continuous),
         "ratings/levels/frequencies": levels.shares,
@@ -79,14 +73,6 @@ def _prior(stored: Reader) -> Prior:
     def stats(key: str) -> Floats:
         return stored.by_name(key, "ratings/stat_names", _STATS, axis=1)
 
-    vocabulary = Vocabulary(
-        names=tuple(stored.json("ratings/tokens/feature_names")),
-        kinds=tuple(stored.json("ratings/tokens/feature_types")),
-        knots=stored.json("ratings/tokens/bin_edges"),
-        hashes=stored.array("ratings/tokens/blake2b"),
-        owners=stored.array("ratings/tokens/feature_places"),
-        rarity=stored.array("ratings/tokens/idf"),
-    )
     fewest, most = stored.array("ratings/z/count_range").tolist()
     return Prior(
         factors=stored.array("ratings/items/U_f0_W"),
@@ -99,7 +85,7 @@ def _prior(stored: Reader) -> Prior:
         ),
         time_kernel=TimeKernel(stored.array("ratings/time/a")),
         cold_start=ColdStart(
-            vocabulary=vocabulary,
+            vocabulary=stored.vocabulary("ratings/tokens"),
             coefficients=stored.array("ratings/new_items/P"),
             factors=stored.array("ratings/new_items/U_f0_W"),
             stats=stats("ratings/new_items/stats_z"),

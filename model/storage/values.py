@@ -1,4 +1,4 @@
-"""How text, networks and named columns are put into arrays, and read from them."""
+"""How text, networks, vocabularies and named columns are put into arrays, and read from them."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priorly.model.data import ModelError
+from priorly.model.features.vocabulary import Vocabulary
 from priorly.model.numerics.network import Activation, Network
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
@@ -26,6 +27,17 @@ def network_arrays(prefix: str, network: Network, inputs: Sequence[str]) -> Arra
         f"{prefix}/input_weights": network.first,
         f"{prefix}/biases": network.bias,
         f"{prefix}/output_weights": network.second,
+    }
+
+
+def vocabulary_arrays(prefix: str, vocabulary: Vocabulary) -> Arrays:
+    return {
+        f"{prefix}/feature_names": json_array(vocabulary.names),
+        f"{prefix}/feature_types": json_array(vocabulary.kinds),
+        f"{prefix}/bin_edges": json_array(vocabulary.knots),
+        f"{prefix}/blake2b": vocabulary.hashes,
+        f"{prefix}/feature_places": vocabulary.owners,
+        f"{prefix}/idf": vocabulary.rarity,
     }
 
 
@@ -56,6 +68,16 @@ class Reader:
         if different := set(names) ^ set(wanted):
             raise ModelError(f"The stored model and this release differ in {names_key!r}: {sorted(different)}.")
         return array.take([*map(names.index, wanted), *range(len(names), array.shape[axis])], axis)
+
+    def vocabulary(self, prefix: str) -> Vocabulary:
+        return Vocabulary(
+            names=tuple(self.json(f"{prefix}/feature_names")),
+            kinds=tuple(self.json(f"{prefix}/feature_types")),
+            knots=self.json(f"{prefix}/bin_edges"),
+            hashes=self.array(f"{prefix}/blake2b"),
+            owners=self.array(f"{prefix}/feature_places"),
+            rarity=self.array(f"{prefix}/idf"),
+        )
 
     def network(self, prefix: str, activation: Activation, inputs: Sequence[str]) -> Network:
         low, high, first = (

@@ -42,7 +42,9 @@ def load_live_model(database: Database, settings: Settings, loaded: LiveModel | 
                 raise Unavailable(f"Model {stored.version} was trained by a newer Priorly: upgrade this process.")
             data = _fetch(folder, stored.checksum, partial(models.chunks, connection, stored.version))
         if data is not None:
-            return LiveModel(stored.version, unpack(data, stored.format))
+            bundle = unpack(data, stored.format)
+            bundle.model.picks.load_kernels()
+            return LiveModel(stored.version, bundle)
         log.error("model %d does not match its checksum, and is passed over", stored.version)
         with database.writing() as connection:
             models.mark_damaged(connection, stored.version)

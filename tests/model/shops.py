@@ -38,6 +38,12 @@ def dataset(rows, features, **more):
     return Dataset(ratings, SCALE, features, {"genres": FeatureType.LABELS, "year": FeatureType.NUMBER}, **more)
 
 
+def logged(rows, items):
+    """A shop with purchases alone. `rows` are (user, item, time)."""
+    purchases = views(*zip(*rows, strict=True), InteractionKind.CONSUMED)
+    return Dataset(Ratings(), SCALE, [{}] * items, interactions=purchases)
+
+
 def two_camps(more_rows=(), more_items=0):
     """Even users like noir and dislike musicals, odd users the reverse. Everyone picks at random."""
     rng = np.random.default_rng(0)

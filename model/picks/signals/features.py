@@ -1,161 +1,234 @@
-"""What a user's picks say about each item: the features that the ranker reads.
-
-Items are numbered here by rank of popularity. The first two thousand, the head, get every feature. Others get them
-only when the neighbour lists of the user's picks reach them; the rest are judged by popularity alone, a tier at a
-time. So the work for one user does not grow with the catalogue.
-"""
-
-from dataclasses import dataclass
-from enum import IntEnum
-from functools import cached_property
+"""The inputs of the ranker, for the candidates alone, and the few that order all other items."""
 
 import numpy as np
 
 from priorly.model.data import Floats, Ints
-from priorly.model.picks.events import Picks
-from priorly.model.picks.signals.ease import Ease
-from priorly.model.picks.signals.neighbours import Neighbours
-from priorly.model.picks.signals.trends import Trends, fade
+from priorly.model.numerics.compiled import compiled, inner
+from priorly.model.picks.events import NO_TIME
+from priorly.model.picks.signals import names
+from priorly.model.picks.signals.first_stage import MIXES, FirstStage, rank_of, sum_tokens, tokens_of
+from priorly.model.picks.signals.history import WeighedPicks, fade, log_popularity
+from priorly.model.picks.signals.names import GRAPHS, SOURCES, WEIGHTINGS, ItemSignal, Source, TailSignal, Weighting
+from priorly.model.picks.signals.tables import TREND_STEP, ByteRows, SignalTables
 
-ITEM_FEATURES = (
-    "popularity", "outside_head",
-    "trend/quick", "trend/slow",
-    "ease/all", "ease/recent", "ease/latest", "ease/rating",
-    "neighbours/all", "neighbours/recent", "neighbours/latest",
-    "embedding/audience/all", "embedding/audience/recent", "embedding/content/all", "embedding/content/recent",
-)  # fmt: skip
-"""A signal, and the `Weighting` of the user's picks that it is given. The names are stored with a model."""
-USER_FEATURES = ("log_picks", "mean_popularity", "freshness", "in_session")
-FEATURES = ITEM_FEATURES + USER_FEATURES
+HOPS = 48
+"""The neighbours of a candidate that `ItemSignal.TWO_HOPS` reads."""
+TAIL_WIDTH = 64
+"""The leading numbers of the audience embedding, which are all that is read for an item that is no candidate."""
 
-AUDIENCE_WIDTH, CONTENT_WIDTH = 48, 32
-"""An item's embedding has this many numbers for who picked it, and then this many for its features."""
-MOST_PICKS = 2000
-"""Only this many of a user's latest picks are read."""
-SESSION_SECONDS = 3600.0
+_SCORES, _SHARES = np.array(names.SCORES), np.array(names.SHARES)
+_FIRST_OWN, _FIRST_SCORE = names.ITEM_SIGNALS, names.ITEM_SIGNALS + names.OWN_SIGNALS
+_FIRST_SHARE, _WIDTH = _FIRST_SCORE + len(_SCORES), len(names.ITEM_FEATURES)
+_IS_READ = np.array([[(source, one) in names.SCORES for one in Weighting] for source in Source])
+_U = np.uint32  # An unsigned index needs no test for a negative value.
 
 
-class Weighting(IntEnum):
-    """Four ways to weigh a user's picks. A signal that has fewer features takes the first of them."""
-
-    ALL = 0
-    RECENT = 1  # falls by a factor of e every ten picks back
-    LATEST = 2  # the same, every two
-    RATING = 3  # how far the pick's rating lies from the user's mean
-
-
-def _rows(signal: str) -> slice:
-    rows = [row for row, name in enumerate(ITEM_FEATURES) if name.split("/")[0] == signal]
-    return slice(rows[0], rows[-1] + 1)
-
-
-_ROWS = {signal: _rows(signal) for signal in {name.split("/")[0] for name in ITEM_FEATURES}}
-_DECAY_PICKS = np.array([[10.0], [2.0]])
-_EASE_GAINS = np.array([[30], [60], [100], [60]], np.float32)
-"""These, and the other factors on features below, only bring each feature to a spread near 1."""
-_EMBEDDING_PARTS = np.repeat(np.eye(2, dtype=np.float32), [AUDIENCE_WIDTH, CONTENT_WIDTH], axis=1)[:, None]
-
-
-@dataclass(frozen=True)
-class RankerFeatures:
-    """For one user. The candidates are the items of the head, then those of `reached`, then the tiers."""
-
-    items: Floats
+@compiled
+def candidate_features(tables: SignalTables, picks: WeighedPicks, stage: FirstStage, at: float) -> Floats:
     """(`ITEM_FEATURES`, candidates)."""
-    user: Floats
-    """(`USER_FEATURES`)."""
-    reached: Ints
-    """The ranks outside the head that the neighbour lists reach, ascending."""
+    candidates, count, own = stage.candidates, len(stage.candidates), stage.own_candidates
+    features = np.zeros((_WIDTH, count), np.float32)
+    numbered = np.zeros(len(stage.places), np.int16)
+    scores = source_scores(tables, picks.items, picks.weights, stage.token_weights, candidates, numbered)
 
-    def __getitem__(self, name: str) -> Floats:
-        """One item feature of every candidate."""
-        return np.asarray(self.items[ITEM_FEATURES.index(name)])
+    trends, together, counts = tables.trends, tables.graphs[Source.TOGETHER.value], tables.counts
+    trend = TREND_STEP * fade(at - trends.ends[stage.period]) if stage.period >= 0 else 0.0
+    then = _period_of(trends.ends, picks.last_time, stage.period)
+    midway = _period_of(trends.ends, picks.middle_time, stage.period)
+    for column in range(count):
+        row = candidates[column]
+        place, rank = stage.places[row], rank_of(tables.ranks, row)
+        features[ItemSignal.FIRST_STAGE, column] = _root(stage.scores[place])
+        features[ItemSignal.FIRST_STAGE_RANK, column] = np.log1p(column if column < own else column - own)
+        features[ItemSignal.POPULARITY, column] = log_popularity(counts, row)
+        features[ItemSignal.UNPICKED, column] = row >= len(counts) or not counts[row]
+        features[ItemSignal.IN_HEAD, column] = rank < len(tables.ease.steps)
+        if rank < trends.lifts.shape[1]:
+            for decay in range(trends.lifts.shape[2] if trend else 0):
+                features[ItemSignal.QUICK_TREND + decay, column] = trend * trends.lifts[stage.period, rank, decay]
+            for signal, period in ((ItemSignal.TREND_THEN.value, then), (ItemSignal.TREND_MIDWAY.value, midway)):
+                if period >= 0:
+                    features[signal, column] = TREND_STEP * trends.lifts[period, rank, 1]
+        if rank < len(tables.audience.steps):
+            spectral = scores[Source.AUDIENCE, Weighting.ALL, column] * _length(tables.audience, rank)
+            features[ItemSignal.SPECTRAL, column] = _root(spectral * counts[row])
+        if row < len(counts):
+            features[ItemSignal.REPEAT_RATE, column] = tables.repeat_rates[row]
+            features[ItemSignal.AUDIENCE_ACTIVITY, column] = tables.activities[row]
+            start, total = together.starts[row], np.float32(0)
+            for entry in range(start, min(start + HOPS, together.starts[row + 1])):
+                total += together.values[_U(entry)] * stage.scores[_U(stage.places[_U(together.columns[_U(entry)])])]
+            features[ItemSignal.TWO_HOPS, column] = _root(total)
+        if column < own:
+            for signal in range(names.OWN_SIGNALS):
+                features[_FIRST_OWN + signal, column] = picks.own[place - 1, signal]
+
+    for feature in range(len(_SCORES)):
+        values, out = scores[_SCORES[feature, 0], _SCORES[feature, 1]], features[_FIRST_SCORE + feature]
+        is_cosine = _SCORES[feature, 0] >= Source.WORDS
+        for column in range(count):
+            out[column] = values[column] if is_cosine else _root(values[column])
+    for feature in range(len(_SHARES)):
+        values, out, best = scores[_SHARES[feature, 0], _SHARES[feature, 1]], features[_FIRST_SHARE + feature], 1e-9
+        for column in range(own, count):
+            best = max(best, values[column])
+        for column in range(count):
+            out[column] = min(max(values[column] / np.float32(best), np.float32(0)), np.float32(2))
+    return features
 
 
-@dataclass(frozen=True)
-class Signals:
-    """The fitted signals, for the items that were picked. `ranks` goes from rows to ranks, and `rows` back."""
+@inner
+def _period_of(ends: Floats, time: float, latest: int) -> int:
+    return min(int(np.searchsorted(ends, time)), latest) if time > NO_TIME else -1
 
-    rows: Ints
-    ranks: Ints
-    popularity: Floats
-    tier_popularity: Floats
-    ease: Ease
-    neighbours: Neighbours
-    embeddings: Floats
-    trends: Trends
-    disliked: float
-    """A rating up to this never counts for other items, only against them."""
 
-    def features(self, picks: Picks, at: float) -> RankerFeatures:
-        ranks, weights, user = self._weigh(picks, at)
-        head = len(self.ease)
-        lengths, columns, strengths = self.neighbours.of(ranks)
-        outside = (columns >= head).nonzero()[0]
-        reached, places = np.unique(columns[outside], return_inverse=True)
-        columns[outside] = head + places
-        width = head + len(reached)
+@inner
+def _root(value: float | np.float32) -> np.float32:
+    """A signed fourth root, flattened near zero. It evens out sizes as a logarithm would, and is far quicker."""
+    size = np.sqrt(np.sqrt(np.abs(np.float32(value)) + np.float32(0.0016))) - np.float32(0.2)
+    return np.float32(size if value >= 0 else -size)
 
-        items = np.zeros((len(ITEM_FEATURES), width + len(self.tier_popularity)), np.float32)
-        of = {signal: items[rows] for signal, rows in _ROWS.items()}
-        of["popularity"][:] = np.concatenate([self.popularity[:head], self.popularity[reached], self.tier_popularity])
-        of["outside_head"][:, head:] = 1
-        of["trend"][:, :head] = self.trends.at(at)
 
-        inside = ranks < head
-        np.arcsinh(self.ease.scores(ranks[inside], weights[:, inside] * _EASE_GAINS), out=of["ease"][:, :head])
+@inner
+def source_scores(
+    tables: SignalTables, items: Ints, weights: Floats, token_weights: Floats, candidates: Ints, numbered: Ints
+) -> Floats:
+    """(`Source`, `Weighting`, candidates). `numbered` is room to work in, with a zero for each row."""
+    count = len(candidates)
+    scores, ranks = np.zeros((SOURCES, WEIGHTINGS, count), np.float32), np.empty(count, np.int32)
+    for column in range(count):
+        numbered[candidates[column]], ranks[column] = column + 1, rank_of(tables.ranks, candidates[column])
 
-        # Where the user has not been here lately, the other weights are zero and their features stay zero.
-        used = weights if user["freshness"] else weights[: Weighting.RECENT]
-        for row, weight in zip(of["neighbours"], used, strict=False):
-            row[:width] = np.bincount(columns, weight.repeat(lengths) * strengths, width)
-            np.log1p(50 * row, out=row)
+    # `found` has one pick's entry for each candidate, after a first entry that takes those of all other items.
+    found = np.zeros(count + 1, np.float32)
+    for source in range(Source.RIDGE + 1):
+        graph, head = tables.graphs[min(source, GRAPHS - 1)], tables.ease if source == Source.EASE else tables.ridge
+        size = len(head.steps)
+        for pick in range(len(items)):
+            item, is_read = items[pick], False
+            for weighting in range(WEIGHTINGS):
+                is_read |= _IS_READ[source, weighting] and weights[pick, weighting] != 0
+            if not is_read or item >= len(tables.counts):
+                continue
+            rank = tables.ranks[item]
+            if source < GRAPHS:
+                found[:] = 0
+                for entry in range(graph.starts[item], graph.starts[item + 1]):
+                    found[_U(numbered[_U(graph.columns[_U(entry)])])] = graph.values[_U(entry)]
+            elif rank < size:
+                for column in range(count):
+                    number = head.numbers[_U(rank), _U(min(ranks[column], size - 1))] * (ranks[column] < size)
+                    found[column + 1] = head.steps[_U(rank)] * np.float32(number)
+            else:
+                continue
+            for weighting in range(WEIGHTINGS):
+                weight = weights[pick, weighting]
+                if _IS_READ[source, weighting] and weight:
+                    for column in range(count):
+                        scores[source, weighting, column] += weight * found[column + 1]
 
-        embedded = ranks < len(self.embeddings)
-        vectors = weights[: Weighting.LATEST, embedded] @ self.embeddings.take(ranks[embedded], 0)
-        vectors *= np.array([[7 / (len(ranks) + 2)], [0.5]], np.float32)
-        vectors = (_EMBEDDING_PARTS * vectors).reshape(len(of["embedding"]), -1)
-        of["embedding"][:, :head] = vectors @ self._head_embeddings
-        near = reached[: reached.searchsorted(len(self.embeddings))]
-        of["embedding"][:, head : head + len(near)] = vectors @ self.embeddings.take(near, 0).T
-        return RankerFeatures(items, np.array([user[name] for name in USER_FEATURES], np.float32), reached)
+    _token_cosines(tables, token_weights, candidates, scores)
+    for source, table in ((Source.AUDIENCE.value, tables.audience), (Source.SEQUENCE.value, tables.sequence)):
+        _embedding_cosines(table, _directions(table, tables.ranks, items, weights), ranks, scores[source])
+    return scores
 
-    def ranks_of(self, items: Ints) -> Ints:
-        """The last entry of `ranks` is one past the last rank, and stands for every row added since training."""
-        return self.ranks.take(items, mode="clip")
 
-    @cached_property
-    def _head_embeddings(self) -> Floats:
-        """Transposed, which multiplies three times as fast."""
-        return np.ascontiguousarray(self.embeddings[: len(self.ease)].T)
+@inner
+def _token_cosines(tables: SignalTables, token_weights: Floats, candidates: Ints, scores: Floats) -> None:
+    squares = np.full(WEIGHTINGS, 1e-12, np.float32)
+    for token in range(len(token_weights)):
+        if token_weights[token, Weighting.ALL] or token_weights[token, Weighting.LIKING]:
+            for weighting in range(WEIGHTINGS):
+                squares[weighting] += token_weights[token, weighting] ** 2
+    factors = 1 / np.sqrt(squares)
+    for column in range(len(candidates) if len(token_weights) else 0):
+        tokens, values = tokens_of(tables, candidates[column])
+        for entry in range(len(tokens)):
+            shared = _U(tokens[entry])
+            if token_weights[shared, Weighting.ALL] or token_weights[shared, Weighting.LIKING]:
+                source = Source.WORDS.value if tables.is_word[shared] else Source.LABELS.value
+                for weighting in range(WEIGHTINGS):
+                    cosine = values[entry] * token_weights[shared, weighting] * factors[weighting]
+                    scores[source, weighting, column] += cosine
 
-    def _weigh(self, picks: Picks, at: float) -> tuple[Ints, Floats, dict[str, float]]:
-        """The ranks of the picks that training knew, their weights under each `Weighting`, and the user's features."""
-        ranks = self.ranks_of(picks.items)
-        times = np.fmax(picks.times, -np.inf)
-        order = np.lexsort((ranks, times))
-        order = order[ranks[order] < len(self.rows)][-MOST_PICKS:]
-        ranks, times, rated, ratings = ranks[order], times[order], picks.rated[order], picks.ratings[order]
-        disliked = rated & (ratings <= self.disliked)
 
-        weights = np.zeros((len(Weighting), len(ranks)), np.float32)
-        weights[Weighting.ALL] = 1
-        idle = max(at - times[-1], 0.0) if len(times) else np.inf
-        freshness = fade(idle)
-        if freshness:
-            # How many picks back each one is. Picks of one instant share their mean, and dislikes are not counted.
-            kept = times[~disliked]
-            back = len(kept) - (kept.searchsorted(times) + kept.searchsorted(times, "right") + 1) / 2
-            decayed = freshness * np.exp(-np.minimum(back / _DECAY_PICKS, 30)) * np.isfinite(times)
-            weights[Weighting.RECENT], weights[Weighting.LATEST] = decayed
-        if count := np.count_nonzero(rated):
-            centred = ratings[rated] - ratings[rated].sum() / count
-            weights[Weighting.RATING, rated] = centred / (np.sqrt(centred @ centred / count) * 1.5 + 1e-6)
-        np.minimum(weights, 0, out=weights, where=disliked)
-        user = {
-            "log_picks": np.log1p(len(ranks)) / 2 - 1.5,
-            "mean_popularity": self.popularity[ranks].sum() / (len(ranks) + 2),
-            "freshness": freshness,
-            "in_session": round(1 / (1 + idle / SESSION_SECONDS), 1),
-        }
-        return ranks, weights, user
+@inner
+def _directions(table: ByteRows, ranks: Ints, items: Ints, weights: Floats) -> Floats:
+    """(`Weighting`, width): the weighted sum of the picks' embeddings, scaled to length one."""
+    numbers, width = table.numbers, table.numbers.shape[1]
+    vectors = np.zeros((WEIGHTINGS, width), np.float32)
+    for weighting in range(WEIGHTINGS):
+        vector, squares = vectors[weighting], np.float32(1e-30)
+        for pick in range(len(items)):
+            rank = rank_of(ranks, items[pick])
+            if weights[pick, weighting] and rank < len(numbers):
+                weight = weights[pick, weighting] * table.steps[rank]
+                for axis in range(width):
+                    vector[axis] += weight * np.float32(numbers[_U(rank), axis])
+        for axis in range(width):
+            squares += vector[axis] ** 2
+        for axis in range(width):
+            vector[axis] /= np.sqrt(squares)
+    return vectors
+
+
+@inner
+def _embedding_cosines(table: ByteRows, directions: Floats, ranks: Ints, out: Floats) -> None:
+    numbers, width = table.numbers, directions.shape[1]
+    row = np.empty(width, np.float32)
+    for column in range(len(ranks)):
+        rank = ranks[column]
+        if rank < len(numbers):
+            squares = np.float32(1e-9)
+            for axis in range(width):
+                row[axis] = numbers[_U(rank), axis]
+                squares += row[axis] * row[axis]
+            for weighting in range(len(directions)):
+                dot = np.float32(0)
+                for axis in range(width):
+                    dot += row[axis] * directions[weighting, axis]
+                out[weighting, column] = dot / np.sqrt(squares)
+
+
+@inner
+def _length(table: ByteRows, rank: int) -> float:
+    squares = np.float32(0)
+    for axis in range(table.numbers.shape[1]):
+        squares += np.float32(table.numbers[_U(rank), axis]) ** 2
+    return float(table.steps[rank] * np.sqrt(squares))
+
+
+@compiled
+def tail_features(tables: SignalTables, picks: WeighedPicks, stage: FirstStage, rows: Ints) -> Floats:
+    """(`TailSignal`, rows), but for the popularity, which is the same for every user and is left at zero."""
+    features, ranks = np.zeros((names.TAIL_SIGNALS, len(rows)), np.float32), np.empty(len(rows), np.int32)
+    for column in range(len(rows)):
+        place, ranks[column] = stage.places[_U(rows[column])], rank_of(tables.ranks, rows[column])
+        features[TailSignal.FIRST_STAGE, column] = _root(stage.scores[_U(place)])
+        features[TailSignal.CONTENT, column] = stage.content[_U(place)]
+    directions = _directions(tables.audience, tables.ranks, picks.items, picks.weights)
+    direction = np.empty((1, min(TAIL_WIDTH, directions.shape[1])), np.float32)
+    for axis in range(direction.shape[1]):
+        direction[0, axis] = directions[Weighting.ALL, axis] + directions[Weighting.RECENT, axis]
+    _embedding_cosines(tables.audience, direction, ranks, features[TailSignal.AUDIENCE.value :])
+    return features
+
+
+@compiled
+def contributions(tables: SignalTables, picks: WeighedPicks, stage: FirstStage, item: int) -> Floats:
+    """Each pick's part in an item's score in the first stage, with a little for how like the two items are."""
+    parts, numbered = np.zeros(len(picks.items)), np.zeros(len(stage.places), np.int16)
+    for pick in range(len(parts)):
+        items, weights = picks.items[pick : pick + 1], picks.weights[pick : pick + 1]
+        if items[0] == item or not weights[0, Weighting.ALL]:
+            continue
+        tokens = sum_tokens(tables, items, weights)
+        scores = source_scores(tables, items, weights, tokens, np.full(1, item, np.int32), numbered)
+        content = scores[Source.WORDS, Weighting.ALL, 0] + scores[Source.LABELS, Weighting.ALL, 0]
+        for weighting in range(WEIGHTINGS):
+            # A cosine is the same under any weighting, so the pick's weight is put back.
+            scores[Source.WORDS, weighting, 0] = content * weights[0, weighting]
+            for source in range(SOURCES):
+                parts[pick] += stage.factors[source] * MIXES[source, weighting] * scores[source, weighting, 0]
+        parts[pick] += 0.01 * scores[Source.AUDIENCE, Weighting.ALL, 0] / len(parts)
+    return parts

@@ -4,95 +4,125 @@ from dataclasses import replace
 
 import numpy as np
 
-from priorly.model.data import Dataset, ModelError
+from priorly.model.data import Dataset, Ints, ModelError
 from priorly.model.data.scale import apparent_scale
 from priorly.model.features.tokens import ItemTokens
-from priorly.model.numerics.threads import Heartbeat
-from priorly.model.picks.events import Picks
+from priorly.model.numerics.network import Network
+from priorly.model.numerics.threads import Heartbeat, Threads
+from priorly.model.picks.events import KINDS, NO_TIME, Picks
 from priorly.model.picks.model import PickModel
 from priorly.model.picks.ranker import Ranker
 from priorly.model.picks.report import PickReport
-from priorly.model.picks.signals.popularity import tiers_of
-from priorly.model.picks.training.embeddings import content_embeddings
-from priorly.model.picks.training.lists import TrainingLists, held_out_lists, hold_out
-from priorly.model.picks.training.matrix import PickMatrix
-from priorly.model.picks.training.recipe import FULL, QUICK, PickRecipe
-from priorly.model.picks.training.softmax import fit_network, log_loss
+from priorly.model.picks.signals.tables import TokenIndex
+from priorly.model.picks.training import softmax, weights
+from priorly.model.picks.training.folds import folds
+from priorly.model.picks.training.lists import ByteCoding, ListMaker, TrainingLists
+from priorly.model.picks.training.recipe import FULL, QUICK
+from priorly.model.picks.training.tables import TableFitter
 
-FEWEST_PICKS = 200
+FEWEST_PICKS, FEWEST_LISTS = 200, 20
 """With fewer, nothing can be told from held-out picks, and popularity alone is the chance."""
-TESTED_EVERY = 4
-"""One held-out list in so many is kept from a first fit, to compare that fit with popularity."""
+TESTED_LISTS = 2500
+"""So many lists, or those of a quarter of the users, are kept from the fit, to choose and calibrate a ranker."""
+FEWEST_REPEATS = 0.005
+"""With a smaller share of repeats among the picks, the ranker learns nothing about them."""
 DISLIKED = 0.35
 """A rating this far up the scale, or less, is a dislike: two stars of five, or three points of ten."""
-NEGLIGIBLE = 0.01
-"""Where a smaller share of the picks was held out, the signals are not fitted again."""
+COLD_SHARE = 0.02
+"""Of the items, which a fold hides so that the ranker learns to judge an item by its features alone."""
+MEMORY = 0.12
+"""The share of the picks' span of time in which a pick's weight by time falls by a factor of e."""
 
 
 def train_pick_model(
     dataset: Dataset, tokens: ItemTokens | None = None, *, quick: bool = False, heartbeat: Heartbeat = lambda: None
 ) -> PickModel:
-    """The chances are the items' popularity unless the ranker beats that. `tokens` are built here unless given."""
-    rng, recipe = np.random.default_rng(0), QUICK if quick else FULL
+    """The chances are the items' popularity unless a ranker beats that. `tokens` are built here unless given."""
+    rng, recipe, size = np.random.default_rng(0), QUICK if quick else FULL, len(dataset.features)
     picks = Picks.of(dataset.ratings, dataset.interactions).in_sequence(rng)
-    counts = np.bincount(picks.items, minlength=len(dataset.features))
-    popular = PickModel(counts.astype(np.float32), tiers_of(counts))
+    counts = np.bincount(np.unique(picks.pairs) & 0xFFFFFFFF, minlength=size).astype(np.float32)
+    if not len(picks):
+        return PickModel(counts, report=_popularity_report("nothing was picked"))
+    tokens = tokens or ItemTokens.of(dataset)
+    with Threads.start(heartbeat) as threads:
+        content = weights.token_weights(tokens, picks, rng)
+        index, by_kind = TokenIndex.of(content.weigh(tokens.matrix)), weights.kind_weights(picks, size, threads, rng)
+        fitter = TableFitter(index, content.is_word, by_kind, _disliked(dataset), _memory(picks), recipe, threads)
+        try:
+            ranker, report = _fit_ranker(picks, 1 - counts.sum() / len(picks) > FEWEST_REPEATS, fitter, rng)
+            tables = fitter.fit(picks)
+        except (ModelError, np.linalg.LinAlgError) as error:
+            return PickModel(counts, report=_popularity_report(str(error)))
+    used = {name: round(float(by_kind[kind]), 2) for name, kind in KINDS.items() if (picks.kinds == kind).any()}
+    return PickModel(tables.counts, tables, content, ranker, report=replace(report, kind_weights=used))
+
+
+def _fit_ranker(
+    picks: Picks, knows_repeats: bool, fitter: TableFitter, rng: np.random.Generator
+) -> tuple[Ranker | None, PickReport]:
+    """Choose among popularity, a linear ranker and a network, on lists that none of them was fitted to."""
+    recipe, threads = fitter.recipe, fitter.threads
     if len(picks) < FEWEST_PICKS:
-        return _fall_back(popular, f"there are fewer than {FEWEST_PICKS} ratings and interactions")
-    tokens = (tokens or ItemTokens.of(dataset)) if recipe.reads_features else ItemTokens.empty(len(counts))
-    try:
-        return _with_ranker(popular, picks, tokens, _disliked(dataset), recipe, rng, heartbeat)
-    except (ModelError, np.linalg.LinAlgError) as error:
-        return _fall_back(popular, str(error))
+        return None, _popularity_report(f"there are fewer than {FEWEST_PICKS} ratings and interactions")
+    found = _held_out_lists(picks, knows_repeats, fitter, rng)
+    if found is None:
+        return None, _popularity_report("too few users have picked more than one item")
+    lists, tail_lists, coding = found
+    is_tested = rng.random(picks.users[-1] + 1)[lists.users] < min(TESTED_LISTS / len(lists), 0.25)
+    if is_tested.all() or not is_tested.any():
+        is_tested = np.arange(len(lists)) % 4 == 0
+    tested = lists[is_tested]
+
+    def fit(hidden: int, chosen: Ints) -> Network:
+        batches = len(chosen) / softmax.BATCH
+        steps = int(max(recipe.epochs * batches * bool(hidden), min(recipe.steps, 50 + 15 * batches)))
+        return softmax.fit_network(lists, chosen, coding, hidden, steps, threads.heartbeat)
+
+    tried = []
+    for hidden in sorted({0, recipe.hidden}):
+        network = fit(hidden, np.flatnonzero(~is_tested))
+        factors = softmax.log_factors(network, tested, coding)
+        if np.isfinite(factors).all():
+            scale, shift = softmax.calibration(tested, factors)
+            tried.append((softmax.log_loss(tested, scale * factors + shift), hidden, network, scale, shift))
+    popularity_loss = softmax.log_loss(tested)
+    if not tried or not min(tried)[0] < popularity_loss:
+        cause = "what was learnt did no better than that on held-out picks"
+        return None, _popularity_report(cause, min(tried)[0] if tried else None, popularity_loss)
+    loss, hidden, network, scale, shift = min(tried)
+    if is_tested.mean() > 0.2:
+        network = fit(hidden, np.arange(len(lists)))
+    ranker = Ranker(softmax.rescaled(network, scale, shift), softmax.fit_tail(tail_lists), bool(knows_repeats))
+    return ranker, PickReport(True, loss, popularity_loss)
 
 
-def _with_ranker(
-    popular: PickModel,
-    picks: Picks,
-    tokens: ItemTokens,
-    disliked: float,
-    recipe: PickRecipe,
-    rng: np.random.Generator,
-    heartbeat: Heartbeat,
-) -> PickModel:
-    size, users = len(popular), int(picks.users[-1]) + 1
-    content = content_embeddings(tokens.matrix, popular.counts.astype(np.int64))
-    penalty, found = 0.0, list[TrainingLists]()
-    for seed in range(int(np.clip(recipe.lists // users, 1, recipe.most_folds))):
-        heartbeat()
-        fold = hold_out(picks, recipe.lists, seed)
-        known = PickMatrix(picks[~fold.held], size, users, recipe)
-        heartbeat()
-        penalty = penalty or known.penalty(picks[fold.held])
-        heartbeat()
-        signals = known.signals(penalty, content, disliked)
-        heartbeat()
-        found += held_out_lists(signals, known.counts, picks, fold, rng)
-    if len(found) < TESTED_EVERY:
-        return _fall_back(popular, "too few users have picked more than one item")
-    heartbeat()
-    lists = TrainingLists.join(found)
-    tested = np.arange(len(found)) % TESTED_EVERY == 0
-    first_fit = fit_network(lists[~tested], recipe.steps // 2, np.random.default_rng(0))
-    loss, popularity_loss = (log_loss(lists[tested], network) for network in (first_fit, None))
-    if not loss < popularity_loss:
-        finite = (figure if np.isfinite(figure) else None for figure in (loss, popularity_loss))
-        return _fall_back(popular, "what was learnt did no better than that on held-out picks", *finite)
-    network = fit_network(lists, recipe.steps, rng)
-    heartbeat()
-    if fold.held.mean() > NEGLIGIBLE:
-        signals = PickMatrix(picks, size, users, recipe).signals(penalty, content, disliked)
-    return replace(popular, ranker=Ranker(signals, network), report=PickReport(True, loss, popularity_loss))
+def _held_out_lists(
+    picks: Picks, knows_repeats: bool, fitter: TableFitter, rng: np.random.Generator
+) -> tuple[TrainingLists, TrainingLists, ByteCoding] | None:
+    """The ranker's lists, the tail's, and how the ranker's features are coded. None if there are too few."""
+    parts: list[tuple[TrainingLists, TrainingLists]] = []
+    coding = None
+    for fold in folds(picks, COLD_SHARE if len(fitter.is_word) else 0, fitter.recipe, rng):
+        maker = ListMaker(fitter.fit(fold.known), fold, knows_repeats)
+        coding = coding or maker.coding(fitter.threads)
+        parts += maker.lists(coding, fitter.threads)
+    if coding is None or sum(len(lists) for lists, _ in parts) < FEWEST_LISTS:
+        return None
+    lists, tail_lists = (TrainingLists.join(part) for part in zip(*parts, strict=True))
+    return lists, tail_lists, coding
 
 
-def _fall_back(
-    popular: PickModel, cause: str, loss: float | None = None, popularity_loss: float | None = None
-) -> PickModel:
+def _popularity_report(cause: str, loss: float | None = None, popularity_loss: float | None = None) -> PickReport:
     note = f"The chance to pick is each item's popularity, since {cause}."
-    return replace(popular, report=PickReport(False, loss, popularity_loss, note))
+    return PickReport(False, loss, popularity_loss, note=note)
 
 
 def _disliked(dataset: Dataset) -> float:
     """The highest rating that is a dislike. Where all ratings are the same, none is."""
     scale = apparent_scale(dataset.ratings.values, dataset.scale)
-    return scale.low + DISLIKED * (scale.high - scale.low) if scale.low < scale.high else -np.inf
+    return float(scale.low + DISLIKED * (scale.high - scale.low)) if scale.low < scale.high else -np.inf
+
+
+def _memory(picks: Picks) -> float:
+    times = picks.times[picks.times > NO_TIME]
+    return max(MEMORY * float(np.ptp(np.quantile(times, [0.05, 0.95]))), 1.0) if len(times) else 1.0

@@ -1,98 +1,178 @@
-"""Held-out picks, and the lists of candidates that the ranker is fitted on."""
+"""The lists that the ranker is fitted to: held-out picks among a sample of their request's candidates."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from priorly.model.data import Bools, Floats, Ints
-from priorly.model.data.splits import VALIDATION_SHARE, Fold, validation_folds
-from priorly.model.picks.events import Picks, run_starts
-from priorly.model.picks.signals.features import FEATURES, ITEM_FEATURES, Signals
-from priorly.model.picks.signals.popularity import PRIOR_COUNT, tiers_of
+from priorly.model.numerics.compiled import compiled
+from priorly.model.numerics.threads import Threads, slices
+from priorly.model.picks.ranker import tail_popularity
+from priorly.model.picks.signals.features import tail_features
+from priorly.model.picks.signals.names import FEATURES, TAIL_FEATURES, TailSignal
+from priorly.model.picks.signals.reading import read
+from priorly.model.picks.signals.tables import PRIOR_COUNT, SignalTables
+from priorly.model.picks.training.folds import PickFold
 
-MOST_HELD = 16
-"""Of one user's picks, which leaves most of a list to the sampled negatives."""
-CANDIDATES = 96
-SHORTENED = 0.12
-"""The share of lists whose history is cut to a few picks, since visitors have fewer than most users trained on."""
-TOP, FOCUS = 30, 0.7
-"""The fit attends to the top of a list: beyond about `TOP` items, a weight is the power `FOCUS` of a rough chance."""
+KEPT = 48
+"""The candidates that a list keeps."""
+SOON = 0.3
+"""The weight of the picks that came soon after the next, all together, against the next."""
+TAIL_LISTS, TAIL_SAMPLE = 4000, 24
+"""So many of a fold's requests may also give a pick of the tail, among so many other items of it."""
+CHUNK = 250
+PADDING = -60.0
+"""The offset of a place in a list that holds no candidate."""
 
 
 @dataclass(frozen=True)
 class TrainingLists:
-    """Each list has one user's held-out picks, and then sampled negatives."""
+    """Each list has a last outcome beyond its candidates, with a log chance of zero: that the pick is in the tail."""
 
-    features: Floats
-    """(lists, candidates, `FEATURES`)."""
+    features: Floats | Ints
+    """(lists, candidates, features)."""
     offsets: Floats
-    """(lists, candidates): the log of popularity over sampling rate, which corrects the softmax for the sampling."""
-    targets: Floats
-    """(lists, candidates): the weight of each held-out pick, and zero for a negative."""
+    """(lists, candidates): the log of popularity against the tail's, over the rate at which it was sampled."""
+    next_picks: Floats
+    """(lists, candidates + 1): each outcome's weight as the next pick."""
+    soon_picks: Floats
+    users: Ints
 
     @classmethod
     def join(cls, parts: "Sequence[TrainingLists]") -> "TrainingLists":
-        return cls(*map(np.concatenate, zip(*((one.features, one.offsets, one.targets) for one in parts), strict=True)))
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
-    def __getitem__(self, lists: Bools) -> "TrainingLists":
-        return TrainingLists(self.features[lists], self.offsets[lists], self.targets[lists])
+    @classmethod
+    def blank(cls, lists: int, candidates: int, features: int) -> "TrainingLists":
+        inputs, offsets = np.zeros((lists, candidates, features), np.float32), np.full((lists, candidates), PADDING)
+        next_picks, soon_picks = np.zeros((2, lists, candidates + 1), np.float32)
+        return cls(inputs, offsets.astype(np.float32), next_picks, soon_picks, np.zeros(lists, np.int32))
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def __getitem__(self, lists: Bools | Ints | slice) -> "TrainingLists":
+        return TrainingLists(*(getattr(self, field.name)[lists] for field in fields(self)))
 
 
-def hold_out(picks: Picks, lists: int, seed: int) -> Fold:
-    """Picks of about `lists` users. A user with few picks may give up none, so more users than that are asked."""
-    expected = np.minimum(VALIDATION_SHARE * np.bincount(picks.users), 1).sum()
-    return validation_folds(picks.users, picks.times, lists / expected, most_each=MOST_HELD, seed=seed)[0]
+@dataclass(frozen=True)
+class ByteCoding:
+    """Features are kept as bytes, for a quarter of the memory: `low` + (byte + 127) × `step`."""
+
+    low: Floats
+    step: Floats
+
+    @classmethod
+    def of(cls, lists: TrainingLists) -> "ByteCoding":
+        features = lists.features[lists.offsets > PADDING]
+        low, high = features.min(axis=0, initial=np.inf), features.max(axis=0, initial=-np.inf)
+        low, high = np.where(low <= high, [low, high], 0).astype(np.float32)
+        return cls(low, (high - low) / 254)
+
+    def encode(self, lists: TrainingLists) -> TrainingLists:
+        numbers = (lists.features - self.low) / np.maximum(self.step, 1e-20) - 127
+        coded = np.rint(numbers.clip(-127, 127, out=numbers), out=numbers).astype(np.int8)
+        return TrainingLists(coded, lists.offsets, lists.next_picks, lists.soon_picks, lists.users)
 
 
-def held_out_lists(
-    signals: Signals, counts: Ints, picks: Picks, fold: Fold, rng: np.random.Generator
-) -> Iterator[TrainingLists]:
-    """One list for each user with held-out picks. `signals` and `counts` have not seen those picks."""
-    starts = run_starts(picks.users)
-    head, tiers = len(signals.ease), tiers_of(counts).astype(np.int32)
-    popularity = counts + PRIOR_COUNT
-    tier_count = len(signals.tier_popularity)
-    tail = signals.ranks[:-1] >= head
-    tier_masses = np.bincount(tiers[tail], popularity[tail], tier_count)
+class ListMaker:
+    """For one fold. `tables` have not seen its hidden picks."""
 
-    for user in np.unique(picks.users[fold.held]):
-        own, held = picks[starts[user] : starts[user + 1]], fold.held[starts[user] : starts[user + 1]]
-        history, wanted = own[~held], own.items[held]
-        if rng.random() < SHORTENED:
-            history = history[max(len(history) - rng.geometric(0.25) + 1, 0) :]
-        # Picks held out at random have no order to learn from: they stand for a user who is back after a long time.
-        at = own.times[held][0] if fold.by_time[user] else np.inf
-        features = signals.features(history, np.inf if np.isnan(at) else at)
-        reached = signals.rows[features.reached]
+    def __init__(self, tables: SignalTables, fold: PickFold, knows_repeats: bool) -> None:
+        self._tables, self._fold, self._knows_repeats = tables, fold, knows_repeats
+        self._popularity = tables.counts + np.float32(PRIOR_COUNT)
+        self._cumulative = np.cumsum(self._popularity, dtype=float)
 
-        # A candidate's mass is the popularity of the items that it stands for, less those that the user has picked.
-        masses = np.concatenate([popularity[signals.rows[:head]], popularity[reached], tier_masses])
-        masses[-tier_count:] -= np.bincount(tiers[reached], popularity[reached], tier_count)
-        ranks = signals.ranks_of(own.items)
-        places = features.reached.searchsorted(ranks)
-        is_reached = np.append(features.reached, -1)[places] == ranks
-        columns = np.where(ranks < head, ranks, head + np.where(is_reached, places, len(reached) + tiers[own.items]))
-        np.subtract.at(masses, columns, popularity[own.items])
-        if masses.max() < PRIOR_COUNT / 2:
-            continue
+    def coding(self, threads: Threads) -> ByteCoding:
+        """From the first lists."""
+        parts = threads.map(self._chunk, slices(min(len(self._fold.requests), 4 * CHUNK), CHUNK))
+        return ByteCoding.of(TrainingLists.join([lists for lists, _ in parts]))
 
-        # A rough guess at each item's chance says which candidates to draw, and how near the top of a list each is.
-        ease = np.maximum(features["ease/all"], features["ease/recent"])
-        guess = np.exp(features["popularity"] + 0.8 * ease + 0.4 * features["neighbours/recent"])
-        shares = guess * masses / np.exp(2 * features["popularity"])
-        top = min(TOP, len(guess))
-        weights = np.minimum(guess / np.partition(guess * (masses > 0), -top)[-top:].mean(), 1) ** FOCUS
-        shares *= weights
-        cumulative = shares.cumsum()
-        others = CANDIDATES - len(wanted)
-        spacing = cumulative[-1] / others
-        drawn = cumulative.searchsorted((np.arange(others) + rng.uniform(0.001, 0.999)) * spacing)
+    def lists(self, coding: ByteCoding, threads: Threads) -> list[tuple[TrainingLists, TrainingLists]]:
+        """In parts, each with lists for the ranker and lists for the tail."""
 
-        chosen = np.concatenate([columns[held], drawn])
-        inputs = np.empty((CANDIDATES, len(FEATURES)), np.float32)
-        inputs[:, : len(ITEM_FEATURES)], inputs[:, len(ITEM_FEATURES) :] = features.items[:, chosen].T, features.user
-        sizes = np.concatenate([popularity[wanted], masses[drawn] * spacing / shares[drawn]])
-        targets = np.zeros(CANDIDATES, np.float32)
-        targets[: len(wanted)] = weights[columns[held]] / np.sqrt(len(wanted))
-        yield TrainingLists(inputs[None], np.log(sizes * weights[chosen], dtype=np.float32)[None], targets[None])
+        def coded(chunk: slice) -> tuple[TrainingLists, TrainingLists]:
+            lists, tail = self._chunk(chunk)
+            return coding.encode(lists), tail
+
+        return list(threads.map(coded, slices(len(self._fold.requests), CHUNK)))
+
+    def _chunk(self, chunk: slice) -> tuple[TrainingLists, TrainingLists]:
+        requests, picks, popularity = self._fold.requests[chunk], self._fold.picks, self._popularity
+        rng, total = np.random.default_rng(chunk.start), self._cumulative[-1]
+        lists = TrainingLists.blank(len(requests), KEPT, len(FEATURES))
+        tail = TrainingLists.blank(len(requests), TAIL_SAMPLE + 1, len(TAIL_FEATURES))
+        for place, (first, start, stop, next_stop, soon_stop, at) in enumerate(requests):
+            weighed, stage, features = read(self._tables, picks[start:stop], at)
+            # Where nobody picks an item twice, one that the user has picked is no negative, even if it was cut.
+            barred = picks.items[first : first if self._knows_repeats else stop]
+            rest = tail_popularity(popularity, total, weighed.items, stage.candidates[stage.own_candidates :])
+            lists.users[place] = picks.users[stop]
+            missed = _fill(
+                stage.candidates, barred, stage.own_candidates, stage.places, len(weighed.items), features,
+                weighed.user, popularity, rest, picks.items[stop:next_stop], picks.items[next_stop:soon_stop],
+                rng.random(), lists.features[place], lists.offsets[place], lists.next_picks[place],
+                lists.soon_picks[place],
+            )  # fmt: skip
+            if missed >= 0 and chunk.start < TAIL_LISTS:
+                drawn = self._cumulative.searchsorted(rng.random(TAIL_SAMPLE) * total)
+                drawn = drawn[~np.isin(drawn, np.append(stage.candidates, weighed.items))]
+                rows = np.append(missed, drawn).astype(np.int32)
+                inputs = tail.features[place, : len(rows)]
+                inputs[:] = tail_features(self._tables, weighed, stage, rows).T
+                inputs[:, TailSignal.POPULARITY] = np.log(popularity[rows])
+                # The offset is so high that the last outcome, which means nothing here, gets no chance.
+                tail.offsets[place, : len(rows)], tail.next_picks[place, 0] = -PADDING / 2, 1
+        return lists[lists.next_picks.sum(axis=1) > 0], tail[tail.next_picks.sum(axis=1) > 0]
+
+
+@compiled
+def _fill(
+    candidates: Ints, barred: Ints, own_candidates: int, places: Ints, own: int, features: Floats, user: Floats,
+    popularity: Floats, rest: float, next_items: Ints, soon_items: Ints, lot: float,
+    inputs: Floats, offsets: Floats, next_picks: Floats, soon_picks: Floats,
+) -> int:  # fmt: skip
+    """Fill one list from the candidates that are not `barred`. Returns a next pick that is in the tail, or −1."""
+    count, room, missed = len(candidates), len(offsets), -1
+    found, targets = np.zeros((2, count + 1), np.float32), 0
+    for part, items in enumerate((next_items, soon_items)):
+        # A basket, or many hidden picks, count as the root of their number. Of very many, the first stand for all.
+        items, weight = items[: room // (2 + 2 * part)], SOON if part else 1.0
+        for item in items:
+            column = 0
+            while column < count and candidates[column] != item:
+                column += 1
+            if column == count and 0 < places[item] <= own:
+                continue  # The user's own items are no part of the tail.
+            missed = item if column == count and not part else missed
+            targets += column < count and not found[0, column] and not found[1, column]
+            found[part, column] += weight * np.sqrt(min(len(next_items), room // 2)) / len(items)
+
+    # The others are sampled systematically, those that the first stage put higher more often.
+    rates, is_barred = np.zeros(count), np.zeros(len(places), np.bool_)
+    for item in barred:
+        is_barred[item] = True
+    for column in range(count):
+        if not found[0, column] and not found[1, column] and not is_barred[candidates[column]]:
+            rates[column] = 1 / np.sqrt(4 + (column if column < own_candidates else column - own_candidates))
+    scale, size = 0.0, 0
+    for _ in range(4):
+        capped, free = 0, 1e-9
+        for rate in rates:
+            capped, free = (capped + 1, free) if scale * rate >= 1 else (capped, free + rate)
+        scale = max(scale, (room - targets - capped) / free)
+    for column in range(count):
+        share = 1.0 if found[0, column] or found[1, column] else min(scale * rates[column], 1.0)
+        lot += share
+        if lot >= 1 and size < room:
+            lot -= 1
+            for feature in range(len(features)):
+                inputs[size, feature] = features[feature, column]
+            for feature in range(len(user)):
+                inputs[size, len(features) + feature] = user[feature]
+            offsets[size] = np.log(popularity[candidates[column]] / rest / share)
+            next_picks[size], soon_picks[size] = found[0, column], found[1, column]
+            size += 1
+    next_picks[room], soon_picks[room] = found[0, count], found[1, count]
+    return missed

@@ -5,24 +5,26 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class PickRecipe:
-    head: int = 2000
-    """The most picked items, which EASE and the trends cover."""
-    window: int = 10
-    """Two picks of a user are neighbours within this many places."""
+    head: int = 3072
+    """The most picked items, which EASE and the ridge regression cover. Their cost grows as its cube."""
+    neighbours: int = 256
+    """The most that an item keeps of those picked by the same users. The graphs of order keep a quarter as many."""
+    audience_width: int = 128
+    sequence_width: int = 64
     power_steps: int = 2
-    """Of the SVD for the audience embeddings."""
-    lists: int = 5000
-    """About how many users' held-out picks the ranker is fitted to."""
-    most_folds: int = 3
-    """The most times to hold picks out, in order to have that many."""
-    steps: int = 1000
-    """Of Adam."""
-    tunes_penalty: bool = True
-    """Whether EASE's penalty is chosen on held-out picks."""
-    reads_features: bool = True
+    """Of the SVDs for the embeddings."""
+    lists: int = 40_000
+    """The most held-out lists that the ranker is fitted to."""
+    most_folds: int = 4
+    """The most times to hold picks out, where once gives few lists."""
+    hidden: int = 64
+    epochs: int = 8
+    steps: int = 600
+    """Of Adam, for the linear ranker. The network gets at least as many. Very few lists get fewer."""
 
 
 FULL = PickRecipe()
 QUICK = PickRecipe(
-    head=750, window=2, power_steps=1, lists=300, most_folds=1, steps=80, tunes_penalty=False, reads_features=False
-)
+    head=750, neighbours=64, audience_width=32, sequence_width=16, power_steps=1, lists=1500, most_folds=1, hidden=0,
+    epochs=4, steps=150,
+)  # fmt: skip

@@ -1,6 +1,5 @@
 """The inner loops of training. They release the GIL, and call LAPACK directly. Serving never imports them."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -8,6 +7,7 @@ import numpy as np
 from llvmlite.binding import add_symbol
 from numba.extending import get_cython_function_address
 
+from priorly.model.numerics.compiled import compiled
 from priorly.model.ratings.time_kernel import SHIFT
 
 
@@ -17,19 +17,11 @@ def _lapack(name: str, arguments: int) -> Any:
     return numba.types.ExternalFunction(f"priorly_{name}", numba.void(*[numba.uintp] * arguments))
 
 
-def _compile(function: Callable[..., Any]) -> Any:
-    options: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return numba.njit(**options)(function)
-
-
 _potrf, _trtri, _lauum = _lapack("spotrf", 5), _lapack("strtri", 6), _lapack("slauum", 5)
 _U = np.uint32  # An unsigned index needs no test for a negative value, which would keep a loop from being vectorised.
 
 
-@_compile
+@compiled
 def paired_dots(starts: Any, items: Any, by_user: Any, by_item: Any, out: Any) -> None:
     """For each rating, its user's row of `by_user` times its item's row of `by_item`."""
     for user in range(len(starts) - 1):
@@ -40,7 +32,7 @@ def paired_dots(starts: Any, items: Any, by_user: Any, by_item: Any, out: Any) -
             out[rating] = total
 
 
-@_compile
+@compiled
 def covariances(
     item: int, time: float, items: Any, times: Any, count: int, exact: Any, loadings: Any, table: Any, out: Any
 ) -> None:
@@ -61,7 +53,7 @@ def covariances(
             out[other] += table[np.float32(abs(time - times[other])).view(np.uint32) >> _U(SHIFT)]
 
 
-@_compile
+@compiled
 def solve_blocks(
     starts: Any, items: Any, times: Any, residuals: Any, weights: Any,
     test_starts: Any, test_ends: Any, test_items: Any, test_times: Any,

@@ -38,6 +38,14 @@ def test_questions_are_about_items_that_the_user_probably_knows(aisles, aisle_da
         assert habit[asked(aisles, own, 5)].mean() > 3 * np.median(habit[unseen(own, 600)])
 
 
+def test_questions_follow_the_answers_and_not_what_was_asked(aisles):
+    """Two people were asked about the same items of aisles 1 and 2, and liked opposite ones."""
+    for liked, other in ((1, 2), (2, 1)):
+        answers = history(dict.fromkeys(range(liked, 24, 6), 5) | dict.fromkeys(range(other, 24, 6), 3))
+        aisle = asked(aisles, answers, 10) % 6
+        assert (aisle == liked).sum() >= 5 > 2 * (aisle == other).sum()
+
+
 @pytest.mark.parametrize(("qualified", "n"), [(0, 5), (3, 5), (600, 0), (600, 10), (500, 450)])
 def test_questions_are_as_many_as_asked_for_allowed_and_descending(aisles, qualified, n):
     allowed = np.arange(600) >= 600 - qualified

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from priorly.model import lists
-from priorly.model.data import History, InteractionKind, Scale
+from priorly.model.data import FeatureType, History, InteractionKind, Scale
 from priorly.model.evaluation.list_metrics import unseen
-from priorly.model.picks.signals.trends import YEAR
+from priorly.model.picks.signals.tables import YEAR
 from priorly.model.picks.training import fit, train_pick_model
 from priorly.model.training import train
 from tests.model import shops
@@ -30,7 +30,7 @@ def assert_chances(chances, size):
     st.sampled_from([np.nan, 0, NOW, NOW + 100]),
 )
 def test_every_item_has_a_chance_and_they_sum_to_one(aisles, rated, touched, time):
-    assert_chances(aisles.picks.with_items(5).chances(history(rated, touched, time), NOW), 605)
+    assert_chances(aisles.picks.with_items([{}] * 5).chances(history(rated, touched, time), NOW), 605)
 
 
 def test_chances_match_how_often_users_stay_in_their_aisle(aisles, aisle_data):
@@ -68,13 +68,80 @@ def test_the_order_of_a_history_does_not_matter(camps):
     np.testing.assert_array_equal(camps.picks.chances(forward, NOW), camps.picks.chances(backward, NOW))
 
 
-def test_items_outside_the_head_are_reached_through_their_neighbours(aisle_data, monkeypatch):
-    monkeypatch.setattr(fit, "FULL", replace(fit.FULL, head=30))
-    picks = train_pick_model(aisle_data)
-    tail = picks.ranker.signals.rows[30:]
-    chances = picks.chances(history(touched=tail[AISLE[tail] == 4][:10]), NOW)
-    assert_chances(chances, 600)
-    assert chances[tail[AISLE[tail] == 4]].sum() > 0.4 * chances[tail].sum()
+def test_items_outside_the_head_and_the_candidates_still_get_a_personal_order(monkeypatch):
+    monkeypatch.setattr(fit, "QUICK", replace(fit.QUICK, head=30))
+    picks = train_pick_model(shops.aisles(users=1500, items=3000, picks=30), quick=True)
+    rare = np.arange(2000, 2990)
+    chances = picks.chances(history(touched=range(4, 120, 6)), NOW)
+    assert_chances(chances, 3000)
+    assert not set(rare) & set(np.argsort(-chances)[:100])
+    assert np.mean(rare[np.argsort(-chances[rare])[:30]] % 6 == 4) > 0.7
+
+
+def test_a_staple_is_bought_again_and_a_durable_is_not():
+    rng = np.random.default_rng(0)
+    rows = [
+        (user, item, NOW - 86_400 * (7 * week + user % 7))
+        for user in range(300)
+        for week, durable in enumerate(10 + rng.permutation(50)[:8])
+        for item in (user % 10, durable)
+    ]
+    picks = train_pick_model(shops.logged(rows, 60))
+    past = History(interactions=shops.logged([row for row in rows if row[0] == 3], 60).interactions)
+    chances = picks.chances(past, NOW)
+    assert chances[3] == pytest.approx(0.5, abs=0.15)
+    assert chances[past.interactions.items[1::2]].sum() < 0.03
+
+
+def test_a_kind_of_pick_that_foretells_nothing_counts_for_little(aisle_data):
+    rng, bought = np.random.default_rng(0), aisle_data.ratings
+    log = shops.views(bought.users, bought.items, bought.times, InteractionKind.CONSUMED).joined(
+        shops.views(bought.users, rng.integers(600, size=len(bought)), bought.times)
+    )
+    picks = train_pick_model(replace(aisle_data, ratings=bought[:0], interactions=log), quick=True)
+    assert picks.report.kind_weights["consumed"] == 1
+    assert picks.report.kind_weights["viewed"] < 0.6
+    kinds = np.repeat([InteractionKind.CONSUMED, InteractionKind.VIEWED], 4)
+    past = shops.views(np.zeros(8), [1, 7, 13, 19, 2, 8, 14, 20], np.full(8, np.nan), kinds)
+    chances = picks.chances(History(interactions=past), NOW)[30:]
+    assert chances[1::6].sum() > 1.5 * chances[2::6].sum()
+
+
+@pytest.fixture(scope="module")
+def series():
+    """Each user picks from two of 100 series of six. The years say nothing."""
+    rng = np.random.default_rng(0)
+    rows = [
+        (user, 6 * chosen + part, np.nan)
+        for user in range(1200)
+        for chosen in rng.choice(100, 2, replace=False)
+        for part in rng.permutation(6)[:4]
+    ]
+    features = [
+        {"title": f"Saga{item // 6} part{item % 6}", "year": int(rng.integers(1990, 2020))} for item in range(600)
+    ]
+    return train_pick_model(replace(shops.logged(rows, 600), features=features, kinds={"title": FeatureType.TEXT}))
+
+
+def test_a_new_item_reaches_those_who_picked_its_like_and_no_others(series):
+    model = series.with_items([{"title": "Saga7 returns", "year": 2030}]).with_items([{"title": "Saga9 returns"}])
+    for touched, wanted, other in (([42, 43, 44], 600, 601), ([54, 55], 601, 600)):
+        chances = model.chances(history(touched=touched), NOW)
+        chances[touched] = 0
+        assert wanted in np.argsort(-chances)[:10]
+        assert chances[wanted] > 10 * chances[other]
+
+
+def test_a_pick_of_a_new_item_counts_by_the_features_that_matter(series):
+    model = series.with_items([{"title": "Saga7 returns", "year": 2000}])
+    assert set(np.argsort(-model.chances(history(touched=[600]), NOW)[:600])[:6]) == set(range(42, 48))
+    assert set(np.argsort(-model.affinities(600)[:600])[:6]) == set(range(42, 48))
+
+
+def test_the_picks_that_support_an_item_are_those_of_its_series(series):
+    rows, support = series.support(history(touched=[42, 43, 100, 200, 300]), 45, NOW)
+    assert set(rows[np.argsort(-support)[:2]]) == {42, 43}
+    assert np.sort(support)[-2] > 3 * np.sort(support)[-3]
 
 
 def test_the_next_in_a_series_leads_while_the_user_is_here_and_not_years_later():
@@ -159,12 +226,12 @@ def test_the_report_compares_the_chances_with_popularity(aisles):
 
 @pytest.mark.parametrize("factor", [-1, np.nan])
 def test_chances_that_are_worse_than_popularity_give_way_to_it(aisle_data, monkeypatch, factor):
-    def backward(*arguments, fit_network=fit.fit_network):
+    def backward(*arguments, fit_network=fit.softmax.fit_network):
         network = fit_network(*arguments)
         network.first[:, 0] *= factor
         return replace(network, second=factor * network.second)
 
-    monkeypatch.setattr(fit, "fit_network", backward)
+    monkeypatch.setattr(fit.softmax, "fit_network", backward)
     model = train(aisle_data, quick=True)
     popularity = model.picks.popularity()
     np.testing.assert_allclose(model.picks.chances(history(touched=[2, 8]), NOW), popularity / popularity.sum())

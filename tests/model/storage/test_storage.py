@@ -39,10 +39,24 @@ RATING_KEYS = keys("ratings/network/", NETWORK) | keys(
 )
 PICK_KEYS = keys("picks/network/", NETWORK) | keys(
     "picks/",
-    """report fallback_note item_counts item_tiers row_by_rank rank_by_row highest_dislike popularity/by_rank
-    popularity/by_tier ease/quantised ease/row_scales neighbours/indptr neighbours/indices neighbours/data
-    audience_and_content trends/period_ends trends/log_lifts""",
+    """report fallback_note item_counts row_by_rank rank_by_row repeat_rates audience_activities kind_weights
+    highest_dislike memory_seconds knows_repeats tail/input_names tail/weights trends/period_ends trends/log_lifts
+    trends/leaders tokens/feature_names tokens/feature_types tokens/bin_edges tokens/blake2b tokens/feature_places
+    tokens/idf tokens/weights""",
 )
+for table in [
+    "together",
+    "after",
+    "before",
+    "next",
+    "items/tokens",
+    "items/postings",
+    "added_items/tokens",
+    "added_items/postings",
+]:
+    PICK_KEYS |= keys(f"picks/{table}/", "indptr indices data")
+for table in ("ease", "ridge", "audience", "sequence"):
+    PICK_KEYS |= keys(f"picks/{table}/", "quantised row_scales")
 
 
 def answers(model, past=PAST, at=NOW):
@@ -75,7 +89,7 @@ def test_the_report_keeps_its_keys(aisles):
     assert list(report["baseline"]) == ["rmse", "mae", "ratings"]
     assert list(report["calibration"][0]) == ["predicted_rmse", "rmse", "ratings"]
     assert list(report["curve"][0]) == ["iteration", "rmse"]
-    assert list(report["picks"]) == ["personal", "log_loss", "popularity_log_loss"]
+    assert list(report["picks"]) == ["personal", "log_loss", "popularity_log_loss", "kind_weights"]
 
 
 def test_a_model_answers_alike_from_read_only_memory_maps_and_copies_nothing_large(camps, tmp_path):
@@ -126,7 +140,7 @@ def test_features_and_item_statistics_are_read_by_their_names(aisles):
         decode(arrays | {"picks/network/input_names": json_array(["weather"])}, FORMAT)
 
 
-def test_a_model_of_format_1_gives_the_answers_that_its_release_gave(format_1):
+def test_a_model_of_format_1_gives_the_predictions_that_its_release_gave(format_1):
     migrated = decode(format_1, 1)
     assert np.shares_memory(migrated.ratings.prior.factors, format_1["predictor.prior.factors"])
     assert set(encode(migrated)) == COMMON_KEYS | RATING_KEYS | PICK_KEYS
@@ -135,7 +149,11 @@ def test_a_model_of_format_1_gives_the_answers_that_its_release_gave(format_1):
     for model in (migrated, decode(encode(migrated), FORMAT)):
         for case in json.loads((HERE / "format-1.json").read_text()):
             past = History(np.array(case["items"], int), np.array(case["values"], float), np.array(case["times"]))
-            assert_alike(answers(model.with_items([{"genre": "b", "year": 1955}]), past, case["at"]), case, 5e-5)
+            found = answers(model.with_items([{"genre": "b", "year": 1955}]), past, case["at"])
+            # The chances to pick come from the stored signals, but not from the stored network.
+            unseen = np.setdiff1d(np.arange(len(case["chances"])), past.items)
+            assert np.corrcoef(np.log([found.pop("chances"), case["chances"]])[:, unseen])[0, 1] > 0.7
+            assert_alike(found, case, 5e-5)
 
 
 def test_a_model_of_format_1_that_had_too_little_data_for_its_networks_opens(format_1):
