@@ -48,6 +48,10 @@ def import_ratings(
         str | None, typer.Option(metavar="LOW:HIGH", help="Set the service's scale, such as 1:10.")
     ] = None,
     user: User = None,
+    kind: Annotated[
+        str | None,
+        typer.Option("--kind", metavar="KIND", help="Read every row as viewed, wanted, consumed or dismissed."),
+    ] = None,
     unrated: Unrated = None,
     date_format: DateFormat = None,
     restore: Annotated[
@@ -68,6 +72,7 @@ def import_ratings(
     options = ImportOptions(
         scale=scale,
         user=user,
+        kind=kind,
         unrated=unrated,
         date_format=date_format,
         restore=restore,

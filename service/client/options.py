@@ -53,6 +53,7 @@ class FileOptions(TypedDict, total=False):
 class RatingFileOptions(FileOptions, total=False):
     scale: str
     user: Id
+    kind: str
     unrated: str | float
     date_format: str
     restore: bool

@@ -102,6 +102,7 @@ class _LayoutFinder:
     def __init__(self, table: TableReader, kind: TableKind, options: ImportOptions) -> None:
         self.table, self.kind, self.options = table, kind, options
         self.needed = [role for role in kind.needed if role != "user" or options.user is None]
+        self.needed = [role for role in self.needed if role != "rating" or options.kind is None]
         self.entries = [entry.strip() for entry in options.columns.split(",")] if options.columns else []
         self.given: dict[str, str] = {}
         if any("=" in entry for entry in self.entries):
@@ -215,6 +216,8 @@ class _LayoutFinder:
         roles, cells = [*self.needed, "time"], _cells(first)
         if self.kind is not RATINGS or len(best.roles) > 1 or len(cells) < len(self.needed) or len(cells) > len(roles):
             return best
+        if self.options.kind:
+            return best
         if not _is_number(cells[len(self.needed) - 1]) or (len(cells) == len(roles) and not _is_time(cells[-1])):
             return best
         # A later row may have a time where the first has none. The 5 of a decimal `4,5` does not count as one.
@@ -229,6 +232,8 @@ class _LayoutFinder:
             names = layout.names if len(layout.roles) > 1 or not self.rows or table.names else _cells(self.rows[0])
             found = ", ".join(map(quoted, names[:40])) or "nothing"
             hint = f"Name the columns with {flag('columns', self.kind.example)}; a number counts from the left."
+            if lacking == ["rating"]:
+                hint = f"If its rows are purchases or views, say so as in {flag('kind', 'consumed')}. {hint}"
             if lacking == ["user"]:
                 hint = f"If these are one person's ratings, say whose with {flag('user', 'ID')}. {hint}"
             raise UnrecognisedTable(

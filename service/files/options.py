@@ -4,7 +4,7 @@ import codecs
 import re
 from dataclasses import dataclass
 
-from priorly.model.data import FeatureType, Scale
+from priorly.model.data import FeatureType, InteractionKind, Scale
 from priorly.model.data.ids import check_id
 from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
@@ -25,6 +25,7 @@ class ImportOptions:
     scale: str | None = None
     user: str | None = None
     unrated: str | None = None
+    kind: str | None = None
     date_format: str | None = None
     restore: bool = False
 
@@ -36,6 +37,8 @@ class ImportOptions:
     def __post_init__(self) -> None:
         if self.decimal not in (None, "point", "comma"):
             raise Invalid(f"{self.flag('decimal')} is point or comma, not {quoted(self.decimal)}.")
+        if self.kind not in (None, *(kinds := [kind.name.lower() for kind in InteractionKind])):
+            raise Invalid(f"{self.flag('kind')} is one of {', '.join(kinds)}, not {quoted(self.kind)}.")
         try:
             if self.user is not None:
                 check_id(self.user)

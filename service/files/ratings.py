@@ -73,6 +73,8 @@ def read_ratings(
     has_ids = items.where(bool) if options.user else users.where(bool) | items.where(bool)
     is_rating = ~ratings.where(is_missing)
     is_interaction = ~is_rating & ~interactions.where(is_missing)
+    if options.kind:
+        is_interaction &= has_ids
     filled = has_ids | is_rating | is_interaction
     users.convert(filled, lambda text: _check_id(text, "user"), bad_rows)
     items.convert(filled, lambda text: _check_id(text, "item"), bad_rows)
@@ -131,6 +133,8 @@ def _collect_columns(
         columns[role] = _EncodedColumn(
             codes, [unescape_cell(text) if table.names is None else text or None for text in raw]
         )
+    if options.kind:
+        columns |= {"rating": _EncodedColumn(same, [None]), "interaction": _EncodedColumn(same, [options.kind])}
     return columns, bad_rows
 
 

@@ -33,6 +33,7 @@ class Upload(Asked):
 class RatingsUpload(Upload):
     scale: _Text = Field(None, description="Set the service's scale, as in `1:10`.")
     user: _Text = Field(None, description="Whose ratings these are, if the file has no users.")
+    kind: _Text = Field(None, description="Read every row as an interaction of this kind, such as `consumed`.")
     unrated: _Text = Field(None, description="A value that means no rating, such as `0`.")
     date_format: _Text = Field(None, description="`day-first`, `month-first`, `seconds`, or a pattern: `%d/%m/%Y`.")
     restore: bool = Field(False, description="Also store rows that were deleted, erased, purged or merged lately.")
