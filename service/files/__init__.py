@@ -1,5 +1,5 @@
 """Import and export.
 
-A file is unpacked (`sources`) and opened as a table (`formats`), its columns are recognised (`layout`), its
-cells are read and checked (`ratings`, `catalogue`), and all of it is stored in one transaction (`importing`).
+A file is opened as a table (`formats`), and its columns are recognised (`layouts`). Its `cells` are read and checked as
+ratings and interactions (`events`) or as `items`, and all of it is stored in one transaction (`importing`).
 """

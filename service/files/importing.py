@@ -9,14 +9,14 @@ from sqlalchemy import Connection
 
 from priorly.model.data import Scale
 from priorly.service.errors import Invalid
-from priorly.service.files.catalogue import ParsedItems, read_items
+from priorly.service.files.events.reading import ParsedRatings, read_ratings
+from priorly.service.files.formats.archives import Source, open_sources
 from priorly.service.files.formats.reader import TableReader
-from priorly.service.files.item_cells import collect_cells
-from priorly.service.files.layout import ITEMS, RATINGS, Layout, find_layout
+from priorly.service.files.items.item_cells import collect_cells
+from priorly.service.files.items.reading import ParsedItems, read_items
+from priorly.service.files.layouts.finder import ITEMS, RATINGS, Layout, find_layout
+from priorly.service.files.layouts.selection import select_table, usually_named
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.ratings import ParsedRatings, read_ratings
-from priorly.service.files.sources import Source, open_sources
-from priorly.service.files.table_selection import select_table, usually_named
 from priorly.service.schemas.files import ItemsImported, RatingsImported, Stored
 from priorly.service.store import events, features, items, local_times, state
 from priorly.service.store.database import Database

@@ -13,8 +13,8 @@ from priorly.service.api.dependencies import RuntimeDep, needs
 from priorly.service.api.executors import BoundedExecutor
 from priorly.service.errors import Overloaded
 from priorly.service.files.child_process import import_in_child_process
+from priorly.service.files.formats.archives import check_size
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.sources import check_size
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.files import (
     ExportQuery,

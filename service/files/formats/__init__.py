@@ -3,13 +3,13 @@
 from typing import IO
 
 from priorly.service.errors import Invalid
+from priorly.service.files.formats.archives import GZIP, ZIP, first_bytes
 from priorly.service.files.formats.delimited import DelimitedReader
 from priorly.service.files.formats.json_records import open_json
 from priorly.service.files.formats.parquet import ParquetReader
 from priorly.service.files.formats.reader import TableReader
 from priorly.service.files.formats.text import TextFile
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.sources import GZIP, ZIP, first_bytes
 
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old Excel workbook, or one with a password. Save it as .xlsx or CSV",

@@ -10,9 +10,9 @@ from pydantic_core import from_json
 
 from priorly.service.errors import Invalid
 from priorly.service.files import limits
+from priorly.service.files.formats.archives import check_size
 from priorly.service.files.formats.reader import ColumnChunk, Row, TableReader, head_of, text_column
 from priorly.service.files.formats.text import TextFile, split_lines
-from priorly.service.files.sources import check_size
 
 _JSON = re.compile(r'\s*(?P<preamble>(?:(?:```|//).*[\r\n]\s*)*)(?:\{\s*["\'}]|\[\s*[\[{\]])')
 _RECORDS_AT_ONCE = 20_000

@@ -8,8 +8,8 @@ import chardet
 
 from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
+from priorly.service.files.formats.archives import size_of
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.sources import size_of
 
 # Only one code page for each alphabet: a few accents are too little to choose among several Latin ones.
 _ENCODINGS = (

@@ -9,8 +9,8 @@ import openpyxl
 
 from priorly.service.errors import Invalid
 from priorly.service.files import limits
+from priorly.service.files.formats.archives import check_size, open_zip, size_of
 from priorly.service.files.formats.reader import Row, TableReader, as_text, head_of
-from priorly.service.files.sources import check_size, open_zip, size_of
 
 # Its warnings are about styles and extensions, which would matter only if the workbook were saved again.
 warnings.filterwarnings("ignore", module="openpyxl")

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from priorly.model.data import InteractionKind
-from priorly.service.files.cells import escape_cell, unescape_cell
+from priorly.service.files.cells.text import escape_cell, unescape_cell
 from priorly.service.store import events, features, items
 from priorly.service.store.events import Batch
 from tests.service.files.service import Service

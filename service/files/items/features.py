@@ -16,12 +16,12 @@ from priorly.model.data.feature_dates import is_date
 from priorly.model.data.features import FeatureConverter, Value, int_if_whole, is_text
 from priorly.model.data.text import quoted
 from priorly.service import limits
-from priorly.service.files.cells import is_missing, is_no_date
+from priorly.service.files.cells.numbers import NumberColumn
+from priorly.service.files.cells.text import is_missing, is_no_date
 from priorly.service.files.formats.reader import as_text
-from priorly.service.files.known_exports import NO_LABELS
-from priorly.service.files.numbers import NumberColumn
+from priorly.service.files.layouts.event_exports import NO_LABELS
+from priorly.service.files.layouts.names import LIST_NAMES
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.usual_names import LIST_NAMES
 from priorly.service.schemas.values import check_feature
 
 _CODE_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|sku|ean|upc|gtin|zip|isbn\d*)|code)$|[a-z]I[dD]$")

@@ -24,8 +24,8 @@ from priorly.model.data.times import (
 )
 from priorly.service.errors import Invalid
 from priorly.service.files.bad_rows import BadRows
-from priorly.service.files.categorical import CategoryEncoder, concatenate_and_free
-from priorly.service.files.cells import is_missing
+from priorly.service.files.cells.categorical import CategoryEncoder, concatenate_and_free
+from priorly.service.files.cells.text import is_missing
 from priorly.service.files.options import ImportOptions
 from priorly.service.limits import CLOCK_SKEW
 

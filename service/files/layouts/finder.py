@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from priorly.model.data.spelled_dates import CLOCK, read_day
 from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
-from priorly.service.files import numbers, usual_names
-from priorly.service.files.cells import is_missing, unescape_cell
+from priorly.service.files.cells import numbers
+from priorly.service.files.cells.text import is_missing, unescape_cell
 from priorly.service.files.formats.reader import Row, TableReader
-from priorly.service.files.known_exports import ITEM_EXPORTS, RATING_EXPORTS, KnownExport
+from priorly.service.files.layouts import names as usual_names
+from priorly.service.files.layouts.event_exports import ITEM_EXPORTS, RATING_EXPORTS, KnownExport
+from priorly.service.files.layouts.names import normalise_name
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.usual_names import normalise_name
 
 
 class UnrecognisedTable(Invalid):

@@ -12,13 +12,13 @@ from priorly.model.data.text import quoted
 from priorly.service.errors import TooLarge
 from priorly.service.files import limits
 from priorly.service.files.bad_rows import BadRows
-from priorly.service.files.categorical import CategoryEncoder, concatenate_and_free, renumber_used
-from priorly.service.files.cells import is_missing, notes_on_ids, unescape_cell
+from priorly.service.files.cells.categorical import CategoryEncoder, concatenate_and_free, renumber_used
+from priorly.service.files.cells.numbers import NumberColumn, read
+from priorly.service.files.cells.text import is_missing, notes_on_ids, unescape_cell
+from priorly.service.files.cells.times import TimeColumn
 from priorly.service.files.formats.reader import TableReader
-from priorly.service.files.layout import Layout
-from priorly.service.files.numbers import NumberColumn, read
+from priorly.service.files.layouts.finder import Layout
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.times import TimeColumn
 from priorly.service.store.events import Batch
 
 _KINDS = {kind.name.lower(): kind.value for kind in InteractionKind}

@@ -18,14 +18,14 @@ from priorly.model.data.times import SMALLEST_SECONDS, is_iso
 from priorly.service import limits as item_limits
 from priorly.service.errors import Invalid
 from priorly.service.files.bad_rows import BadRows
-from priorly.service.files.cells import is_no_date, notes_on_ids
-from priorly.service.files.features import FeatureColumn, split_type
+from priorly.service.files.cells.text import is_no_date, notes_on_ids
+from priorly.service.files.cells.times import TimeColumn
 from priorly.service.files.formats.reader import TableReader, as_text
-from priorly.service.files.item_cells import Cells, ItemCells, find_feature_columns
-from priorly.service.files.layout import Layout
+from priorly.service.files.items.features import FeatureColumn, split_type
+from priorly.service.files.items.item_cells import Cells, ItemCells, find_feature_columns
+from priorly.service.files.layouts.finder import Layout
+from priorly.service.files.layouts.names import normalise_name
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.times import TimeColumn
-from priorly.service.files.usual_names import normalise_name
 from priorly.service.schemas.values import check_feature_name, check_title
 from priorly.service.store.features import FeatureRow, holds_the_same, how_to_retype
 from priorly.service.store.items import Change, Keep

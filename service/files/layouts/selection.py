@@ -6,10 +6,10 @@ from pathlib import PurePosixPath
 from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
 from priorly.service.files.formats import open_tables
+from priorly.service.files.formats.archives import Source
 from priorly.service.files.formats.reader import TableReader
-from priorly.service.files.layout import Layout, TableKind, UnrecognisedTable, find_layout
+from priorly.service.files.layouts.finder import Layout, TableKind, UnrecognisedTable, find_layout
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.sources import Source
 
 _PARTS_TRIED = 20
 

@@ -10,11 +10,11 @@ from priorly.model.data import FeatureType
 from priorly.model.data.text import quoted
 from priorly.service.errors import TooLarge
 from priorly.service.files import limits
-from priorly.service.files.cells import unescape_cell
-from priorly.service.files.features import is_nested
+from priorly.service.files.cells.text import unescape_cell
 from priorly.service.files.formats.reader import TableReader, as_text
-from priorly.service.files.layout import Layout
-from priorly.service.files.usual_names import normalise_name
+from priorly.service.files.items.features import is_nested
+from priorly.service.files.layouts.finder import Layout
+from priorly.service.files.layouts.names import normalise_name
 
 _YEAR_IN_TITLE = re.compile(r"\((\d{4})(?:[-–]\d*)?\)(?: \(V\))?\s*$")
 

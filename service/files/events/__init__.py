@@ -1,0 +1,1 @@
+"""Ratings and interactions from a table, read and checked a column at a time."""
