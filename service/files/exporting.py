@@ -13,10 +13,10 @@ from sqlalchemy import Connection
 
 from priorly.model.data import FeatureType, InteractionKind
 from priorly.model.data.features import Value
-from priorly.service.files.cells import escape_cell, unescape_cell
-from priorly.service.files.features import FeatureColumn, split_type
+from priorly.service.files.cells.text import escape_cell, unescape_cell
+from priorly.service.files.items.features import FeatureColumn, split_type
+from priorly.service.files.layouts.names import normalise_name
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.usual_names import normalise_name
 from priorly.service.files.writers import csv_header, to_cell, write_parquet, write_table
 from priorly.service.schemas.files import Format
 from priorly.service.store import features, histories, items, users

@@ -9,7 +9,7 @@ from polars.io.plugins import register_io_source
 from pydantic_core import to_json
 
 from priorly.model.data.features import Value
-from priorly.service.files.cells import escape_cell
+from priorly.service.files.cells.text import escape_cell
 from priorly.service.schemas.files import Format
 
 
