@@ -4,7 +4,9 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
 
@@ -16,6 +18,8 @@ from priorly.service.errors import Invalid
 
 if TYPE_CHECKING:
     from priorly.service.schemas.files import Imported, ItemsImported, Stored
+
+_REASONS = ("unrated", "unapproved", "cancelled", "ignored", "deleted", "repeated", "bad")
 
 File = Annotated[
     Path,
@@ -31,7 +35,9 @@ DateFormat = Annotated[
 ]
 RatingColumns = Annotated[
     str | None,
-    typer.Option(metavar="ROLE=NAME,...", help="The columns for user, item, rating and time, by name or number."),
+    typer.Option(
+        metavar="ROLE=NAME,...", help="The columns for user, item, rating, time, kind and amount, by name or number."
+    ),
 ]
 Part = Annotated[str | None, typer.Option(metavar="NAME", help="The file of a zip, or the sheet of a workbook.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1250, where it is not recognised.")]
@@ -39,6 +45,9 @@ Decimal = Annotated[
     str | None, typer.Option(metavar="point|comma", help="The decimal mark, where 1,234 leaves it open.")
 ]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out bad rows, instead of storing nothing.")]
+BadRowsFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write every bad row to this CSV file, with its line and reason.")
+]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Check the file and count, but store nothing.")]
 
 
@@ -47,11 +56,21 @@ def import_ratings(
     scale: Annotated[
         str | None, typer.Option(metavar="LOW:HIGH", help="Set the service's scale, such as 1:10.")
     ] = None,
+    from_scale: Annotated[
+        str | None, typer.Option(metavar="LOW:HIGH", help="The file's scale, to be converted to the service's.")
+    ] = None,
     user: User = None,
     kind: Annotated[
         str | None,
         typer.Option("--kind", metavar="KIND", help="Read every row as viewed, wanted, consumed or dismissed."),
     ] = None,
+    kinds: Annotated[
+        str | None,
+        typer.Option(metavar="WORD=KIND,...", help="What a column's own words mean. WORD=- leaves those rows out."),
+    ] = None,
+    wide: Annotated[
+        bool, typer.Option("--wide", help="The file has a row for each person and a column for each item.")
+    ] = False,
     unrated: Unrated = None,
     date_format: DateFormat = None,
     restore: Annotated[
@@ -62,9 +81,10 @@ def import_ratings(
     encoding: Encoding = None,
     decimal: Decimal = None,
     skip_bad: SkipBad = False,
+    bad_rows: BadRowsFile = None,
     dry_run: DryRun = False,
 ) -> None:
-    """Import ratings from a file: all of it, or nothing."""
+    """Import ratings, reviews, orders or a log of events: all of it, or nothing."""
     _tune_for_import()
     from priorly.service.files import importing
     from priorly.service.files.options import ImportOptions
@@ -72,7 +92,10 @@ def import_ratings(
     options = ImportOptions(
         scale=scale,
         user=user,
+        from_scale=from_scale,
         kind=kind,
+        kinds=kinds,
+        wide=wide,
         unrated=unrated,
         date_format=date_format,
         restore=restore,
@@ -81,13 +104,16 @@ def import_ratings(
         encoding=encoding,
         decimal=decimal,
         skip_bad=skip_bad,
+        write_bad_rows=_writer_to(bad_rows, file),
         dry_run=dry_run,
     )
     with open_input(file) as stream, open_database() as database, progress_bar() as progress:
         summary = importing.import_ratings(database, stream, input_name(file), options, progress)
-    _report("Ratings", summary, unrated=summary.unrated, deleted=summary.deleted)
+    counts: dict[str, Stored] = {"Ratings": summary}
     if summary.interactions:
-        print(f"Interactions: {_counts(summary.interactions)}.")
+        has_ratings = summary.created or summary.updated or summary.unchanged
+        counts = (counts if has_ratings else {}) | {"Interactions": summary.interactions}
+    _report(counts, summary)
     if summary.items:
         _report_items(summary.items)
     if dry_run:
@@ -112,6 +138,7 @@ def import_items(
     encoding: Encoding = None,
     decimal: Decimal = None,
     skip_bad: SkipBad = False,
+    bad_rows: BadRowsFile = None,
     dry_run: DryRun = False,
 ) -> None:
     """Import items from a file: an id, a title, and every other column as a feature."""
@@ -128,6 +155,7 @@ def import_items(
         encoding=encoding,
         decimal=decimal,
         skip_bad=skip_bad,
+        write_bad_rows=_writer_to(bad_rows, file),
         dry_run=dry_run,
     )
     with open_input(file) as stream, open_database() as database, progress_bar() as progress:
@@ -176,6 +204,12 @@ def _tune_for_import() -> None:
     gc.set_threshold(200_000)
 
 
+def _writer_to(file: Path | None, read: Path) -> Callable[[Iterable[bytes]], None] | None:
+    if file and file.exists() and read.exists() and file.samefile(read):
+        raise Invalid("--bad-rows would overwrite the file to import. Give it another name.")
+    return partial(write_out, file) if file else None
+
+
 def open_input(file: Path) -> AbstractContextManager[IO[bytes]]:
     return nullcontext(sys.stdin.buffer) if file == Path("-") else file.open("rb")
 
@@ -188,19 +222,19 @@ def _counts(counts: "Stored") -> str:
     return f"{counts.created:,} new, {counts.updated:,} changed, {counts.unchanged:,} unchanged"
 
 
-def _report(what: str, summary: "Imported", **skipped: int) -> None:
+def _report(counts: "dict[str, Stored]", summary: "Imported") -> None:
     # The import is stored by now, so a character that the terminal cannot show must not raise an error.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    skipped |= {"repeated": summary.repeated, "bad": summary.bad}
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items() if count)
-    print(f"{what}: {_counts(summary)}, {summary.skipped:,} skipped" + (f" ({reasons})." if reasons else "."))
+    reasons = ", ".join(f"{count:,} {reason}" for reason in _REASONS if (count := getattr(summary, reason, 0)))
+    stored = ".\n".join(f"{what}: {_counts(counted)}" for what, counted in counts.items())
+    print(f"{stored}, {summary.skipped:,} skipped" + (f" ({reasons})." if reasons else "."))
     for line in (*(f"  {row}" for row in summary.bad_rows), *summary.notes):
         print(line)
 
 
 def _report_items(summary: "ItemsImported") -> None:
-    _report("Items", summary)
+    _report({"Items": summary}, summary)
     if summary.hidden:
         print(f"Hidden, since the file lacks them: {summary.hidden:,}.")
     if summary.features:

@@ -119,12 +119,19 @@ class Admin:
 
     # Files
 
-    def import_ratings(self, file: File | bytes, **options: Unpack[RatingFileOptions]) -> RatingsImported:
-        """Upload a file, by its path or as bytes. However large, it is stored whole or not at all."""
-        return self._import(RatingsImported, "ratings", file, dict(options))
+    def import_ratings(
+        self, file: File | bytes, *, bad_rows: File | None = None, **options: Unpack[RatingFileOptions]
+    ) -> RatingsImported:
+        """Upload a file, by its path or as bytes. However large, it is stored whole or not at all.
 
-    def import_items(self, file: File | bytes, **options: Unpack[ItemFileOptions]) -> ItemsImported:
-        return self._import(ItemsImported, "items", file, dict(options))
+        `bad_rows` is a CSV file to write every bad row to. For that the file is sent twice.
+        """
+        return self._import(RatingsImported, "ratings", file, bad_rows, dict(options))
+
+    def import_items(
+        self, file: File | bytes, *, bad_rows: File | None = None, **options: Unpack[ItemFileOptions]
+    ) -> ItemsImported:
+        return self._import(ItemsImported, "items", file, bad_rows, dict(options))
 
     def export_ratings(self, file: File, format: Format | str | None = None) -> None:
         """Download the ratings and interactions, in the format of the file's ending unless one is given."""
@@ -133,16 +140,23 @@ class Admin:
     def export_items(self, file: File, format: Format | str | None = None) -> None:
         self._export("items", Path(file), format)
 
-    def _import(self, answer: type[Answer], what: str, file: File | bytes, query: dict[str, Any]) -> Answer:
+    def _import(
+        self, answer: type[Answer], what: str, file: File | bytes, bad_rows: File | None, query: dict[str, Any]
+    ) -> Answer:
+        if bad_rows and not isinstance(file, bytes) and Path(bad_rows).resolve() == Path(file).resolve():
+            raise BadInput("`bad_rows` would overwrite the file to import. Give it another name.")
         query["filename"] = None if isinstance(file, bytes) else Path(file).name
         with ExitStack() as opened:
 
             def content() -> bytes | IO[bytes]:
                 return file if isinstance(file, bytes) else opened.enter_context(Path(file).open("rb"))
 
-            return self._call(
-                answer, "POST", f"/v1/admin/imports/{what}", query=query, content=content, wait_forever=True
-            )
+            route = f"/v1/admin/imports/{what}"
+            if bad_rows:
+                listed = self._send("POST", f"{route}/bad-rows", query=query, content=content, wait_forever=True)
+                with atomic_write(Path(bad_rows)) as output:
+                    output.write(listed.content)
+            return self._call(answer, "POST", route, query=query, content=content, wait_forever=True)
 
     def _export(self, what: str, file: Path, format: Format | str | None) -> None:
         """A download that breaks off leaves no half of a file, and an earlier one as it was."""

@@ -53,7 +53,10 @@ class FileOptions(TypedDict, total=False):
 class RatingFileOptions(FileOptions, total=False):
     scale: str
     user: Id
+    from_scale: str
     kind: str
+    kinds: str
+    wide: bool
     unrated: str | float
     date_format: str
     restore: bool

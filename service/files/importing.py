@@ -1,20 +1,26 @@
 """Import a file: read and check all of it with no lock held, then store it in one transaction."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import IO, TypeAlias
 
 from sqlalchemy import Connection
 
 from priorly.model.data import Scale
+from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
-from priorly.service.files.events.reading import ParsedRatings, read_ratings
+from priorly.service.files.events.merges import note_on_repeats
+from priorly.service.files.events.products import StoredProducts
+from priorly.service.files.events.reading import Destination, ParsedEvents, read_events
+from priorly.service.files.events.scales import note_on_new_scale
 from priorly.service.files.formats.archives import Source, open_sources
-from priorly.service.files.formats.reader import TableReader
-from priorly.service.files.items.item_cells import collect_cells
+from priorly.service.files.items.columns import collect_cells
 from priorly.service.files.items.reading import ParsedItems, read_items
-from priorly.service.files.layouts.finder import ITEMS, RATINGS, Layout, find_layout
+from priorly.service.files.layouts.finder import find_layout
+from priorly.service.files.layouts.item_exports import SKUS
+from priorly.service.files.layouts.recognition import EVENTS, ITEMS
 from priorly.service.files.layouts.selection import select_table, usually_named
 from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.files import ItemsImported, RatingsImported, Stored
@@ -25,10 +31,115 @@ from priorly.service.store.features import FeatureRow
 
 Progress: TypeAlias = Callable[[str, float], None]
 """Called with the stage, and the fraction of it that is done."""
+Advance: TypeAlias = Callable[[float], None]
 
 
 def _ignore_progress(stage: str, fraction: float) -> None:
     pass
+
+
+def import_ratings(
+    database: Database, file: IO[bytes], name: str, options: ImportOptions, progress: Progress = _ignore_progress
+) -> RatingsImported:
+    """Import ratings and interactions, and the items that come with them."""
+    with database.reading() as connection:
+        stored, now = state.count_data(connection), state.now(connection)
+        stored_scale, stored_features = state.get_scale(connection), features.every(connection)
+    scale, advance = options.new_scale() or stored_scale, partial(progress, "reading")
+    destination = Destination(scale, now, stored.ratings > 0, StoredProducts(database))
+    with open_sources(file, name) as sources:
+        parsed = _read_events(sources, name, options, destination, advance)
+        catalogue = _accompanying_items(sources, parsed, options, stored_features, advance)
+
+    done, total = 0, len(parsed.ratings) + len(parsed.interactions)
+
+    def count_stored(rows: int) -> None:
+        nonlocal done
+        progress("storing", (done := done + rows) / total)
+
+    origin = events.Origin.RESTORE if options.restore else events.Origin.CLIENT
+    layout, notes = parsed.bad_rows.layout, parsed.notes
+    progress("storing", 0)
+    with _transaction(database, options, alone=scale != stored_scale) as connection:
+        if scale != stored_scale:
+            state.set_scale(connection, scale)
+            notes.append(note_on_new_scale(stored_scale, scale, stored.ratings, options))
+        if catalogue and "title" in layout.roles and not options.restore:
+            catalogue = _without_deleted(connection, catalogue, parsed.ratings)
+        # Items go first, so that those which the ratings would create count as new.
+        described = _store_items(connection, catalogue, options) if catalogue else None
+        ratings = events.write_ratings(connection, parsed.ratings, origin=origin, advance=count_stored)
+        interactions = events.write_interactions(connection, parsed.interactions, origin=origin, advance=count_stored)
+        local_times.move_to_present(connection, parsed.ahead, now)
+        if len(parsed.ratings) and (warning := state.warning_on_scale(connection)):
+            notes.append(warning)
+
+    notes += note_on_repeats(layout, parsed.ratings, ratings.repeated, are_ratings=True)
+    notes += note_on_repeats(layout, parsed.interactions, interactions.repeated, are_ratings=False)
+    skipped = parsed.left_out | {
+        "repeated": ratings.repeated + interactions.repeated,
+        "deleted": ratings.deleted + interactions.deleted,
+        "bad": parsed.bad_rows.count,
+    }
+    if skipped["deleted"]:
+        notes.append(
+            "Rows were left out since their rating, interaction, user or item was deleted after their time. "
+            f"To store them all the same, use {options.flag('restore')}."
+        )
+    return RatingsImported(
+        **_counts(ratings),
+        **skipped,
+        skipped=sum(skipped.values()),
+        bad_rows=[fault.detail for fault in parsed.bad_rows.first()],
+        interactions=Stored(**_counts(interactions)) if len(parsed.interactions) else None,
+        items=described,
+        notes=notes,
+        dry_run=options.dry_run,
+    )
+
+
+def import_items(
+    database: Database, file: IO[bytes], name: str, options: ImportOptions, progress: Progress = _ignore_progress
+) -> ItemsImported:
+    with database.reading() as connection:
+        stored_features = features.every(connection)
+    with open_sources(file, name) as sources:
+        catalogue = _read_catalogue(sources, name, options, stored_features, partial(progress, "reading"))
+    if options.hide_missing and (catalogue.has_nameless_rows or not catalogue.named):
+        cause = "has rows whose id cannot be read" if catalogue.named else "has no items"
+        raise Invalid(f"{name} {cause}, so {options.flag('hide_missing')} could hide too much. Nothing was stored.")
+    progress("storing", 0)
+    with _transaction(database, options) as connection:
+        summary = _store_items(connection, catalogue, options)
+    return summary  # noqa: RET504 (a dry run leaves the block by an exception)
+
+
+def list_bad_rows(what: str, database: Database, file: IO[bytes], name: str, options: ImportOptions) -> bytes:
+    """The bad rows of a file of `ratings` or `items`, as CSV. Nothing is stored."""
+    listed: list[bytes] = []
+
+    def keep(pieces: Iterable[bytes]) -> None:
+        listed.append(b"".join(pieces))
+
+    def stop_before_storing(stage: str, fraction: float) -> None:
+        if stage == "storing":
+            raise _RolledBack
+
+    importer = import_items if what == "items" else import_ratings
+    try:
+        importer(database, file, name, replace(options, write_bad_rows=keep), stop_before_storing)
+    except (_RolledBack, Invalid):
+        if not listed:
+            raise
+    return listed[-1]
+
+
+def read_ratings_file(
+    file: IO[bytes], name: str, options: ImportOptions, scale: Scale, now: float, advance: Advance
+) -> ParsedEvents:
+    """Read and check ratings, without storing them."""
+    with open_sources(file, name) as sources:
+        return _read_events(sources, name, options, Destination(scale, now), advance)
 
 
 class _RolledBack(Exception):
@@ -44,112 +155,17 @@ def _transaction(database: Database, options: ImportOptions, *, alone: bool = Fa
             raise _RolledBack
 
 
-def read_ratings_file(
-    file: IO[bytes], name: str, options: ImportOptions, scale: Scale, now: float, advance: Callable[[float], None]
-) -> ParsedRatings:
-    """Read and check ratings, without storing them."""
-    with open_sources(file, name) as sources:
-        return _read_ratings(sources, name, options, scale, now, advance)[2]
-
-
-def _read_ratings(
-    sources: Sequence[Source],
-    name: str,
-    options: ImportOptions,
-    scale: Scale,
-    now: float,
-    advance: Callable[[float], None],
-) -> tuple[TableReader, Layout, ParsedRatings]:
-    table, layout = select_table(sources, name, RATINGS, options)
-    parsed = read_ratings(table, layout, options, scale, now, advance)
+def _read_events(
+    sources: Sequence[Source], name: str, options: ImportOptions, destination: Destination, advance: Advance
+) -> ParsedEvents:
+    table, layout = select_table(sources, name, EVENTS, options)
+    parsed = read_events(table, layout, options, destination, advance)
     # A key that first appears far down a JSON file may be one of those that matter.
-    if (final := find_layout(table, RATINGS, options)).roles != layout.roles:
-        parsed = read_ratings(table, final, options, scale, now, advance)
-    parsed.bad_rows.refuse_unless_skipped(options, len(parsed.ratings) + len(parsed.interactions))
-    parsed.notes.extend([*table.notes, *final.notes(options)])
-    return table, final, parsed
-
-
-def import_ratings(
-    database: Database, file: IO[bytes], name: str, options: ImportOptions, progress: Progress = _ignore_progress
-) -> RatingsImported:
-    with database.reading() as connection:
-        stored_scale, now, stored_features = (
-            state.get_scale(connection),
-            state.now(connection),
-            features.every(connection),
-        )
-    scale = options.new_scale() or stored_scale
-
-    def advance(fraction: float) -> None:
-        progress("reading", fraction)
-
-    with open_sources(file, name) as sources:
-        table, layout, parsed = _read_ratings(sources, name, options, scale, now, advance)
-        catalogue = _accompanying_items(
-            sources, table, layout, parsed.ratings.item_names, options, stored_features, advance
-        )
-
-    done, total = 0, len(parsed.ratings) + len(parsed.interactions)
-
-    def stored(rows: int) -> None:
-        nonlocal done
-        progress("storing", (done := done + rows) / total)
-
-    origin = events.Origin.RESTORE if options.restore else events.Origin.CLIENT
-    progress("storing", 0)
-    with _transaction(database, options, alone=scale != stored_scale) as connection:
-        if scale != stored_scale:
-            state.set_scale(connection, scale)
-        if catalogue and "title" in layout.roles and not options.restore:
-            catalogue = _without_deleted(connection, catalogue, parsed.ratings)
-        # Items go first, so that those which the ratings would create count as new.
-        described = _store_items(connection, catalogue, options) if catalogue else None
-        ratings = events.write_ratings(connection, parsed.ratings, origin=origin, advance=stored)
-        interactions = events.write_interactions(connection, parsed.interactions, origin=origin, advance=stored)
-        local_times.move_to_present(connection, parsed.ahead[0], now)
-        warning = state.warning_on_scale(connection) if len(parsed.ratings) else None
-
-    notes = [*parsed.notes, warning] if warning else parsed.notes
-    if scale != stored_scale:
-        notes.append(f"The scale {'would be' if options.dry_run else 'is now'} {scale.low:g} to {scale.high:g}.")
-    repeated, deleted = ratings.repeated + interactions.repeated, ratings.deleted + interactions.deleted
-    if deleted:
-        notes.append(
-            "Rows were left out since their rating, interaction, user or item was deleted after their time. "
-            f"To store them all the same, use {options.flag('restore')}."
-        )
-    return RatingsImported(
-        **_counts(ratings),
-        skipped=parsed.unrated + repeated + deleted + parsed.bad_rows.count,
-        unrated=parsed.unrated,
-        deleted=deleted,
-        repeated=repeated,
-        bad=parsed.bad_rows.count,
-        bad_rows=[fault.detail for fault in parsed.bad_rows.first()],
-        interactions=Stored(**_counts(interactions)) if len(parsed.interactions) else None,
-        items=described,
-        notes=notes,
-        dry_run=options.dry_run,
-    )
-
-
-def import_items(
-    database: Database, file: IO[bytes], name: str, options: ImportOptions, progress: Progress = _ignore_progress
-) -> ItemsImported:
-    with database.reading() as connection:
-        stored_features = features.every(connection)
-    with open_sources(file, name) as sources:
-        catalogue = _read_catalogue(
-            sources, name, options, stored_features, lambda fraction: progress("reading", fraction)
-        )
-    if options.hide_missing and (catalogue.has_nameless_rows or not catalogue.named):
-        cause = "has rows whose id cannot be read" if catalogue.named else "has no items"
-        raise Invalid(f"{name} {cause}, so {options.flag('hide_missing')} could hide too much. Nothing was stored.")
-    progress("storing", 0)
-    with _transaction(database, options) as connection:
-        summary = _store_items(connection, catalogue, options)
-    return summary  # noqa: RET504 (a dry run leaves the block by an exception)
+    if table.names and len(table.names) > len(layout.names):
+        final = find_layout(table, EVENTS, options)
+        parsed = parsed if final.used == layout.used else read_events(table, final, options, destination, advance)
+    parsed.bad_rows.refuse_unless_skipped(len(parsed.ratings) + len(parsed.interactions))
+    return parsed
 
 
 def _read_catalogue(
@@ -157,39 +173,39 @@ def _read_catalogue(
     name: str,
     options: ImportOptions,
     stored_features: Mapping[str, FeatureRow],
-    advance: Callable[[float], None],
+    advance: Advance,
 ) -> ParsedItems:
     table, layout = select_table(sources, name, ITEMS, options)
     item_cells = collect_cells(table, layout, advance)
     # Only now are all the keys of a JSON file known.
     layout = find_layout(table, ITEMS, options)
-    catalogue = read_items(table, layout, item_cells, options, stored_features)
-    catalogue.bad_rows.refuse_unless_skipped(options, len(catalogue.changes))
-    catalogue.notes.extend([*table.notes, *layout.notes(options)])
+    catalogue = read_items(layout, item_cells, options, stored_features)
+    catalogue.bad_rows.refuse_unless_skipped(len(catalogue.changes))
+    catalogue.notes.extend([*table.notes, layout.note()])
     return catalogue
 
 
 def _accompanying_items(
     sources: Sequence[Source],
-    table: TableReader,
-    layout: Layout,
-    rated: Sequence[str],
+    parsed: ParsedEvents,
     options: ImportOptions,
     stored_features: Mapping[str, FeatureRow],
-    advance: Callable[[float], None],
+    advance: Advance,
 ) -> ParsedItems | None:
     """The items that come with ratings: the titles in a known export, or the item file of a zip."""
+    table, layout, rated = parsed.bad_rows.table, parsed.bad_rows.layout, parsed.ratings.item_names
+    if parsed.bad_rows.count:
+        # One file cannot list the bad rows of two tables.
+        options = replace(options, write_bad_rows=None)
     if "title" in layout.roles:
-        catalogue = read_items(
-            table, layout, collect_cells(table, layout, advance, only=rated), options, stored_features
-        )
-        catalogue.bad_rows.refuse_unless_skipped(options, len(rated))
+        item_cells = collect_cells(table, layout, advance, only=rated)
+        catalogue = read_items(replace(layout, statuses=()), item_cells, options, stored_features)
+        catalogue.bad_rows.refuse_unless_skipped(len(rated))
         return catalogue
     others = [source.name for source in sources if source.in_zip and source.name != table.name]
     if options.part is None and len(parts := usually_named(others, ITEMS)) == 1:
-        return _read_catalogue(
-            sources, parts[0], replace(options, part=parts[0], columns=None), stored_features, advance
-        )
+        options = replace(options, part=parts[0], columns=None, user=None, kinds=None)
+        return _read_catalogue(sources, parts[0], options, stored_features, advance)
     return None
 
 
@@ -200,23 +216,36 @@ def _without_deleted(connection: Connection, catalogue: ParsedItems, ratings: ev
 
 
 def _store_items(connection: Connection, catalogue: ParsedItems, options: ImportOptions) -> ItemsImported:
+    described, stored_features = catalogue.features, features.every(connection)
+    for name in sorted(described.filter_only):
+        if name not in stored_features:
+            features.put(connection, name, FeatureRow(filter_only=True))
     outcome = items.write(
-        connection, catalogue.changes, show_missing=options.hide_missing, kinds=catalogue.kinds, chosen=catalogue.chosen
+        connection, catalogue.changes, show_missing=options.hide_missing, kinds=described.kinds, chosen=described.chosen
     )
-    repeated = len(catalogue.changes) - sum(_counts(outcome).values())
     return ItemsImported(
         **_counts(outcome),
-        skipped=repeated + catalogue.bad_rows.count,
-        repeated=repeated,
+        skipped=catalogue.repeated + catalogue.bad_rows.count,
+        repeated=catalogue.repeated,
         bad=catalogue.bad_rows.count,
         bad_rows=[fault.detail for fault in catalogue.bad_rows.first()],
         hidden=items.hide_all_but(connection, catalogue.named) if options.hide_missing else 0,
         features={
-            name: feature.kind.value for name, feature in features.every(connection).items() if name in catalogue.kinds
+            name: feature.kind.value for name, feature in features.every(connection).items() if name in described.kinds
         },
-        notes=catalogue.notes,
+        notes=catalogue.notes + _note_on_earlier_orders(connection, catalogue),
         dry_run=options.dry_run,
     )
+
+
+def _note_on_earlier_orders(connection: Connection, catalogue: ParsedItems) -> list[str]:
+    skus = [sku for labels in catalogue.features.values.get(SKUS.name, {}).values() for sku in labels or ()]
+    if not (strays := [item.name for item in items.find(connection, skus).values() if item.is_bare]):
+        return []
+    return [
+        f"SKUs of these products ({len(strays):,}, such as {quoted(strays[0])}) are items of their own, from earlier "
+        "orders. Import those orders again for them to count for the products, and purge those items."
+    ]
 
 
 def _counts(outcome: events.EventWriteResult | items.ItemWriteResult) -> dict[str, int]:

@@ -14,4 +14,7 @@ RATINGS = 100_000_000
 ITEMS = 5_000_000
 HEAD_ROWS = 50
 """How far down the header may be."""
+NESTED_ROWS = 2_000
+NESTED_KEYS = 500
+"""Keys within objects are looked for in so many rows, and so many of them get a dotted name."""
 FAULTS_SHOWN = 5

@@ -2,13 +2,17 @@
 
 import codecs
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from priorly.model.data import FeatureType, InteractionKind, Scale
 from priorly.model.data.ids import check_id
 from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
+from priorly.service.files.layouts.words import RATING, SKIP, normalise_word
 from priorly.service.store.state import check_scale
+
+_KINDS = tuple(kind.name.lower() for kind in InteractionKind)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +29,10 @@ class ImportOptions:
     scale: str | None = None
     user: str | None = None
     unrated: str | None = None
+    from_scale: str | None = None
     kind: str | None = None
+    kinds: str | None = None
+    wide: bool = False
     date_format: str | None = None
     restore: bool = False
 
@@ -33,12 +40,17 @@ class ImportOptions:
     hide_missing: bool = False
 
     over_http: bool = False
+    write_bad_rows: Callable[[Iterable[bytes]], None] | None = None
+    """Is given all the bad rows as a CSV file, piece by piece."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, "point", "comma"):
             raise Invalid(f"{self.flag('decimal')} is point or comma, not {quoted(self.decimal)}.")
-        if self.kind not in (None, *(kinds := [kind.name.lower() for kind in InteractionKind])):
-            raise Invalid(f"{self.flag('kind')} is one of {', '.join(kinds)}, not {quoted(self.kind)}.")
+        if self.kind not in (None, *_KINDS):
+            raise Invalid(f"{self.flag('kind')} is one of {', '.join(_KINDS)}, not {quoted(self.kind)}.")
+        if self.kind and (self.from_scale or self.unrated):
+            option = self.flag("from_scale" if self.from_scale else "unrated")
+            raise Invalid(f"{self.flag('kind')} reads no ratings, so leave out {option}.")
         try:
             if self.user is not None:
                 check_id(self.user)
@@ -61,16 +73,40 @@ class ImportOptions:
             value = "true"
         return f"the parameter {name}={value}" if value else f"the parameter {name}"
 
+    def command(self, what: str) -> str:
+        """How to import `ratings` or `items`, for use in a message."""
+        if self.over_http:
+            return f"POST /v1/admin/imports/{what}"
+        return "`priorly import-items`" if what == "items" else "`priorly import`"
+
+    def listing_bad_rows(self) -> str:
+        return "the same request to this path plus /bad-rows" if self.over_http else "--bad-rows FILE"
+
     def new_scale(self) -> Scale | None:
-        if self.scale is None:
+        return self._scale("scale", self.scale)
+
+    def file_scale(self) -> Scale | None:
+        return self._scale("from_scale", self.from_scale)
+
+    def _scale(self, option: str, text: str | None) -> Scale | None:
+        if text is None:
             return None
         try:
-            low, high = (float(end.replace(",", ".")) for end in self.scale.split(":"))
+            low, high = (float(end.replace(",", ".")) for end in text.split(":"))
         except ValueError:
-            raise Invalid(f"{quoted(self.scale)} is no scale: write {self.flag('scale', '1:5')}.") from None
+            raise Invalid(f"{quoted(text)} is no scale: write {self.flag(option, '1:5')}.") from None
         return check_scale(Scale(low, high))
 
-    def kinds(self) -> dict[str, FeatureType]:
+    def kind_words(self) -> dict[str, str]:
+        """The meanings that were given for the words in a column of kinds."""
+        pairs = [pair.rpartition("=") for pair in self.kinds.split(",")] if self.kinds else []
+        words = {normalise_word(word): meaning.strip().lower() for word, _, meaning in pairs}
+        if "" in words or not {*words.values()} <= {*_KINDS, RATING, SKIP}:
+            example = self.flag("kinds", "buy=consumed,scroll=-")
+            raise Invalid(f"A word means {', '.join(_KINDS)} or {RATING}, or {SKIP} to skip its rows: write {example}.")
+        return words
+
+    def feature_types(self) -> dict[str, FeatureType]:
         """The types that were given for columns."""
         pairs = (pair.rpartition("=") for pair in self.types.split(",")) if self.types else ()
         try:

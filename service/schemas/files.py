@@ -32,8 +32,11 @@ class Upload(Asked):
 
 class RatingsUpload(Upload):
     scale: _Text = Field(None, description="Set the service's scale, as in `1:10`.")
+    from_scale: _Text = Field(None, description="The file's scale, as in `1:10`. It is converted to the service's.")
     user: _Text = Field(None, description="Whose ratings these are, if the file has no users.")
     kind: _Text = Field(None, description="Read every row as an interaction of this kind, such as `consumed`.")
+    kinds: _Text = Field(None, description="What a column's words mean, as in `buy=consumed,scroll=-`. `-` skips rows.")
+    wide: bool = Field(False, description="The file has a row for each person and a column for each item.")
     unrated: _Text = Field(None, description="A value that means no rating, such as `0`.")
     date_format: _Text = Field(None, description="`day-first`, `month-first`, `seconds`, or a pattern: `%d/%m/%Y`.")
     restore: bool = Field(False, description="Also store rows that were deleted, erased, purged or merged lately.")
@@ -55,10 +58,10 @@ class Stored(BaseModel):
 
 class Imported(Stored):
     skipped: int = Field(description="All the rows that were left out, for whatever reason.")
-    repeated: int = Field(description="Rows that gave way to another row of the same file.")
+    repeated: int = Field(description="Rows that gave way to another row of the same file, or joined it.")
     bad: int = Field(description="Rows that were left out by `skip_bad`.")
     bad_rows: list[str] = Field(description="The first few of them, with line and cause.")
-    notes: list[str] = Field(description="What was decided about the file, such as a rescaling.")
+    notes: list[str] = Field(description="Which column was taken for what, and what else was decided.")
     dry_run: bool = Field(description="If true, nothing was stored, and the counts are what would have happened.")
 
 
@@ -69,6 +72,9 @@ class ItemsImported(Imported):
 
 class RatingsImported(Imported):
     unrated: int = Field(description="Rows with a blank rating, or with the value of `unrated`.")
+    unapproved: int = Field(description="Reviews that are spam, or not published.")
+    cancelled: int = Field(description="Lines of orders that were cancelled, refunded or returned.")
+    ignored: int = Field(description="Rows of a kind that is skipped, with no item, or with a count of 0.")
     deleted: int = Field(description="Rows that were left out since a deletion came after them. See `restore`.")
     interactions: Stored | None = Field(description="If the file had any.")
     items: ItemsImported | None = Field(description="If the file also described items.")

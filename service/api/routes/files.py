@@ -3,10 +3,11 @@
 import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Generator
+from functools import partial
 from typing import IO, Annotated, Any
 
 from fastapi import APIRouter, Query, Request
-from fastapi.responses import StreamingResponse
+from fastapi.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from priorly.service.api.dependencies import RuntimeDep, needs
@@ -40,6 +41,7 @@ _MEDIA_TYPES = {
 }
 _BYTES = {"schema": {"type": "string", "format": "binary"}}
 _UPLOAD = {"requestBody": {"required": True, "content": {"application/octet-stream": _BYTES}}}
+_BAD_ROWS: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"text/csv": _BYTES}}}}
 _DOWNLOAD: dict[str, Any] = {
     "response_class": StreamingResponse,
     "responses": {200: {"content": dict.fromkeys(_MEDIA_TYPES.values(), _BYTES)}},
@@ -49,7 +51,9 @@ _imports = BoundedExecutor("imports", threads=2, capacity=8)
 _exports = BoundedExecutor("exports", threads=_EXPORTS_AT_ONCE, capacity=2 * _EXPORTS_AT_ONCE)
 
 
-async def _import(request: Request, database: Database, query: Upload, importer: str) -> Any:
+async def _import(
+    request: Request, database: Database, query: Upload, what: str, *, only_bad_rows: bool = False
+) -> Any:
     options = ImportOptions(**query.model_dump(exclude={"filename"}), over_http=True)
     name = query.filename or "The upload"
     check_size(name, int(request.headers.get("content-length", 0)))
@@ -57,11 +61,12 @@ async def _import(request: Request, database: Database, query: Upload, importer:
     def work(file: IO[bytes]) -> Any:
         from priorly.service.files import importing
 
+        importer = partial(importing.list_bad_rows, what) if only_bad_rows else getattr(importing, f"import_{what}")
         is_small = file.tell() <= _SMALL_UPLOAD
         file.seek(0)
         if is_small:
-            return getattr(importing, importer)(database, file, name, options)
-        return import_in_child_process(getattr(importing, importer), file, name, options)
+            return importer(database, file, name, options)
+        return import_in_child_process(importer, file, name, options)
 
     with tempfile.TemporaryFile() as file:
         async for piece in request.stream():
@@ -74,16 +79,30 @@ async def _import(request: Request, database: Database, query: Upload, importer:
 async def import_ratings(
     request: Request, query: Annotated[RatingsUpload, Query()], runtime: RuntimeDep
 ) -> RatingsImported:
-    """Import the ratings in a file: all of them, or none. The body is the file itself, in any usual format."""
-    summary: RatingsImported = await _import(request, runtime.database, query, "import_ratings")
+    """Import ratings, reviews, orders or a log of events: all of the file, or none. The body is the file itself."""
+    summary: RatingsImported = await _import(request, runtime.database, query, "ratings")
     return summary
 
 
 @router.post("/imports/items", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD)
 async def import_items(request: Request, query: Annotated[ItemsUpload, Query()], runtime: RuntimeDep) -> ItemsImported:
     """Import the items in a file: an id, a title, and every other column as a feature. The body is the file itself."""
-    summary: ItemsImported = await _import(request, runtime.database, query, "import_items")
+    summary: ItemsImported = await _import(request, runtime.database, query, "items")
     return summary
+
+
+@router.post("/imports/ratings/bad-rows", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD, **_BAD_ROWS)
+async def list_bad_ratings(request: Request, query: Annotated[RatingsUpload, Query()], runtime: RuntimeDep) -> Response:
+    """Every row that an import of this file would refuse, as CSV, with its line and reason. Nothing is stored."""
+    return Response(
+        await _import(request, runtime.database, query, "ratings", only_bad_rows=True), media_type="text/csv"
+    )
+
+
+@router.post("/imports/items/bad-rows", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD, **_BAD_ROWS)
+async def list_bad_items(request: Request, query: Annotated[ItemsUpload, Query()], runtime: RuntimeDep) -> Response:
+    """Every row that an import of these items would refuse, as CSV, with its line and reason. Nothing is stored."""
+    return Response(await _import(request, runtime.database, query, "items", only_bad_rows=True), media_type="text/csv")
 
 
 class _Download(StreamingResponse):

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from priorly.model.data.text import quoted
@@ -43,6 +43,10 @@ def read(text: str) -> ParsedNumber:
     return ParsedNumber(values, match[2] + (match[5] or "").strip())
 
 
+def is_number(text: str) -> bool:
+    return bool(read(text).values)
+
+
 class NumberColumn:
     """Parses the texts of one column. `grouped` is false where numbers are too small for a thousands separator."""
 
@@ -53,7 +57,9 @@ class NumberColumn:
         self.readings = {text: read(text) for text in texts}
         readable = [reading for reading in self.readings.values() if reading.values]
         marks = {mark for reading in readable if len(reading.values) == 1 for mark in reading.values}
-        self.mark = options.decimal or (marks.pop() if len(marks) == 1 else None)
+        self.shown = marks
+        """The decimal marks that cells of this column leave no doubt about."""
+        self.mark = options.decimal or (min(marks) if len(marks) == 1 else None)
         # With nothing to go by, 1.234 has a decimal point, except where semicolons suggest decimal commas.
         self.point_by_default = len(marks) < 2 and separator != ";"
         units = Counter(reading.unit for reading in readable if reading.unit)
@@ -76,3 +82,10 @@ class NumberColumn:
             f"{quoted(text)} could be {low:g} or {high:g}: "
             f"say which with {self.options.flag('decimal', 'point')} or comma"
         )
+
+
+def share_decimal_mark(columns: Sequence[NumberColumn]) -> None:
+    """Columns that leave the mark open take the one that the file's others show, if those agree."""
+    if len(shown := {mark for column in columns for mark in column.shown}) == 1:
+        for column in columns:
+            column.mark = column.mark or min(shown)

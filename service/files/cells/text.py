@@ -8,6 +8,8 @@ from priorly.model.data.text import quoted
 
 MISSING = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<na>"})
 """The texts, in lower case, that mean a missing number or time. An id or a label is never read as missing."""
+TOTALS = ("total", "totals", "total:", "grand total", "sum", "average", "avg", "mean", "summe", "gesamt")
+"""The texts, in lower case, that head a spreadsheet's row or column of totals."""
 
 # Leading apostrophes are skipped, so that text which already looks escaped is escaped again and imports unchanged.
 _FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
@@ -52,5 +54,5 @@ def is_missing(text: str | None) -> bool:
 
 
 def is_no_date(text: str) -> bool:
-    """Whether a cell means that there is no date. MySQL writes 0000-00-00 for that."""
-    return is_missing(text) or text.startswith("0000-00-00")
+    """Whether a cell means that there is no date. MySQL writes 0000-00-00 for that, and Go 0001-01-01."""
+    return is_missing(text) or text.startswith(("0000-00-00", "0001-01-01"))

@@ -25,7 +25,7 @@ from priorly.model.data.times import (
 from priorly.service.errors import Invalid
 from priorly.service.files.bad_rows import BadRows
 from priorly.service.files.cells.categorical import CategoryEncoder, concatenate_and_free
-from priorly.service.files.cells.text import is_missing
+from priorly.service.files.cells.text import is_no_date
 from priorly.service.files.options import ImportOptions
 from priorly.service.limits import CLOCK_SKEW
 
@@ -35,6 +35,10 @@ _SPREADSHEET, _DIGITS = "spreadsheet", "yyyymmdd"
 _SPREADSHEET_EPOCH = 25_569
 """The number that spreadsheets give to 1 January 1970."""
 _EPOCH = "1970-01-01"
+_GO_ZERO_TIME = -62_135_596_800
+"""The start of the year 1, which programs in Go write where they have no time."""
+_ZONE_NAME = r"(\d [+-]\d{4}) (?:[A-Z]{3,5}|[+-]\d{2,4})$"
+"""Go writes a zone's name after its offset."""
 _ZONED_PATTERN = re.compile(r"%[:#]*z|%[s+]|Z|UTC|GMT")
 
 
@@ -80,7 +84,7 @@ class TimeColumn:
         frame = frame.with_columns(date=pl.when(seconds.is_not_null()).then(pl.lit(_EPOCH)).otherwise(text))
         if whole.null_count() == texts.null_count():
             return frame["date"], whole
-        rest = pl.when(seconds.is_null()).then(text)
+        rest = pl.when(seconds.is_null()).then(text.str.replace(_ZONE_NAME, "$1"))
         frame = frame.with_columns(
             clock=rest.str.extract(CLOCK),
             day=rest.str.replace(CLOCK, " "),
@@ -112,7 +116,7 @@ class TimeColumn:
         """
         codes, dates = self._dates.finish()
         seconds = concatenate_and_free(self._seconds, np.float64)
-        has_date = np.array([date.isspace() or not is_missing(date) for date in dates], bool)[codes]
+        has_date = np.array([date.isspace() or not is_no_date(date) for date in dates], bool)[codes]
         is_number = np.array([not date for date in dates], bool)[codes] & ~np.isnan(seconds)
         advice = f"If the times are spelled in another way, describe it with {self.options.flag('date_format')}."
         has_zone = concatenate_and_free(self._has_zone, np.bool_) | bool(_ZONED_PATTERN.search(self.pattern or ""))
@@ -131,7 +135,7 @@ class TimeColumn:
             np.add(seconds, seconds_in_order(readings, order)[codes], out=seconds, where=has_date)
             unread = wanted & has_date & np.isnan(seconds)
             bad_rows.add(unread, lambda row: f"the time {quoted(dates[codes[row]].strip())} cannot be read", advice)
-        seconds[~(has_date | is_number)] = np.nan
+        seconds[~(has_date | is_number) | (seconds == _GO_ZERO_TIME)] = np.nan
         impossible = wanted & ((seconds < EARLIEST) | (seconds > LATEST))
         bad_rows.add(impossible, lambda row: "the time is not between the years 1000 and 9999", advice)
         future = wanted & (seconds > now + CLOCK_SKEW)
@@ -141,7 +145,7 @@ class TimeColumn:
         if count := int(ahead.sum()):
             self.notes.append(
                 f"Times with no zone that lie ahead of UTC ({count:,} here) are taken for local times, "
-                "and stored as now. Such a row does not replace a stored one that may be later."
+                "and stored as now at the latest. Such a row does not replace a stored one that may be later."
             )
         return seconds
 

@@ -1,5 +1,6 @@
 """Recognise a file's format, and open the `TableReader` for it."""
 
+from codecs import BOM_UTF8
 from typing import IO
 
 from priorly.service.errors import Invalid
@@ -16,6 +17,7 @@ _UNREAD = {
     b"SQLite f": "a SQLite database. Export its table as CSV",
     b"%PDF-": "a PDF. Export the data as CSV",
     b"<?xml": "XML. Export the data as CSV or JSON",
+    **dict.fromkeys((b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"), "an image, not a table"),
     b"<!DOCTYP": "a web page, perhaps from a download that failed",
     **dict.fromkeys(
         (GZIP, b"BZh91AY&", b"\xfd7zXZ", b"7z\xbc\xaf", b"\x28\xb5\x2f\xfd", b"Rar!\x1a"),
@@ -36,7 +38,7 @@ def open_tables(file: IO[bytes], name: str, options: ImportOptions) -> list[Tabl
     if start[257:] == b"ustar" and b"\0" in start:
         raise Invalid(f"{name} is a tar archive. Unpack it first.")
     for mark, what in _UNREAD.items():
-        if start.startswith(mark):
+        if start.removeprefix(BOM_UTF8).startswith(mark):
             raise Invalid(f"{name} is {what}.")
     text = TextFile(file, name, options)
     return [open_json(text) or DelimitedReader(text)]

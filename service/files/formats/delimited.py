@@ -28,7 +28,7 @@ class DelimitedReader(TableReader):
         self.text, self.name, self.notes = text, text.name, text.notes
         lines = split_lines(next(text.checked_blocks())[: max(len(text.start), 2**18)])
         self.separator = _find_separator(lines)
-        self.splitter = _LineSplitter(self.separator)
+        self.splitter = _LineSplitter(self.separator, lines)
         self.head = head_of(self.splitter.rows(lines, 1, limits.COLUMNS, iter(())))
         self.check_width(max((max(row.cells) for row in self.head), default=0))
 
@@ -64,14 +64,21 @@ class DelimitedReader(TableReader):
 
 
 class _LineSplitter:
-    def __init__(self, separator: str) -> None:
+    def __init__(self, separator: str, sample: Sequence[str] = ()) -> None:
+        """`sample` is the file's first lines."""
         self.separator = separator
+        counts = Counter(count for line in sample[: 4 * limits.HEAD_ROWS] if (count := line.count(separator)))
+        self._usual_count = max(counts, key=counts.__getitem__, default=0)
+        self._is_spaced = all(", " in line for line in sample[: limits.HEAD_ROWS] if "," in line)
+        # Programs that separate cells by these rarely quote them, so that a quote may be only text.
+        self._rarely_quotes = separator in ("\t", "|", "::")
         self.mark = _DOUBLE_COLON if separator == "::" else separator
         mark = f"\\x{ord(self.mark):02x}"
         bare = f'[^"\\n{mark}]' + ("+" if separator == " " else "*")
-        cell = f'(?:"(?:[^"\\n]|"")*"|{bare})'
+        unquoted = mark if self._rarely_quotes else ""
+        cell = f'(?:"(?:[^"\\n{unquoted}]|"")*"|{bare})'
         self._plain = f"\\A(?:{cell}(?:{mark}{cell})*\\n)*\\z"
-        self._loose = re.compile(f'(?: *"((?:\\\\"|""|[^"])*+)" *|([^{mark}]*))(?:{mark}|\\Z)')
+        self._loose = re.compile(f'(?: *"((?:\\\\"|""|[^"{unquoted}])*+)" *|([^{mark}]*))(?:{mark}|\\Z)')
 
     def frame(self, block: str, width: int) -> pl.DataFrame | None:
         """Split a block with Polars, a row for each line. Returns None if some line needs Python's `csv`."""
@@ -107,12 +114,27 @@ class _LineSplitter:
             start, fault = place, None
             try:
                 cells = next(reader)
+                if '"' in lines[start] and self._swallows(lines[start:place], len(cells)):
+                    raise csv.Error
             except csv.Error:
                 reader, place = None, start + 1
                 cells, fault = self._split_loosely(lines[start])
-            if len(cells) > width and "".join(cells[width:]).strip():
+            if len(cells) > width and ("".join(cells[width:]).strip() or self._cuts_text(lines[start])):
                 fault = f"it has {len(cells)} cells, not {width}: is there a {self.separator!r} that needs quotes?"
             yield Row(first + start, dict(enumerate(cells)), fault, place - start)
+
+    def _swallows(self, lines: list[str], cells: int) -> bool:
+        """Whether quotes that are only text made one row of several whole ones, or one cell of several."""
+        usual, counts = self._usual_count, [line.count(self.separator) for line in lines]
+        if not self._rarely_quotes:
+            return len(lines) > 2 and usual > 1 and set(counts) == {usual}
+        if len(lines) == 1:
+            return cells <= usual == counts[0]
+        return 0 < usual <= min(counts[0], sum(counts[1:]))
+
+    def _cuts_text(self, line: str) -> bool:
+        """Whether a comma in a cell lacks its quotes, as in `Salt, Again`. A blank last cell would hide that."""
+        return self.separator == "," and not self._is_spaced and bool(re.search(r", \w", re.sub('"[^"]*"', "", line)))
 
     def _split_loosely(self, line: str) -> tuple[list[str], str | None]:
         """For quotes that break the rules: `"a" ,b`, `"a \\"b\\""`, or `"Weird" Al` in a file that never quotes."""

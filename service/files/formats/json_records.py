@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from priorly.service.errors import Invalid
 from priorly.service.files import limits
 from priorly.service.files.formats.archives import check_size
-from priorly.service.files.formats.reader import ColumnChunk, Row, TableReader, head_of, text_column
+from priorly.service.files.formats.reader import ColumnChunk, Row, TableReader, text_column
 from priorly.service.files.formats.text import TextFile, split_lines
 
 _JSON = re.compile(r'\s*(?P<preamble>(?:(?:```|//).*[\r\n]\s*)*)(?:\{\s*["\'}]|\[\s*[\[{\]])')
@@ -29,7 +29,7 @@ class JsonReader(TableReader):
         self.text, self.name, self.notes, self.document = text, text.name, text.notes, document
         self.unit = "line" if document is None else "record"
         self.names, self._columns = [], dict[str, int]()
-        self.head = head_of(self.rows(1, 0))
+        self._find_nested(self.names, list(islice(self.rows(1, 0), limits.NESTED_ROWS)))
 
     def fraction_read(self) -> float:
         return self.text.fraction_read()
@@ -71,6 +71,9 @@ class JsonReader(TableReader):
                 yield Row(line, {self._columns[name]: value for name, value in record.items()}, faults.get(place))
 
     def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[ColumnChunk]:
+        if self.nested.keys() & columns:
+            yield from super().chunks(start, width, columns)
+            return
         names = {column: self.names[column] for column in columns}
         for lines, records, faults in self._batches():
             texts = {

@@ -10,7 +10,7 @@ import polars as pl
 
 from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
-from priorly.service.files.formats.reader import ROWS_AT_ONCE, ColumnChunk, Row, TableReader, head_of
+from priorly.service.files.formats.reader import ROWS_AT_ONCE, ColumnChunk, Row, TableReader
 
 
 class ParquetReader(TableReader):
@@ -26,7 +26,7 @@ class ParquetReader(TableReader):
         if self._height > limits.RATINGS:
             raise TooLarge(f"{name} has more than {limits.RATINGS:,} rows, which is the limit. Split it.")
         self.check_width(len(self.names))
-        self.head = head_of(islice(self.rows(1, 0), 1))
+        self._find_nested(self.names, list(islice(self.rows(1, 0), limits.HEAD_ROWS)))
 
     @contextmanager
     def _reporting_damage(self) -> Iterator[None]:
@@ -52,6 +52,9 @@ class ParquetReader(TableReader):
                 yield Row(line, dict(enumerate(cells)))
 
     def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[ColumnChunk]:
+        if self.nested.keys() & columns:
+            yield from super().chunks(start, width, columns)
+            return
         frame = self._frame.select(pl.nth(column) for column in columns)
         for first, batch in self._batches(frame, 10 * ROWS_AT_ONCE):
             texts = {column: self._as_text(series) for column, series in zip(columns, batch, strict=True)}

@@ -1,7 +1,7 @@
 """The interface of all formats: the first rows, to find the layout, and then all rows, by row or by column."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
@@ -14,6 +14,7 @@ import polars as pl
 from priorly.model.data import Ints
 from priorly.service.errors import TooLarge
 from priorly.service.files import limits
+from priorly.service.files.cells.text import unescape_cell
 
 ROWS_AT_ONCE = 50_000
 
@@ -48,6 +49,10 @@ class TableReader(ABC):
     separator: str | None = None
     sheet: str | None = None
     notes: Sequence[str] = ()
+    nested: Mapping[int, tuple[int, tuple[str, ...]]] = {}
+    """For a column with a dotted name, such as `movie.ids.imdb`: the column that holds it, and the keys down to it."""
+    objects: Collection[int] = ()
+    """The columns that hold objects, or lists of them."""
 
     @abstractmethod
     def rows(self, start: int, width: int) -> Iterator[Row]:
@@ -55,15 +60,84 @@ class TableReader(ABC):
 
     def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[ColumnChunk]:
         rows = self.rows(start, width)
+        if self.nested.keys() & columns:
+            rows = (row._replace(cells={column: self.cell(row, column) for column in columns}) for row in rows)
         while (chunk := chunk_of(islice(rows, ROWS_AT_ONCE), columns)).lines.size:
             yield chunk
 
     @abstractmethod
     def fraction_read(self) -> float: ...
 
+    def cell(self, row: Row, column: int) -> Any:
+        """A row holds only the outermost cells. This also finds the nested ones."""
+        if column not in self.nested:
+            return row.cells.get(column)
+        outer, keys = self.nested[column]
+        return dig(row.cells.get(outer), keys)
+
+    def _find_nested(self, names: list[str], rows: Sequence[Row]) -> None:
+        """Add the keys within these rows' objects to `names`, and read the head with them."""
+        paths = dict.fromkeys(
+            (column, keys)
+            for row in rows
+            for column, cell in row.cells.items()
+            if type(cell) in (dict, list)
+            for keys in _paths(cell)
+        )
+        self.objects = {column for column, _ in paths}
+        nested = {}
+        for column, keys in sorted(paths, key=lambda path: len(path[1]))[: limits.NESTED_KEYS]:
+            if (name := ".".join((names[column], *keys))) not in names:
+                nested[len(names)] = column, keys
+                names.append(name)
+        self.nested = nested
+        self.head = head_of(
+            row._replace(cells={**row.cells, **{column: self.cell(row, column) for column in nested}}) for row in rows
+        )
+
     def check_width(self, width: int) -> None:
         if width > limits.COLUMNS:
             raise TooLarge(f"{self.name} has more than {limits.COLUMNS:,} columns or keys, which is the limit.")
+
+
+class ReshapedTable(TableReader):
+    """Makes several rows of each row of another table. They all have that row's line."""
+
+    names: list[str]
+
+    def __init__(self, source: TableReader, start: int, source_names: Sequence[str], names: list[str]) -> None:
+        self.source, self.source_start, self.source_names, self.names = source, start, source_names, names
+        self.name, self.unit, self.sheet, self.notes = source.name, source.unit, source.sheet, source.notes
+        self.separator = source.separator
+        self.head = head_of(self.rows(1, 0))
+
+    def source_rows(self) -> Iterator[Row]:
+        return self.source.rows(self.source_start, len(self.source_names))
+
+    def text(self, row: Row, column: int | None) -> str | None:
+        """A cell of one of the source's rows."""
+        text = None if column is None else as_text(self.source.cell(row, column))
+        return unescape_cell(text) if self.source.names is None else text
+
+    def fraction_read(self) -> float:
+        return self.source.fraction_read()
+
+
+def dig(value: Any, keys: Sequence[str]) -> Any:
+    """The value under those keys, or None. Through a list it is the list of them."""
+    for depth, key in enumerate(keys):
+        if isinstance(value, list):
+            return [dig(part, keys[depth:]) for part in value]
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _paths(value: Any, depth: int = 4) -> Iterator[tuple[str, ...]]:
+    """The keys down to each value within an object, or within the first of a list of them."""
+    if isinstance(value, list) and value:
+        value = value[0]
+    for key, inner in value.items() if isinstance(value, dict) and depth else ():
+        yield from [(key, *keys) for keys in _paths(inner, depth - 1)] or [(key,)]
 
 
 def as_text(value: object) -> str | None:

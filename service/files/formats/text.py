@@ -1,6 +1,7 @@
 """Decode a text file into blocks of whole lines."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -8,7 +9,7 @@ import chardet
 
 from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
-from priorly.service.files.formats.archives import size_of
+from priorly.service.files.formats.archives import first_bytes, size_of
 from priorly.service.files.options import ImportOptions
 
 # Only one code page for each alphabet: a few accents are too little to choose among several Latin ones.
@@ -26,6 +27,7 @@ _ENCODINGS = (
     "cp949",
 )
 _SAMPLE = 2**16
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 
 
 class _NonClosingTextIO(io.TextIOWrapper):
@@ -37,6 +39,8 @@ class TextFile:
     def __init__(self, file: IO[bytes], name: str, options: ImportOptions) -> None:
         self.file, self.name, self.options, self.size = file, name, options, size_of(file)
         self.encoding = options.encoding or self._detect()
+        if not options.encoding and self._is_binary():
+            raise Invalid(f"{name} is not text, nor Parquet or xlsx. Export the data as CSV.")
         self.notes = []
         if not options.encoding and not self.encoding.lower().startswith("utf"):
             self.notes.append(
@@ -53,6 +57,10 @@ class TextFile:
         part = next((part for part in parts if _reveals_encoding(part)), b"") + self.file.read(_SAMPLE)
         sample = b"".join(line for line in part.splitlines(keepends=True) if _reveals_encoding(line))
         return chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)["encoding"] or "utf-8"
+
+    def _is_binary(self) -> bool:
+        start = first_bytes(self.file, 1024).decode(self.encoding, "replace")
+        return len(_CONTROL.findall(start)) > max(3, len(start) / 25)
 
     def blocks(self, size: int | None = None) -> Iterator[str]:
         """The text from the top, with its line ends. Use one iterator at a time: they share the file's position."""

@@ -16,10 +16,11 @@ from priorly.model.data.feature_dates import is_date
 from priorly.model.data.features import FeatureConverter, Value, int_if_whole, is_text
 from priorly.model.data.text import quoted
 from priorly.service import limits
+from priorly.service.files.cells.markup import has_tags, html_to_text
 from priorly.service.files.cells.numbers import NumberColumn
 from priorly.service.files.cells.text import is_missing, is_no_date
 from priorly.service.files.formats.reader import as_text
-from priorly.service.files.layouts.event_exports import NO_LABELS
+from priorly.service.files.layouts.item_exports import NO_LABELS
 from priorly.service.files.layouts.names import LIST_NAMES
 from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.values import check_feature
@@ -41,6 +42,7 @@ class FeatureColumn:
     """`cells` are `typed` if they come from JSON or Parquet, and otherwise text. None is a blank.
 
     `exact` cells are as export wrote them or as the API takes them: they are not tidied, and text is not retyped.
+    In a `lenient` column no cell is bad for its type: a word among numbers makes labels of them all.
     """
 
     def __init__(
@@ -52,9 +54,10 @@ class FeatureColumn:
         *,
         typed: bool,
         exact: bool = False,
+        lenient: bool = False,
         separator: str | None = None,
     ) -> None:
-        self.name, self.typed, self.exact = name, typed, exact
+        self.name, self.typed, self.exact, self._lenient = name, typed, exact, lenient
         cells = [cell for cell in cells if cell is not None]
         self._texts = list(dict.fromkeys(cell for cell in cells if type(cell) is str))
         self._values: dict[str, Value | None] = {}
@@ -73,7 +76,7 @@ class FeatureColumn:
         return NumberColumn(self._texts, self._options, self._separator)
 
     def _infer(self, cells: Sequence[Any], has_bars: bool) -> FeatureType:
-        if lists := [_labels(cell) for cell in cells if isinstance(cell, list)]:
+        if lists := [flat_labels(cell) for cell in cells if isinstance(cell, list)]:
             is_long = any(len(str(label)) > limits.LABEL_LENGTH for labels in lists for label in labels)
             return FeatureType.TEXT if is_long else FeatureType.LABELS
         filled = [cell for cell in cells if not (type(cell) is str and is_missing(cell))]
@@ -81,6 +84,8 @@ class FeatureColumn:
             return FeatureType.DATE
         numeric = sum(map(_is_number, filled))
         if not self.exact:
+            if any(map(has_tags, self._texts)):
+                return FeatureType.TEXT
             if filled and all(type(cell) is str and _bracketed(cell) is not None for cell in filled):
                 return FeatureType.LABELS
             if _CODE_NAME.search(self.name) or any(map(_CODE.fullmatch, self._texts)):
@@ -88,7 +93,7 @@ class FeatureColumn:
             else:
                 numeric += sum(type(cell) is str and bool(self.numbers.readings[cell].values) for cell in filled)
         # A stray word among numbers is a bad cell. It must not make labels of them all.
-        if numeric and 2 * numeric >= len(filled):
+        if numeric and numeric >= len(filled) / (1 if self._lenient else 2):
             return FeatureType.NUMBER
         texts = [as_text(cell) or "" for cell in cells] or [""]
         if not self.exact and (has_bars or self._is_list_by_name):
@@ -144,8 +149,10 @@ class FeatureColumn:
 
     def _read_typed(self, cell: Any) -> Any:
         if isinstance(cell, list):
-            labels = _labels(cell)
+            labels = flat_labels(cell)
             labels = labels if self.exact else [_tidy(label) if type(label) is str else label for label in labels]
+            if self._lenient and self.kind is FeatureType.LABEL:
+                return ", ".join(map(str, labels)) or None
             return " ".join(map(str, labels)) or None if self.kind is FeatureType.TEXT else labels
         if isinstance(cell, dict):
             raise ValueError(f"{quoted(cell)} is an object")
@@ -155,7 +162,8 @@ class FeatureColumn:
 
 
 def _tidy(text: str) -> str:
-    """Normalise accents and spaces, so that labels which look the same are equal."""
+    """Normalise accents and spaces, so that labels which look the same are equal. HTML becomes text."""
+    text = html_to_text(text) if has_tags(text) else text
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
@@ -163,7 +171,7 @@ def _is_number(cell: Any) -> bool:
     return type(cell) in (int, float, Decimal)
 
 
-def _labels(cells: list[Any]) -> list[Any]:
+def flat_labels(cells: list[Any]) -> list[Any]:
     """Lists of lists are flattened, and an object stands for its name."""
     flat = [part for cell in cells for part in (cell if isinstance(cell, list) else [cell]) if part is not None]
     return [part.get("name", part) if isinstance(part, dict) else as_text(part) for part in flat]
@@ -175,7 +183,7 @@ def _bracketed(text: str) -> list[Any] | None:
         return None
     for parse in (from_json, ast.literal_eval):
         try:
-            return _labels(list(parse(text)))
+            return flat_labels(list(parse(text)))
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
     return None
@@ -183,5 +191,5 @@ def _bracketed(text: str) -> list[Any] | None:
 
 def is_nested(cells: Sequence[Any]) -> bool:
     """Whether a column holds objects, which cannot be a feature."""
-    parts = (part for cell in cells for part in (_labels(cell) if isinstance(cell, list) else [cell]))
+    parts = (part for cell in cells for part in (flat_labels(cell) if isinstance(cell, list) else [cell]))
     return any(isinstance(part, dict) for part in parts)

@@ -1,182 +1,152 @@
 """Read and check a table of items."""
 
-import json
-import math
-from collections.abc import Callable, Collection, Mapping
+import html
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from priorly.model.data import FeatureType
-from priorly.model.data.feature_dates import format_date
-from priorly.model.data.features import Value, is_text, read_number
+from priorly.model.data.features import Value
 from priorly.model.data.ids import check_id
 from priorly.model.data.text import quoted
-from priorly.model.data.times import SMALLEST_SECONDS, is_iso
-from priorly.service import limits as item_limits
+from priorly.service import limits
 from priorly.service.errors import Invalid
-from priorly.service.files.bad_rows import BadRows
-from priorly.service.files.cells.text import is_no_date, notes_on_ids
-from priorly.service.files.cells.times import TimeColumn
-from priorly.service.files.formats.reader import TableReader, as_text
-from priorly.service.files.items.features import FeatureColumn, split_type
-from priorly.service.files.items.item_cells import Cells, ItemCells, find_feature_columns
-from priorly.service.files.layouts.finder import Layout
+from priorly.service.files.bad_rows import BadRows, counted
+from priorly.service.files.cells.text import TOTALS, notes_on_ids
+from priorly.service.files.formats.reader import as_text
+from priorly.service.files.items.columns import Cells, ItemCells
+from priorly.service.files.items.feature_columns import FeatureFinder
+from priorly.service.files.items.feature_values import FeatureValues
+from priorly.service.files.items.variants import ItemRows
+from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.names import normalise_name
 from priorly.service.files.options import ImportOptions
-from priorly.service.schemas.values import check_feature_name, check_title
-from priorly.service.store.features import FeatureRow, holds_the_same, how_to_retype
+from priorly.service.schemas.values import check_title
+from priorly.service.store.features import FeatureRow
 from priorly.service.store.items import Change, Keep
 
-_TOTALS = ("total", "totals", "total:", "grand total", "sum", "average", "summe", "gesamt")
 _BOOLEANS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("false", "no", "n", "f", "0"), False)
 
 
 @dataclass(frozen=True)
 class ParsedItems:
     changes: list[Change]
-    kinds: dict[str, FeatureType]
-    chosen: set[str]
-    """The features whose type was stated, rather than inferred from their cells."""
+    features: FeatureValues
     named: list[str]
     """Every id in the file, those of bad rows too."""
     has_nameless_rows: bool
+    repeated: int
+    """The rows that were joined to another, or that are of a variant whose product the file lacks."""
     bad_rows: BadRows
     notes: list[str]
 
 
 def read_items(
-    table: TableReader,
-    layout: Layout,
-    item_cells: ItemCells,
-    options: ImportOptions,
-    stored_features: Mapping[str, FeatureRow],
+    layout: Layout, item_cells: ItemCells, options: ImportOptions, stored_features: Mapping[str, FeatureRow]
 ) -> ParsedItems:
-    count, notes = len(item_cells.lines), list[str]()
-    bad_rows = BadRows(table, np.array(item_cells.lines, np.uint32))
+    table, count = item_cells.table, len(item_cells.lines)
+    bad_rows = BadRows(table, layout, np.array(item_cells.lines, np.uint32), options)
     bad_rows.add_each(item_cells.malformed)
 
-    def convert(cells: Cells, read: Callable[[Any], Any], prefix: str = "", advice: str | None = None) -> Cells:
-        values, causes = {}, {}
-        for row, cell in cells.items():
-            try:
-                values[row] = read(cell)
-            except ValueError as error:
-                causes[row] = f"{prefix}{error}"
-        bad_rows.add_each(causes, advice)
-        return values
-
     def cells_of(role: str) -> Cells:
-        return item_cells.columns[layout.roles[role]] if role in layout.roles else {}
+        return item_cells.first_filled(layout.columns.get(role, ()))
 
-    names = convert(dict.fromkeys(range(count)) | cells_of("item"), _read_id)
-    titles, hidden = convert(cells_of("title"), _read_title), convert(cells_of("hidden"), _read_hidden)
-
-    if table.names is None and names.get(count - 1, "").lower() in _TOTALS and not titles.get(count - 1):
+    # A variant that names its parent needs no id of its own.
+    unnamed = dict.fromkeys(range(count)) | {row: "-" for row, parent in cells_of("parent").items() if parent}
+    ids = bad_rows.convert(unnamed | {row: id_ for row, id_ in cells_of("item").items() if id_ is not None}, _read_id)
+    rows = ItemRows(ids, layout, item_cells)
+    notes = _notes_on_rows(rows, layout, cells_of("title"), bad_rows)
+    titles = bad_rows.convert(rows.join(cells_of("title")), _read_title)
+    if layout.is_shop:
+        titles = {row: title and html.unescape(title) for row, title in titles.items()}
+    hidden = bad_rows.convert(rows.join(cells_of("hidden")), _read_hidden)
+    if "hidden" not in layout.roles:
+        hidden = _hidden_by_status(layout, item_cells, rows, options, notes)
+    if table.names is None and ids.get(count - 1, "").lower() in TOTALS and not titles.get(count - 1):
         bad_rows.add_each({count - 1: "it is a row of totals, not an item"})
+    _check_titles_are_whole(layout, item_cells, bad_rows)
 
-    features: list[dict[str, Value | None]] = [{} for _ in range(count)]
-    kinds: dict[str, FeatureType] = {}
-    chosen = set[str]()
-    stated, existing = options.kinds(), {normalise_name(name): name for name in stored_features}
-    columns = find_feature_columns(table, layout, item_cells, titles, notes)
-    if unknown := set(map(normalise_name, stated)) - {normalise_name(split_type(header)[0]) for header, *_ in columns}:
-        raise Invalid(f"{options.flag('types')} names {quoted(min(unknown))}, which is no feature in {table.name}.")
-    stated = {normalise_name(name): kind for name, kind in stated.items()}
-    for header, cells, usual, as_sent in columns:
-        name, marked = split_type(header)
-        if not marked and not as_sent and name not in stored_features:
-            name = existing.get(normalise_name(name) or name, name)
-        _check_name(name, kinds, table)
-        kind = stated.get(normalise_name(name), marked)
-        stored = stored_features[name].kind if stored_features.get(name, FeatureRow()).is_typed else None
-        if kind and stored and not holds_the_same(stored, kind):
-            raise Invalid(
-                f"The feature {name!r} has the type {stored}. To make it {kind}, rename the column, "
-                f"or first convert what is stored with {how_to_retype(name, json.dumps(kind))}."
-            )
-        if kind or (usual is FeatureType.LABEL and not stored):
-            chosen.add(name)
-        kind = kind or stored or usual
-        column = FeatureColumn(
-            name,
-            list(cells.values()),
-            kind,
-            options,
-            typed=table.names is not None,
-            exact=bool(marked) or as_sent,
-            separator=table.separator,
+    finder = FeatureFinder(layout, item_cells, rows, set(map(normalise_name, options.feature_types())))
+    features = FeatureValues(finder.find(titles), stored_features, bad_rows)
+    described: dict[str, dict[str, Value | None]] = defaultdict(dict)
+    for name, values in features.values.items():
+        for row, value in values.items():
+            described[rows.ids[row]][name] = value
+    _check_whole_items(rows, described, bad_rows)
+
+    title_of, is_hidden = ({rows.ids[row]: cell for row, cell in cells.items()} for cells in (titles, hidden))
+    good = {id_: group for id_, group in rows.rows.items() if not bad_rows.mask[group[0]]}
+    changes = [Change(id_, title_of.get(id_, Keep.TITLE), described[id_], is_hidden.get(id_)) for id_ in good]
+    notes = [*finder.notes, *features.notes, *notes, *notes_on_ids(rows.rows, "item")]
+    repeated = count - len(changes) - bad_rows.count
+    return ParsedItems(changes, features, list(rows.rows), len(ids) < count, repeated, bad_rows, notes)
+
+
+def _notes_on_rows(rows: ItemRows, layout: Layout, titles: Cells, bad_rows: BadRows) -> list[str]:
+    """Says that rows were joined. Refuses the file if most of those seem to be of different items."""
+    notes, table = [], bad_rows.table
+    if rows.joined:
+        joined = sum(len(group) - 1 for group in rows.joined)
+        notes.append(f"{counted(joined, 'row')} joined another of the same item, whose first value of each column won.")
+    if rows.orphans:
+        notes.append(f"Variants whose product is not in the file were left out: {len(rows.orphans):,}.")
+    if not (disagreeing := rows.disagreeing(titles)):
+        return notes
+    one, other, *_ = disagreeing[0]
+    cause = f"the item {quoted(rows.ids[one])} has the titles {quoted(titles[one])} and {quoted(titles[other])}"
+    lost = sum(len(group) - 1 for group in disagreeing)
+    if lost >= max(2, len(rows.ids) / 2) and "item" not in layout.named and not layout.export:
+        raise Invalid(
+            f"{layout.describe(layout.roles['item'])} of {table.name} would merge different items: {cause}. "
+            f"Name a column of ids with {bad_rows.options.flag('columns', 'item=NAME')}, or name this one to insist."
         )
-        kinds[name] = column.kind
-        advice = None
-        if column.kind is FeatureType.DATE:
-            cells = cells | _dates_as_iso(name, cells, bad_rows, options, notes, is_new=not stored)
-        if column.kind is FeatureType.NUMBER and not stored:
-            advice = f"If a column holds labels and not numbers, say so as in {options.flag('types', f'{name}=label')}."
-        for row, value in convert(cells, column.read, f"in {quoted(name)}, ", advice).items():
-            features[row][name] = value
-        if column.kind is FeatureType.NUMBER and column.numbers.unit:
-            notes.append(f"{quoted(name)} was read as numbers, in {column.numbers.unit}.")
-        if column.not_a_date:
-            notes.append(
-                f"{quoted(name)} was not read as dates, since {quoted(column.not_a_date)} is none. "
-                f"To insist, use {options.flag('types', f'{name}=date')}."
-            )
-        if column.kind is FeatureType.LABEL and not column.exact:
-            texts = [cell for cell in cells.values() if type(cell) is str]
-            if any("|" in text for text in texts) and not is_text(texts):
-                notes.append(
-                    f"{quoted(name)} holds one label an item, so a|b was not split. "
-                    f"For lists, use {how_to_retype(name, json.dumps(FeatureType.LABELS))}."
-                )
-
-    most = item_limits.FEATURES_PER_ITEM
-    crowded = np.array(
-        [len(given) > most and sum(v is not None for v in given.values()) > most for given in features], bool
-    )
-    bad_rows.add(crowded, lambda row: f"an item has at most {most} features")
-    notes += notes_on_ids(names.values(), "item")
-    changes = [
-        Change(names[row], titles.get(row, Keep.TITLE), features[row], hidden.get(row))
-        for row in np.flatnonzero(~bad_rows.mask).tolist()
-    ]
-    return ParsedItems(changes, kinds, chosen, list(names.values()), len(names) < count, bad_rows, notes)
+    return [*notes, f"Titles that differ from the item's first were dropped ({lost:,}): {cause}."]
 
 
-def _dates_as_iso(
-    name: str, cells: Cells, bad_rows: BadRows, options: ImportOptions, notes: list[str], *, is_new: bool
+def _hidden_by_status(
+    layout: Layout, item_cells: ItemCells, rows: ItemRows, options: ImportOptions, notes: list[str]
 ) -> Cells:
-    """Rewrite a column's dates that are not ISO 8601. They are read by the same rules as the times of ratings."""
-    texts = {row: as_text(cell) or "" for row, cell in cells.items() if not isinstance(cell, list | dict)}
-    if not (texts := {row: text for row, text in texts.items() if not is_iso(text) and not is_no_date(text)}):
-        return {}
-    times, wanted = TimeColumn(options), np.zeros_like(bad_rows.mask)
-    wanted[list(texts)] = True
-    times.add(pl.Series([texts.get(row) for row in range(len(wanted))], dtype=pl.String))
-    try:
-        seconds = times.finish(wanted & ~bad_rows.mask, bad_rows, math.inf).tolist()
-    except Invalid as error:
-        advice = f" If these are no dates, say {options.flag('types', f'{name}=label')}." if is_new else ""
-        raise Invalid(f"The column {quoted(name)}: {error}{advice}") from None
-    notes += [f"{quoted(name)}: {note}" for note in times.notes]
-
-    def is_stray(row: int) -> bool:
-        """Whether it is a small number. As epoch seconds that would be in 1970, so it is left to be refused."""
-        return not options.date_format and read_number(texts[row]) == seconds[row] < SMALLEST_SECONDS
-
-    good = (row for row in texts if not (bad_rows.mask[row] or math.isnan(seconds[row]) or is_stray(row)))
-    return {row: format_date(seconds[row]) for row in good}
+    """A shop's drafts are hidden, and are shown again once a file has them as published."""
+    hidden: dict[str, bool] = {}
+    for column, rule in layout.statuses:
+        for row, cell in rows.join(item_cells[column]).items():
+            if text := as_text(cell):
+                hidden[rows.ids[row]] = hidden.get(rows.ids[row], False) or rule.matches(text)
+    if count := sum(hidden.values()):
+        notes.append(f"Hidden, since they are drafts or not on show in the shop: {count:,}.")
+    for column in () if layout.statuses else layout.header.usual("status state poststatus"):
+        if any(type(cell) is str and cell.lower() == "draft" for cell in item_cells[column].values()):
+            notes.append(
+                f"{layout.describe(column)} has drafts, and is kept as a feature. To hide items, give the file a "
+                f"column `hidden`, or name this one with {options.flag('columns', 'status=NAME')}."
+            )
+    return {rows.rows[id_][0]: value for id_, value in hidden.items()}
 
 
-def _check_name(name: str, taken: Collection[str], table: TableReader) -> None:
-    try:
-        check_feature_name(name)
-    except ValueError as error:
-        raise Invalid(f"The column {quoted(name)} of {table.name} cannot be a feature: {error}. Rename it.") from None
-    if name in taken:
-        raise Invalid(f"{table.name} has two columns for the feature {quoted(name)}. Rename one.")
+def _check_titles_are_whole(layout: Layout, item_cells: ItemCells, bad_rows: BadRows) -> None:
+    """Where no header says how wide a row is, a few rows with one more cell show an unquoted separator."""
+    last = len(layout.names) - 1
+    if "title" not in layout.roles or not (separator := item_cells.table.separator) or layout.names[last]:
+        return
+    longer = [row for row, cell in item_cells[last].items() if cell is not None]
+    if last not in layout.used and len(item_cells[last]) <= len(item_cells.lines) / 2:
+        cause = f"it has more cells than most: is there a {separator!r} that needs quotes?"
+        bad_rows.add_each(dict.fromkeys(longer, cause))
+
+
+def _check_whole_items(rows: ItemRows, described: Mapping[str, Mapping[str, Value | None]], bad_rows: BadRows) -> None:
+    most = limits.FEATURES_PER_ITEM
+    crowded = (
+        id_
+        for id_, given in described.items()
+        if len(given) > most and sum(value is not None for value in given.values()) > most
+    )
+    bad_rows.add_each({rows.rows[id_][0]: f"an item has at most {most} features" for id_ in crowded})
+    # The other rows of such an item would remove what only its bad row has.
+    spoiled = (row for group in rows.joined if bad_rows.mask[group].any() for row in group)
+    bad_rows.add_each(dict.fromkeys(spoiled, "another row of its item is bad"))
 
 
 def _read_id(cell: Any) -> str:

@@ -1,60 +1,176 @@
-"""The exports of well-known sites and data sets: how each is recognised, and what its columns hold."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+"""The known files of ratings and interactions. The first that fits a header is taken."""
 
 from priorly.model.data import FeatureType, Scale
-
-
-@dataclass(frozen=True, kw_only=True)
-class KnownExport:
-    """A file that a site or a data set gives out."""
-
-    name: str
-    roles: Mapping[str, str]
-    """The column of each role. `fallback_time` serves where `time` is blank."""
-    marks: tuple[str, ...] = ()
-    """More columns by which it is recognised."""
-    scale: Scale | None = None
-    unrated: str | None = None
-    """The value that means no rating."""
-    features: Mapping[str, tuple[str, FeatureType]] = field(default_factory=dict)
-    """For a column: its feature's name and type."""
-    refusal: str | None = None
-    """Why this file cannot be imported, if it cannot."""
-
-    header: tuple[str, ...] = ()
-    """The names of the columns, for a file that has none. Then it is recognised by `first_row`."""
-    first_row: str = ""
-    """A pattern for the filled cells of the first row, joined by the separator."""
-    flags: tuple[str, ...] = ()
-    """Columns of 0 and 1 that together make the list `genres`."""
-    year_in_title: bool = False
-
+from priorly.service.files.layouts.known_export import ExportFeature, KnownExport
+from priorly.service.files.layouts.words import StatusRule
 
 _FIVE_STARS = Scale(1, 5)
-_LETTERBOXD = {"item": "Letterboxd URI", "rating": "Rating", "time": "Date", "title": "Name"}
-_YEAR = {"Year": ("year", FeatureType.NUMBER)}
 
-RATING_EXPORTS = (
+# Shopify's file of products has no numeric id, so a product's handle comes before that.
+_REVIEWS = (
     KnownExport(
-        name="Goodreads",
+        name="Shopify",
+        roles={"user": "email", "item": "product_handle", "rating": "rating", "time": "created_at"},
+        marks=("state", "author"),
+        is_shop=True,
+        scale=_FIVE_STARS,
+    ),
+    KnownExport(
+        name="Judge.me",
         roles={
-            "item": "Book Id",
-            "rating": "My Rating",
-            "time": "Date Read",
-            "fallback_time": "Date Added",
-            "title": "Title",
+            "user": "reviewer_email|reviewer.email",
+            "item": "product_handle|product_id|product_external_id|product_sku",
+            "rating": "rating",
+            "time": "review_date|created_at",
         },
+        marks=("curated|picture_urls|product_handle", "reviewer_name"),
+        is_shop=True,
+        statuses=(
+            StatusRule("unapproved", "hidden", "true"),
+            StatusRule("ignored", "product_handle", "judgemeshopreviews"),
+        ),
+        scale=_FIVE_STARS,
+    ),
+    KnownExport(
+        name="Yotpo",
+        roles={
+            "user": "Reviewer Email|email",
+            "item": "Product Handle|Product ID|Product SKU|Product URL|Product Title",
+            "rating": "Review Score",
+            "time": "Review Creation Date|date",
+        },
+        marks=("Review Content|Review Title", "Reviewer Display Name|display_name"),
+        is_shop=True,
+        statuses=(StatusRule("ignored", "Product ID|Product SKU", "yotpositereviews"),),
+        scale=_FIVE_STARS,
+    ),
+    KnownExport(
+        name="WooCommerce",
+        roles={
+            "user": "user_id|comment_author_email",
+            "item": "comment_post_ID|product_SKU",
+            "rating": "rating|meta:rating",
+            "time": "comment_date_gmt|comment_date",
+        },
+        marks=("comment_post_ID|comment_author",),
+        is_shop=True,
         scale=_FIVE_STARS,
         unrated="0",
-        features={"Author": ("author", FeatureType.LABEL), "Original Publication Year": ("year", FeatureType.NUMBER)},
+    ),
+    KnownExport(
+        name="WooCommerce",
+        roles={"user": "reviewer_email", "item": "product_id", "rating": "rating", "time": "date_created_gmt"},
+        marks=("date_created_gmt", "reviewer"),
+        is_shop=True,
+        scale=_FIVE_STARS,
+        unrated="0",
+    ),
+)
+
+_UNPAID = StatusRule("cancelled", "status|Order Status", "pending")
+
+# The columns `line.*` are those that `order_lines` makes, where one row holds a whole order.
+_ORDERS = (
+    KnownExport(
+        name="Shopify",
+        roles={
+            "user": "Email",
+            "item": "Lineitem sku|Lineitem name",
+            "time": "Created at|Paid at",
+            "amount": "Lineitem quantity",
+            "order": "Name",
+        },
+        marks=("Name", "Lineitem quantity"),
+        is_shop=True,
+    ),
+    KnownExport(
+        name="Shopify",
+        roles={
+            "user": "email|contact_email|customer.email",
+            "item": "line.sku|line.product_id|line.name",
+            "time": "created_at",
+            "amount": "line.quantity",
+            "order": "name|id",
+        },
+        marks=("financial_status", "name|id"),
+        is_shop=True,
+    ),
+    KnownExport(
+        name="WooCommerce",
+        roles={
+            "user": "customer_id|customer_user|customer_email|billing_email",
+            "item": "line.product_id|line.sku|line.name",
+            "time": "date_created_gmt|order_date|date_created",
+            "amount": "line.quantity",
+            "order": "order_id|order_number|id",
+        },
+        marks=("order_id|order_number|id", "status"),
+        is_shop=True,
+        statuses=(_UNPAID,),
+    ),
+    KnownExport(
+        name="WooCommerce",
+        roles={
+            "user": "Customer User ID|Email (Billing)|Customer User Email",
+            "item": "Product Id|Variation Id|SKU|Item Name|Name",
+            "time": "Order Date",
+            "amount": "Quantity (- Refund)|Quantity",
+            "order": "Order Number|Order ID",
+        },
+        marks=("Order Number|Order ID", "Email (Billing)|Customer User ID"),
+        is_shop=True,
+        statuses=(_UNPAID,),
+    ),
+    KnownExport(
+        name="WooCommerce",
+        roles={"user": "Customer", "item": "Product(s)", "order": "Order #"},
+        marks=("Customer type", "Items sold"),
+        refusal="this report of WooCommerce's Analytics has no id of a customer or a product. "
+        "Export the orders with their lines",
+    ),
+)
+
+_LOGS = (
+    KnownExport(
+        name="Gorse",
+        roles={"user": "UserId", "item": "ItemId", "interaction": "FeedbackType", "amount": "Value"},
+        marks=("FeedbackType",),
+    ),
+)
+
+_LETTERBOXD = {"item": "Letterboxd URI", "rating": "Rating", "time": "Date", "title": "Name"}
+_YEAR = {"Year": ExportFeature("year", FeatureType.NUMBER)}
+
+_COLLECTIONS = (
+    KnownExport(
+        name="Goodreads",
+        roles={"item": "Book Id", "rating": "My Rating", "time": "Date Read|Date Added", "title": "Title"},
+        scale=_FIVE_STARS,
+        unrated="0",
+        features={
+            "Author": ExportFeature("author", FeatureType.LABEL),
+            "Original Publication Year": ExportFeature("year", FeatureType.NUMBER),
+        },
+    ),
+    KnownExport(
+        name="StoryGraph",
+        roles={
+            "item": "ISBN/UID|Title",
+            "rating": "Star Rating",
+            "time": "Last Date Read|Date Added",
+            "title": "Title",
+        },
+        marks=("ISBN/UID",),
     ),
     KnownExport(
         name="IMDb",
         roles={"item": "Const", "rating": "Your Rating", "time": "Date Rated", "title": "Title"},
         scale=Scale(1, 10),
-        features={**_YEAR, "Genres": ("genres", FeatureType.LABELS), "Directors": ("directors", FeatureType.LABELS)},
+        features={
+            **_YEAR,
+            "Genres": ExportFeature("genres", FeatureType.LABELS),
+            "Directors": ExportFeature("directors", FeatureType.LABELS),
+        },
     ),
     KnownExport(
         name="Letterboxd",
@@ -101,28 +217,4 @@ RATING_EXPORTS = (
     ),
 )
 
-_MOVIELENS = {"item": "movieId", "title": "title"}
-_FLAGS = (
-    "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama", "Fantasy",
-    "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller", "War", "Western",
-)  # fmt: skip
-NO_LABELS = "(no genres listed)"
-
-ITEM_EXPORTS = (
-    KnownExport(name="MovieLens", roles=_MOVIELENS, marks=("title", "genres"), year_in_title=True),
-    KnownExport(
-        name="MovieLens",
-        roles=_MOVIELENS,
-        header=("movieId", "title", "genres"),
-        first_row=r"\d+::.*",
-        year_in_title=True,
-    ),
-    KnownExport(
-        name="MovieLens",
-        roles=_MOVIELENS,
-        header=("movieId", "title", "", "", "", "", *_FLAGS),
-        first_row=r"\d+\|.*(\|[01]){19}",
-        flags=_FLAGS,
-        year_in_title=True,
-    ),
-)
+EVENT_EXPORTS = (*_REVIEWS, *_ORDERS, *_LOGS, *_COLLECTIONS)

@@ -8,7 +8,11 @@ from priorly.service.errors import Invalid
 from priorly.service.files.formats import open_tables
 from priorly.service.files.formats.archives import Source
 from priorly.service.files.formats.reader import TableReader
-from priorly.service.files.layouts.finder import Layout, TableKind, UnrecognisedTable, find_layout
+from priorly.service.files.layouts.finder import find_layout
+from priorly.service.files.layouts.layout import Layout, UnrecognisedTable
+from priorly.service.files.layouts.order_lines import with_order_lines
+from priorly.service.files.layouts.recognition import EVENTS, TableKind
+from priorly.service.files.layouts.wide import WideTable
 from priorly.service.files.options import ImportOptions
 
 _PARTS_TRIED = 20
@@ -17,7 +21,9 @@ _PARTS_TRIED = 20
 def usually_named(names: Sequence[str], kind: TableKind) -> list[str]:
     """The parts with a usual name for that kind, in the top-most folder: Letterboxd also has deleted/ratings.csv."""
     paths = {name: PurePosixPath(name.lower()) for name in names}
-    usual = [name for name, path in paths.items() if {path.name, path.name.partition(".")[0]} & set(kind.files)]
+    usual = [
+        name for name, path in paths.items() if {path.name, path.name.partition(".")[0], path.suffix} & set(kind.files)
+    ]
     depth = min((len(paths[name].parts) for name in usual), default=0)
     return [name for name in usual if len(paths[name].parts) == depth]
 
@@ -45,7 +51,7 @@ def select_table(
     found, errors = [], []
     for table in tables:
         try:
-            found.append((table, find_layout(table, kind, options)))
+            found.append(_laid_out(table, kind, options))
         except UnrecognisedTable as error:
             errors.append((len(table.head), error))
     if len(found) == 1:
@@ -53,6 +59,14 @@ def select_table(
     if errors and not found:
         raise max(errors, key=lambda pair: pair[0])[1]
     raise _no_single_part(name, [table.sheet or table.name for table, _ in found], kind, options)
+
+
+def _laid_out(table: TableReader, kind: TableKind, options: ImportOptions) -> tuple[TableReader, Layout]:
+    if kind is EVENTS and options.wide:
+        return (wide := WideTable(table, options)), wide.layout
+    if kind is EVENTS:
+        table = with_order_lines(table)
+    return table, find_layout(table, kind, options)
 
 
 def _candidate_parts(names: Sequence[str], name: str, kind: TableKind, options: ImportOptions) -> Sequence[str]:

@@ -45,6 +45,12 @@ class Service:
         rows = map(json.loads, self.export().splitlines())
         return {(row["user_id"], row["item_id"]): (row["rating"], row["rated_at"]) for row in rows if "rating" in row}
 
+    def interactions(self):
+        """Sorted rows of user, item, kind, time and amount."""
+        rows = (row for row in map(json.loads, self.export().splitlines()) if "interaction" in row)
+        fields = ("user_id", "item_id", "interaction", "rated_at", "amount")
+        return sorted((tuple(map(row.get, fields)) for row in rows), key=lambda row: (*row[:3], row[3] or ""))
+
     def items(self):
         return {row.pop("item_id"): row for row in map(json.loads, self.export(items=True).splitlines())}
 

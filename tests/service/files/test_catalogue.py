@@ -143,7 +143,7 @@ def test_items_merge_by_feature_and_a_blank_removes_one(service):
     summary = service.load_items("id,price,brand\na,,z\nb,4\nc,1,x\nc,2,x\n")
     assert (summary.created, summary.updated, summary.unchanged, summary.repeated) == (1, 1, 1, 1)
     assert service.items()["a"] == {"title": "A", "hidden": False, "features": {"year": 1999, "brand": "z"}}
-    assert service.feature("price") == [None, 4, 2]
+    assert service.feature("price") == [None, 4, 1]
 
 
 def test_a_nightly_sync_hides_what_is_missing_and_shows_only_what_it_hid(database):

@@ -19,7 +19,7 @@ def test_the_commands_import_report_and_export(sqlite_deployment):
     (folder / "r.csv").write_text(CLEAN)
     refused = run("import", "r.csv", check=False)
     assert refused.returncode == 1
-    assert "--scale 1:9" in refused.stderr
+    assert "--scale 1:10" in refused.stderr
     assert "1 new, 0 changed, 0 unchanged, 1 skipped (1 unrated)" in run("import", "r.csv", "--scale=1:10").stdout
     piped = subprocess.run(
         [sqlite_deployment.program, "import-items", "-"],

@@ -97,7 +97,7 @@ def test_json_lines_have_exactly_these_keys(service):
         {"user_id": "a", "item_id": "b", "rating": 4, "rated_at": "2021-01-29T10:00:00Z"},
         {"user_id": "a", "item_id": "c", "interaction": "viewed", "rated_at": None},
     ]
-    assert "'liked' is not one of" in service.refusal("user,item,interaction\na,b,liked\n")
+    assert "'zoomed' is not known" in service.refusal("user,item,interaction\na,b,zoomed\n")
 
 
 @pytest.mark.parametrize("format", ["csv", "parquet"])

@@ -146,7 +146,7 @@ def test_the_quick_parser_takes_ordinary_lines():
         (SAME["zip"][:-30], "cut short"),
         (SAME["Parquet"][:-30], "Parquet"),
         (zipped({"[Content_Types].xml": "<"}), "workbook"),
-        (zipped({}), "no column"),
+        (zipped({}), "not text"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), "Save it as .xlsx"),
         (bytes(range(256)) * 9, "file "),
         (json.dumps(RECORDS, indent=1)[:-9], "not JSON"),

@@ -196,11 +196,3 @@ def test_the_summary_names_the_columns_that_were_taken_and_missed(service):
     notes = " ".join(service.load("member,film,score,seen\na,b,3,2021-01-29\n").notes)
     assert "user from 'member', item from 'film', rating from 'score'" in notes
     assert "No times were read. If one of 'seen'" in notes
-
-
-@pytest.mark.parametrize("time", ["", "1700000000"])
-def test_a_plain_log_is_read_as_the_kind_that_is_given(service, time):
-    content = f"user_id,item_id,timestamp\na,b,{time}\n,,\na,c,{time}\n"
-    assert "--kind consumed" in service.refusal(content)
-    assert service.load(content, kind="consumed").interactions.created == 2
-    assert service.export().count(b'"consumed"') == 2

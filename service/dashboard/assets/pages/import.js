@@ -20,15 +20,21 @@ const FOR_ANY_FILE = () => [
 ];
 const KINDS = {
   ratings: {
-    holds: "A row for each rating: a user, an item, a rating and, if you have it, a time.",
+    holds: "Ratings, reviews, orders or a log of events: a user, an item, a rating or a kind and, if you have it, a time.",
     options: (scale) => [
       option("Scale", "scale", "1:10", `sets it; now ${exact(scale.low)} to ${exact(scale.high)}`),
+      option("File's scale", "from_scale", "1:10", "converted to the service's"),
+      option("Kind", "kind", "consumed", "of every row: viewed, wanted, consumed or dismissed"),
+      option("Kinds", "kinds", "buy=consumed,scroll=-", "what a column's words mean"),
       option("User", "user", "", "if the file has no users"),
       option("No rating", "unrated", "0", "a value that means none"),
       option("Dates", "date_format", "day-first", "or a pattern: %d/%m/%Y"),
       option("Columns", "columns", "user=reader,item=isbn", "by name or number"),
     ],
-    flags: () => [flag("Restore rows that were deleted lately", "restore")],
+    flags: () => [
+      flag("A row for each person and a column for each item", "wide"),
+      flag("Restore rows that were deleted lately", "restore"),
+    ],
   },
   items: {
     holds: "A row for each item: an id, a title, and every other column as a feature.",
@@ -42,7 +48,7 @@ const KINDS = {
 };
 
 function counts(title, summary) {
-  const reasons = ["unrated", "repeated", "deleted", "bad"]
+  const reasons = ["unrated", "unapproved", "cancelled", "ignored", "repeated", "deleted", "bad"]
     .filter((why) => summary[why])
     .map((why) => `${count(summary[why])} ${why}`);
   const features = Object.entries(summary.features ?? {}).map(([name, type]) => `${name} (${type})`);

@@ -1,0 +1,66 @@
+"""Items that have several rows, such as a product with its variants and images."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from priorly.service.files.formats.reader import as_text
+from priorly.service.files.items.columns import Cells, ItemCells
+from priorly.service.files.layouts.known_export import first
+from priorly.service.files.layouts.layout import Layout
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or cell in ("", []) or cell != cell
+
+
+class ItemRows:
+    """Which rows make up each item. A variant that names its parent is one more row of that product."""
+
+    def __init__(self, ids: Mapping[int, str], layout: Layout, item_cells: ItemCells) -> None:
+        parents = _find_parents(layout, item_cells) if "parent" in layout.roles else {}
+        self.variants = set(parents)
+        self.orphans = {row for row, parent in parents.items() if parent not in ids or parent in parents}
+        """Variants whose product the file lacks."""
+        self.ids = {row: id_ for row, id_ in ids.items() if row not in parents}
+        self.ids |= {row: ids[parent] for row, parent in parents.items() if row not in self.orphans}
+        rows: dict[str, list[int]] = defaultdict(list)
+        for row, id_ in self.ids.items():
+            rows[id_].append(row)
+        self.rows = dict(rows)
+        """Each item's rows, with the product's own first."""
+        self.joined = [group for group in rows.values() if len(group) > 1]
+
+    def join(self, cells: Cells, join: Callable[[Sequence[Any]], Any] = first) -> Cells:
+        """Leave each item one cell of a column, made of those that are not blank. It stays in the first such row."""
+        joined = {row: cell for row, cell in cells.items() if row in self.ids}
+        for group in self.joined if join is first else self.rows.values():
+            present = {row: joined.pop(row) for row in group if row in joined}
+            if filled := {row: cell for row, cell in present.items() if not is_blank(cell)}:
+                joined[next(iter(filled))] = join(list(filled.values()))
+            elif present:
+                joined[min(present)] = present[min(present)]
+        return joined
+
+    def disagreeing(self, cells: Cells) -> list[list[int]]:
+        """For each item whose own rows differ in a column, a row for each value."""
+        found = []
+        for group in self.joined:
+            filled = (row for row in group if row not in self.variants and not is_blank(cells.get(row)))
+            if len(rows := {as_text(cells[row]): row for row in filled}) > 1:
+                found.append(list(rows.values()))
+        return found
+
+
+def _find_parents(layout: Layout, item_cells: ItemCells) -> dict[int, int]:
+    """For each variant's row that of its parent, or -1. WooCommerce names a parent by its SKU, or as `id:44`."""
+    ids, skus = (
+        {as_text(cell): row for row, cell in item_cells.first_filled(columns).items() if not is_blank(cell)}
+        for columns in (layout.header.find_all("ID") or layout.columns["item"], layout.header.find_all("SKU"))
+    )
+    named = {row: as_text(cell) for row, cell in item_cells[layout.roles["parent"]].items()}
+    return {
+        row: skus.get(name, ids.get(name.removeprefix("id:"), -1))
+        for row, name in named.items()
+        if name and name != "0"
+    }

@@ -1,0 +1,145 @@
+"""The known files of items. The first that fits a header is taken."""
+
+import html
+import re
+from collections.abc import Sequence
+
+from priorly.model.data import FeatureType
+from priorly.service.files.cells.markup import (
+    category_path,
+    category_paths,
+    comma_list,
+    html_to_text,
+    wordpress_to_text,
+)
+from priorly.service.files.layouts.known_export import ExportFeature, KnownExport, gather
+from priorly.service.files.layouts.words import DRAFT_RULE, StatusRule
+
+LABEL, LABELS, NUMBER, TEXT = FeatureType.LABEL, FeatureType.LABELS, FeatureType.NUMBER, FeatureType.TEXT
+
+# An order or a review that names one of these counts for the product that has it.
+SKUS = ExportFeature("skus", LABELS, lambda text: [text.removeprefix("'")], gather, filter_only=True)
+OTHER_IDS = SKUS._replace(name="other_ids")
+
+
+def _total(counts: Sequence[str]) -> str:
+    return str(sum(int(count) for count in counts if re.fullmatch(r"-?[0-9]{1,15}", count)))
+
+
+def _in_stock(text: str) -> str:
+    return "false" if text in ("0", "outofstock") else "true"
+
+
+_TAGS = ExportFeature("tags", LABELS, comma_list)
+
+_SHOPS = (
+    KnownExport(
+        name="Shopify",
+        roles={"item": "Handle|URL handle", "title": "Title"},
+        marks=("Body (HTML)|URL handle|Variant SKU|Variant Price|Option1 Value|variants",),
+        is_shop=True,
+        statuses=(
+            DRAFT_RULE,
+            StatusRule("hidden", "Published|Published on online store", "false"),
+        ),
+        features={
+            "Body (HTML)|Description": ExportFeature("description", TEXT, html_to_text),
+            "Vendor": ExportFeature("vendor", LABEL),
+            "Type|Custom Product Type|product_type": ExportFeature("type", LABEL),
+            "Product Category|Standardized Product Type|Standard Product Type": ExportFeature(
+                "categories", LABELS, category_path
+            ),
+            "Tags": _TAGS,
+            "Variant Price|Price|variants.price": ExportFeature("price", NUMBER),
+            "Variant Compare At Price|Compare-at price": ExportFeature("compare_at_price", NUMBER, filter_only=True),
+            "Variant Inventory Qty|Inventory quantity|variants.inventory_quantity": ExportFeature(
+                "stock", NUMBER, join=_total, filter_only=True
+            ),
+            "Image Src|Product image URL|images.src": ExportFeature("image", LABEL, filter_only=True),
+            "Google Shopping / Gender": ExportFeature("gender", LABEL),
+            "Variant SKU|SKU|variants.sku": SKUS,
+            "ID": OTHER_IDS,
+        },
+        attributes=("Option{} Name", "Option{} Value"),
+        ignored="variant|option|image|google|seo|giftcard|cost|included|price|compareat|unitprice|barcode|inventory|"
+        "chargetax|taxcode|continueselling|weight|requiresshipping|fulfillment|updatedat|publishedscope|template|admin",
+    ),
+    KnownExport(
+        name="WooCommerce",
+        roles={"item": "ID|SKU", "title": "Name", "parent": "Parent"},
+        marks=("Type", "Regular price|Visibility in catalog", "Published|Parent|Categories"),
+        is_shop=True,
+        statuses=(
+            StatusRule("hidden", "Published", "1 true", is_not=True),
+            StatusRule("hidden", "Visibility in catalog", "hidden"),
+            DRAFT_RULE,
+        ),
+        features={
+            "Description": ExportFeature("description", TEXT, wordpress_to_text),
+            "Short description": ExportFeature("short_description", TEXT, wordpress_to_text),
+            "Categories": ExportFeature("categories", LABELS, category_paths),
+            "Tags": _TAGS,
+            "Brands": ExportFeature("brands", LABELS, category_paths),
+            "Regular price|price": ExportFeature("price", NUMBER),
+            "Sale price": ExportFeature("sale_price", NUMBER, filter_only=True),
+            "Date sale price starts": ExportFeature("sale_starts", FeatureType.DATE, filter_only=True),
+            "Date sale price ends": ExportFeature("sale_ends", FeatureType.DATE, filter_only=True),
+            "In stock?|stock_status": ExportFeature("in_stock", LABEL, _in_stock, filter_only=True),
+            "Is featured?": ExportFeature("featured", LABEL, lambda text: str(text == "1").lower()),
+            "Images|images.src": ExportFeature("images", LABELS, comma_list, gather, filter_only=True),
+            "External URL|permalink": ExportFeature("url", LABEL, html.unescape, filter_only=True),
+            "SKU": SKUS,
+            "ID": OTHER_IDS,
+        },
+        attributes=("Attribute {} name", "Attribute {} value(s)"),
+        read_attribute=comma_list,
+        ignored="type$|gtin|tax|stock|lowstock|backorders|soldindividually|weight|length|width|height|allowcustomer|"
+        "purchasenote|shipping|download|grouped|upsell|crosssell|buttontext|position|attribute|meta|cost|swatches",
+    ),
+)
+
+_RECOMMENDERS = (
+    KnownExport(
+        name="Amazon Personalize",
+        roles={"item": "ITEM_ID"},
+        marks=("CREATION_TIMESTAMP",),
+        features={"CREATION_TIMESTAMP": ExportFeature("creation_timestamp", FeatureType.DATE)},
+    ),
+    KnownExport(
+        name="Gorse",
+        roles={"item": "ItemId", "hidden": "IsHidden"},
+        marks=("IsHidden", "Labels"),
+        features={
+            "Comment|description": ExportFeature("description"),
+            "Timestamp": ExportFeature("timestamp", FeatureType.DATE),
+        },
+    ),
+)
+
+_MOVIELENS = {"item": "movieId", "title": "title"}
+_FLAGS = (
+    "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama", "Fantasy",
+    "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller", "War", "Western",
+)  # fmt: skip
+NO_LABELS = "(no genres listed)"
+
+_DATA_SETS = (
+    KnownExport(name="MovieLens", roles=_MOVIELENS, marks=("title", "genres"), year_in_title=True),
+    KnownExport(
+        name="MovieLens",
+        roles=_MOVIELENS,
+        header=("movieId", "title", "genres"),
+        first_row=r"\d+::.*",
+        year_in_title=True,
+    ),
+    KnownExport(
+        name="MovieLens",
+        roles=_MOVIELENS,
+        header=("movieId", "title", "", "", "", "", *_FLAGS),
+        first_row=r"\d+\|.*(\|[01]){19}",
+        flags=_FLAGS,
+        year_in_title=True,
+    ),
+)
+
+ITEM_EXPORTS = (*_SHOPS, *_RECOMMENDERS, *_DATA_SETS)
