@@ -197,7 +197,7 @@ def _accompanying_items(
     if parsed.bad_rows.count:
         # One file cannot list the bad rows of two tables.
         options = replace(options, write_bad_rows=None)
-    if "title" in layout.roles:
+    if "title" in layout.roles and rated:
         item_cells = collect_cells(table, layout, advance, only=rated)
         catalogue = read_items(replace(layout, statuses=()), item_cells, options, stored_features)
         catalogue.bad_rows.refuse_unless_skipped(len(rated))

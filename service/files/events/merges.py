@@ -31,7 +31,7 @@ def check_for_merges(columns: EventColumns, users: EncodedColumn, items: Encoded
                 merged, cause, f"Name a column of ids with {flag}, or name this one to use it as it is."
             )
         elif merged.any():
-            notes.append(f"Rows were taken for one {role}'s, though {cause(int(merged.argmax()))}.")
+            notes.append(f"Check whether, {cause(int(merged.argmax()))}.")
 
     def pairs() -> Ints:
         return users.codes.astype(np.int64) << 32 | items.codes

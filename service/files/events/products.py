@@ -61,10 +61,10 @@ class StoredProducts:
     def finder(self, header: str) -> Callable[[str], str | None]:
         """What finds a product by a cell of that column."""
         if names.is_among(header, names.SKUS):
-            return lambda sku: self._by_sku.get(sku) or (sku if sku in self._titles else None)
+            return lambda sku: self._by_sku.get(sku.removeprefix("'")) or (sku if sku in self._titles else None)
         if names.stem(header).endswith(("name", "title")):
             return self._find_by_title
-        if names.stem(header).endswith("url"):
+        if names.stem(header).endswith(("url", "link")):
             return lambda url: self._find_by_id(url.partition("?")[0].rstrip("/").rpartition("/")[2])
         return self._find_by_id
 
@@ -93,7 +93,11 @@ class ItemColumn:
             chosen = {name: column.map(lambda text: None if text == "0" else text) for name, column in chosen.items()}
         self._written = self.ids = reduce(EncodedColumn.or_else, chosen.values())
         self._found: EncodedColumn | None = None
-        is_product = layout.is_shop or any(names.is_among(name, names.SECOND_ITEM_IDS) for name in chosen)
+        is_product = (
+            layout.is_shop
+            or "order" in layout.roles
+            or any(names.is_among(name, names.SECOND_ITEM_IDS) for name in chosen)
+        )
         is_as_stored = layout.header.is_own or (layout.export and not layout.is_shop)
         if products and (is_product or products.has_aliases) and not is_as_stored:
             found = (column.map(products.finder(name)) for name, column in chosen.items())

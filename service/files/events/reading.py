@@ -119,7 +119,8 @@ class _SortedRows:
         self._leave_out("unapproved", by_status["unapproved"] & (is_rating | is_review))
         self._leave_out("cancelled", by_status["cancelled"] & is_interaction)
         self._leave_out("cancelled", meanings.where(lambda meaning: meaning == CANCELLED))
-        self._leave_out("ignored", by_status["ignored"] | meanings.where(lambda meaning: meaning == SKIP))
+        self._leave_out("ignored", by_status["ignored"] & (is_interaction | layout.is_shop))
+        self._leave_out("ignored", meanings.where(lambda meaning: meaning == SKIP))
         self._leave_out("ignored", ~has_item & may_lack_item)
         is_unrated = ~is_rating & ~is_interaction
         columns.bad_rows.add(self.kept & is_unrated & ~has_item, lambda row: "the item is missing")

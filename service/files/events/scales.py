@@ -100,7 +100,7 @@ def read_ratings(
     if (outside := rows & _outside(by_code, allowed)[ratings.codes]).any():
         values = by_code[ratings.codes[rows]]
         advice = None
-        if len(values := values[np.isfinite(values)]):
+        if _outside(values := values[np.isfinite(values)], allowed).any():
             likely = LikelyScale.of(values, allowed)
             advice = _advice(likely, values, allowed, options, only_convert=has_stored or own is not None)
             if likely.are_counts or (

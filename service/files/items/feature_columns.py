@@ -106,11 +106,12 @@ class FeatureFinder:
         """A feature for each name in pairs such as `Option1 Name` and `Option1 Value`, with all its values."""
         if not (pattern := self.export.attributes):
             return []
-        pairs = ([self.layout.header.find(name.format(number)) for name in pattern] for number in count(1))
+        pairs = ([*map(self.layout.header.find_all, (name.format(number) for name in pattern))] for number in count(1))
         values: dict[str, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
         spellings: dict[str, str] = {}
-        for pair in takewhile(lambda pair: None not in pair, pairs):
-            named, filled = (self.item_cells[column or 0] for column in pair)
+        for (name_column, *_), (value_column, *_) in takewhile(all, pairs):
+            self._taken |= {name_column, value_column}
+            named, filled = self.item_cells[name_column], self.item_cells[value_column]
             for group in self.rows.rows.values():
                 name = ""
                 for row in group:

@@ -92,6 +92,11 @@ def _notes_on_rows(rows: ItemRows, layout: Layout, titles: Cells, bad_rows: BadR
         notes.append(f"{counted(joined, 'row')} joined another of the same item, whose first value of each column won.")
     if rows.orphans:
         notes.append(f"Variants whose product is not in the file were left out: {len(rows.orphans):,}.")
+    if "parent" not in layout.roles and any("variation" in row.values() for row in layout.header.rows):
+        notes.append(
+            "Each variation is an item of its own. To join them to their products, name the column of parents with "
+            f"{bad_rows.options.flag('columns', 'parent=NAME')}."
+        )
     if not (disagreeing := rows.disagreeing(titles)):
         return notes
     one, other, *_ = disagreeing[0]

@@ -8,6 +8,7 @@ from priorly.service.files.formats.reader import as_text
 from priorly.service.files.items.columns import Cells, ItemCells
 from priorly.service.files.layouts.known_export import first
 from priorly.service.files.layouts.layout import Layout
+from priorly.service.files.layouts.names import SKUS
 
 
 def is_blank(cell: Any) -> bool:
@@ -56,7 +57,10 @@ def _find_parents(layout: Layout, item_cells: ItemCells) -> dict[int, int]:
     """For each variant's row that of its parent, or -1. WooCommerce names a parent by its SKU, or as `id:44`."""
     ids, skus = (
         {as_text(cell): row for row, cell in item_cells.first_filled(columns).items() if not is_blank(cell)}
-        for columns in (layout.header.find_all("ID") or layout.columns["item"], layout.header.find_all("SKU"))
+        for columns in (
+            layout.header.find_all("ID") or layout.columns["item"],
+            layout.header.usual(SKUS, "artikelnummer ugs"),
+        )
     )
     named = {row: as_text(cell) for row, cell in item_cells[layout.roles["parent"]].items()}
     return {

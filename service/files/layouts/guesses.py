@@ -9,7 +9,7 @@ from priorly.service.files.layouts.names import EVENT_ROLES, ITEM_ROLES, is_amon
 from priorly.service.files.layouts.words import KIND_WORDS, normalise_word
 from priorly.service.files.options import ImportOptions
 
-_ID_NAME = re.compile(r"(?i:[\W_]u?id|objectid)$|[a-z]I[dD]$")
+_ID_NAME = re.compile(r"(?i:[\W_]u?id|objectid)$|[a-z]I[dD]$|\bids\.")
 _PUBLICATION = re.compile("publi|releas", re.IGNORECASE)
 
 
@@ -55,7 +55,7 @@ def _guess_user(header: Header, roles: Roles, options: ImportOptions) -> None:
         return
     emails = header.usual(names.EMAILS)
     display_names = header.usual(names.DISPLAY_NAMES)
-    if emails or header.usual(names.REVIEW_TEXTS):
+    if emails or header.usual(names.REVIEW_MARKS):
         display_names += header.usual(names.REVIEW_AUTHORS)
     sessions = header.usual(names.SESSIONS)
     roles.fill("user", [*header.usual(names.USER_IDS, names.LOGINS), *emails, *display_names, *sessions])
@@ -88,7 +88,7 @@ def _guess_kinds(header: Header, roles: Roles, options: ImportOptions) -> None:
 def _holds_times(header: Header, column: int) -> bool:
     """In a list of works, a `Date` may be when each was published."""
     name, sample = header.names[column], header.sample(column)
-    are_years = bool(sample) and all(re.fullmatch(r"[12]\d{3}", text) for text in sample)
+    are_years = 2 * sum(bool(re.fullmatch(r"c?[12]\d{3}\??", text)) for text in sample) > len(sample)
     is_vague = is_among(name, names.VAGUE_TIMES) and bool(header.usual(names.TITLES, names.WORKS, "isbn"))
     return not _PUBLICATION.search(name) and not (are_years and is_vague)
 
@@ -97,12 +97,12 @@ def _guess_item(header: Header, roles: Roles) -> None:
     if "item" in roles:
         return
     titles = header.usual(names.ITEM_NOUNS, names.TITLES)
-    if header.usual(names.REVIEW_TEXTS):
-        # Beside a review's text, the title is its headline.
+    has_title = bool(titles or header.usual("name"))
+    if header.usual(names.REVIEW_MARKS, "revieweremail"):
         titles = [column for column in titles if stem(header.names[column]) != "title"]
     if not (ids := header.usual(names.ITEM_IDS)) and not any(stem(header.names[column]) == "item" for column in titles):
         ids = _other_ids(header, roles, titles)
-    roles.fill("item", ids + titles)
+    roles.fill("item", [*ids, *header.usual(names.ITEM_NOUNS, names.ITEM_LINKS if has_title else ""), *titles])
     if roles.get("item") and header.names[roles["item"][0]] != "item_id":
         roles["item"] += roles.free(header.usual(names.SECOND_ITEM_IDS))
 

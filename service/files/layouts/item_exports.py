@@ -96,6 +96,26 @@ _SHOPS = (
         ignored="type$|gtin|tax|stock|lowstock|backorders|soldindividually|weight|length|width|height|allowcustomer|"
         "purchasenote|shipping|download|grouped|upsell|crosssell|buttontext|position|attribute|meta|cost|swatches",
     ),
+    KnownExport(
+        name="WooCommerce",
+        roles={"item": "ID|sku", "title": "post_title", "parent": "post_parent"},
+        marks=("post_title", "regular_price"),
+        is_shop=True,
+        statuses=(DRAFT_RULE,),
+        features={
+            "post_content": ExportFeature("description", TEXT, wordpress_to_text),
+            "post_excerpt": ExportFeature("short_description", TEXT, wordpress_to_text),
+            "tax:product_cat": ExportFeature("categories", LABELS, lambda text: category_paths(text.replace("|", ","))),
+            "tax:product_tag": ExportFeature("tags", LABELS, lambda text: text.split("|")),
+            "regular_price": ExportFeature("price", NUMBER),
+            "sale_price": ExportFeature("sale_price", NUMBER, filter_only=True),
+            "stock_status": ExportFeature("in_stock", LABEL, _in_stock, filter_only=True),
+            "images": ExportFeature("image", LABEL, lambda text: text.strip().partition(" ")[0], filter_only=True),
+            "sku": SKUS,
+            "ID": OTHER_IDS,
+        },
+        ignored="(?!postdate|productpageurl)",
+    ),
 )
 
 _RECOMMENDERS = (

@@ -10,7 +10,7 @@ from priorly.service.files.layouts.header import Header
 from priorly.service.files.layouts.known_export import KnownExport
 from priorly.service.files.layouts.words import StatusRule
 
-_DESCRIBED = {"interaction": "kind", "value": "rating of a row that is one", "parent": "parent product"}
+_DESCRIBED = {"interaction": "kind", "value": "value", "parent": "parent product"}
 
 
 class UnrecognisedTable(Invalid):

@@ -25,18 +25,20 @@ DISPLAY_NAMES = (
     "customername displayname reviewerdisplayname nickname commentauthor"
 )
 REVIEW_AUTHORS = "author authorname name"
-"""These name the user only beside a review's text. Elsewhere they describe the item."""
+"""These name the user only in a file of reviews. Elsewhere they describe the item."""
 SESSIONS = "anonymousid userpseudoid distinctid sessionid usersession"
-REVIEW_TEXTS = "body reviewbody reviewtext reviewcontent commentcontent"
+REVIEW_MARKS = "body reviewbody reviewtext reviewcontent commentcontent verifiedbuyer verifiedpurchase producthandle"
+"""These show that a file holds reviews, in which a title is a headline."""
 
 SKUS = "sku productsku variantsku lineitemsku itemsku linesku"
 ITEM_IDS = (
     f"{_each(_ITEM_NOUNS.removesuffix(' album artist'), 'id')} parentasin asin producthandle {SKUS} isbn isbn13 tconst "
-    "const imdbid appid iid tmdbid stockcode productcode itemcode variantid"
+    "const imdbid appid iid tmdbid stockcode productcode itemcode variantid movieidsimdb idsimdb"
 )
-SECOND_ITEM_IDS = f"producthandle {SKUS} variantid"
+SECOND_ITEM_IDS = f"producthandle handle {SKUS} variantid"
 """Beside the item's column, these can name the product as the catalogue does."""
 ITEM_NOUNS = f"{_ITEM_NOUNS} artikel produkt produit producto"
+ITEM_LINKS = "handle producturl productlink letterboxduri uri url link"
 TITLES = "itemname productname title movietitle booktitle producttitle itemtitle lineitemname linename"
 WORKS = "movie book film anime game song track album"
 """These hold a title as often as an id."""
@@ -61,15 +63,15 @@ VAGUE_TIMES = "date datum fecha"
 # The names of a site's average rating are left out on purpose.
 EVENT_ROLES = {
     "user": f"{USER_IDS} {LOGINS} {EMAILS} {DISPLAY_NAMES} {SESSIONS}",
-    "item": f"{ITEM_IDS} {ITEM_NOUNS} {TITLES}",
+    "item": f"{ITEM_IDS} {ITEM_NOUNS} {ITEM_LINKS} {TITLES}",
     "rating": "myrating yourrating userrating myscore yourscore rating ratingvalue bookrating movierating "
     "productrating itemrating reviewrating starrating stars reviewscore score overall ratings rate star grade "
     "bewertung sterne calificación valoración",
     "time": "ratedat daterated ratedon ratingdate ratingtime ratingtimestamp timestamp unixreviewtime unixtimestamp "
     "unixtime timestampms reviewedat reviewdate reviewtime reviewcreationdate datetime date time ts epoch eventtime "
     "eventtimestamp eventdate occurredat orderdate orderedat invoicedate purchasedate purchasedat transactiondate "
-    "playedat watchedat viewedat updatedat createdat created datecreated dateread dateadded at when datum zeitstempel "
-    "fecha",
+    "playedat watchedat viewedat updatedat createdat created datecreated dateread dateadded entrydate "
+    "at when datum zeitstempel fecha",
     "interaction": f"{KINDS} {VAGUE_KINDS}",
     "amount": f"{COUNTS} {VAGUE_COUNTS}",
     "order": "orderid ordernumber orderno invoiceno invoiceid invoice transactionid basketid",

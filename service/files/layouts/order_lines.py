@@ -20,9 +20,15 @@ _PACKED = re.compile(r"lineitem\d+|lineitems")
 def with_order_lines(table: TableReader) -> TableReader:
     """The table with a row for each line of each order, or the table itself if it holds no orders in that way."""
     for header in possible_headers(table, 3):
-        if any(_NUMBERED.fullmatch(name) or _PACKED.fullmatch(name) for name in map(normalise_name, header.names)):
+        if any(_NUMBERED.fullmatch(normalise_name(name)) for name in header.names) or _packed_columns(table, header):
             return _OrderLines(table, header)
     return table
+
+
+def _packed_columns(table: TableReader, header: Header) -> list[int]:
+    columns = [column for column, name in enumerate(header.names) if _PACKED.fullmatch(normalise_name(name))]
+    has_lines = (column in table.objects or "quantity:" in "".join(header.sample(column)) for column in columns)
+    return columns if any(has_lines) else []
 
 
 class _OrderLines(ReshapedTable):
@@ -30,12 +36,10 @@ class _OrderLines(ReshapedTable):
 
     def __init__(self, source: TableReader, header: Header) -> None:
         self._numbered: dict[str, dict[str, int]] = defaultdict(dict)
-        self._packed: list[int] = []
+        self._packed = _packed_columns(source, header)
         for column, name in enumerate(map(normalise_name, header.names)):
             if match := _NUMBERED.fullmatch(name):
                 self._numbered[match[1]]["product_id" if match[2] == "id" else match[2]] = column
-            elif _PACKED.fullmatch(name):
-                self._packed.append(column)
         of_lines = {*self._packed, *(column for fields in self._numbered.values() for column in fields.values())}
         self._of_order = [
             column
@@ -61,5 +65,6 @@ class _OrderLines(ReshapedTable):
             if isinstance(cell := row.cells.get(column), list):
                 yield from (line for line in cell if isinstance(line, dict))
             else:
-                pairs = (pair.partition(":") for pair in (self.text(row, column) or "").split("|"))
-                yield {key.strip().lower(): value.strip() for key, _, value in pairs}
+                for line in re.split(";(?=(?:name|id|product_id):)", self.text(row, column) or ""):
+                    pairs = (pair.partition(":") for pair in line.split("|"))
+                    yield {key.strip().lower(): value.strip() for key, _, value in pairs}

@@ -29,7 +29,7 @@ def lacking_columns(
                 f"If its rows are interactions, such as purchases or views, say which with {flag('kind', 'consumed')}, "
                 "viewed or wanted."
             )
-        if _is_wide(header) and "rating" in lacking:
+        if _is_wide(header) and "rating" in lacking and not {"user", "item"} <= layout.roles.keys():
             hints.append(f"If it has a row for each person and a column for each item, use {flag('wide')}.")
     hints.append(f"Name the columns with {flag('columns', kind.example)}; a number counts from the left.")
     found = ", ".join(map(quoted, header.names[:40])) or "nothing"
@@ -97,7 +97,7 @@ def check_holds_no_events(table: TableReader, layout: Layout, options: ImportOpt
     elif has_users and "item" in roles:
         # A catalogue can name each item's seller and its average rating, but then it has a title and no item twice.
         item = roles["item"]
-        is_catalogue = "title" in layout.roles and not header.usual(names.REVIEW_TEXTS)
+        is_catalogue = "title" in layout.roles and not header.usual(names.REVIEW_MARKS)
         is_catalogue &= item in (layout.roles.get("item"), layout.roles.get("title"))
         is_catalogue |= not signs and len(header.names) > len(roles) and item == layout.roles.get("item")
         if is_catalogue and not header.varies(roles["user"], layout.roles.get("item", item)):

@@ -77,8 +77,8 @@ STATUS_RULES = (
     ),
     StatusRule("cancelled", "cancelled|canceled|is_cancelled|refunded|is_refunded|returned|is_returned", _YES),
     StatusRule("cancelled", "cancelled at|canceled at", "", is_not=True),
-    # RecBole marks what was shown and not chosen in this way.
-    StatusRule("ignored", "label:float", "0 -1"),
+    # A log of what was shown marks in this way what was not chosen.
+    StatusRule("ignored", "label:float|label|clicked|is_click|liked|purchased|bought", f"-1 {_NO}"),
 )
 """These hold in any file of ratings or interactions: `unapproved` for its ratings, the others for its interactions."""
 

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from priorly.service.client import Client
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
 from tests.deployment import Deployment
@@ -33,6 +34,15 @@ def test_the_commands_import_report_and_export(sqlite_deployment):
     assert gzip.decompress((folder / "out.csv.gz").read_bytes()) == b"item_id,title,hidden,year\n007,,false,1999\n"
     assert (folder / "out.csv.gz").stat().st_mode & 0o077 == 0
     assert "jsonl, csv or parquet" in run("export", "out.xlsx", check=False).stderr
+
+
+def test_the_command_reports_a_log_and_writes_its_bad_rows(sqlite_deployment):
+    run, folder = sqlite_deployment.run, sqlite_deployment.folder
+    (folder / "log.csv").write_text("user,item,event\na,b,kauf\na,c,refund\na,d,zoom\n")
+    said = run("import", "log.csv", "--kinds", "kauf=consumed", "--skip-bad", "--bad-rows", "bad.csv").stdout
+    assert said.startswith("Interactions: 1 new, 0 changed, 0 unchanged, 2 skipped (1 cancelled, 1 bad).")
+    assert (folder / "bad.csv").read_text().splitlines()[1:] == ["4,the kind 'zoom' is not known,a,d,zoom"]
+    assert "would overwrite" in run("import", "log.csv", "--bad-rows", "log.csv", check=False).stderr
 
 
 _PAUSED_BEFORE_COMMIT = """
@@ -88,6 +98,8 @@ def test_an_upload_is_refused_in_the_words_of_the_query_or_stored(server, conten
     assert "mine.csv has 1 bad row" in refused.json()["detail"]
     assert "skip_bad=true" in refused.json()["detail"]
     assert refused.json()["errors"][0]["index"] == content.count("\n")
+    listed = upload(server, "ratings/bad-rows", content, skip_bad=True).text.splitlines()
+    assert listed[1:] == [f"{len(content.splitlines())},the rating 'great' is not a number,bo,x,great"]
     summary = upload(server, "ratings", content, skip_bad=True).json()
     assert (summary["created"], summary["bad"]) == (content.count("\n") - 2, 1)
     assert upload(server, "ratings", content, skipbad=True).status_code == 422
@@ -104,6 +116,17 @@ def test_a_download_can_be_uploaded_again(server, format):
         summary = upload(server, what, download.content).json()
         assert (summary["created"], summary["updated"], summary["skipped"]) == (0, 0, 0)
         assert summary["unchanged"] > 0
+
+
+def test_the_client_has_the_same_options(server, tmp_path):
+    key = server.headers["Authorization"].removeprefix("Bearer ")
+    with Client(str(server.base_url), key) as client:
+        options = {"wide": True, "from_scale": "0:10", "skip_bad": True, "bad_rows": tmp_path / "bad.csv"}
+        assert client.admin.import_ratings(b"name,p,q\ndi,10,\ned,x,0\n", **options).created == 2
+        assert (tmp_path / "bad.csv").read_text().splitlines()[1] == "3,the rating 'x' is not a number,ed,x,0"
+        assert client.admin.import_ratings(b"user,item,do\ndi,p,k\n", kinds="k=wanted").interactions.created == 1
+        assert client.admin.import_items(b"id,n\np,1\n", bad_rows=tmp_path / "bad.csv").updated == 1
+        assert (tmp_path / "bad.csv").read_text().splitlines() == ["bad_line,bad_reason,id,n"]
 
 
 def test_downloads_that_are_abandoned_give_their_place_back(server):

@@ -77,6 +77,23 @@ def test_woocommerces_variations_join_their_parent(service):
     assert "not in the file were left out: 1" in " ".join(summary.notes)
 
 
+def test_a_plugins_export_of_wordpress_posts(service):
+    service.load_items(
+        "post_title,ID,post_status,sku,post_parent,regular_price,tax:product_cat,images,menu_order\n"
+        "Apron,4,draft,A,0,,Home > Kitchen|Gifts,https://x.example/a.jpg ! alt : Apron,0\n"
+        "Apron S,5,publish,AS,4,3,,,1\n"
+    )
+    described = {"categories": ["Home", "Home > Kitchen", "Gifts"], "image": "https://x.example/a.jpg", "price": 3}
+    described |= {"skus": ["A", "AS"], "other_ids": ["5"]}
+    assert service.items() == {"4": {"title": "Apron", "hidden": True, "features": described}}
+
+
+def test_variations_under_other_headers_are_pointed_out_and_can_be_joined(service):
+    content = "ID,Typ,Artikelnummer,Name,Oberprodukt\n1,variable,A,Schürze,\n2,variation,A1,Schürze - S,A\n"
+    assert "--columns parent=NAME" in " ".join(service.load_items(content, dry_run=True).notes)
+    assert service.load_items(content, columns="parent=Oberprodukt").created == 1
+
+
 def test_shopifys_json_gives_the_same_features(service):
     product = {
         "id": 901,

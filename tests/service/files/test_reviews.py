@@ -129,6 +129,8 @@ def test_a_name_that_would_merge_people_or_items_is_refused(service, content, op
             {"user": "bo"},
             ["11", "12", "Salt"],
         ),
+        ("title,rating,email,handle\nHi,5,a@x.example,mug\nHi,4,a@x.example,pan\n", {}, ["mug", "pan"]),
+        (json_lines({"rating": 4, "movie": {"title": "Home", "ids": {"imdb": "tt1"}}}), {"user": "bo"}, ["tt1"]),
         ("id,title,rating\n11,Home,5\n12,Home,1\n", {"user": "bo"}, ["11", "12"]),
         ("user,title,series_animedb_id,score\nbo,Home,11,5\nbo,Home,12,1\n", {}, ["11", "12"]),
         ("id,user,title,genre_id,rating\n1,bo,Home,7,5\n2,bo,Salt,8,1\n", {}, ["Home", "Salt"]),
