@@ -22,7 +22,7 @@ from priorly.service.files.layouts.names import normalise_name
 from priorly.service.schemas.values import RESERVED_NAMES
 
 _YEAR_IN_TITLE = re.compile(r"\((\d{4})(?:[-–]\d*)?\)(?: \(V\))?\s*$")
-_METAFIELD = re.compile(r" \(product\.metafields\..*")
+_METAFIELD = re.compile(r" [(（]product\.metafields\..*", re.IGNORECASE)
 _RECBOLE_TYPES = {"token": FeatureType.LABEL, "float": FeatureType.NUMBER, "token_seq": FeatureType.LABELS}
 _RECBOLE_HEADER = re.compile(r"(.+):(token|float|token_seq|float_seq)")
 _PROSE_NAMES = "description desc text review summary overview abstract plot about"

@@ -14,6 +14,7 @@ from priorly.model.data.text import quoted
 from priorly.service import limits
 from priorly.service.errors import Invalid
 from priorly.service.files.bad_rows import BadRows, counted
+from priorly.service.files.cells.markup import has_tags, html_to_text
 from priorly.service.files.cells.text import TOTALS, notes_on_ids
 from priorly.service.files.formats.reader import as_text
 from priorly.service.files.items.columns import Cells, ItemCells
@@ -60,7 +61,9 @@ def read_items(
     notes = _notes_on_rows(rows, layout, cells_of("title"), bad_rows)
     titles = bad_rows.convert(rows.join(cells_of("title")), _read_title)
     if layout.is_shop:
-        titles = {row: title and html.unescape(title) for row, title in titles.items()}
+        titles = {
+            row: title and (html_to_text if has_tags(title) else html.unescape)(title) for row, title in titles.items()
+        }
     hidden = bad_rows.convert(rows.join(cells_of("hidden")), _read_hidden)
     if "hidden" not in layout.roles:
         hidden = _hidden_by_status(layout, item_cells, rows, options, notes)

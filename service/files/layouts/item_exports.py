@@ -1,10 +1,11 @@
 """The known files of items. The first that fits a header is taken."""
 
 import html
-import re
+import math
 from collections.abc import Sequence
 
 from priorly.model.data import FeatureType
+from priorly.model.data.features import read_number
 from priorly.service.files.cells.markup import (
     category_path,
     category_paths,
@@ -23,7 +24,8 @@ OTHER_IDS = SKUS._replace(name="other_ids")
 
 
 def _total(counts: Sequence[str]) -> str:
-    return str(sum(int(count) for count in counts if re.fullmatch(r"-?[0-9]{1,15}", count)))
+    numbers = [number for number in map(read_number, counts) if not math.isnan(number)]
+    return str(sum(numbers)) if numbers else counts[0]
 
 
 def _in_stock(text: str) -> str:
