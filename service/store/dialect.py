@@ -249,8 +249,9 @@ class Postgres:
         for place, column in enumerate(columns.values()):
             if column.dtype.kind == "f":
                 nulls |= np.isnan(column).astype(np.int64) << place
-        for pattern in np.unique(nulls).tolist():
-            rows = nulls == pattern
+        patterns = np.flatnonzero(np.bincount(nulls)).tolist()
+        for pattern in patterns:
+            rows = nulls == pattern if len(patterns) > 1 else slice(None)
             names = [name for place, name in enumerate(columns) if not pattern >> place & 1]
             self._copy(connection, table, {name: columns[name][rows] for name in names})
 

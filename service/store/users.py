@@ -1,17 +1,16 @@
 """Users: a row each, with the revision of their ratings and interactions."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, delete, func, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
 from priorly.model.data import Bools, Ints
 from priorly.service.store import bare_items, deletions
 from priorly.service.store.database import scrub_after_commit
 from priorly.service.store.dialect import dialect_of
-from priorly.service.store.expressions import in_list, list_parameters
+from priorly.service.store.expressions import in_list, list_columns, list_parameters
 from priorly.service.store.state import USER_REVISION, UserRevision, count_erasure
 from priorly.service.store.tables import cursor_users, cursors, interaction_log, interactions, ratings, state, users
 
@@ -19,13 +18,16 @@ _STORED = select(users.c.name).where(in_list(users.c.name))
 # Every writer locks users in the same order, so that none can deadlock.
 _LOCK = _STORED.add_columns(*USER_REVISION).order_by(users.c.id).with_for_update(key_share=True)
 _LOCK_IDS = select(users.c.id).where(in_list(users.c.id)).order_by(users.c.id).with_for_update(key_share=True)
+_ADDED = select(
+    *(column.label(name) for column, name in zip(list_columns(3), ("user", "ratings", "interactions"), strict=True))
+).subquery()
 _CHANGED = (
     update(users)
-    .where(in_list(users.c.id))
+    .where(users.c.id == _ADDED.c.user)
     .values(
         revision=users.c.revision + 1,
-        ratings=users.c.ratings + bindparam("more_ratings"),
-        interactions=users.c.interactions + bindparam("more_interactions"),
+        ratings=users.c.ratings + _ADDED.c.ratings,
+        interactions=users.c.interactions + _ADDED.c.interactions,
     )
 )
 
@@ -78,12 +80,7 @@ def changed(
         return
     distinct, owners = np.unique(ids, return_inverse=True)
     sums = [np.bincount(owners, np.broadcast_to(added, len(ids))).astype(int) for added in (ratings, interactions)]
-    groups = defaultdict(list)
-    for id_, more_ratings, more_interactions in np.column_stack([distinct, *sums]).tolist():
-        groups[more_ratings, more_interactions].append(id_)
-    for (more_ratings, more_interactions), group in groups.items():
-        more = {"more_ratings": more_ratings, "more_interactions": more_interactions}
-        connection.execute(_CHANGED, {**list_parameters(group), **more})
+    connection.execute(_CHANGED, list_parameters(np.column_stack([distinct, *sums])))
 
 
 def latest_time(connection: Connection, user: UserRevision | None) -> float | None:
