@@ -1,5 +1,6 @@
 """`priorly import`, `priorly import-items` and `priorly export`."""
 
+import atexit
 import gc
 import io
 import os
@@ -28,6 +29,9 @@ File = Annotated[
     ),
 ]
 User = Annotated[str | None, typer.Option(metavar="ID", help="Whose ratings these are, if the file has no users.")]
+FromScale = Annotated[
+    str | None, typer.Option(metavar="LOW:HIGH", help="The file's scale, to be converted to the service's.")
+]
 Unrated = Annotated[str | None, typer.Option(metavar="VALUE", help="A value that means no rating, such as 0.")]
 DateFormat = Annotated[
     str | None,
@@ -56,9 +60,7 @@ def import_ratings(
     scale: Annotated[
         str | None, typer.Option(metavar="LOW:HIGH", help="Set the service's scale, such as 1:10.")
     ] = None,
-    from_scale: Annotated[
-        str | None, typer.Option(metavar="LOW:HIGH", help="The file's scale, to be converted to the service's.")
-    ] = None,
+    from_scale: FromScale = None,
     user: User = None,
     kind: Annotated[
         str | None,
@@ -202,6 +204,8 @@ def _tune_for_import() -> None:
     """An import needs neither BLAS's threads nor frequent garbage collection, and both cost time."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
+    # This spares the last collection, of objects that the end of the process frees anyway.
+    atexit.register(gc.freeze)
 
 
 def _writer_to(file: Path | None, read: Path) -> Callable[[Iterable[bytes]], None] | None:

@@ -20,6 +20,7 @@ from priorly.service.files.items.columns import collect_cells
 from priorly.service.files.items.reading import ParsedItems, read_items
 from priorly.service.files.layouts.finder import find_layout
 from priorly.service.files.layouts.item_exports import SKUS
+from priorly.service.files.layouts.known_export import gather
 from priorly.service.files.layouts.recognition import EVENTS, ITEMS
 from priorly.service.files.layouts.selection import select_table, usually_named
 from priorly.service.files.options import ImportOptions
@@ -239,8 +240,8 @@ def _store_items(connection: Connection, catalogue: ParsedItems, options: Import
 
 
 def _note_on_earlier_orders(connection: Connection, catalogue: ParsedItems) -> list[str]:
-    skus = [sku for labels in catalogue.features.values.get(SKUS.name, {}).values() for sku in labels or ()]
-    if not (strays := [item.name for item in items.find(connection, skus).values() if item.is_bare]):
+    skus = gather([change.features.get(SKUS.name) or [] for change in catalogue.changes])
+    if not (strays := [item.name for item in items.find(connection, list(map(str, skus))).values() if item.is_bare]):
         return []
     return [
         f"SKUs of these products ({len(strays):,}, such as {quoted(strays[0])}) are items of their own, from earlier "

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
-import chardet
-
 from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
 from priorly.service.files.formats.archives import first_bytes, size_of
@@ -56,6 +54,11 @@ class TextFile:
         parts = iter(lambda: self.file.read(_SAMPLE), b"")
         part = next((part for part in parts if _reveals_encoding(part)), b"") + self.file.read(_SAMPLE)
         sample = b"".join(line for line in part.splitlines(keepends=True) if _reveals_encoding(line))
+        if not sample:
+            return "utf-8"
+
+        import chardet  # It is slow to import.
+
         return chardet.detect(sample, include_encodings=_ENCODINGS, prefer_superset=True)["encoding"] or "utf-8"
 
     def _is_binary(self) -> bool:

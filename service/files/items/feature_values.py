@@ -44,6 +44,7 @@ class FeatureValues:
         self.filter_only: list[str] = []
         """The new features that are not to be learnt from."""
         self.values: dict[str, Cells] = {}
+        """By feature. The caller takes them out, so that a large catalogue is not held twice."""
         self.notes: list[str] = []
 
         if unknown := self._stated.keys() - {normalise_name(split_type(feature.header)[0]) for feature in found}:

@@ -74,8 +74,8 @@ def read_items(
     finder = FeatureFinder(layout, item_cells, rows, set(map(normalise_name, options.feature_types())))
     features = FeatureValues(finder.find(titles), stored_features, bad_rows)
     described: dict[str, dict[str, Value | None]] = defaultdict(dict)
-    for name, values in features.values.items():
-        for row, value in values.items():
+    for name in list(features.values):
+        for row, value in features.values.pop(name).items():
             described[rows.ids[row]][name] = value
     _check_whole_items(rows, described, bad_rows)
 

@@ -34,6 +34,8 @@ class ItemRows:
 
     def join(self, cells: Cells, join: Callable[[Sequence[Any]], Any] = first) -> Cells:
         """Leave each item one cell of a column, made of those that are not blank. It stays in the first such row."""
+        if join is first and not self.joined and cells.keys() <= self.ids.keys():
+            return cells
         joined = {row: cell for row, cell in cells.items() if row in self.ids}
         for group in self.joined if join is first else self.rows.values():
             present = {row: joined.pop(row) for row in group if row in joined}

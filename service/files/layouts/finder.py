@@ -99,7 +99,9 @@ class _LayoutFinder:
         return [role for role in dict.fromkeys(needed + named) if role not in layout.roles]
 
     def _from_best_header(self) -> Layout:
-        layouts = (recognise(header, self.kind, self.options, self.given) for header in self.headers)
+        # A row of numbers alone can be a header only to columns that the user named.
+        headers = (header for header in self.headers if self.given or not all(map(is_number, header.names)))
+        layouts = (recognise(header, self.kind, self.options, self.given) for header in headers)
         best = max(
             layouts,
             key=lambda layout: (not self._missing_roles(layout), len(layout.roles)),

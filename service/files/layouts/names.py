@@ -5,6 +5,7 @@ Each list is of normalised names, with the likeliest first.
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _USER_NOUNS = "user customer reviewer member visitor account profile person rater client buyer shopper listener player"
 _ITEM_NOUNS = (
@@ -99,6 +100,7 @@ LIST_NAMES = frozenset("genre genres tags categories keywords cast actors direct
 """Features that are lists even where commas or semicolons separate the labels, or no item has two."""
 
 
+@lru_cache(2**12)
 def normalise_name(name: str) -> str:
     """A name as it is compared: `User ID`, `user_id` and `userId` are one."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())

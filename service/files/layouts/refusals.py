@@ -31,6 +31,8 @@ def lacking_columns(
             )
         if _is_wide(header) and "rating" in lacking and not {"user", "item"} <= layout.roles.keys():
             hints.append(f"If it has a row for each person and a column for each item, use {flag('wide')}.")
+    elif len(header.names) in (3, 4) and all(map(is_number, header.names[2:])):
+        hints.append(f"If these are ratings, import them with {options.command('ratings')}.")
     hints.append(f"Name the columns with {flag('columns', kind.example)}; a number counts from the left.")
     found = ", ".join(map(quoted, header.names[:40])) or "nothing"
     return UnrecognisedTable(

@@ -180,6 +180,10 @@ def test_ratings_and_orders_are_not_taken_for_items(service, content):
     assert "POST /v1/admin/imports/ratings" in service.refusal(content, items=True, over_http=True)
 
 
+def test_ratings_with_no_header_get_the_command_too(service):
+    assert "`priorly import`" in service.refusal("1\t50\t4\t881250949\n", items=True)
+
+
 def test_a_catalogue_may_name_sellers_and_average_ratings(service):
     assert service.load_items("product_id,title,user_id,rating\n1,Mug,7,4.5\n2,Pan,7,3\n").created == 2
 
