@@ -13,6 +13,7 @@ from priorly.service.cli.files import (
     DateFormat,
     Decimal,
     Encoding,
+    FromScale,
     Part,
     RatingColumns,
     SkipBad,
@@ -48,6 +49,7 @@ def evaluate(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a page with the figures and plots.")
     ] = None,
+    from_scale: FromScale = None,
     unrated: Unrated = None,
     date_format: DateFormat = None,
     columns: RatingColumns = None,
@@ -60,7 +62,7 @@ def evaluate(
     """Measure accuracy, confidence and lists on held-out ratings. No model is published and nothing is stored."""
     if test and (split, share, seed) != (None, None, None):
         raise Invalid("--test names the ratings to score, so it goes with none of --split, --share and --seed.")
-    if not test and any((unrated, date_format, columns, user, part, encoding, decimal, skip_bad)):
+    if not test and any((from_scale, unrated, date_format, columns, user, part, encoding, decimal, skip_bad)):
         raise Invalid("The options that say how to read a file need --test FILE.")
     share = _SHARE if share is None else share
     if not 0 < share < 1:
@@ -86,6 +88,7 @@ def evaluate(
             if test:
                 options = ImportOptions(
                     user=user,
+                    from_scale=from_scale,
                     unrated=unrated,
                     date_format=date_format,
                     columns=columns,

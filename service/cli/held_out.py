@@ -31,7 +31,8 @@ def trial_from_file(
         rows = "".join(f"\n  {fault.detail}" for fault in error.faults)
         raise Invalid(
             f"{name} does not fit the scale of the stored ratings.{rows}\n"
-            "Name a value that means no rating with --unrated, or leave such rows out with --skip-bad."
+            "Give its scale with --from-scale, name a value that means no rating with --unrated, "
+            "or leave a few such rows out with --skip-bad."
         ) from None
     batch = read.ratings
     if not len(batch):

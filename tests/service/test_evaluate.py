@@ -106,6 +106,7 @@ def test_a_terminal_is_shown_progress_and_the_json_stays_clean(stocked):
 def test_a_files_ratings_are_scored_once_and_never_learnt_from(compared):
     assert (compared["known_ratings"], compared["held_out_ratings"]) == (2100, 302)
     assert compared["notes"] == [
+        "Read the user from 'user_id', item from 'item_id', rating from 'rating', time from 'rated_at'.",
         "Stored too, and so left out of what was learnt from: 300 ratings.",
         "By users who are not stored: 1 rating.",
         "Of items that are not stored: 1 rating.",
