@@ -23,7 +23,7 @@ def test_an_empty_service_leads_to_an_import_which_reports_its_errors_and_its_co
 
     ratings = "user_id,item_id,rating\nann,a,9\nann,b,2\nbob,a,7\nbob,b,<i>\n"
     page.get_by_text("Options").click()
-    page.get_by_label("Scale").fill("1:10")
+    page.locator("[name=scale]").fill("1:10")
     upload(page, ratings)
     expect(result.get_by_role("alert")).to_contain_text("<i>")
     page.get_by_label("Leave out bad rows").check()
