@@ -14,6 +14,7 @@ from priorly.service.cli.files import (
     DateFormat,
     Decimal,
     Encoding,
+    FromScale,
     Part,
     RatingColumns,
     SkipBad,
@@ -54,6 +55,7 @@ def evaluate(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a page with the figures and plots.")
     ] = None,
+    from_scale: FromScale = None,
     unrated: Unrated = None,
     date_format: DateFormat = None,
     columns: RatingColumns = None,
@@ -66,7 +68,7 @@ def evaluate(
     """Measure accuracy, confidence and lists on held-out data. No model is published and nothing is stored."""
     if test and (split, share, seed) != (None, None, None):
         raise Invalid("--test names the ratings to score, so it goes with none of --split, --share and --seed.")
-    if not test and any((unrated, date_format, columns, user, part, encoding, decimal, skip_bad)):
+    if not test and any((from_scale, unrated, date_format, columns, user, part, encoding, decimal, skip_bad)):
         raise Invalid("The options that say how to read a file need --test FILE.")
     if interactions and (test or compare):
         raise Invalid("--test and --compare score ratings, so they do not go with --interactions.")
@@ -105,6 +107,7 @@ def evaluate(
                 if test:
                     options = ImportOptions(
                         user=user,
+                        from_scale=from_scale,
                         unrated=unrated,
                         date_format=date_format,
                         columns=columns,

@@ -1,0 +1,175 @@
+"""Read and check a table of items."""
+
+import html
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from priorly.model.data.features import Value
+from priorly.model.data.ids import check_id
+from priorly.model.data.text import quoted
+from priorly.service import limits
+from priorly.service.errors import Invalid
+from priorly.service.files.bad_rows import BadRows, counted
+from priorly.service.files.cells.markup import has_tags, html_to_text
+from priorly.service.files.cells.text import TOTALS, notes_on_ids
+from priorly.service.files.formats.reader import as_text
+from priorly.service.files.items.columns import Cells, ItemCells
+from priorly.service.files.items.feature_columns import FeatureFinder
+from priorly.service.files.items.feature_values import FeatureValues
+from priorly.service.files.items.variants import ItemRows
+from priorly.service.files.layouts.layout import Layout
+from priorly.service.files.layouts.names import normalise_name
+from priorly.service.files.options import ImportOptions
+from priorly.service.schemas.values import check_title
+from priorly.service.store.features import FeatureRow
+from priorly.service.store.items import Change, Keep
+
+_BOOLEANS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("false", "no", "n", "f", "0"), False)
+
+
+@dataclass(frozen=True)
+class ParsedItems:
+    changes: list[Change]
+    features: FeatureValues
+    named: list[str]
+    """Every id in the file, those of bad rows too."""
+    has_nameless_rows: bool
+    repeated: int
+    """The rows that were joined to another, or that are of a variant whose product the file lacks."""
+    bad_rows: BadRows
+    notes: list[str]
+
+
+def read_items(
+    layout: Layout, item_cells: ItemCells, options: ImportOptions, stored_features: Mapping[str, FeatureRow]
+) -> ParsedItems:
+    table, count = item_cells.table, len(item_cells.lines)
+    bad_rows = BadRows(table, layout, np.array(item_cells.lines, np.uint32), options)
+    bad_rows.add_each(item_cells.malformed)
+
+    def cells_of(role: str) -> Cells:
+        return item_cells.first_filled(layout.columns.get(role, ()))
+
+    # A variant that names its parent needs no id of its own.
+    unnamed = dict.fromkeys(range(count)) | {row: "-" for row, parent in cells_of("parent").items() if parent}
+    ids = bad_rows.convert(unnamed | {row: id_ for row, id_ in cells_of("item").items() if id_ is not None}, _read_id)
+    rows = ItemRows(ids, layout, item_cells)
+    notes = _notes_on_rows(rows, layout, cells_of("title"), bad_rows)
+    titles = bad_rows.convert(rows.join(cells_of("title")), _read_title)
+    if layout.is_shop:
+        titles = {
+            row: title and (html_to_text if has_tags(title) else html.unescape)(title) for row, title in titles.items()
+        }
+    hidden = bad_rows.convert(rows.join(cells_of("hidden")), _read_hidden)
+    if "hidden" not in layout.roles:
+        hidden = _hidden_by_status(layout, item_cells, rows, options, notes)
+    if table.names is None and ids.get(count - 1, "").lower() in TOTALS and not titles.get(count - 1):
+        bad_rows.add_each({count - 1: "it is a row of totals, not an item"})
+    _check_titles_are_whole(layout, item_cells, bad_rows)
+
+    finder = FeatureFinder(layout, item_cells, rows, set(map(normalise_name, options.feature_types())))
+    features = FeatureValues(finder.find(titles), stored_features, bad_rows)
+    described: dict[str, dict[str, Value | None]] = defaultdict(dict)
+    for name in list(features.values):
+        for row, value in features.values.pop(name).items():
+            described[rows.ids[row]][name] = value
+    _check_whole_items(rows, described, bad_rows)
+
+    title_of, is_hidden = ({rows.ids[row]: cell for row, cell in cells.items()} for cells in (titles, hidden))
+    good = {id_: group for id_, group in rows.rows.items() if not bad_rows.mask[group[0]]}
+    changes = [Change(id_, title_of.get(id_, Keep.TITLE), described[id_], is_hidden.get(id_)) for id_ in good]
+    notes = [*finder.notes, *features.notes, *notes, *notes_on_ids(rows.rows, "item")]
+    repeated = count - len(changes) - bad_rows.count
+    return ParsedItems(changes, features, list(rows.rows), len(ids) < count, repeated, bad_rows, notes)
+
+
+def _notes_on_rows(rows: ItemRows, layout: Layout, titles: Cells, bad_rows: BadRows) -> list[str]:
+    """Says that rows were joined. Refuses the file if most of those seem to be of different items."""
+    notes, table = [], bad_rows.table
+    if rows.joined:
+        joined = sum(len(group) - 1 for group in rows.joined)
+        notes.append(f"{counted(joined, 'row')} joined another of the same item, whose first value of each column won.")
+    if rows.orphans:
+        notes.append(f"Variants whose product is not in the file were left out: {len(rows.orphans):,}.")
+    if "parent" not in layout.roles and any("variation" in row.values() for row in layout.header.rows):
+        notes.append(
+            "Each variation is an item of its own. To join them to their products, name the column of parents with "
+            f"{bad_rows.options.flag('columns', 'parent=NAME')}."
+        )
+    if not (disagreeing := rows.disagreeing(titles)):
+        return notes
+    one, other, *_ = disagreeing[0]
+    cause = f"the item {quoted(rows.ids[one])} has the titles {quoted(titles[one])} and {quoted(titles[other])}"
+    lost = sum(len(group) - 1 for group in disagreeing)
+    if lost >= max(2, len(rows.ids) / 2) and "item" not in layout.named and not layout.export:
+        raise Invalid(
+            f"{layout.describe(layout.roles['item'])} of {table.name} would merge different items: {cause}. "
+            f"Name a column of ids with {bad_rows.options.flag('columns', 'item=NAME')}, or name this one to insist."
+        )
+    return [*notes, f"Titles that differ from the item's first were dropped ({lost:,}): {cause}."]
+
+
+def _hidden_by_status(
+    layout: Layout, item_cells: ItemCells, rows: ItemRows, options: ImportOptions, notes: list[str]
+) -> Cells:
+    """A shop's drafts are hidden, and are shown again once a file has them as published."""
+    hidden: dict[str, bool] = {}
+    for column, rule in layout.statuses:
+        for row, cell in rows.join(item_cells[column]).items():
+            if text := as_text(cell):
+                hidden[rows.ids[row]] = hidden.get(rows.ids[row], False) or rule.matches(text)
+    if count := sum(hidden.values()):
+        notes.append(f"Hidden, since they are drafts or not on show in the shop: {count:,}.")
+    for column in () if layout.statuses else layout.header.usual("status state poststatus"):
+        if any(type(cell) is str and cell.lower() == "draft" for cell in item_cells[column].values()):
+            notes.append(
+                f"{layout.describe(column)} has drafts, and is kept as a feature. To hide items, give the file a "
+                f"column `hidden`, or name this one with {options.flag('columns', 'status=NAME')}."
+            )
+    return {rows.rows[id_][0]: value for id_, value in hidden.items()}
+
+
+def _check_titles_are_whole(layout: Layout, item_cells: ItemCells, bad_rows: BadRows) -> None:
+    """Where no header says how wide a row is, a few rows with one more cell show an unquoted separator."""
+    last = len(layout.names) - 1
+    if "title" not in layout.roles or not (separator := item_cells.table.separator) or layout.names[last]:
+        return
+    longer = [row for row, cell in item_cells[last].items() if cell is not None]
+    if last not in layout.used and len(item_cells[last]) <= len(item_cells.lines) / 2:
+        cause = f"it has more cells than most: is there a {separator!r} that needs quotes?"
+        bad_rows.add_each(dict.fromkeys(longer, cause))
+
+
+def _check_whole_items(rows: ItemRows, described: Mapping[str, Mapping[str, Value | None]], bad_rows: BadRows) -> None:
+    most = limits.FEATURES_PER_ITEM
+    crowded = (
+        id_
+        for id_, given in described.items()
+        if len(given) > most and sum(value is not None for value in given.values()) > most
+    )
+    bad_rows.add_each({rows.rows[id_][0]: f"an item has at most {most} features" for id_ in crowded})
+    # The other rows of such an item would remove what only its bad row has.
+    spoiled = (row for group in rows.joined if bad_rows.mask[group].any() for row in group)
+    bad_rows.add_each(dict.fromkeys(spoiled, "another row of its item is bad"))
+
+
+def _read_id(cell: Any) -> str:
+    if cell is None:
+        raise ValueError("the id is missing")
+    return check_id(cell if isinstance(cell, list | dict) else as_text(cell))
+
+
+def _read_title(cell: Any) -> str | None:
+    if isinstance(cell, list | dict):
+        raise ValueError(f"a title is text, not {quoted(cell)}")
+    return None if (text := as_text(cell)) is None else check_title(text)
+
+
+def _read_hidden(cell: Any) -> bool | None:
+    if (text := as_text(cell)) is not None and text.lower() not in _BOOLEANS:
+        raise ValueError(f"`hidden` is true or false, not {quoted(text)}")
+    return None if text is None else _BOOLEANS[text.lower()]
