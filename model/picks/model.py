@@ -16,7 +16,7 @@ from priorly.model.picks.signals.tables import PRIOR_COUNT, SignalTables, TokenI
 
 DISMISSAL = 0.5
 """A dismissal counts this much against like items, where a pick counts 1 for them. It may only mean "seen it"."""
-POPULARITY_DISCOUNT = 0.4
+POPULARITY_DISCOUNT = 0.5
 """The power of popularity that is divided out of an affinity, or best sellers would be similar to everything."""
 _LONG_AGO = -1e11
 
@@ -83,7 +83,9 @@ class PickModel:
             return np.ones(len(self), np.float32)
         # The pick is dated before the first period, so that no trend counts.
         picks, ranker = Picks.of_history(_viewed(item, _LONG_AGO)), self.ranker or Ranker.of_first_stage()
-        return ranker.chances(self.tables, self._popularity, picks, _LONG_AGO) * self._popularity**-POPULARITY_DISCOUNT
+        # The mean count is added, so that obscure items gain little by it.
+        discounts = (self._popularity + self.counts.mean()) ** -POPULARITY_DISCOUNT
+        return np.asarray(ranker.chances(self.tables, self._popularity, picks, _LONG_AGO) * discounts)
 
     def support(self, history: History, item: int, at: float) -> tuple[Ints, Floats]:
         """The rows that the user picked, and how much each does for `item`. Only their order and sign mean anything."""

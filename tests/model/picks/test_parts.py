@@ -138,3 +138,13 @@ def test_repeats_are_kept_and_a_dismissal_takes_back_its_pairs_interactions():
     picks = Picks.of(Ratings(np.array([0]), np.array([6]), np.array([4.0]), np.array([9.0])), log)
     found = zip(picks.users, picks.items, picks.times, picks.values, strict=True)
     assert list(found) == [(0, 6, 9, 4), (0, 5, 1, 1), (0, 5, 2, 1), (1, 6, NO_TIME, 1)]
+
+
+def test_picks_are_put_in_time_order_and_the_order_of_a_file_is_forgotten(rng):
+    times = [1.7e9 + 1, np.nan, 1.7e9, np.nan, 1e9]
+    shop = shops.logged([(7 * user, item, time) for user in range(200) for item, time in enumerate(times)], 5)
+    picks = Picks.of(shop.ratings, shop.interactions).in_sequence(rng)
+    assert picks.users.tolist() == np.repeat(np.arange(200), 5).tolist()
+    orders, counts = np.unique(picks.items.reshape(200, 5), axis=0, return_counts=True)
+    assert orders.tolist() == [[1, 3, 4, 2, 0], [3, 1, 4, 2, 0]]
+    assert counts.min() > 70
