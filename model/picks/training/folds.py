@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,8 @@ from priorly.model.picks.training.recipe import PickRecipe
 
 HELD_SHARE = 0.15
 """The most that a fold hides, of all picks and of a user's."""
-MOST_AT_RANDOM = 16
-"""Of one user's picks."""
+RANDOM_SHARE, MOST_AT_RANDOM = 0.09, 16
+"""Of one user's picks, where they are hidden at random."""
 SHORTENED = 0.1
 """The share of lists whose history is cut to a few picks or none, since visitors have fewer than most stored users."""
 MOST_SOON = 10
@@ -46,8 +46,8 @@ class PickFold:
 
 def folds(picks: Picks, cold_share: float, recipe: PickRecipe, rng: np.random.Generator) -> Iterator[PickFold]:
     """As many as it takes to have enough lists. `cold_share` of the items are hidden altogether, as if new."""
-    wanted = float(recipe.lists)
-    for held, asked, at_random in islice(_hidings(picks, recipe.lists, rng), recipe.most_folds):
+    wanted, most = float(recipe.lists), int(np.clip(recipe.fold_picks // len(picks), 1, recipe.most_folds))
+    for held, asked, at_random in islice(_hidings(picks, recipe.lists, rng), most):
         is_cold = rng.random(picks.items.max() + 1) < cold_share
         known, order = picks[~held & ~is_cold[picks.items]], np.lexsort((held, picks.users))
         requests = _requests(picks[order], _Hiding(held[order], asked[order], at_random[order]), int(wanted), rng)
@@ -75,8 +75,8 @@ def _hidings(picks: Picks, lists: int, rng: np.random.Generator) -> Iterator[_Hi
     often given long after the event, so there more are hidden at random."""
     rated, is_timed = float(np.mean(picks.kinds == RATED)), picks.times > NO_TIME
     usual = 0.1 + 0.3 * rated
-    later = [(0, 1), (0.9, 1), (0, 1)] if rated > 0.5 else [(0.9, 1), (0.8, 1), (0, usual)]
-    for date, random_share in [(0, usual), *later]:
+    later = [(0, 1), (0.9, 1), (0, 1), (0, 1)] if rated > 0.5 else [(0.9, 1), (0.8, 1), (0, usual)]
+    for date, random_share in cycle([(0, usual), *later]):
         if date and is_timed.mean() > 0.5:
             cut, end = np.quantile(picks.times[is_timed], [date, date + 0.1])
             yield _Hiding(picks.times > cut, (picks.times > cut) & (picks.times <= end), np.zeros(len(picks), bool))
@@ -101,7 +101,7 @@ def _by_user(picks: Picks, lists: int, random_share: float, rng: np.random.Gener
     first_of_instant = np.maximum.accumulate(np.where(_instants(picks), places, 0))
     is_late = (starts[1:][users] - first_of_instant <= HELD_SHARE * lengths[users]) | (instants_back == 0)
     latest = is_late & (instants_back < np.ceil(lists / len(lengths)))
-    drawn = rng.random(len(picks)) < np.minimum(HELD_SHARE, MOST_AT_RANDOM / lengths)[users]
+    drawn = rng.random(len(picks)) < np.minimum(RANDOM_SHARE, MOST_AT_RANDOM / lengths)[users]
     held = np.where(at_random, drawn, latest)
     share = min(HELD_SHARE * len(picks) / max(held.sum(), 1), 1.2 * lists / max(len(np.unique(users[held])), 1))
     held &= (rng.random(len(lengths)) < share)[users]

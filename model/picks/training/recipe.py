@@ -15,8 +15,10 @@ class PickRecipe:
     """Of the SVDs for the embeddings."""
     lists: int = 40_000
     """The most held-out lists that the ranker is fitted to."""
-    most_folds: int = 4
+    most_folds: int = 8
     """The most times to hold picks out, where once gives few lists."""
+    fold_picks: int = 3_000_000
+    """The most picks that all folds together may fit signals to, which bounds their time on large data."""
     hidden: int = 64
     epochs: int = 8
     steps: int = 600

@@ -15,7 +15,7 @@ from priorly.model.picks.training.lists import PADDING, ByteCoding, TrainingList
 
 BATCH = 64
 RATE = 0.004
-PENALTY = 20.0
+PENALTY = 8.0
 """The L2 penalty on the weights, counted in lists. With few lists, it leaves the chances near the popularity."""
 
 

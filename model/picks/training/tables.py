@@ -19,6 +19,7 @@ MOST_EMBEDDED = 50_000
 """Only this many of the most picked items have embeddings."""
 MOST_PAIRED = 1000
 """A user's items beyond the latest so many are left out of the users × items matrix, whose cost is their square."""
+ROWS_A_COMPONENT, NARROWEST = 30, 24
 RECENCY = 1.5
 """The log of the latest pick's weight over the earliest's."""
 HEAD_PICKS, SMALLEST_HEAD = 50, 500
@@ -117,14 +118,19 @@ def _activities(picked: sparse.csr_array) -> Floats:
     return np.asarray((sums + 2 * logs.mean()) / (counts + 2))
 
 
+def _width(matrix: sparse.csr_array, most: int) -> int:
+    """A small matrix has few components that are more than noise."""
+    return int(np.clip(min(matrix.shape) // ROWS_A_COMPONENT, min(NARROWEST, most), most))
+
+
 def _audience(picked: sparse.csr_array, recipe: PickRecipe) -> Floats:
     """The leading right singular vectors of the degree-normalised matrix, over the root of each item's degree."""
     by_user, by_item = ((picked.sum(axis=axis) + np.float32(1)) ** -0.5 for axis in (1, 0))
     scaled = sparse.diags_array(by_user) @ picked @ sparse.diags_array(by_item)
-    vectors, values = singular_vectors(scaled.tocsr(), recipe.audience_width, recipe.power_steps)
+    vectors, values = singular_vectors(scaled.tocsr(), _width(picked, recipe.audience_width), recipe.power_steps)
     return np.asarray(vectors * values * by_item[:, None])
 
 
 def _sequence(around: sparse.csr_array, recipe: PickRecipe) -> Floats:
-    vectors, values = singular_vectors(around, recipe.sequence_width, recipe.power_steps)
+    vectors, values = singular_vectors(around, _width(around, recipe.sequence_width), recipe.power_steps)
     return unit_rows(vectors * np.sqrt(values)) if len(values) else np.empty((0, 0))
