@@ -71,6 +71,8 @@ class DataFolder:
 @dataclass(frozen=True)
 class Peers:
     environment: Path
+    name: str = "peers"
+    """Of the script that runs them, and of the file that pins them."""
 
     @cached_property
     def bin(self) -> Path:
@@ -89,16 +91,15 @@ class Peers:
                 "--python",
                 self.environment,
                 "-r",
-                HERE / "peers.txt",
+                HERE / f"{self.name}.txt",
             ],
             check=True,
         )
         return self.environment / "bin"
 
     def run(self, name: str, data: DataFolder, scratch: Path) -> Any:
-        done = subprocess.run(
-            [self.bin / "python", HERE / "peers.py", name, data.folder, scratch], capture_output=True, text=True
-        )
+        command = [self.bin / "python", HERE / f"{self.name}.py", name, data.folder, scratch]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=scratch)
         if done.returncode:
             raise RuntimeError(f"{name} failed: {done.stderr[-2000:]}")
         return json.loads(done.stdout.splitlines()[-1])

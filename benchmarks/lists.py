@@ -116,7 +116,7 @@ def _measure_ease(split: Split, ratings: Ratings, name: str) -> None:
 
 def measure_strategies(split: Split) -> None:
     model = split.model
-    for strategy in Strategy:
+    for strategy in (one for one in Strategy if one is not Strategy.TRENDING):
         lists = {case.user: lists_of(model, strategy=strategy)(case) for case in split.users}
         new = np.mean(model.picks.counts[np.concatenate(list(lists.values()))] == 0)
         split.report(strategy, lambda case, lists=lists: lists[case.user], f"  never picked {new:.3f}")

@@ -13,6 +13,8 @@ from priorly.service.store.state import SharedRevisions
 
 _PATIENCE = 1.0
 """Seconds for which requests wait for a new model. After that the old one answers until the new one is ready."""
+_FIRST_PATIENCE = 5.0
+"""The same for a process's first model, which loads the compiled code too."""
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +43,8 @@ class ViewRefresher:
             if time.monotonic() < self._retry_at:
                 return
             self._swap, self._swap_began = asyncio.create_task(self._swap_model()), time.monotonic()
-        patience = self._swap_began + _PATIENCE - time.monotonic() if self.latest else 30
+        longest = _PATIENCE if self.latest and self.latest.live else _FIRST_PATIENCE
+        patience = self._swap_began + longest - time.monotonic() if self.latest else 60
         if patience > 0:
             await asyncio.wait([self._swap], timeout=patience)
 

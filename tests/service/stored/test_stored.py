@@ -29,4 +29,6 @@ def test_a_database_of_each_release_opens_whole_and_gives_its_recorded_answers(s
     expected = json.loads(lzma.decompress((HERE / f"{name}.json.xz").read_bytes()))
     found = answers(sqlite_deployment, sqlite_deployment.serve("--no-worker"))
     assert found.pop("predictions") == [pytest.approx(entry, abs=1e-3) for entry in expected.pop("predictions")]
+    if not name.endswith(f"model-{FORMAT}"):  # An older pick model's signals carry over, but not its network.
+        assert len(set(found.pop("list")) & set(expected.pop("list"))) >= 2
     assert recorded_part(found, expected) == expected
