@@ -23,7 +23,7 @@ RATING_SHARE = 0.01
 """The expected rating's part in liking, which orders items that have no real chance of a like."""
 LOWER_BOUND = 1.645
 """Standard deviations from the mean to the 5th percentile."""
-LIKE_POWER = 2
+LIKE_POWER = 2.25
 """The power of the chance to like. At 1 a list finds as many liked items, but holds a third more disliked ones."""
 TIE_BREAK = 1e-6
 """The weight of what orders items of the same `low` under `safe`."""
