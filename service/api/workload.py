@@ -15,12 +15,20 @@ from priorly.service.schemas.lists import (
     ManyListsRequest,
     NarrowedQuery,
     QuestionsQuery,
+    RowsRequest,
     VisitorQuestions,
 )
 from priorly.service.schemas.predictions import ExplanationQuery, PairBatch, PredictionQuery
 
 ModelRequest: TypeAlias = (
-    ListQuery | ManyListsRequest | NarrowedQuery | AudienceQuery | PredictionQuery | PairBatch | ExplanationQuery
+    ListQuery
+    | RowsRequest
+    | ManyListsRequest
+    | NarrowedQuery
+    | AudienceQuery
+    | PredictionQuery
+    | PairBatch
+    | ExplanationQuery
 )
 """The schemas of the requests that the model answers."""
 
@@ -47,7 +55,7 @@ def choose_executor(
     With no model, a list may have to count the stored picks.
     """
     visitor_rows = 0
-    if isinstance(request, ListRequest | VisitorQuestions):
+    if isinstance(request, ListRequest | RowsRequest | VisitorQuestions):
         visitor_rows = len(request.ratings or ()) + len(request.interactions)
     scoring = max(1, len(user_rows)) * items // _ITEMS_SCORED_PER_UNIT
     cost = sum(user_rows) + visitor_rows + scoring + _cost_of_entries(request)
@@ -60,6 +68,8 @@ def _cost_of_entries(request: ModelRequest) -> int:
     match request:
         case ListQuery():
             return _LIST_ENTRY * request.n
+        case RowsRequest():
+            return sum(_LIST_IN_BATCH + _LIST_ENTRY * row.n for row in request.rows)
         case ManyListsRequest():
             return (_LIST_IN_BATCH + request.n) * len(request.user_ids)
         case QuestionsQuery():
@@ -80,5 +90,6 @@ def _is_predictable(request: ModelRequest) -> bool:
     """Whether the estimate can be relied on. A filter, a cursor, reasons or a search may take much longer."""
     if isinstance(request, ListQuery):
         is_narrowed = request.where or request.cursor or request.diversity or request.max_variance
-        return request.strategy is Strategy.BEST and not is_narrowed
+        has_rules = request.boost or request.cap or request.features
+        return request.strategy is Strategy.BEST and not is_narrowed and not has_rules
     return isinstance(request, PredictionQuery | PairBatch)
