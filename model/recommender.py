@@ -5,104 +5,33 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from heapq import nlargest
 from itertools import islice
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from priorly.model import lists
 from priorly.model.data import UNKNOWN_ITEM, Basis, Bools, Floats, History, Ints, ModelError, Seen
 from priorly.model.data.ids import Id
+from priorly.model.lists import notes
+from priorly.model.lists.answers import Audience, ExplainedRating, Neighbourhood, PredictedItems, Profile, RankedItems
 from priorly.model.lists.audience import NEIGHBOURS, Appeal, appeal, candidate_users, most_scored
 from priorly.model.lists.chances import Chances
 from priorly.model.lists.demand import Demand, PickSource
 from priorly.model.lists.feature_similarity import FeatureSimilarity
-from priorly.model.lists.reasons import Cause, reasons
+from priorly.model.lists.index import ItemIndex
+from priorly.model.lists.reasons import reasons
 from priorly.model.lists.seen import askable_rows, eligible_rows
+from priorly.model.lists.selection import Selection
 from priorly.model.lists.session import with_session
-from priorly.model.lists.spec import ListSpec, Where
+from priorly.model.lists.spec import ListSpec
 from priorly.model.model import Model
 from priorly.model.ratings.model import Posterior, Predictions
+
+__all__ = ["Profile", "Recommender", "UnknownItem"]
 
 
 class UnknownItem(ModelError):
     def __init__(self, item: Id) -> None:
         super().__init__(f"There is no item {item!r}.")
-
-
-class ItemIndex(Protocol):
-    """What the recommender needs to know of the catalogue. Every array has an entry for each row of the model."""
-
-    @property
-    def listable(self) -> Bools:
-        """The items that a list may have."""
-
-    @property
-    def arrivals(self) -> Ints:
-        """Numbers that rise in the order in which the items came."""
-
-    def rows_of(self, items: Sequence[Id]) -> Ints:
-        """`UNKNOWN_ITEM` for an id that is not in the catalogue."""
-
-    def ids_at(self, rows: Ints) -> Sequence[Id]: ...
-
-    def passing(self, where: Where) -> Bools:
-        """The items that meet all the conditions."""
-
-
-class Profile(NamedTuple):
-    """Whom an answer is for. A visitor has no id."""
-
-    history: History
-    id: Id | None = None
-    posterior: Posterior | None = None
-    """Of the history, where the caller has kept it. It holds for any items that were appended to the model since."""
-
-
-@dataclass(frozen=True)
-class PredictedItems:
-    """One entry a prediction. `users` are places among the users that were asked about."""
-
-    items: Sequence[Id]
-    rows: Ints
-    users: Ints
-    predictions: Predictions
-    user_ratings: Ints
-    item_ratings: Ints
-    basis: Sequence[Basis]
-
-
-@dataclass(frozen=True)
-class RankedItems:
-    """Best first. In a group, each prediction is that of the member who would like the item least."""
-
-    predicted: PredictedItems
-    scores: Floats
-    p_pick: Floats
-
-
-class Audience(NamedTuple):
-    """The users who would most want one item, keenest first. Entry i of `ranked` is that of `users[i]`."""
-
-    users: Sequence[Profile]
-    ranked: RankedItems
-
-
-class Neighbourhood(NamedTuple):
-    """The items most like one item, best first."""
-
-    items: Sequence[Id]
-    rows: Ints
-    scores: Floats
-
-
-class ExplainedRating(NamedTuple):
-    """`items` are the ids of the attribution's rows, and `reason_items` those of the `reasons`."""
-
-    attribution: lists.Attribution
-    items: Sequence[Id]
-    basis: Basis
-    reasons: Sequence[Cause]
-    reason_items: Sequence[Id]
 
 
 @dataclass(frozen=True)
@@ -119,7 +48,7 @@ class Recommender:
         """The user after the rows of a request, in which an item may be `UNKNOWN_ITEM` and a time NaN."""
         history = with_session(user.history, session, at)
         kept = None if len(session.items) else user.posterior
-        return Profile(history, user.id, kept and replace(kept, history=history))
+        return user._replace(history=history, posterior=kept and replace(kept, history=history))
 
     def posterior(self, user: Profile) -> Posterior:
         ratings = self.model.ratings
@@ -138,26 +67,51 @@ class Recommender:
         predictions = self.model.ratings.predict(histories, who, rows, at, distribution=distribution)
         return self._predicted(users, who, rows, predictions, items)
 
+    def select(self, spec: ListSpec, group: Sequence[Profile] = ()) -> Selection:
+        """The spec's filters and rules in the model's rows. It raises for any that cannot be applied."""
+        return Selection.of(self.model, self.index, spec, [user.features for user in group])
+
     def recommend(self, group: Sequence[Profile], spec: ListSpec, at: float) -> RankedItems:
         """The best items that `spec.seen` allows, and that nobody in the group has dismissed."""
-        return self._recommend(group, spec, at, self._allowed(spec))
+        return self.rows(group, [spec], at)[0]
+
+    def rows(self, group: Sequence[Profile], specs: Sequence[ListSpec], at: float) -> list[RankedItems]:
+        """Several lists with no item twice. An item goes to the first that wants it, unless another pins it."""
+        group = [user._replace(posterior=self.posterior(user)) for user in group]
+        selections, chances = [self.select(spec, group) for spec in specs], self._chances(group, at)
+        owners = np.full(len(self.model), -1, np.int16) if len(specs) > 1 else None
+        for number, (spec, selection) in enumerate(zip(specs, selections, strict=True)):
+            if owners is not None and (due := [row for row, place in selection.rules.pins.items() if place < spec.n]):
+                is_open = selection.allowed & self._eligible(group, spec) & (owners < 0)
+                owners[[row for row in due if is_open[row]]] = number
+        found = []
+        for number, (spec, selection) in enumerate(zip(specs, selections, strict=True)):
+            if owners is not None:
+                selection = replace(selection, allowed=selection.allowed & ((owners < 0) | (owners == number)))
+            on_options = notes.on_options(self.model, self.index, spec)
+            found.append(self._recommend(group, spec, at, selection, chances, on_options))
+            if owners is not None:
+                owners[found[-1].predicted.rows] = number
+        return found
 
     def recommend_each(self, users: Iterable[tuple[Profile, float]], spec: ListSpec) -> Iterator[RankedItems]:
         """A list for each user at their own time, with one posterior in memory at once."""
-        allowed = self._allowed(spec)
-        return (self._recommend([user], spec, at, allowed) for user, at in users)
+        shared, on_options = self.select(spec), notes.on_options(self.model, self.index, spec)
+        for user, at in users:
+            selection = self.select(spec, [user]) if spec.is_personal else shared
+            yield self._recommend([user], spec, at, selection, self._chances([user], at), on_options)
 
     def questions(self, user: Profile, spec: ListSpec, at: float) -> RankedItems:
         """What to ask the user to rate."""
         posterior, askable = self.posterior(user), askable_rows(user.history, len(self.model))
-        rows, scores = lists.questions(self.model, posterior, self._allowed(spec) & askable, spec.n)
+        rows, scores = lists.questions(self.model, posterior, self.select(spec, [user]).allowed & askable, spec.n)
         predicted = self._predicted([user], np.zeros(len(rows), np.intp), rows, posterior.predict(rows, at))
-        p_pick = Chances.of(self.model, self.demand, [user.history], at).p_pick(rows, askable)
+        p_pick = self._chances([user], at).p_pick(rows, askable)
         return RankedItems(predicted, scores, p_pick)
 
     def similar(self, item: Id, spec: ListSpec, user: Profile | None = None) -> Neighbourhood:
         """With a user, it leaves out what they have seen or dismissed."""
-        row, allowed = self._row_of(item), self._allowed(spec)
+        row, allowed = self._row_of(item), self.select(spec, [user] if user else []).allowed
         if user is not None:
             allowed = allowed & eligible_rows([user.history], Seen.EXCLUDE, len(self.model))
         rows, scores = self._similar(row, allowed, spec.n)
@@ -216,25 +170,30 @@ class Recommender:
         unseen = eligible_rows([user.history], Seen.EXCLUDE, len(self.model))
         return appeal(self.model, self.demand, user.history, row, unseen, at) if unseen[row] else None
 
-    def _allowed(self, spec: ListSpec) -> Bools:
-        allowed = self.index.listable
-        if spec.where:
-            allowed = allowed & self.index.passing(spec.where)
-        if len(spec.exclude):
-            allowed = allowed & ~self._among(spec.exclude)
-        return allowed if spec.candidates is None else allowed & self._among(spec.candidates)
+    def _chances(self, group: Sequence[Profile], at: float) -> Chances:
+        return Chances.of(self.model, self.demand, [user.history for user in group], at)
 
-    def _among(self, items: Sequence[Id]) -> Bools:
-        among = np.zeros(len(self.model) + 1, bool)  # the last entry takes the unknown items
-        among[self.index.rows_of(items)] = True
-        return among[:-1]
+    def _eligible(self, group: Sequence[Profile], spec: ListSpec) -> Bools:
+        return eligible_rows([user.history for user in group], spec.seen, len(self.model))
 
-    def _recommend(self, group: Sequence[Profile], spec: ListSpec, at: float, allowed: Bools) -> RankedItems:
-        eligible = eligible_rows([user.history for user in group], spec.seen, len(self.model))
+    def _recommend(
+        self,
+        group: Sequence[Profile],
+        spec: ListSpec,
+        at: float,
+        selection: Selection,
+        chances: Chances,
+        on_options: Sequence[str],
+    ) -> RankedItems:
+        eligible = self._eligible(group, spec)
+        allowed, similar = selection.allowed & eligible, None
+        if spec.similar_to is not None:
+            has_rules = spec.boost or spec.pin or spec.cap or spec.diversity or spec.max_variance
+            similar = self._similar(self._row_of(spec.similar_to), allowed, len(allowed) if has_rules else spec.n + 1)
         ranking = lists.rank(
             self.model,
             [self.posterior(user) for user in group],
-            allowed & eligible,
+            allowed,
             spec.n,
             at=at,
             strategy=spec.strategy,
@@ -244,9 +203,16 @@ class Recommender:
             arrivals=self.index.arrivals,
             eligible=eligible,
             demand=self.demand,
+            chances=chances,
+            boosts=selection.boosts,
+            rules=selection.rules,
+            similar=similar,
         )
         predicted = self._predicted(group, ranking.members, ranking.items, ranking.predictions)
-        return RankedItems(predicted, ranking.scores, ranking.p_pick)
+        on_users = notes.on_users(self.index, spec, [user.features for user in group])
+        on_page = notes.on_page(self.index, spec, predicted.items, ranking.has_more)
+        all_notes = [*on_options, *on_users, *on_page]
+        return RankedItems(predicted, ranking.scores, ranking.p_pick, ranking.has_more, all_notes)
 
     def _predicted(
         self,

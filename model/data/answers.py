@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+LARGEST_BOOST = 1e9
+"""A boost is from one over this to this."""
+
 
 class Basis(StrEnum):
     """What a prediction rests on: the first that applies."""

@@ -2,10 +2,10 @@
 
 from typing import NotRequired, TypedDict
 
-from priorly.model.data import Floats, Ints
+from priorly.model.data import Features, Floats, Ints
 from priorly.model.data.ids import Id
+from priorly.model.lists.answers import Audience, ExplainedRating, PredictedItems, RankedItems
 from priorly.model.lists.reasons import ReasonKind
-from priorly.model.recommender import Audience, ExplainedRating, PredictedItems, RankedItems
 
 
 class Predicted(TypedDict):
@@ -24,14 +24,19 @@ class Predicted(TypedDict):
     """On request, unless the scale is continuous: the probability of each level."""
 
 
-class Listed(Predicted):
-    """One row an entry of a list, best first."""
-
+class _Scored(Predicted):
     score: Floats
     p_pick: Floats
 
 
-class ListedUsers(Listed):
+class Listed(_Scored):
+    """One row an entry of a list, best first."""
+
+    features: NotRequired[list[Features]]
+    """On request: those that were named, where the item has them."""
+
+
+class ListedUsers(_Scored):
     user_id: list[Id | None]
 
 
@@ -81,7 +86,8 @@ def listed(ranked: RankedItems) -> Listed:
 
 
 def listed_users(audience: Audience) -> ListedUsers:
-    return {"user_id": [user.id for user in audience.users], **listed(audience.ranked)}
+    ranked, users = audience.ranked, [user.id for user in audience.users]
+    return {"user_id": users, **predicted(ranked.predicted), "score": ranked.scores, "p_pick": ranked.p_pick}
 
 
 def explained(explanation: ExplainedRating) -> Explained:

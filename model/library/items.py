@@ -1,7 +1,7 @@
 """The library's catalogue: the recommender's index of items, held in memory."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from priorly.model.data import Bools, Features, FeatureType, FeatureValue, Ints
 from priorly.model.data.features import FeatureConverter, Value, infer_kind
 from priorly.model.data.ids import Id, Ids
 from priorly.model.lists import conditions
-from priorly.model.lists.columns import Column
+from priorly.model.lists.columns import Column, RowColumn
 from priorly.model.lists.spec import Where
 
 
@@ -51,9 +51,24 @@ class ItemTable:
     def ids_at(self, rows: Ints) -> list[Id]:
         return self.ids.of(rows)
 
-    def passing(self, where: Where) -> Bools:
+    def passing(self, where: Where, user: Features) -> Bools:
         parsed = [conditions.parse(condition, self._columns) for condition in where]
-        return conditions.passing(parsed, self._column, len(self), time.time())
+        return conditions.passing(parsed, self._column, len(self), time.time(), user)
+
+    @property
+    def feature_names(self) -> Collection[str]:
+        return self._columns
+
+    def column(self, feature: str) -> RowColumn:
+        if feature not in self._row_columns:
+            conditions.check_known(feature, self._columns)
+            column = self._column(feature)
+            self._row_columns[feature] = RowColumn(column, column.items, self.listable)
+        return self._row_columns[feature]
+
+    @cached_property
+    def _row_columns(self) -> dict[str, RowColumn]:
+        return {}
 
     @cached_property
     def _columns(self) -> dict[str, Column | None]:

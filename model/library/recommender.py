@@ -5,20 +5,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from priorly.model.data import (
     UNKNOWN_ITEM,
     Dataset,
+    Features,
     FeatureType,
     History,
     Interactions,
     Ints,
     ModelError,
     Ratings,
-    Seen,
     Strategy,
 )
 from priorly.model.data.ids import Id, Ids
@@ -29,6 +29,7 @@ from priorly.model.library.event_tables import NO_INTERACTIONS, NO_RATINGS, Sess
 from priorly.model.library.frames import Frame, read_ids
 from priorly.model.library.histories import history_of, logged, standing_ratings
 from priorly.model.library.items import ItemTable
+from priorly.model.library.list_options import ListKeywords, list_spec, listed_with
 from priorly.model.lists.demand import Demand, PicksInMemory
 from priorly.model.lists.spec import Where
 from priorly.model.lists.trending import measure_pace
@@ -157,32 +158,36 @@ class FrameRecommender:
         n: int = 10,
         *,
         interactions: Session | None = None,
-        strategy: Strategy | str = "best",
-        seen: Seen | str = "exclude",
-        where: Where = (),
-        candidates: Iterable[Id] | None = None,
-        exclude: Iterable[Id] = (),
-        diversity: float = 0.0,
-        max_variance: float | None = None,
-        seed: int | None = None,
+        user_features: Features | None = None,
         at: When = None,
+        **options: Unpack[ListKeywords],
     ) -> Listed:
-        """The best `n` items for a user, a visitor or a list of them. `interactions` are one person's session."""
-        spec = replace(
-            arguments.spec(n, where, exclude),
-            candidates=None if candidates is None else read_ids(candidates, "item"),
-            strategy=arguments.one_of(Strategy, strategy, "A strategy"),
-            seen=arguments.one_of(Seen, seen, "`seen`"),
-            diversity=diversity,
-            max_variance=max_variance,
-            seed=seed,
-        )
+        """The best `n` items for a user, a visitor or a list of them. `interactions` are one person's session.
+
+        What the options probably did not mean is given as a `ListWarning`.
+        """
+        return self.rows(who, [{"n": n, **options}], interactions=interactions, user_features=user_features, at=at)[0]
+
+    def rows(
+        self,
+        who: Who | list[Who],
+        rows: Sequence[Mapping[str, Any]],
+        *,
+        interactions: Session | None = None,
+        user_features: Features | None = None,
+        at: When = None,
+    ) -> list[Listed]:
+        """Several lists with no item twice. A row has `n` and other options of `recommend`, or `similar_to`."""
         if isinstance(who, list) and interactions is not None:
             raise ModelError("`interactions` are one person's, so they do not go with a group.")
-        moment = arguments.moment(at)
-        group = [self._profile(member, moment, interactions) for member in (who if isinstance(who, list) else [who])]
-        recommender = self._with_trends if spec.strategy is Strategy.TRENDING else self._recommender
-        return answers.listed(recommender.recommend(group, spec, moment))
+        specs, moment = [list_spec(row) for row in rows], arguments.moment(at)
+        group = [
+            self._profile(member, moment, interactions)._replace(features=user_features or {})
+            for member in (who if isinstance(who, list) else [who])
+        ]
+        is_trending = any(spec.strategy is Strategy.TRENDING for spec in specs)
+        found = (self._with_trends if is_trending else self._recommender).rows(group, specs, moment)
+        return [listed_with(ranked, self.items, row.get("features")) for ranked, row in zip(found, rows, strict=True)]
 
     def questions(
         self,

@@ -2,12 +2,12 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from priorly.model.data import Bools, FeatureType, FeatureValue, Floats, Ints
+from priorly.model.data import UNKNOWN_ITEM, Bools, FeatureType, FeatureValue, Floats, Ints
 from priorly.model.data.feature_dates import read_period
 from priorly.model.data.features import read_number
 from priorly.model.data.spelled_dates import read_spelled_date
@@ -103,3 +103,28 @@ class Column:
         if isinstance(value, str):
             return iso_seconds(value) if self.kind is FeatureType.DATE else math.nan
         return value
+
+
+class RowColumn:
+    """A column in the model's rows, in which one row's values are quick to find."""
+
+    def __init__(self, column: Column, rows: Ints, listable: Bools) -> None:
+        """`rows` has the row of each of the column's entries, or `UNKNOWN_ITEM`."""
+        order = np.argsort(rows, kind="stable")
+        order = order[(rows[order] != UNKNOWN_ITEM) & ~np.isnan(column.values[order])]
+        self._column, self._rows, self._values = column, rows[order], column.values[order]
+        self.has_labels = column.has_labels
+        self._is_listed = np.zeros_like(column.in_use)
+        if self.has_labels:
+            self._is_listed[self._values[listable[self._rows]].astype(np.intp)] = True
+
+    def values_of(self, row: int) -> set[float]:
+        start, end = self._rows.searchsorted([row, row + 1])
+        return set(self._values[start:end].tolist())
+
+    def rows_with(self, values: Sequence[float]) -> Ints:
+        return self._rows.compress(np.isin(self._values, values))
+
+    def is_listed(self, label: str) -> bool:
+        """Whether an item that can be listed has the label."""
+        return (code := self._column.code(label)) is not None and bool(self._is_listed[code])

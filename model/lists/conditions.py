@@ -3,22 +3,24 @@
 import math
 import operator
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorly.model.data import Bools, FeatureType, Floats, ModelError
+from priorly.model.data import Bools, Features, FeatureType, Floats, ModelError
 from priorly.model.data.date_order import AmbiguousDates
 from priorly.model.data.feature_dates import Span, is_date, read_dates, read_period, resolve_dates
-from priorly.model.data.features import read_number
+from priorly.model.data.features import int_if_whole, read_number
 from priorly.model.data.times import DAY, is_plainly_seconds
 from priorly.model.lists.columns import Column, fold
 
 MAX_ALTERNATIVES = 1_000
 """The most values in one `a|b`."""
+USER = "user."
+"""A value that begins so names a feature of the user."""
 
 _SIGN = re.compile("!=|<=|>=|==|=|<|>")
 _SIGNS_IN_A_NAME = 255
@@ -63,33 +65,69 @@ def parse(condition: str | Mapping[str, Any], names: Collection[str]) -> Compari
         )
     # A feature's name may itself hold such a sign.
     sign = next((sign for sign in signs if condition[: sign.start()].strip() in names), signs[0])
-    if (name := condition[: sign.start()].strip()) not in names:
-        raise ModelError(f"No item has had a feature {name!r:.60}. Known features: {', '.join(names) or 'none'}.")
+    check_known(name := condition[: sign.start()].strip(), names)
     return Comparison(name, sign[0].replace("==", "="), condition[sign.end() :].strip())
 
 
+def check_known(name: str, names: Collection[str]) -> None:
+    if name not in names:
+        raise ModelError(f"No item has had a feature {name!r:.60}. Known features: {', '.join(names) or 'none'}.")
+
+
+def comparisons(conditions: Sequence[Comparison | Disjunction]) -> Iterator[Comparison]:
+    for condition in conditions:
+        yield from comparisons(condition.conditions) if isinstance(condition, Disjunction) else [condition]
+
+
 def passing(
-    conditions: Sequence[Comparison | Disjunction], column_of: Callable[[str], Column], size: int, now: float
+    conditions: Sequence[Comparison | Disjunction],
+    column_of: Callable[[str], Column],
+    size: int,
+    now: float,
+    user: Features | None = None,
 ) -> Bools:
-    """For each item below `size`, whether all conditions hold. An item without the feature passes only `!=`."""
+    """For each item below `size`, whether all conditions hold. An item without the feature passes only `!=`.
+
+    No item passes a comparison with a feature that the `user` lacks, or whose value does not suit the column.
+    """
 
     def holds(condition: Comparison | Disjunction) -> Bools:
         if isinstance(condition, Disjunction):
             return reduce(operator.or_, map(holds, condition.conditions))
         column, hits = column_of(condition.name), np.zeros(size, bool)
-        items = column.items[_Test(condition, column, now).entries()]
+        if not condition.value.startswith(USER):
+            entries = _Test(condition, column, now).entries()
+        elif (own := _entries_for(user or {}, condition, column, now)) is not None:
+            entries = own
+        else:
+            return hits
+        items = column.items[entries]
         hits[items[items < size]] = True
         return ~hits if condition.sign == "!=" else hits
 
     return reduce(operator.and_, map(holds, conditions), np.ones(size, bool))
 
 
+def _entries_for(user: Features, comparison: Comparison, column: Column, now: float) -> Bools | None:
+    if (value := user.get(comparison.value.removeprefix(USER))) is None:
+        return None
+    values = [value] if isinstance(value, str | int | float) else value
+    texts = [str(int_if_whole(one) if isinstance(one, float) else one) for one in values]
+    if len(texts) != 1 and comparison.sign in _ORDERINGS:
+        return None
+    try:
+        return _Test(comparison, column, now, texts).entries() if texts else np.zeros(len(column.items), bool)
+    except ModelError:
+        return None
+
+
 class _Test:
     """One comparison on one column. `!=` is tested as `=`, and turned round by the caller."""
 
-    def __init__(self, comparison: Comparison, column: Column, now: float) -> None:
+    def __init__(self, comparison: Comparison, column: Column, now: float, texts: list[str] | None = None) -> None:
+        """`texts` stand in for the comparison's value, and are taken as they are."""
         self.name, self.sign, self.value = comparison
-        self.column, self.now = column, now
+        self.column, self.now, self.texts = column, now, texts
         self.is_ordering = self.sign in _ORDERINGS
 
     def entries(self) -> Bools:
@@ -101,6 +139,8 @@ class _Test:
         return labels[self.column.values.astype(np.intp)]
 
     def _alternatives(self) -> list[str]:
+        if self.texts:
+            return self.texts
         if self.column.code(self.value) is not None:
             return [self.value]
         if len(texts := self.value.split("|", MAX_ALTERNATIVES)) > MAX_ALTERNATIVES:

@@ -2,13 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from priorly.model.data import Seen, Strategy
 from priorly.model.data.ids import Id
+from priorly.model.lists.conditions import USER
 
 Where: TypeAlias = Sequence[str | Mapping[str, Any]]
 """Conditions on features that must all hold, as `conditions.parse` reads them."""
+
+
+class BoostRule(NamedTuple):
+    where: Where
+    by: float
+
+
+class PinRule(NamedTuple):
+    item_id: Id
+    place: int
+    """Counted from 1, over all pages."""
+
+
+class CapRule(NamedTuple):
+    feature: str
+    most: int
 
 
 @dataclass(frozen=True)
@@ -24,3 +41,21 @@ class ListSpec:
     max_variance: float | None = None
     seed: int | None = None
     seen: Seen = Seen.EXCLUDE
+    boost: Sequence[BoostRule] = ()
+    pin: Sequence[PinRule] = ()
+    cap: Sequence[CapRule] = ()
+    min_ratings: int = 0
+    similar_to: Id | None = None
+    """Orders the list by likeness to this item, in place of the strategy."""
+    offset: int = 0
+    """How many entries the earlier pages had. They are also among `exclude`."""
+
+    @property
+    def conditions(self) -> Where:
+        """Those of the boosts too."""
+        return [*self.where, *(condition for boost in self.boost for condition in boost.where)]
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether a condition may name a feature of the user."""
+        return any(USER in str(condition) for condition in self.conditions)

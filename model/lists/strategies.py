@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from priorly.model.lists.chances import Chances
 from priorly.model.lists.demand import Demand
 from priorly.model.lists.exploration import TasteSample, drawn_jointly, raise_unexplored
 from priorly.model.lists.seen import eligible_rows
+from priorly.model.lists.similar import ScoredRows
 from priorly.model.lists.trending import trending_scores
 from priorly.model.model import Model
 from priorly.model.ratings.model import Posterior, Predictions, RatingModel
@@ -38,6 +40,9 @@ class ListScorer(ABC):
     posteriors: Sequence[Posterior]
     at: float
     priorities: Floats
+
+    scales_with_priority: ClassVar[bool] = True
+    """Whether multiplying a priority multiplies the score."""
 
     def first_batch(self, n: int) -> int:
         """How many items of the highest priority usually hold the best n."""
@@ -118,6 +123,8 @@ class HighestRating(ListScorer):
 
     scale: Scale
 
+    scales_with_priority = False
+
     def first_batch(self, n: int) -> int:
         return 2 * n + 256
 
@@ -175,6 +182,13 @@ def scorer_for(
             return Safe(posteriors, at, _lowest(bounds), model.ratings.scale)
         case _:
             return Best(posteriors, at, chances.joint())
+
+
+def by_similarity(posteriors: Sequence[Posterior], at: float, similar: ScoredRows, size: int) -> ListScorer:
+    """Rows that are not among `similar` score 0. Unlike ones keep their order, just above that."""
+    priorities, least = np.zeros(size), 1e-6
+    priorities[similar.rows] = np.maximum(similar.scores, least / (1 + least - np.minimum(similar.scores, least)))
+    return ByPriority(posteriors, at, priorities)
 
 
 def _exploring(

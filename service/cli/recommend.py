@@ -18,13 +18,26 @@ if TYPE_CHECKING:
 
 def recommend(
     user: Annotated[str | None, typer.Argument(help="Whom to recommend for.")] = None,
-    n: Annotated[int, typer.Option("-n", "--n", min=1, max=limits.PAGE, help="Entries in a list.")] = 10,
-    strategy: Strategy = Strategy.BEST,
-    seen: Annotated[Seen, typer.Option(help="What to do with items that were rated or consumed.")] = Seen.EXCLUDE,
+    n: Annotated[
+        int | None, typer.Option("-n", "--n", min=1, max=limits.PAGE, help="Entries in a list. Default: 10.")
+    ] = None,
+    strategy: Annotated[Strategy | None, typer.Option(help="Default: best.")] = None,
+    seen: Annotated[
+        Seen | None, typer.Option(help="What to do with items that were rated or consumed. Default: exclude.")
+    ] = None,
     where: Annotated[list[str] | None, typer.Option(help="A condition such as 'year>=1980'. May be repeated.")] = None,
-    diversity: Annotated[float, typer.Option(min=0, max=1, help="How far to spread a list out.")] = 0,
+    diversity: Annotated[float | None, typer.Option(min=0, max=1, help="How far to spread a list out.")] = None,
     max_variance: Annotated[float | None, typer.Option(min=1e-12, help="Leave out less sure items.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, help="Makes `explore` repeatable.")] = None,
+    boost: Annotated[
+        list[str] | None, typer.Option(metavar="CONDITION:BY", help="Such as 'genres=noir:2'. May be repeated.")
+    ] = None,
+    pin: Annotated[list[str] | None, typer.Option(metavar="ITEM:PLACE", help="May be repeated.")] = None,
+    cap: Annotated[list[str] | None, typer.Option(metavar="FEATURE:MOST", help="May be repeated.")] = None,
+    min_ratings: Annotated[int | None, typer.Option(min=0, help="Leave out items with fewer ratings.")] = None,
+    features: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A feature to give with each entry. May be repeated.")
+    ] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Write a list for every stored user.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A .jsonl, .csv or .parquet file.")] = None,
     format: FormatOption = None,
@@ -33,27 +46,41 @@ def recommend(
     if everyone == (user is not None):
         raise Invalid("Name one user, or give --all (with --output FILE to write to a file).")
 
+    from pydantic import ValidationError
+
     from priorly.model.data.ids import check_id
-    from priorly.service.schemas.lists import ListOptions
+    from priorly.service.schemas.lists import ManyListsRequest
     from priorly.service.serving.offline import OfflineLists
     from priorly.service.settings import load_settings
     from priorly.service.store.database import Database
 
+    given = {
+        "n": n,
+        "strategy": strategy,
+        "seen": seen,
+        "where": where,
+        "diversity": diversity,
+        "max_variance": max_variance,
+        "seed": seed,
+        "boost": [{"where": [condition], "by": by} for condition, by in _pairs("boost", boost)],
+        "pin": [{"item_id": item, "place": place} for item, place in _pairs("pin", pin)],
+        "cap": [{"feature": feature, "most": most} for feature, most in _pairs("cap", cap)],
+        "min_ratings": min_ratings,
+        "features": features,
+    }
     try:
-        options = ListOptions(
-            strategy=strategy,
-            seen=seen,
-            where=[*(where or ())],
-            diversity=diversity,
-            max_variance=max_variance,
-            seed=seed,
-        )
+        given = {name: value for name, value in given.items() if value not in (None, [])}
+        options = ManyListsRequest.model_validate(given | {"user_ids": []})
         named = [] if user is None else [check_id(user)]
+    except ValidationError as error:
+        fault = error.errors()[0]
+        option = "".join(f"--{name}: " for name in fault["loc"][:1]).replace("_", "-")
+        raise Invalid(option + fault["msg"].removeprefix("Value error, ")) from None
     except ValueError as error:
         raise Invalid(str(error)) from None
     settings = load_settings()
     with Database.open(settings) as database:
-        lists = OfflineLists(database, settings, options, n)
+        lists = OfflineLists(database, settings, options)
         if lists.model_version is None:
             typer.echo("There is no model yet, so these follow the stored counts. Run `priorly train`.", err=True)
         if everyone or output or format:
@@ -64,12 +91,21 @@ def recommend(
                 typed = (page.lists for page in pages)
                 write_out(output, export_lists(typed, lists.model_version, format_of(output, format)))
         else:
-            _print_list(lists.of(named).lists[0].recommendations)
+            _print_list(lists.of(named).lists[0].recommendations, features or [])
+        for note in lists.notes:
+            typer.echo(note, err=True)
 
 
-def _print_list(entries: "Sequence[Recommendation]") -> None:
+def _pairs(option: str, texts: Sequence[str] | None) -> list[tuple[str, str]]:
+    """Each text, split at its last colon."""
+    if bad := [text for text in texts or () if ":" not in text]:
+        raise Invalid(f"--{option} needs a colon and a number at its end, which {bad[0]!r} lacks.")
+    return [(before, after) for before, _, after in (text.rpartition(":") for text in texts or ())]
+
+
+def _print_list(entries: "Sequence[Recommendation]", features: Sequence[str]) -> None:
     print_table(
-        ["item", "title", "rating", "variance", "90% interval", "p_like", "p_pick", "basis"],
+        ["item", "title", "rating", "variance", "90% interval", "p_like", "p_pick", "basis", *features],
         [
             (
                 e.item_id,
@@ -80,6 +116,7 @@ def _print_list(entries: "Sequence[Recommendation]") -> None:
                 f"{e.p_like:.0%}",
                 f"{e.p_pick:.2%}",
                 e.basis,
+                *(str((e.features or {}).get(name, "")) for name in features),
             )
             for e in entries
         ],

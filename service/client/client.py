@@ -16,6 +16,7 @@ from priorly.service.client.options import (
     RecommendArguments,
     Visitor,
     Where,
+    WhomArguments,
 )
 from priorly.service.client.transport import Transport, follow_cursor
 from priorly.service.schemas.admin import About, Health
@@ -26,7 +27,9 @@ from priorly.service.schemas.lists import (
     ManyLists,
     Questions,
     Recommendation,
+    RecommendationList,
     RecommendationPage,
+    Rows,
     SimilarItem,
     SimilarItems,
     UserList,
@@ -115,6 +118,14 @@ class Client:
             lambda cursor: self._call(RecommendationPage, "POST", "/v1/recommendations", body=body | {"cursor": cursor})
         ):
             yield from page.recommendations
+
+    def rows(
+        self, user: Id | None, rows: Iterable[Row], *, at: Time | None = None, **whom: Unpack[WhomArguments]
+    ) -> list[RecommendationList]:
+        """Several lists with no item twice. A row has `n` and other options of `recommend`, or `similar_to`."""
+        return self._call(
+            Rows, "POST", "/v1/recommendations/rows", body=_body(whom, user_id=user, rows=rows, at=at)
+        ).rows
 
     def recommend_many(self, users: Iterable[Id], n: int = 10, **options: Unpack[ListArguments]) -> Iterator[UserList]:
         """A list for each of any number of users, in their order."""

@@ -26,10 +26,15 @@ class ListArguments(FilterArguments, total=False):
     diversity: float
     max_variance: float | None
     seed: int | None
+    boost: Iterable[Row]
+    pin: Iterable[Row]
+    cap: Iterable[Row]
+    min_ratings: int
+    features: Iterable[str]
     at: Time | None
 
 
-class RecommendArguments(ListArguments, total=False):
+class WhomArguments(TypedDict, total=False):
     """In place of a user: a visitor's `ratings`, or a `group` of users.
 
     `interactions` are rows of `item_id`, `kind` and perhaps `at`: alone, with `ratings`, or on top of a user.
@@ -38,6 +43,10 @@ class RecommendArguments(ListArguments, total=False):
     ratings: Visitor
     interactions: Iterable[Row]
     group: Iterable[Id]
+
+
+class RecommendArguments(ListArguments, WhomArguments, total=False):
+    pass
 
 
 class ItemFields(TypedDict, total=False):

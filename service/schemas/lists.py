@@ -5,11 +5,13 @@ from typing import Annotated, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from priorly.model.data import Seen, Strategy
+from priorly.model.data.features import Value
 from priorly.service import limits
 from priorly.service.schemas.base import Answer, Asked, Count, Cursor, Id, ModelVersion, Time
-from priorly.service.schemas.items import Where
+from priorly.service.schemas.items import FeatureName, Where
 from priorly.service.schemas.predictions import At, Prediction
 from priorly.service.schemas.ratings import InteractionName, ItemRating
+from priorly.service.schemas.rules import Boosts, Caps, Pins
 
 Ids = Annotated[list[Id], Field(max_length=limits.BATCH)]
 VisitorRatings = Annotated[list[ItemRating], Field(max_length=limits.VISITOR_RATINGS)]
@@ -43,6 +45,16 @@ class ListOptions(Narrowing):
         default=None, gt=0, allow_inf_nan=False, description="Leave out less sure items."
     )
     seed: int | None = Field(default=None, ge=0, lt=2**63, description="Makes `explore` repeatable.")
+    boost: Boosts = []
+    pin: Pins = []
+    cap: Caps = []
+    min_ratings: int = Field(default=0, ge=0, lt=2**31, description="Leave out items whose `item_ratings` is lower.")
+    features: list[FeatureName] = Field(
+        default=[],
+        max_length=limits.FEATURES_PER_ITEM,
+        description="Features to return with each entry.",
+        examples=[["year"]],
+    )
 
 
 class ListQuery(ListOptions):
@@ -51,22 +63,11 @@ class ListQuery(ListOptions):
     cursor: Cursor = None
 
 
-class ListRequest(ListQuery):
-    """For a stored user, a visitor with `ratings`, or a `group`; with none of them, for anybody.
+class Whom(Asked):
+    """A stored user, a visitor with `ratings`, or a `group`; with none of them, anybody.
 
     `interactions` go alone, with `ratings`, or on top of a `user_id`.
     """
-
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {"user_id": "user-7", "n": 5, "where": ["year>=1980"]},
-                {"ratings": [{"item_id": "film-12", "rating": 5}], "strategy": "safe"},
-                {"interactions": [{"item_id": "film-12", "kind": "wanted"}]},
-                {"group": ["user-7", "user-8"], "diversity": 0.3},
-            ]
-        }
-    )
 
     user_id: Id | None = None
     ratings: VisitorRatings | None = None
@@ -79,6 +80,43 @@ class ListRequest(ListQuery):
             raise ValueError("give only one of user_id, ratings and group")
         if self.group and self.interactions:
             raise ValueError("interactions are one person's, so they do not go with a group")
+        return self
+
+
+class ListRequest(Whom, ListQuery):
+    """For a stored user, a visitor with `ratings` or `interactions`, or a `group`; with none of them, for anybody."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"user_id": "user-7", "n": 5, "where": ["year>=1980"]},
+                {"ratings": [{"item_id": "film-12", "rating": 5}], "strategy": "safe"},
+                {"interactions": [{"item_id": "film-12", "kind": "wanted"}]},
+                {"group": ["user-7", "user-8"], "diversity": 0.3},
+            ]
+        }
+    )
+
+
+class RowOptions(ListOptions):
+    n: Count = 10
+    similar_to: Id | None = Field(default=None, description="Order by likeness to this item, in place of `strategy`.")
+
+
+class RowsRequest(Whom):
+    """Whom the page is for, as for one list, and its rows from the top."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"user_id": "user-7", "rows": [{"n": 5}, {"similar_to": "film-12"}]}]}
+    )
+
+    rows: list[RowOptions] = Field(min_length=1, max_length=limits.ROWS)
+    at: At = None
+
+    @model_validator(mode="after")
+    def _bounded(self) -> Self:
+        if sum(row.n for row in self.rows) > limits.ROW_ENTRIES:
+            raise ValueError(f"the rows have at most {limits.ROW_ENTRIES:,} entries in all")
         return self
 
 
@@ -133,17 +171,31 @@ class Recommendation(Prediction):
     p_pick: float = Field(
         description="The chance that it is the next pick, among the trained items that `seen` allows.", examples=[0.03]
     )
+    features: dict[str, Value] | None = Field(
+        default=None,
+        exclude_if=lambda features: features is None,
+        description="On request: those that were named, where the item has them.",
+    )
 
 
-class RecommendationPage(Answer):
-    model_version: ModelVersion
+class RecommendationList(Answer):
+    list_id: str = Field(description="Send it with an interaction that this list led to.")
     recommendations: list[Recommendation]
+    notes: list[str] = Field(description="Sentences on what the request probably did not mean.")
+
+
+class RecommendationPage(RecommendationList):
+    model_version: ModelVersion
     next_cursor: str | None
 
 
-class UserList(Answer):
+class Rows(Answer):
+    model_version: ModelVersion
+    rows: list[RecommendationList]
+
+
+class UserList(RecommendationList):
     user_id: str
-    recommendations: list[Recommendation]
 
 
 class ManyLists(Answer):

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from priorly.model.recommender import PredictedItems, Profile, RankedItems
+from priorly.model.lists.answers import PredictedItems, Profile, RankedItems
 from priorly.service.schemas.lists import Recommendation
 from priorly.service.schemas.predictions import Prediction
 from priorly.service.serving.view import View
@@ -24,13 +24,19 @@ def predictions(view: View, users: Sequence[Profile], predicted: PredictedItems)
     return _PREDICTIONS.validate_python(_rows(columns))
 
 
-def recommendations(view: View, group: Sequence[Profile], ranked: RankedItems) -> list[Recommendation]:
+def recommendations(
+    view: View, group: Sequence[Profile], ranked: RankedItems, features: Sequence[str] = ()
+) -> list[Recommendation]:
+    """`features` names those to return with each entry."""
     titles = view.titles_at(ranked.predicted.rows)
     listed: dict[str, Sequence[Any]] = {
         "title": titles,
         "score": ranked.scores.tolist(),
         "p_pick": ranked.p_pick.tolist(),
     }
+    if features:
+        held = view.features_at(ranked.predicted.rows)
+        listed["features"] = [{name: item[name] for name in features if name in item} for item in held]
     return _RECOMMENDATIONS.validate_python(_rows(_columns(group, ranked.predicted) | listed))
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from priorly.model.data import Bools, ModelError
+from priorly.model.data import Bools, Features, ModelError
 from priorly.model.lists import conditions
 from priorly.model.lists.columns import Column
 from priorly.service.errors import Invalid
@@ -27,16 +27,27 @@ class Filters:
         self._columns: dict[str, _Kept] = {}
         self._lock = threading.Lock()
 
-    def passing(self, catalogue: Catalogue, where: Sequence[str | Mapping[str, Any]]) -> Bools:
+    def passing(
+        self, catalogue: Catalogue, where: Sequence[str | Mapping[str, Any]], user: Features | None = None
+    ) -> Bools:
         """For each id, whether all conditions hold."""
         try:
             parsed = [conditions.parse(condition, catalogue.features) for condition in where]
-            return conditions.passing(parsed, lambda name: self._column(name, catalogue), len(catalogue), time.time())
+            return conditions.passing(
+                parsed, lambda name: self._column(name, catalogue), len(catalogue), time.time(), user
+            )
         except conditions.AmbiguousLabels as error:
             advice = features.how_to_retype(error.name, '"date", "date_format": "day-first"')
             raise Invalid(f'{error} Make it a date with {advice}, or with "month-first".') from None
         except ModelError as error:
             raise Invalid(str(error)) from None
+
+    def column(self, catalogue: Catalogue, name: str) -> Column:
+        try:
+            conditions.check_known(name, catalogue.features)
+        except ModelError as error:
+            raise Invalid(str(error)) from None
+        return self._column(name, catalogue)
 
     def _column(self, name: str, catalogue: Catalogue) -> Column:
         if (kept := self._columns.get(name)) and kept.revision >= catalogue.revision:

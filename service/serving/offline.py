@@ -11,7 +11,9 @@ from priorly.model.data.ids import Ids
 from priorly.model.library import FrameRecommender
 from priorly.model.library.items import ItemTable
 from priorly.service.errors import Conflict
-from priorly.service.schemas.lists import ListOptions, ManyLists, ManyListsRequest
+from priorly.service.schemas.enums import Role
+from priorly.service.schemas.lists import ManyLists, ManyListsRequest
+from priorly.service.serving.listing import Listing
 from priorly.service.serving.live_model import load_live_model
 from priorly.service.serving.responder import Responder
 from priorly.service.serving.view import View, build_view
@@ -29,16 +31,21 @@ def _current_view(database: Database, settings: Settings) -> View:
 class OfflineLists:
     """All from the model and the catalogue as they are when this is made."""
 
-    def __init__(self, database: Database, settings: Settings, options: ListOptions, n: int) -> None:
-        self._database, self._options, self._n = database, options, n
+    def __init__(self, database: Database, settings: Settings, options: ManyListsRequest) -> None:
+        """The `user_ids` of `options` are ignored."""
+        self._database, self._options = database, options
         self._view, self._threads = _current_view(database, settings), ThreadpoolController()
         self.model_version = self._view.version
+        self.notes: dict[str, None] = {}
+        """Those of all lists so far, each once."""
 
     def of(self, names: Sequence[str]) -> ManyLists:
         responder = Responder(self._database, self._view, state.read_revisions(self._database, names)[1])
-        request = ManyListsRequest(**dict(self._options), user_ids=list(names), n=self._n)
+        request = self._options.model_copy(update={"user_ids": list(names)})
         with self._threads.limit(limits=1):  # the matrices are too small to gain from more
-            return responder.recommend_many(request)
+            answer = Listing(responder, Role.ADMIN).batch(request)
+        self.notes |= dict.fromkeys(note for one in answer.lists for note in one.notes)
+        return answer
 
     def of_everyone(self, show: Callable[[str, float], None]) -> Iterator[ManyLists]:
         """A few users at a time."""

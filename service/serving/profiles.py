@@ -29,6 +29,10 @@ def present(group: Sequence[Profile]) -> float:
     return max(now // 60 * 60, min(latest, now))
 
 
+def time_for(group: Sequence[Profile], at: float | None) -> float:
+    return present(group) if at is None else at
+
+
 def read_profiles(
     database: Database, rows: Ints, names: Sequence[str], revisions: Mapping[str, UserRevision]
 ) -> list[Profile]:

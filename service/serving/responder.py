@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from priorly.model.data import UNKNOWN_ITEM, History, InteractionKind, Interactions, Ints
+from priorly.model.data import History, InteractionKind, Interactions, Ints
 from priorly.model.lists import ListSpec
 from priorly.model.recommender import Profile
 from priorly.service.errors import NotFound
@@ -15,9 +15,8 @@ from priorly.service.schemas.enums import Role
 from priorly.service.schemas.paging import position, split_page
 from priorly.service.schemas.ratings import ItemRating
 from priorly.service.serving import entries
-from priorly.service.serving.cursors import Pager
 from priorly.service.serving.demand import PicksInRows
-from priorly.service.serving.profiles import present, read_profiles
+from priorly.service.serving.profiles import present, read_profiles, time_for
 from priorly.service.serving.view import View
 from priorly.service.store.database import Database
 from priorly.service.store.events import check_ratings
@@ -63,7 +62,7 @@ class Responder:
         """A stored user or a visitor after the rows of a request, and the time that their list is for."""
         view, profile = self.view, Profile(History()) if user is None else self.profile(user)
         if not ratings and not interactions:
-            return profile, _time([profile], at)
+            return profile, time_for([profile], at)
         values = np.array([row.rating for row in ratings], float)
         check_ratings(values, view.catalogue.scale)
         session = History(
@@ -80,41 +79,10 @@ class Responder:
         at = _just_after([profile.history, session]) if at is None else at
         return view.recommender.with_session(profile, session, at), at
 
-    def recommend(
-        self, query: lists.ListQuery, group: Sequence[Profile], role: Role, cursor_lifetime: float
-    ) -> lists.RecommendationPage:
-        """One page of a list."""
-        view, names = self.view, [None if user.id is None else str(user.id) for user in group]
-        user_ids = [revision.id if (revision := self.revisions.get(name or "")) else None for name in names]
-        pager = Pager(self.database, query, names, user_ids, role)
-        shown = [view.catalogue.names[id_] for id_ in pager.shown if id_ < len(view.catalogue)]
-        # One entry more than the page holds says whether another page follows.
-        spec = replace(_spec(pager.options, query.n + 1), exclude=[*pager.options.exclude, *shown])
-        ranked = view.recommender_for(spec.strategy).recommend(group, spec, _time(group, query.at))
-        listed, next_cursor = entries.recommendations(view, group, ranked), None
-        if len(listed) > query.n:
-            next_cursor = pager.next_cursor(view.ids[ranked.predicted.rows[:-1]].tolist(), cursor_lifetime)
-        return lists.RecommendationPage(
-            model_version=view.version, recommendations=listed[: query.n], next_cursor=next_cursor
-        )
-
-    def recommend_many(self, request: lists.ManyListsRequest) -> lists.ManyLists:
-        view, users = self.view, list(self.profiles(request.user_ids))
-        timed = ((user, _time([user], request.at)) for user in users)
-        each = view.recommender_for(request.strategy).recommend_each(timed, _spec(request, request.n))
-        found = zip(users, each, strict=True)
-        return lists.ManyLists(
-            model_version=view.version,
-            lists=[
-                lists.UserList(user_id=str(user.id), recommendations=entries.recommendations(view, [user], ranked))
-                for user, ranked in found
-            ],
-        )
-
     def questions(self, query: lists.NarrowedQuery, user: Profile, at: float | None = None) -> lists.Questions:
         view = self.view
         ranked = view.recommender_for().questions(
-            user, ListSpec(query.n, query.where, query.exclude), _time([user], at)
+            user, ListSpec(query.n, query.where, query.exclude), time_for([user], at)
         )
         return lists.Questions(model_version=view.version, questions=entries.recommendations(view, [user], ranked))
 
@@ -142,8 +110,7 @@ class Responder:
             yield from read_profiles(self.database, self.view.rows, names, read_revisions(self.database, names)[1])
 
     def _check_item(self, item: str, role: Role) -> None:
-        [row] = self.view.rows_of([item])
-        if row == UNKNOWN_ITEM or not (role.sees_hidden_items or self.view.listable[row]):
+        if not self.view.shows(item, role):
             raise NotFound(f"There is no item {item!r}.")
 
     def predict(self, name: str, query: predictions.PredictionQuery) -> predictions.PredictionPage:
@@ -154,7 +121,7 @@ class Responder:
             ids, next_cursor = split_page(following.tolist(), query.limit, int)
             items = [catalogue.names[id_] for id_ in ids]
         user = self.profile(name)
-        predicted = view.recommender.predict(user, items, _time([user], query.at), distribution=query.distribution)
+        predicted = view.recommender.predict(user, items, time_for([user], query.at), distribution=query.distribution)
         return predictions.PredictionPage(
             model_version=view.version,
             predictions=entries.predictions(view, [user], predicted),
@@ -174,7 +141,7 @@ class Responder:
 
     def explain(self, name: str, item: str, query: predictions.ExplanationQuery) -> predictions.Explanation:
         view, user = self.view, self.profile(name)
-        parts, items, basis, causes, named = view.recommender.explain(user, item, query.n, _time([user], query.at))
+        parts, items, basis, causes, named = view.recommender.explain(user, item, query.n, time_for([user], query.at))
         titles = view.titles_at(np.array([cause.row for cause in causes], np.intp))
         columns = items, view.titles_at(parts.items), parts.values.tolist(), parts.effects.tolist()
         return predictions.Explanation(
@@ -194,17 +161,6 @@ class Responder:
                 for id_, title, cause in zip(named, titles, causes, strict=True)
             ],
         )
-
-
-def _spec(options: lists.ListOptions, n: int) -> ListSpec:
-    return ListSpec(
-        n, options.where, options.exclude, options.candidates, options.strategy, options.diversity,
-        options.max_variance, options.seed, options.seen,
-    )  # fmt: skip
-
-
-def _time(group: Sequence[Profile], at: float | None) -> float:
-    return present(group) if at is None else at
 
 
 def _just_after(histories: Sequence[History]) -> float:

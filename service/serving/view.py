@@ -1,17 +1,19 @@
 """The loaded model joined to the catalogue as it is now."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from priorly.model.data import UNKNOWN_ITEM, Bools, FeatureType, Ints, Strategy
+from priorly.model.data import UNKNOWN_ITEM, Bools, Features, FeatureType, Ints, Strategy
 from priorly.model.data.ids import Id
+from priorly.model.lists.columns import RowColumn
 from priorly.model.lists.feature_similarity import FeatureSimilarity
 from priorly.model.lists.spec import Where
 from priorly.model.model import Model
 from priorly.model.recommender import Recommender
+from priorly.service.schemas.enums import Role
 from priorly.service.serving.catalogue import Catalogue
 from priorly.service.serving.demand import DemandCache
 from priorly.service.serving.filters import Filters
@@ -90,8 +92,34 @@ class View:
     def titles_at(self, rows: Ints) -> list[str | None]:
         return [self.catalogue.titles[id_] for id_ in self.ids[rows].tolist()]
 
-    def passing(self, where: Where) -> Bools:
-        return self.filters.passing(self.catalogue, where)[self.ids]
+    def passing(self, where: Where, user: Features) -> Bools:
+        return self.filters.passing(self.catalogue, where, user)[self.ids]
+
+    @property
+    def feature_names(self) -> Collection[str]:
+        return self.catalogue.features
+
+    def column(self, feature: str) -> RowColumn:
+        if feature not in self._columns:
+            column = self.filters.column(self.catalogue, feature)
+            self._columns[feature] = RowColumn(column, self.rows[self.catalogue.known(column.items)], self.listable)
+        return self._columns[feature]
+
+    @cached_property
+    def _columns(self) -> dict[str, RowColumn]:
+        return {}
+
+    def features_at(self, rows: Ints) -> list[Features]:
+        """Read from the store."""
+        ids = self.ids[rows].tolist()
+        with self.database.reading() as connection:
+            found = {item.id: item.features for item in items.with_ids(connection, sorted(ids))}
+        return [found.get(id_, {}) for id_ in ids]
+
+    def shows(self, item: str, role: Role) -> bool:
+        """Whether the item exists for a key with this role."""
+        [row] = self.rows_of([item])
+        return bool(row != UNKNOWN_ITEM and (role.sees_hidden_items or self.listable[row]))
 
     @property
     def live_version(self) -> int | None:

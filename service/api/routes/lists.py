@@ -20,17 +20,29 @@ from priorly.service.schemas.lists import (
     Questions,
     QuestionsQuery,
     RecommendationPage,
+    Rows,
+    RowsRequest,
     SimilarItems,
     SimilarQuery,
     VisitorQuestions,
+    Whom,
 )
+from priorly.service.serving.listing import Listing
 from priorly.service.serving.responder import Responder
 
 router = APIRouter(prefix="/v1", tags=["lists"])
 
 
 def _page(answering: Answering, responder: Responder, query: ListQuery, group: Sequence[Profile]) -> RecommendationPage:
-    return responder.recommend(query, group, answering.caller.role, answering.runtime.settings.cursor_lifetime)
+    return Listing(responder, answering.caller.role).page(query, group, answering.runtime.settings.cursor_lifetime)
+
+
+def _group(responder: Responder, whom: Whom, at: float | None) -> tuple[list[Profile], float | None]:
+    """Whom a body asks for, and the time that their lists are for."""
+    if whom.group:
+        return [responder.profile(user) for user in dict.fromkeys(whom.group)], at
+    user, at = responder.with_session(whom.user_id, whom.ratings or [], whom.interactions, at)
+    return [user], at
 
 
 def _named(answering: Answering, *users: str | None) -> list[str]:
@@ -64,10 +76,20 @@ async def post_recommendations(
     users = _named(answering, body.user_id, *(body.group or ()))
 
     def answer(responder: Responder) -> RecommendationPage:
-        if body.group:
-            return _page(answering, responder, body, [responder.profile(user) for user in users])
-        user, at = responder.with_session(body.user_id, body.ratings or [], body.interactions, body.at)
-        return _page(answering, responder, body.model_copy(update={"at": at}), [user])
+        group, at = _group(responder, body, body.at)
+        return _page(answering, responder, body.model_copy(update={"at": at}), group)
+
+    return await answering.run(answer, body, users)
+
+
+@router.post("/recommendations/rows", response_model=Rows, dependencies=[needs(Role.PUBLIC)])
+async def post_rows(body: Annotated[RowsRequest, json_body(RowsRequest)], answering: AnsweringDep) -> Response:
+    """A whole page of lists, with no item twice. `user_id` and `group` need the role `read`."""
+    users = _named(answering, body.user_id, *(body.group or ()))
+
+    def answer(responder: Responder) -> Rows:
+        group, at = _group(responder, body, body.at)
+        return Listing(responder, answering.caller.role).rows(body.model_copy(update={"at": at}), group)
 
     return await answering.run(answer, body, users)
 
@@ -77,7 +99,9 @@ async def post_many_recommendations(
     body: Annotated[ManyListsRequest, json_body(ManyListsRequest)], answering: AnsweringDep
 ) -> Response:
     """A list for each of many users."""
-    return await answering.run(lambda responder: responder.recommend_many(body), body, body.user_ids)
+    return await answering.run(
+        lambda responder: Listing(responder, answering.caller.role).batch(body), body, body.user_ids
+    )
 
 
 @router.get("/items/{item}/similar", response_model=SimilarItems, dependencies=[needs(Role.PUBLIC)])

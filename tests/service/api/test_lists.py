@@ -1,6 +1,7 @@
 import csv
 import json
 import secrets
+from unittest.mock import ANY
 
 import polars as pl
 import pytest
@@ -100,7 +101,7 @@ def test_exclusions_filters_and_candidates_narrow_a_list(shop):
     assert top(shop, user_id="picky", candidates=[]) == []
     body = {"where": ["year>1944", "year<1990"], "exclude": ["noir-5"], "candidates": ITEMS[::2], "n": 7, "at": 0}
     posted = shop.call("POST", "/v1/recommendations", body | {"user_id": 2})
-    assert shop.call("GET", "/v1/users/2/recommendations", params=body) == posted
+    assert shop.call("GET", "/v1/users/2/recommendations", params=body) == posted | {"list_id": ANY}
     assert "user: " in problem(shop.get("/v1/users/%00/recommendations"), 422)["detail"]
     assert "genres, year" in problem(shop.get("/v1/users/0/recommendations?where=genre=noir"), 422)["detail"]
     assert "wher: there is no such field" in problem(shop.get("/v1/users/0/recommendations?wher=x"), 422)["detail"]

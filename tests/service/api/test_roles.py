@@ -24,6 +24,7 @@ LEAST_ROLE = {
     "GET /v1/items/{item}/similar": "public",
     "POST /v1/questions": "public",
     "POST /v1/recommendations": "public",
+    "POST /v1/recommendations/rows": "public",
     "GET /v1/users/{user}/predictions": "read",
     "GET /v1/users/{user}/questions": "read",
     "GET /v1/users/{user}/recommendations": "read",

@@ -1,0 +1,72 @@
+"""Whom the recommender answers for, and what it answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from priorly.model.data import Basis, Features, Floats, History, Ints
+from priorly.model.data.ids import Id
+from priorly.model.lists.explanation import Attribution
+from priorly.model.lists.reasons import Cause
+from priorly.model.ratings.model import Posterior, Predictions
+
+
+class Profile(NamedTuple):
+    """Whom an answer is for. A visitor has no id."""
+
+    history: History
+    id: Id | None = None
+    posterior: Posterior | None = None
+    """Of the history, where the caller has kept it. It holds for any items that were appended to the model since."""
+    features: Features = {}
+    """What `user.NAME` in a condition stands for."""
+
+
+@dataclass(frozen=True)
+class PredictedItems:
+    """One entry a prediction. `users` are places among the users that were asked about."""
+
+    items: Sequence[Id]
+    rows: Ints
+    users: Ints
+    predictions: Predictions
+    user_ratings: Ints
+    item_ratings: Ints
+    basis: Sequence[Basis]
+
+
+@dataclass(frozen=True)
+class RankedItems:
+    """Best first. In a group, each prediction is that of the member who would like the item least."""
+
+    predicted: PredictedItems
+    scores: Floats
+    p_pick: Floats
+    has_more: bool = False
+    """Whether an item qualifies that is not among these."""
+    notes: Sequence[str] = ()
+
+
+class Audience(NamedTuple):
+    """The users who would most want one item, keenest first. Entry i of `ranked` is that of `users[i]`."""
+
+    users: Sequence[Profile]
+    ranked: RankedItems
+
+
+class Neighbourhood(NamedTuple):
+    """The items most like one item, best first."""
+
+    items: Sequence[Id]
+    rows: Ints
+    scores: Floats
+
+
+class ExplainedRating(NamedTuple):
+    """`items` are the ids of the attribution's rows, and `reason_items` those of the `reasons`."""
+
+    attribution: Attribution
+    items: Sequence[Id]
+    basis: Basis
+    reasons: Sequence[Cause]
+    reason_items: Sequence[Id]
