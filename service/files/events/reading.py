@@ -1,0 +1,187 @@
+"""Read and check a table of ratings and interactions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from priorly.model.data import Bools, Floats, InteractionKind, Scale
+from priorly.model.data.ids import check_id
+from priorly.model.data.text import quoted
+from priorly.service.files.bad_rows import BadRows
+from priorly.service.files.cells.categorical import renumber_used
+from priorly.service.files.cells.text import is_missing, notes_on_ids
+from priorly.service.files.events import kinds, scales
+from priorly.service.files.events.columns import EncodedColumn, EventColumns
+from priorly.service.files.events.merges import check_for_merges
+from priorly.service.files.events.products import ItemColumn, StoredProducts
+from priorly.service.files.events.users import has_guests, read_users, with_guests
+from priorly.service.files.formats.reader import TableReader
+from priorly.service.files.layouts import names
+from priorly.service.files.layouts.layout import Layout
+from priorly.service.files.layouts.words import CANCELLED, RATING, SKIP
+from priorly.service.files.options import ImportOptions
+from priorly.service.store.events import Batch
+
+
+@dataclass(frozen=True)
+class Destination:
+    """What reading needs to know of the service that the rows are for."""
+
+    scale: Scale
+    now: float
+    has_ratings: bool = True
+    products: StoredProducts | None = None
+
+
+@dataclass(frozen=True)
+class ParsedEvents:
+    ratings: Batch
+    interactions: Batch
+    left_out: dict[str, int]
+    """The number of rows by reason: unrated, unapproved, cancelled and ignored."""
+    bad_rows: BadRows
+    notes: list[str]
+    ahead: Batch
+    """The ratings whose local time lies ahead of UTC: see `TimeColumn.finish`."""
+
+
+def read_events(
+    table: TableReader,
+    layout: Layout,
+    options: ImportOptions,
+    destination: Destination,
+    advance: Callable[[float], None],
+) -> ParsedEvents:
+    columns, notes = EventColumns(table, layout, options, advance), list[str]()
+    bad_rows = columns.bad_rows
+    users, item_column = read_users(columns), ItemColumn(columns, destination.products)
+    items = item_column.ids
+    rows = _SortedRows(columns, users, items, notes)
+
+    guests = rows.kept & ~users.where(bool) & has_guests(layout)
+    users.convert(rows.kept & ~guests, lambda text: _check_id(text, "user"), bad_rows)
+    items.convert(rows.kept, lambda text: _check_id(text, "item"), bad_rows)
+    values = scales.read_ratings(
+        columns, rows.ratings, rows.is_rating, destination.scale, destination.has_ratings, notes
+    )
+    if rows.kinds is not None:
+        values = np.where(rows.is_interaction, rows.kinds, values)
+    seconds, is_ahead = _read_times(columns, rows.kept, destination.now)
+    notes += check_for_merges(columns, users, items, rows.kept & ~guests & ~bad_rows.mask)
+    if (guests := guests & ~bad_rows.mask).any():
+        users = with_guests(columns, users, guests, items, seconds)
+        notes.append(f"Rows that name no user ({guests.sum():,}) went to a new guest for each order or review.")
+
+    def batch(wanted: Bools, amounts: Floats | None = None) -> Batch:
+        chosen = slice(None) if (wanted := wanted & ~bad_rows.mask).all() else wanted
+        (user_codes, user_names), (item_codes, item_names) = (
+            renumber_used(ids.codes[chosen], ids.texts) for ids in (users, items)
+        )
+        amounts = None if amounts is None else amounts[chosen]
+        return Batch(user_names, item_names, user_codes, item_codes, values[chosen], seconds[chosen], amounts)
+
+    rated, interacted = batch(rows.is_rating), batch(rows.is_interaction, rows.amounts)
+    notes += columns.times.notes + item_column.notes(rows.kept & ~bad_rows.mask)
+    notes += notes_on_ids([*rated.user_names, *interacted.user_names], "user")
+    notes += notes_on_ids([*rated.item_names, *interacted.item_names], "item")
+    notes += [*table.notes, rows.layout.note(), *_note_on_times(layout, options)]
+    left_out = {reason: int((mask & ~bad_rows.mask).sum()) for reason, mask in rows.left_out.items()}
+    return ParsedEvents(rated, interacted, left_out, bad_rows, notes, batch(rows.is_rating & is_ahead))
+
+
+class _SortedRows:
+    """Sorts the rows into ratings, interactions and those to leave out. An empty row is none of them."""
+
+    def __init__(self, columns: EventColumns, users: EncodedColumn, items: EncodedColumn, notes: list[str]) -> None:
+        layout, options = columns.layout, columns.options
+        self.layout = _under_one_kind(columns) if options.kind else layout
+        meanings = kinds.read_meanings(columns, notes)
+        is_review = ~columns.of("rating").where(is_missing)
+        self.ratings = EncodedColumn.constant(None, columns.count) if options.kind else columns.of("rating")
+        if (says_rating := meanings.where(lambda meaning: meaning == RATING)).any():
+            stated = columns.of("rating").or_else(columns.of("value")).or_else(columns.of("amount"))
+            self.ratings = self.ratings.replaced(says_rating, stated)
+
+        has_item = items.where(bool)
+        self.kept = (
+            has_item | is_review | ~columns.of("interaction").where(is_missing) | columns.of("order").where(bool)
+        )
+        if options.user is None:
+            self.kept |= users.where(bool)
+        is_rating = ~self.ratings.where(is_missing) & ~scales.is_unrated(columns, self.ratings)
+        is_interaction = ~is_rating & ~says_rating & meanings.where(bool)
+
+        self.left_out: dict[str, Bools] = {}
+        by_status = kinds.rows_by_status(columns)
+        # A log has events that concern no item, and a shop has reviews of itself.
+        may_lack_item = is_interaction & ("interaction" in layout.roles and not layout.header.is_own) | layout.is_shop
+        self._leave_out("unapproved", by_status["unapproved"] & (is_rating | is_review))
+        self._leave_out("cancelled", by_status["cancelled"] & is_interaction)
+        self._leave_out("cancelled", meanings.where(lambda meaning: meaning == CANCELLED))
+        self._leave_out("ignored", by_status["ignored"] & (is_interaction | layout.is_shop))
+        self._leave_out("ignored", meanings.where(lambda meaning: meaning == SKIP))
+        self._leave_out("ignored", ~has_item & may_lack_item)
+        is_unrated = ~is_rating & ~is_interaction
+        columns.bad_rows.add(self.kept & is_unrated & ~has_item, lambda row: "the item is missing")
+        self._leave_out("unrated", is_unrated)
+
+        self.kinds: Floats | None = None
+        self.amounts: Floats | None = None
+        if is_interaction.any():
+            self.kinds = kinds.read_kinds(columns, meanings, self.kept & is_interaction)[meanings.codes]
+        if self.kinds is not None and "amount" in self.layout.roles:
+            cells = columns.of("amount" if "amount" in layout.roles else "rating")
+            self.amounts = kinds.read_amounts(columns, cells, self.kept & is_interaction)
+            had_none = kinds.drop_empty_amounts(columns, self.amounts, self.kinds == InteractionKind.CONSUMED)
+            self._leave_out("cancelled" if "order" in layout.roles else "ignored", had_none & is_interaction)
+        self.is_rating, self.is_interaction = is_rating & self.kept, is_interaction & self.kept
+
+    def _leave_out(self, reason: str, rows: Bools) -> None:
+        self.left_out[reason] = self.left_out.get(reason, False) | (rows & self.kept)
+        self.kept &= ~rows
+
+
+def _under_one_kind(columns: EventColumns) -> Layout:
+    """When every row is an interaction, what passed for a rating is its amount if it is a count, or is not used."""
+    layout = columns.layout
+    roles = {role: chosen for role, chosen in layout.columns.items() if role != "rating"}
+    if "rating" in layout.roles and "amount" not in {*layout.roles, *layout.named}:
+        is_vague = names.is_among(layout.name_of("rating"), names.VAGUE_RATINGS)
+        if is_vague or scales.holds_counts(columns.of("rating")):
+            roles["amount"] = layout.columns["rating"]
+    return replace(layout, columns=roles)
+
+
+def _read_times(columns: EventColumns, wanted: Bools, now: float) -> tuple[Floats, Bools]:
+    """Epoch seconds, and the rows whose local time lies ahead. A line of an order may leave its time to the first."""
+    first = columns.first_lines
+    if first is not None:
+        wanted = wanted.copy()
+        wanted[first[wanted]] = True
+    seconds = columns.times.finish(wanted & ~columns.bad_rows.mask, columns.bad_rows, now)
+    if first is None:
+        return seconds, columns.times.ahead
+    source = np.where(np.isnan(seconds), first, np.arange(len(first)))
+    columns.bad_rows.add(wanted & columns.bad_rows.mask[source], lambda row: "the first line of its order is bad")
+    return seconds[source], columns.times.ahead[source]
+
+
+def _check_id(text: str | None, role: str) -> float:
+    if text is None:
+        raise ValueError(f"the {role} is missing")
+    try:
+        check_id(text)
+    except ValueError as error:
+        raise ValueError(f"the {role} is not valid: {error}") from None
+    return 0
+
+
+def _note_on_times(layout: Layout, options: ImportOptions) -> list[str]:
+    unused = [name for column, name in enumerate(layout.names) if name and column not in layout.used]
+    if "time" in layout.roles or layout.own_note or not unused:
+        return []
+    return [
+        f"No times were read. If one of {', '.join(map(quoted, unused[:10]))} holds them, "
+        f"name it with {options.flag('columns', 'time=NAME')}."
+    ]
