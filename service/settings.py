@@ -1,6 +1,5 @@
 """Settings, from PRIORLY_* variables."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,25 +7,17 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from priorly.service.durations import read_duration
 from priorly.service.errors import Invalid
 
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SHORTEST_ADMIN_KEY = 16
-
-
-def _seconds(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if not (match := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([smhd]?)\s*", value)):
-        raise ValueError("give seconds, or a number with s, m, h or d, such as 15m")
-    return float(match[1]) * _UNITS[match[2]]
 
 
 def _comma_separated(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
-Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
+Duration = Annotated[float, BeforeValidator(read_duration), Field(gt=0)]
 
 
 class Settings(BaseSettings):

@@ -17,7 +17,7 @@ from priorly.service.files.cells.text import escape_cell, unescape_cell
 from priorly.service.files.items.features import FeatureColumn, split_type
 from priorly.service.files.layouts.names import normalise_name
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.writers import csv_header, to_cell, write_parquet, write_table
+from priorly.service.files.writers import PARQUET_TYPES, csv_header, to_cell, write_parquet, write_table
 from priorly.service.schemas.files import Format
 from priorly.service.store import activity, features, items, users
 from priorly.service.store.database import Database
@@ -33,14 +33,6 @@ _RATINGS = pl.Schema(
         "interaction": pl.String(),
     }
 )
-_PARQUET_TYPES: dict[FeatureType, pl.DataType] = {
-    FeatureType.NUMBER: pl.Float64(),
-    FeatureType.LABEL: pl.String(),
-    FeatureType.LABELS: pl.List(pl.String),
-    FeatureType.TEXT: pl.String(),
-    # As text, a day stays a day and a time keeps its zone.
-    FeatureType.DATE: pl.String(),
-}
 
 
 def export_ratings(database: Database, format: Format) -> Iterator[bytes]:
@@ -101,7 +93,7 @@ def export_items(database: Database, format: Format) -> Iterator[bytes]:
                 yield b"".join(_json_line(item, headers) for item in batch)
             return
         types = {
-            headers[name]: _PARQUET_TYPES[kind] if format is Format.PARQUET else pl.String()
+            headers[name]: PARQUET_TYPES[kind] if format is Format.PARQUET else pl.String()
             for name, kind in kinds.items()
         }
         schema = pl.Schema({"item_id": pl.String(), "title": pl.String(), "hidden": pl.Boolean()} | types)

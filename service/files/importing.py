@@ -61,7 +61,7 @@ def import_ratings(
     origin = events.Origin.RESTORE if options.restore else events.Origin.CLIENT
     layout, notes = parsed.bad_rows.layout, parsed.notes
     progress("storing", 0)
-    with _transaction(database, options, alone=scale != stored_scale) as connection:
+    with transaction(database, options, alone=scale != stored_scale) as connection:
         if scale != stored_scale:
             state.set_scale(connection, scale)
             notes.append(note_on_new_scale(stored_scale, scale, stored.ratings, options))
@@ -110,7 +110,7 @@ def import_items(
         cause = "has rows whose id cannot be read" if catalogue.named else "has no items"
         raise Invalid(f"{name} {cause}, so {options.flag('hide_missing')} could hide too much. Nothing was stored.")
     progress("storing", 0)
-    with _transaction(database, options) as connection:
+    with transaction(database, options) as connection:
         summary = _store_items(connection, catalogue, options)
     return summary  # noqa: RET504 (a dry run leaves the block by an exception)
 
@@ -148,7 +148,7 @@ class _RolledBack(Exception):
 
 
 @contextmanager
-def _transaction(database: Database, options: ImportOptions, *, alone: bool = False) -> Iterator[Connection]:
+def transaction(database: Database, options: ImportOptions, *, alone: bool = False) -> Iterator[Connection]:
     """A dry run writes and rolls back, so that its counts and refusals are those of the real one."""
     with suppress(_RolledBack), database.writing(alone=alone) as connection:
         yield connection

@@ -8,9 +8,19 @@ import polars as pl
 from polars.io.plugins import register_io_source
 from pydantic_core import to_json
 
+from priorly.model.data import FeatureType
 from priorly.model.data.features import Value
 from priorly.service.files.cells.text import escape_cell
 from priorly.service.schemas.files import Format
+
+PARQUET_TYPES: dict[FeatureType, pl.DataType] = {
+    FeatureType.NUMBER: pl.Float64(),
+    FeatureType.LABEL: pl.String(),
+    FeatureType.LABELS: pl.List(pl.String),
+    FeatureType.TEXT: pl.String(),
+    # As text, a day stays a day and a time keeps its zone.
+    FeatureType.DATE: pl.String(),
+}
 
 
 def to_cell(value: Value | None, format: Format) -> Any:

@@ -259,13 +259,13 @@ def _has_become_text(connection: Connection, name: str, values: Sequence[Value],
     return outgrows_labels(texts, (str(item.features[name]) for item in sample if item.name not in replaced))
 
 
-def merge(held: Mapping[str, Value], given: Mapping[str, Value | None]) -> dict[str, Value]:
-    """An item's features after a change, in which None removes one. Raises ValueError if they pass a limit."""
+def merge(held: Mapping[str, Value], given: Mapping[str, Value | None], owner: str = "an item") -> dict[str, Value]:
+    """The features after a change, in which None removes one. Raises ValueError if they pass a limit."""
     merged = {name: value for name, value in {**held, **given}.items() if value is not None}
     if len(merged) > limits.FEATURES_PER_ITEM:
-        raise ValueError(f"an item has at most {limits.FEATURES_PER_ITEM} features, not {len(merged)}")
+        raise ValueError(f"{owner} has at most {limits.FEATURES_PER_ITEM} features, not {len(merged)}")
     if len(to_json(merged)) > limits.FEATURE_BYTES_PER_ITEM:
-        raise ValueError(f"an item's features take at most {limits.FEATURE_BYTES_PER_ITEM:,} bytes as JSON")
+        raise ValueError(f"{owner}'s features take at most {limits.FEATURE_BYTES_PER_ITEM:,} bytes as JSON")
     return merged
 
 
