@@ -15,6 +15,7 @@ AMOUNT = 1e12
 CLOCK_SKEW = 300
 """Seconds by which a time may be ahead of the database's clock."""
 
+TOKEN_LIFETIME = 86_400
 BODY_BYTES = 32 * 2**20
 BATCH = 10_000
 PAGE = 1_000

@@ -82,7 +82,7 @@ def predicted(items: PredictedItems, levels: Floats | None = None) -> Predicted:
 
 
 def listed(ranked: RankedItems) -> Listed:
-    return {**predicted(ranked.predicted), "score": ranked.scores, "p_pick": ranked.p_pick}
+    return Listed(**predicted(ranked.predicted), score=ranked.scores, p_pick=ranked.p_pick)
 
 
 def listed_users(audience: Audience) -> ListedUsers:

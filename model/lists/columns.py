@@ -123,7 +123,7 @@ class RowColumn:
         return set(self._values[start:end].tolist())
 
     def rows_with(self, values: Sequence[float]) -> Ints:
-        return self._rows.compress(np.isin(self._values, values))
+        return np.asarray(self._rows[np.isin(self._values, values)])
 
     def is_listed(self, label: str) -> bool:
         """Whether an item that can be listed has the label."""

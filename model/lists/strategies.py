@@ -185,9 +185,9 @@ def scorer_for(
 
 
 def by_similarity(posteriors: Sequence[Posterior], at: float, similar: ScoredRows, size: int) -> ListScorer:
-    """Rows that are not among `similar` score 0. Unlike ones keep their order, just above that."""
-    priorities, least = np.zeros(size), 1e-6
-    priorities[similar.rows] = np.maximum(similar.scores, least / (1 + least - np.minimum(similar.scores, least)))
+    """Rows that are not among `similar` score 0, and all others more."""
+    priorities = np.zeros(size)
+    priorities[similar.rows] = similar.scores.clip(1e-30)
     return ByPriority(posteriors, at, priorities)
 
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from priorly.service.cli import evaluate, files, keys, recommend, serve, train
+from priorly.service.cli import evaluate, files, keys, recommend, serve, train, users
 from priorly.service.errors import PriorlyError, Unavailable
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app.command()(serve.serve)
 app.command()(serve.worker)
 app.command("import")(files.import_ratings)
 app.command("import-items")(files.import_items)
+app.command("import-users")(users.import_users)
 app.command()(files.export)
 app.command()(train.train)
 app.command()(evaluate.evaluate)

@@ -173,23 +173,27 @@ def export(
         typer.Argument(help="Ends in .jsonl, .csv or .parquet, and then perhaps .gz. Default: standard output."),
     ] = None,
     items: Annotated[bool, typer.Option("--items", help="The catalogue, instead of the ratings.")] = False,
+    users: Annotated[bool, typer.Option("--users", help="The users with their features, instead.")] = False,
     model: Annotated[
         bool, typer.Option("--model", help="The live model with its items and ratings, for `Recommender.load`.")
     ] = False,
     format: FormatOption = None,
 ) -> None:
-    """Export ratings and interactions, items, or the model."""
+    """Export ratings and interactions, items, users, or the model."""
+    if items and users:
+        raise Invalid("Give only one of --items and --users.")
     if model:
-        if file is None or items or format:
+        if file is None or items or users or format:
             raise Invalid("--model needs the name of a file, such as films.npz, and takes no other option.")
         _export_model(file)
         return
 
-    from priorly.service.files import exporting
+    from priorly.service.files import exporting, user_files
 
     chosen = format_of(file, format)
+    write = user_files.export_users if users else exporting.export_items if items else exporting.export_ratings
     with open_database() as database:
-        write_out(file, (exporting.export_items if items else exporting.export_ratings)(database, chosen))
+        write_out(file, write(database, chosen))
 
 
 def _export_model(file: Path) -> None:

@@ -10,6 +10,7 @@ from priorly.service.client.admin import Admin
 from priorly.service.client.encoding import Row, Time, path, to_json_types, without_none
 from priorly.service.client.errors import ApiError, BadInput, Unreachable
 from priorly.service.client.options import (
+    FeatureValues,
     FilterArguments,
     ItemFields,
     ListArguments,
@@ -45,7 +46,9 @@ from priorly.service.schemas.ratings import (
     RatingPage,
     StandingRating,
 )
+from priorly.service.schemas.users import DescribedUser
 
+_USER = "/v1/users/{}"
 _RATING = "/v1/users/{}/ratings/{}"
 _ITEM = "/v1/items/{}"
 
@@ -181,12 +184,15 @@ class Client:
         *,
         ratings: Visitor | None = None,
         interactions: Iterable[Row] | None = None,
+        user_features: FeatureValues | None = None,
         **options: Unpack[FilterArguments],
     ) -> list[Recommendation]:
         """What to ask a user, or a visitor with `ratings`, to rate next. Either may bring `interactions`."""
         if user is not None and ratings is not None:
             raise BadInput("Give a user or a visitor's ratings, not both.")
-        body = _body(options, user_id=user, ratings=ratings, interactions=interactions, n=n)
+        body = _body(
+            options, user_id=user, ratings=ratings, interactions=interactions, user_features=user_features, n=n
+        )
         return self._call(Questions, "POST", "/v1/questions", body=body).questions
 
     # Ratings, interactions and users
@@ -228,13 +234,24 @@ class Client:
     def delete_interactions(self, user: Id, item: Id, kind: InteractionName | None = None) -> None:
         self._send("DELETE", path("/v1/users/{}/interactions/{}", user, item), query={"kind": kind})
 
+    def user(self, user: Id) -> DescribedUser:
+        return self._call(DescribedUser, "GET", path(_USER, user))
+
+    def put_user(self, user: Id, features: FeatureValues) -> DescribedUser:
+        """Create a user, or replace their features."""
+        return self._call(DescribedUser, "PUT", path(_USER, user), body={"features": to_json_types(features)})
+
+    def update_user(self, user: Id, features: FeatureValues) -> DescribedUser:
+        """Create a user, or change only the features that are given. None removes one."""
+        return self._call(DescribedUser, "PATCH", path(_USER, user), body={"features": to_json_types(features)})
+
     def merge_user(self, user: Id, *, into: Id) -> EventCounts:
         """Move all that `user` has into another user, and erase `user`."""
         route = path("/v1/users/{}/merge", into)
         return self._call(EventCounts, "POST", route, body={"from_user_id": to_json_types(user)}, idempotent=False)
 
     def erase_user(self, user: Id) -> None:
-        self._send("DELETE", path("/v1/users/{}", user))
+        self._send("DELETE", path(_USER, user))
 
     # Items
 

@@ -12,6 +12,7 @@ Visitor = Mapping[Id, float] | Mapping[str, float] | Mapping[int, float] | Itera
 """Someone who is not stored: a rating by item, or rows of `item_id`, `rating` and perhaps `rated_at`."""
 Where = Iterable[str | Mapping[str, Any]]
 """Conditions that must all hold. Each is text such as `year>=1980`, or `{"any": [...]}`."""
+FeatureValues = Mapping[str, float | str | date | Iterable[str] | None]
 
 
 class FilterArguments(TypedDict, total=False):
@@ -43,6 +44,7 @@ class WhomArguments(TypedDict, total=False):
     ratings: Visitor
     interactions: Iterable[Row]
     group: Iterable[Id]
+    user_features: FeatureValues
 
 
 class RecommendArguments(ListArguments, WhomArguments, total=False):
@@ -51,7 +53,7 @@ class RecommendArguments(ListArguments, WhomArguments, total=False):
 
 class ItemFields(TypedDict, total=False):
     title: str | None
-    features: Mapping[str, float | str | date | Iterable[str] | None]
+    features: FeatureValues
     hidden: bool
 
 

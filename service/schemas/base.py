@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from priorly.model.data.ids import ID_LENGTH, check_id
 from priorly.service import limits
+from priorly.service.durations import read_duration
 from priorly.service.schemas.values import parse_time
 
 _IdText = Annotated[str, Field(min_length=1, max_length=ID_LENGTH)]
@@ -16,6 +17,11 @@ Time = Annotated[
     float,
     BeforeValidator(parse_time, json_schema_input_type=str | float),
     Field(description="ISO 8601 (UTC if no zone is given) or epoch seconds."),
+]
+Duration = Annotated[
+    float,
+    Field(gt=0, allow_inf_nan=False, description="Seconds, or a number with s, m, h, d or w.", examples=["30m"]),
+    BeforeValidator(read_duration, json_schema_input_type=str | float),
 ]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Moment = Annotated[

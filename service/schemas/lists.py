@@ -12,6 +12,7 @@ from priorly.service.schemas.items import FeatureName, Where
 from priorly.service.schemas.predictions import At, Prediction
 from priorly.service.schemas.ratings import InteractionName, ItemRating
 from priorly.service.schemas.rules import Boosts, Caps, Pins
+from priorly.service.schemas.users import UserFeatures
 
 Ids = Annotated[list[Id], Field(max_length=limits.BATCH)]
 VisitorRatings = Annotated[list[ItemRating], Field(max_length=limits.VISITOR_RATINGS)]
@@ -63,21 +64,35 @@ class ListQuery(ListOptions):
     cursor: Cursor = None
 
 
-class Whom(Asked):
+class Person(Asked):
+    user_id: Id | None = None
+    ratings: VisitorRatings | None = None
+    interactions: VisitorInteractions = []
+    user_features: UserFeatures | None = Field(
+        default=None, description="A visitor's, for `user.NAME`.", examples=[None]
+    )
+
+    @model_validator(mode="after")
+    def _own_features(self) -> Self:
+        if self.user_id is not None and self.user_features is not None:
+            raise ValueError("user_features are a visitor's, so they do not go with user_id")
+        return self
+
+
+class Whom(Person):
     """A stored user, a visitor with `ratings`, or a `group`; with none of them, anybody.
 
     `interactions` go alone, with `ratings`, or on top of a `user_id`.
     """
 
-    user_id: Id | None = None
-    ratings: VisitorRatings | None = None
-    interactions: VisitorInteractions = []
     group: Annotated[list[Id], Field(min_length=1, max_length=limits.GROUP)] | None = None
 
     @model_validator(mode="after")
     def _one_audience(self) -> Self:
         if sum(given is not None for given in (self.user_id, self.ratings, self.group)) > 1:
             raise ValueError("give only one of user_id, ratings and group")
+        if self.group and self.user_features is not None:
+            raise ValueError("user_features are a visitor's, so they do not go with a group")
         if self.group and self.interactions:
             raise ValueError("interactions are one person's, so they do not go with a group")
         return self
@@ -151,12 +166,8 @@ class QuestionsQuery(NarrowedQuery):
     """Asks what to have a user rate next."""
 
 
-class VisitorQuestions(QuestionsQuery):
+class VisitorQuestions(Person, QuestionsQuery):
     model_config = ConfigDict(json_schema_extra={"examples": [{"ratings": [{"item_id": "film-12", "rating": 5}]}]})
-
-    user_id: Id | None = None
-    ratings: VisitorRatings = []
-    interactions: VisitorInteractions = []
 
     @model_validator(mode="after")
     def _one_person(self) -> Self:

@@ -32,6 +32,7 @@ class Listing:
         if pager.shown:
             shown = [view.catalogue.names[id_] for id_ in pager.shown if id_ < len(view.catalogue)]
             spec = replace(spec, exclude=[*spec.exclude, *shown], offset=len(pager.shown))
+        group = responder.with_features(group, spec)
         ranked = view.recommender_for(spec.strategy).recommend(group, spec, time_for(group, query.at))
         next_cursor = None
         if ranked.has_more:
@@ -48,16 +49,17 @@ class Listing:
         needs_trends = any(spec.strategy is Strategy.TRENDING for spec in specs)
         recommender = view.recommender_for(Strategy.TRENDING if needs_trends else Strategy.BEST)
         answers = []
-        found = recommender.rows(group, specs, time_for(group, request.at))
+        found = recommender.rows(self.responder.with_features(group, *specs), specs, time_for(group, request.at))
         for row, lost, ranked in zip(request.rows, is_lost, found, strict=True):
             ranked = replace(ranked, notes=[f"There is no item {row.similar_to!r}."]) if lost else ranked
             answers.append(lists.RecommendationList(**self._fields(group, row, ranked)))
         return lists.Rows(model_version=view.version, rows=answers)
 
     def batch(self, request: lists.ManyListsRequest) -> lists.ManyLists:
-        view, users = self.responder.view, list(self.responder.profiles(request.user_ids))
+        view, spec = self.responder.view, spec_of(request, request.n)
+        users = self.responder.with_features(list(self.responder.profiles(request.user_ids)), spec)
         timed = ((user, time_for([user], request.at)) for user in users)
-        each = view.recommender_for(request.strategy).recommend_each(timed, spec_of(request, request.n))
+        each = view.recommender_for(request.strategy).recommend_each(timed, spec)
         answers = [
             lists.UserList(user_id=str(user.id), **self._fields([user], request, ranked))
             for user, ranked in zip(users, each, strict=True)

@@ -13,11 +13,11 @@ from priorly.service.errors import NotFound
 from priorly.service.schemas import lists, predictions
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.paging import position, split_page
-from priorly.service.schemas.ratings import ItemRating
 from priorly.service.serving import entries
 from priorly.service.serving.demand import PicksInRows
 from priorly.service.serving.profiles import present, read_profiles, time_for
 from priorly.service.serving.view import View
+from priorly.service.store import user_features
 from priorly.service.store.database import Database
 from priorly.service.store.events import check_ratings
 from priorly.service.store.picks import user_names
@@ -52,15 +52,20 @@ class Responder:
                 self.database, self.view.rows, names[start : start + _USERS_AT_ONCE], self.revisions
             )
 
-    def with_session(
-        self,
-        user: str | None,
-        ratings: Sequence[ItemRating],
-        interactions: Sequence[lists.VisitorInteraction],
-        at: float | None = None,
-    ) -> tuple[Profile, float]:
+    def with_features(self, group: Sequence[Profile], *specs: ListSpec) -> Sequence[Profile]:
+        """With the stored users' features, which are read only if a condition names one."""
+        if not any(spec.is_personal for spec in specs):
+            return group
+        ids = {user.id: self.revisions[str(user.id)].id for user in group if user.id in self.revisions}
+        with self.database.reading() as connection:
+            found = user_features.of_users(connection, list(ids.values()))
+        return [user._replace(features=found.get(ids[user.id], {})) if user.id in ids else user for user in group]
+
+    def with_session(self, person: lists.Person, at: float | None = None) -> tuple[Profile, float]:
         """A stored user or a visitor after the rows of a request, and the time that their list is for."""
-        view, profile = self.view, Profile(History()) if user is None else self.profile(user)
+        view, ratings, interactions = self.view, person.ratings or [], person.interactions
+        features = {name: value for name, value in (person.user_features or {}).items() if value is not None}
+        profile = Profile(History(), features=features) if person.user_id is None else self.profile(person.user_id)
         if not ratings and not interactions:
             return profile, time_for([profile], at)
         values = np.array([row.rating for row in ratings], float)
@@ -80,16 +85,15 @@ class Responder:
         return view.recommender.with_session(profile, session, at), at
 
     def questions(self, query: lists.NarrowedQuery, user: Profile, at: float | None = None) -> lists.Questions:
-        view = self.view
-        ranked = view.recommender_for().questions(
-            user, ListSpec(query.n, query.where, query.exclude), time_for([user], at)
-        )
+        view, spec = self.view, ListSpec(query.n, query.where, query.exclude)
+        ranked = view.recommender_for().questions(self.with_features([user], spec)[0], spec, time_for([user], at))
         return lists.Questions(model_version=view.version, questions=entries.recommendations(view, [user], ranked))
 
     def similar(self, item: str, query: lists.SimilarQuery, role: Role) -> lists.SimilarItems:
         self._check_item(item, role)
-        view, user = self.view, None if query.user_id is None else self.profile(query.user_id)
-        found = view.recommender.similar(item, ListSpec(query.n, query.where, query.exclude), user)
+        view, spec = self.view, ListSpec(query.n, query.where, query.exclude)
+        user = None if query.user_id is None else self.with_features([self.profile(query.user_id)], spec)[0]
+        found = view.recommender.similar(item, spec, user)
         items = [
             lists.SimilarItem(item_id=str(name), title=title, score=score)
             for name, title, score in zip(found.items, view.titles_at(found.rows), found.scores.tolist(), strict=True)

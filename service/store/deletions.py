@@ -74,13 +74,24 @@ def hasher_if_any(connection: Connection) -> IdHasher | None:
     return None if key is None else IdHasher(key)
 
 
-def _hasher(connection: Connection) -> IdHasher:
+def id_hasher(connection: Connection) -> IdHasher:
     return IdHasher(connection.execute(_KEY).scalar_one())
 
 
 def find(connection: Connection, subjects: Sequence[int]) -> list[DeletionRecord]:
     """The records of these hashes that have not expired."""
     return [DeletionRecord(*row) for row in connection.execute(_OF_SUBJECTS, list_parameters(subjects)).all()]
+
+
+def endings(connection: Connection, names: Sequence[str]) -> dict[str, list[DeletionRecord]]:
+    """For those of the users who were erased or merged away lately, the records of that, earliest first."""
+    found: dict[str, list[DeletionRecord]] = {}
+    if hasher := hasher_if_any(connection):
+        by_hash = dict(zip(hasher.users(names), names, strict=True))
+        for record in sorted(find(connection, list(by_hash)), key=lambda record: record.at):
+            if record.kind in (DeletionKind.ERASURE, DeletionKind.MERGE):
+                found.setdefault(by_hash[record.subject], []).append(record)
+    return found
 
 
 def _add(connection: Connection, subject: int, kind: int, latest: float | None, *replaces: Any, **values: Any) -> None:
@@ -98,7 +109,7 @@ def _add(connection: Connection, subject: int, kind: int, latest: float | None, 
 
 def record_pair(connection: Connection, user: str, item: str, latest: dict[int, float | None]) -> None:
     """`latest` has each deleted kind, with the time of its row if there was one."""
-    hasher = _hasher(connection)
+    hasher = id_hasher(connection)
     [subject], [hashed] = hasher.users([user]), hasher.items([item])
     for kind, at in latest.items():
         _add(connection, subject, kind, at, deletions.c.kind == int(kind), deletions.c.item == hashed, item=hashed)
@@ -106,21 +117,21 @@ def record_pair(connection: Connection, user: str, item: str, latest: dict[int, 
 
 def record_erasure(connection: Connection, user: str, latest: float | None) -> None:
     """Replaces the user's other records, and ends the forwarding of writes to them."""
-    [subject] = _hasher(connection).users([user])
+    [subject] = id_hasher(connection).users([user])
     connection.execute(update(deletions).where(deletions.c.target == subject).values(target=None, target_name=None))
     _add(connection, subject, DeletionKind.ERASURE, latest, true())
 
 
 def record_merge(connection: Connection, source: str, target: str, latest: float | None, *, is_stored: bool) -> None:
     """`is_stored` says whether the target is stored. If it was itself erased or merged, its id is not kept."""
-    subject, hashed = _hasher(connection).users([source, target])
+    subject, hashed = id_hasher(connection).users([source, target])
     connection.execute(update(deletions).where(deletions.c.target == subject).values(target_name=None))
     is_gone = not is_stored and any(record.item is None for record in find(connection, [hashed]))
     _add(connection, subject, DeletionKind.MERGE, latest, target=hashed, target_name=None if is_gone else target)
 
 
 def record_purge(connection: Connection, item: str, latest: float | None) -> None:
-    [subject] = _hasher(connection).items([item])
+    [subject] = id_hasher(connection).items([item])
     _add(connection, subject, DeletionKind.PURGE, latest, true())
 
 
@@ -133,7 +144,7 @@ def record_hiding(connection: Connection, item: str) -> None:
         dialect_of(connection).add_names(connection, items, [item])
         if not connection.execute(delete(items).where(items.c.name == item, items.c.revision.is_(None))).rowcount:
             return
-    [subject] = _hasher(connection).items([item])
+    [subject] = id_hasher(connection).items([item])
     _add(connection, subject, DeletionKind.HIDING, None, deletions.c.kind == int(DeletionKind.HIDING))
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, lite
 
 from priorly.model.data import InteractionKind
 from priorly.service.errors import Invalid, NotFound
-from priorly.service.store import bare_items, deletions, events, users
+from priorly.service.store import bare_items, deletions, events, user_features, users
 from priorly.service.store import tables as t
 from priorly.service.store.activity import LATEST_FIRST, LOG_TIME
 from priorly.service.store.deletions import DeletionKind
@@ -131,7 +131,9 @@ def merge(connection: Connection, source: str, target: str) -> events.EventWrite
         )
         outcome = events.write_ratings(connection, rated, origin=events.Origin.MERGE)
         also = events.write_interactions(connection, interacted, origin=events.Origin.MERGE)
-        is_stored = target in stored or bool(outcome.users or also.users)
+        if features := user_features.get(connection, source):
+            user_features.write(connection, {target: features | user_features.get(connection, target)})
+        is_stored = target in stored or bool(outcome.users or also.users or features)
         latest = users.latest_time(connection, stored.get(source))
         deletions.record_merge(connection, source, target, latest, is_stored=is_stored)
         if source in stored:

@@ -43,6 +43,7 @@ state = Table(
     Column("hash_key", Text, nullable=False, server_default=""),
     # How many times a stored user was erased, or a stored item purged.
     Column("erasures", BigInteger, nullable=False, server_default="0"),
+    Column("scenarios_revision", BigInteger, nullable=False, server_default="0"),
 )
 
 users = Table(
@@ -55,6 +56,17 @@ users = Table(
     # The user's rows in `interaction_log`.
     Column("interactions", Integer, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
+)
+
+user_features = Table(
+    "user_features",
+    metadata,
+    Column("user", Integer, primary_key=True),
+    Column("name", Text, primary_key=True, index=True),
+    Column("kind", Text, nullable=False),
+    # As JSON.
+    Column("value", Text, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 items = Table(
@@ -244,6 +256,34 @@ cursor_users = Table(
     metadata,
     Column("cursor", ForeignKey("cursors.id", ondelete="CASCADE"), primary_key=True),
     Column("user", ForeignKey("users.id"), primary_key=True, index=True),
+)
+
+scenarios = Table(
+    "scenarios",
+    metadata,
+    Column("name", Text, primary_key=True),
+    # As JSON.
+    Column("variants", Text, nullable=False),
+    # `state.scenarios_revision` at the last change of the variants. No two experiments have the same.
+    Column("revision", BigInteger, nullable=False),
+    Column("changed_at", Double, nullable=False),
+)
+
+# The lists that scenarios showed.
+impressions = Table(
+    "impressions",
+    metadata,
+    # The keyed hash of the user's id, since being shown a list does not make a stored user.
+    Column("user", BigInteger, primary_key=True),
+    Column("list_id", Text, primary_key=True),
+    Column("at", Double, nullable=False, index=True),
+    Column("scenario", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    # Its place among the scenario's variants.
+    Column("variant", Integer, nullable=False),
+    # The items' ids, as little-endian 32-bit integers.
+    Column("items", LargeBinary, nullable=False, key="item_ids"),
+    sqlite_with_rowid=False,
 )
 
 # Predictions scored against the ratings that then arrived, summed by the hour.

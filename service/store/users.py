@@ -12,7 +12,16 @@ from priorly.service.store.database import scrub_after_commit
 from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import in_list, list_columns, list_parameters
 from priorly.service.store.state import USER_REVISION, UserRevision, count_erasure
-from priorly.service.store.tables import cursor_users, cursors, interaction_log, interactions, ratings, state, users
+from priorly.service.store.tables import (
+    cursor_users,
+    cursors,
+    interaction_log,
+    interactions,
+    ratings,
+    state,
+    user_features,
+    users,
+)
 
 _STORED = select(users.c.name).where(in_list(users.c.name))
 # Every writer locks users in the same order, so that none can deadlock.
@@ -102,7 +111,7 @@ def erase(connection: Connection, name: str) -> None:
 
 def remove(connection: Connection, user: UserRevision) -> None:
     """Remove the rows of a user who is locked."""
-    for table in (ratings, interactions, interaction_log):
+    for table in (ratings, interactions, interaction_log, user_features):
         connection.execute(delete(table).where(table.c.user == user.id))
     connection.execute(
         delete(cursors).where(cursors.c.id.in_(select(cursor_users.c.cursor).where(cursor_users.c.user == user.id)))
@@ -118,6 +127,11 @@ def page(connection: Connection, *, after: int, limit: int) -> list[tuple[int, s
     """(id, name, number of ratings), in the order of their first writes."""
     query = select(users.c.id, users.c.name, users.c.ratings).where(users.c.id > after).order_by(users.c.id)
     return [tuple(row) for row in connection.execute(query.limit(limit))]
+
+
+def ids_of(connection: Connection, names: Sequence[str]) -> dict[str, int]:
+    """Of those that are stored."""
+    return dict(connection.execute(_STORED.add_columns(users.c.id), list_parameters(names)).all())
 
 
 def existing(connection: Connection, ids: Sequence[int]) -> set[int]:

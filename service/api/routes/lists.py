@@ -41,7 +41,7 @@ def _group(responder: Responder, whom: Whom, at: float | None) -> tuple[list[Pro
     """Whom a body asks for, and the time that their lists are for."""
     if whom.group:
         return [responder.profile(user) for user in dict.fromkeys(whom.group)], at
-    user, at = responder.with_session(whom.user_id, whom.ratings or [], whom.interactions, at)
+    user, at = responder.with_session(whom, at)
     return [user], at
 
 
@@ -139,6 +139,6 @@ async def post_questions(
     """
 
     def answer(responder: Responder) -> Questions:
-        return responder.questions(body, *responder.with_session(body.user_id, body.ratings, body.interactions))
+        return responder.questions(body, *responder.with_session(body))
 
     return await answering.run(answer, body, _named(answering, body.user_id))

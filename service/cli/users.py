@@ -1,0 +1,54 @@
+"""`priorly import-users`."""
+
+from typing import Annotated
+
+import typer
+
+from priorly.service import limits
+from priorly.service.cli.console import open_database
+from priorly.service.cli.files import Decimal, DryRun, Encoding, File, Part, SkipBad, input_name, open_input
+
+
+def import_users(
+    file: File,
+    columns: Annotated[str | None, typer.Option(metavar="user=NAME", help="The column of the users' ids.")] = None,
+    types: Annotated[
+        str | None,
+        typer.Option(metavar="NAME=TYPE,...", help="The type of new features: number, date, label, labels or text."),
+    ] = None,
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Also store users who were erased or merged lately.")
+    ] = False,
+    part: Part = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    skip_bad: SkipBad = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Import users' features from a file: an id, and every other column as a feature."""
+    from priorly.service.files import user_files
+    from priorly.service.files.options import ImportOptions
+
+    options = ImportOptions(
+        columns=columns,
+        types=types,
+        restore=restore,
+        part=part,
+        encoding=encoding,
+        decimal=decimal,
+        skip_bad=skip_bad,
+        dry_run=dry_run,
+    )
+    with open_input(file) as stream, open_database() as database:
+        done = user_files.import_users(database, stream, input_name(file), options)
+    print(
+        f"Users: {done.created:,} new, {done.updated:,} changed, {done.unchanged:,} unchanged, {len(done.faults):,} bad."
+    )
+    for fault in done.faults[: limits.FAULTS_SHOWN]:
+        print(f"  {fault}")
+    if done.deleted:
+        print(f"Left out, since they were erased or merged lately: {done.deleted:,}. --restore stores them.")
+    if done.kinds:
+        print(f"Features: {', '.join(f'{name} ({kind})' for name, kind in done.kinds.items())}.")
+    if dry_run:
+        print("This was a dry run: nothing was stored.")
