@@ -9,6 +9,7 @@ import numpy as np
 from priorly.model.data import Features, Floats, History, Ints, Scale
 from priorly.model.data.scale import apparent_scale
 from priorly.model.features.vocabulary import Vocabulary
+from priorly.model.numerics.cancellation import checkpoint
 from priorly.model.ratings.calibration.distribution import Calibration
 from priorly.model.ratings.calibration.inputs import CalibrationInputs
 from priorly.model.ratings.calibration.levels import Levels, Predictions
@@ -101,6 +102,7 @@ class RatingModel:
         return replace(self, prior=self.prior.with_items(features))
 
     def posterior(self, history: History) -> "Posterior":
+        checkpoint()
         gaussian = FastPosterior.of(self.prior, history if self.is_trained else History())
         return Posterior(self, history, gaussian, UserSummary.of(gaussian, self.calibration.levels))
 

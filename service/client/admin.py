@@ -106,10 +106,18 @@ class Admin:
 
     # Keys
 
-    def create_key(self, role: Role | str, name: str | None = None) -> NewKey:
+    def create_key(self, role: Role | str, name: str | None = None, *, rate_limit: int | None = None) -> NewKey:
         return self._call(
-            NewKey, "POST", "/v1/admin/keys", body=without_none({"role": role, "name": name}), idempotent=False
+            NewKey,
+            "POST",
+            "/v1/admin/keys",
+            body=without_none({"role": role, "name": name, "rate_limit": rate_limit}),
+            idempotent=False,
         )
+
+    def set_rate_limit(self, key_id: int, rate_limit: int | None) -> Key:
+        """Requests a minute. 0 is no limit, and None the default of the key's role."""
+        return self._call(Key, "PATCH", f"/v1/admin/keys/{key_id}", body={"rate_limit": rate_limit})
 
     def api_keys(self) -> list[Key]:
         return self._call(Keys, "GET", "/v1/admin/keys").keys

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, StrictBool
 
 from priorly.model.data.ids import check_id
+from priorly.service import limits
 from priorly.service.schemas.base import Answer, Asked, ModelVersion, Moment, Number
 from priorly.service.schemas.enums import Role, Status
 
@@ -54,9 +55,20 @@ class Rollback(Asked):
     version: int | None = Field(default=None, ge=1, lt=2**31, description="Unless given, the one before the live one.")
 
 
+RateLimit = Annotated[
+    Annotated[int, Field(ge=0, le=limits.RATE_LIMIT, strict=True)] | None,
+    Field(description="Requests a minute in each API process. 0 is no limit, and null the default of the role."),
+]
+
+
+class KeyChange(Asked):
+    rate_limit: RateLimit
+
+
 class KeyRequest(Asked):
     name: Annotated[str, AfterValidator(check_id)] = Field(default="unnamed", examples=["storefront"])
     role: Role
+    rate_limit: RateLimit = None
 
 
 class Key(Answer):
@@ -64,6 +76,7 @@ class Key(Answer):
     name: str
     role: Role
     created_at: Moment
+    rate_limit: RateLimit = None
 
 
 class NewKey(Key):

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from priorly.model.data import UNKNOWN_ITEM, History, Interactions, Ints
 from priorly.model.model import Model
+from priorly.model.numerics.cancellation import checkpoint
 from priorly.model.recommender import Profile
 from priorly.service.store import activity, users
 from priorly.service.store.database import Database
@@ -33,6 +34,7 @@ def read_profiles(
     database: Database, rows: Ints, names: Sequence[str], revisions: Mapping[str, UserRevision]
 ) -> list[Profile]:
     """The users as they are now. `rows` has the model's row of each item's id. A user with no revision is unknown."""
+    checkpoint()
     found = {}
     if known := [name for name in names if name in revisions]:
         ids = np.array([revisions[name].id for name in known])

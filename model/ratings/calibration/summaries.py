@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.model.data import Floats, Ints
+from priorly.model.numerics.cancellation import checkpoint
 from priorly.model.ratings.calibration.levels import Levels
 from priorly.model.ratings.conditioning.fast import FastPosterior
 from priorly.model.ratings.prior import ItemStat
@@ -102,6 +103,7 @@ class UserSummary:
         return [self._chunk(gaussian, rows[part], at if len(at) == 1 else at[part]) for part in parts]
 
     def _chunk(self, gaussian: FastPosterior, rows: Ints, at: Floats) -> PairSummary:
+        checkpoint()
         moments, zeros = gaussian.moments(rows, at), np.zeros(len(rows))
         sums = np.zeros((len(rows), len(Scope), len(self.sums)))
         sums[:, Scope.ALL] = self.sums

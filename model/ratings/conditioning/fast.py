@@ -1,7 +1,6 @@
 """The posterior that is served. It uses the structure of K, single precision and LAPACK, and never forms K."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.linalg.blas import strsm
 from scipy.linalg.lapack import spotrf, spotrs
 
 from priorly.model.data import Floats, History, Ints, ModelError
+from priorly.model.data.lazy import lazy
 from priorly.model.ratings.conditioning.interface import Effects, Moments
 from priorly.model.ratings.conditioning.low_rank import LowRankPosterior
 from priorly.model.ratings.prior import REPEATED_NOISE_SHARE, ItemRows, ItemStat, Prior
@@ -162,12 +162,12 @@ class FastPosterior:
     def exact_alpha(self) -> Floats:
         return self.alpha[: len(self.exact.rows)]
 
-    @cached_property
+    @lazy
     def whitened_ones(self) -> Floats:
         """L⁻¹1 over the exact ratings, whose square is 1ᵀA1."""
         return self.exact.whiten(np.ones((1, len(self.exact.rows)), np.float32)).reshape(-1)
 
-    @cached_property
+    @lazy
     def _anchor_means(self) -> Floats:
         """What R adds to the mean, by anchor slot."""
         return self.exact_alpha @ self.prior.anchor_residuals.take(self.exact.slots, 0)
