@@ -33,6 +33,10 @@ class OutOfScale(Invalid):
     type = "out-of-scale"
 
 
+class TooCostly(Invalid):
+    type = "too-costly"
+
+
 class Malformed(PriorlyError):
     status, type = 400, "malformed-request"
 
@@ -49,6 +53,10 @@ class NotFound(PriorlyError):
     status, type = 404, "not-found"
 
 
+class TooSlow(PriorlyError):
+    status, type = 408, "too-slow"
+
+
 class Conflict(PriorlyError):
     status, type = 409, "conflict"
 
@@ -59,6 +67,14 @@ class Expired(PriorlyError):
 
 class TooLarge(PriorlyError):
     status, type = 413, "too-large"
+
+
+class RateLimited(PriorlyError):
+    status, type = 429, "rate-limited"
+
+    def __init__(self, detail: str, retry_after: int) -> None:
+        super().__init__(detail)
+        self.retry_after = retry_after
 
 
 class Unavailable(PriorlyError):

@@ -15,6 +15,21 @@ AMOUNT = 1e12
 CLOCK_SKEW = 300
 """Seconds by which a time may be ahead of the database's clock."""
 
+CONNECTIONS = 10_000
+HEAD_BYTES = 131_072
+HEADERS = 200
+QUERY_NAMES = 100
+PROGRESS_BYTES = 4_096
+"""Fewer bytes of a body than this within the client's timeout are no progress."""
+BROWSER_BODY_BYTES = 4 * 2**20
+BODY_BYTES_IN_FLIGHT = 256 * 2**20
+BODY_VALUES = 1_000_000
+OBJECT_FIELDS = 1_000
+STORED_ROWS_PER_CALL = 5_000_000
+GROUP_RATINGS = 50_000
+LIST_DEPTH = 100_000
+RATE_LIMIT = 100_000_000
+
 BODY_BYTES = 32 * 2**20
 BATCH = 10_000
 PAGE = 1_000

@@ -44,6 +44,10 @@ class Settings(BaseSettings):
     keep_models_for: Duration = 7 * 86400
     keep_interactions_for: Duration | None = None
     write_wait: Duration = 20
+    work_timeout: Duration = 30
+    client_timeout: Duration = 20
+    public_rate_limit: int = Field(default=6_000, ge=0)
+    token_rate_limit: int = Field(default=600, ge=0)
     cursor_lifetime: Duration = 3600
     max_in_flight: int = Field(default=1000, ge=1)
     cache_mb: int = Field(default=256, ge=0)

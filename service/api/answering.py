@@ -8,8 +8,11 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from priorly.service.api.auth import Caller
+from priorly.service.api.budget import WorkBudget
+from priorly.service.api.connections import Peer
 from priorly.service.api.runtime import Runtime
-from priorly.service.api.workload import ModelRequest, RunOn, choose_executor
+from priorly.service.api.shares import Admission
+from priorly.service.api.workload import ModelRequest, RunOn, check_size, choose_executor
 from priorly.service.serving.responder import Responder
 
 
@@ -19,6 +22,8 @@ class Answering:
 
     runtime: Runtime
     caller: Caller
+    admission: Admission
+    peer: Peer
 
     async def run(
         self, answer: Callable[[Responder], BaseModel], request: ModelRequest, users: Sequence[str] = ()
@@ -35,6 +40,8 @@ class Answering:
         def render() -> bytes:
             return to_json(answer(responder))
 
+        if len(users) > 1:
+            check_size(request, [revisions.users[user] for user in users if user in revisions.users])
         rows = [user.ratings + user.interactions if user else 0 for user in map(revisions.users.get, users)]
         items, is_local = len(responder.view.ids), runtime.database.dialect.in_process
         match choose_executor(
@@ -43,7 +50,18 @@ class Answering:
             case RunOn.EVENT_LOOP:
                 body = render()
             case RunOn.READS:
-                body = await runtime.executors.reads.run(render)
+                body = await runtime.executors.reads.run(self._budget().run, render)
             case RunOn.LARGE_READS:
-                body = await runtime.executors.large_reads.run(render)
+                body = await self._run_large(render)
         return Response(body, media_type="application/json")
+
+    def _budget(self) -> WorkBudget:
+        return WorkBudget(self.runtime.settings.work_timeout, self.peer)
+
+    async def _run_large(self, render: Callable[[], bytes]) -> bytes:
+        budget = self._budget()
+        try:
+            async with self.admission.usage.large_reads:
+                return await self.runtime.executors.large_reads.run(budget.run, render)
+        finally:
+            self.admission.charge(budget.spent)

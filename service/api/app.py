@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from priorly.service import dashboard, logs
 from priorly.service.api import middleware, openapi, problems
+from priorly.service.api.connections import GuardedProtocol, raise_open_file_limit
 from priorly.service.api.dependencies import role_of
 from priorly.service.api.routes import (
     files,
@@ -70,6 +71,8 @@ def create_app() -> FastAPI:
     """For a process of its own, on a database that has been migrated."""
     settings = load_settings()
     logs.configure(settings.log_level)
+    GuardedProtocol.client_timeout = settings.client_timeout
+    raise_open_file_limit()
     # Requests are many and small, so BLAS threads would only compete for the cores.
     threadpool_limits(1)
     # A large request on another thread must release the GIL often, or small ones would wait for it.

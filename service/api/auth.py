@@ -1,12 +1,13 @@
 """Who is calling: from a request's bearer key to its role."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from priorly.service.api.revisions import RevisionReader, Revisions
 from priorly.service.api.transactions import Transactions
 from priorly.service.errors import Forbidden, Unauthorized
 from priorly.service.schemas.enums import Role
+from priorly.service.settings import Settings
 from priorly.service.store import keys, state
 
 
@@ -17,6 +18,19 @@ class Caller:
     role: Role
     revisions: Revisions
     """Read when the key was checked. The response reflects every write up to these."""
+    key_hash: str
+    rate_limit: int
+    """Requests a minute, or 0 for no limit."""
+
+    @property
+    def identity(self) -> Hashable:
+        """Whose requests count toward one rate."""
+        return self.key_hash
+
+    @property
+    def is_browser(self) -> bool:
+        """Whether anyone may have got hold of the key."""
+        return self.role is Role.PUBLIC
 
     def require(self, role: Role) -> None:
         if not self.role.includes(role):
@@ -26,11 +40,13 @@ class Caller:
 class Authenticator:
     """Holds the keys' hashes in memory, and reads them again when a request sees that their revision has risen."""
 
-    def __init__(self, revisions: RevisionReader, transactions: Transactions, admin_key: str | None) -> None:
+    def __init__(self, revisions: RevisionReader, transactions: Transactions, settings: Settings) -> None:
         self._revisions, self._transactions = revisions, transactions
-        self._from_settings = {keys.hash_secret(admin_key): Role.ADMIN} if admin_key else {}
+        self._settings, admin_key = settings, settings.given_admin_key
+        admin = keys.KeyRow(0, "setting", Role.ADMIN, 0, None)
+        self._from_settings = {keys.hash_secret(admin_key): admin} if admin_key else {}
         self._revision = -1
-        self._roles: dict[str, Role] = {}
+        self._keys: dict[str, keys.KeyRow] = {}
 
     async def authenticate(self, authorization: str, users: Sequence[str]) -> Caller:
         """Check an `Authorization` header. The one query that this takes also reads the revisions of `users`."""
@@ -40,14 +56,15 @@ class Authenticator:
         revisions = await self._revisions.read(users)
         if self._revision < revisions.shared.keys:
             await self._reload()
-        if (role := self._roles.get(keys.hash_secret(secret.strip()))) is None:
+        if (key := self._keys.get(key_hash := keys.hash_secret(secret.strip()))) is None:
             raise Unauthorized("This key is not known. It may have been revoked.")
-        return Caller(role, revisions)
+        default = self._settings.public_rate_limit if key.role is Role.PUBLIC else 0
+        return Caller(key.role, revisions, key_hash, default if key.rate_limit is None else key.rate_limit)
 
     async def _reload(self) -> None:
-        revision, roles = await self._transactions.read(
-            lambda connection: (state.shared_revisions(connection).keys, keys.roles(connection))
+        revision, stored = await self._transactions.read(
+            lambda connection: (state.shared_revisions(connection).keys, keys.by_hash(connection))
         )
         # Another request may have loaded newer keys in the meantime.
         if revision > self._revision:
-            self._revision, self._roles = revision, roles | self._from_settings
+            self._revision, self._keys = revision, stored | self._from_settings

@@ -16,7 +16,7 @@ from fastapi.routing import APIRoute
 
 from priorly.service.api.answering import Answering
 from priorly.service.api.auth import Caller
-from priorly.service.api.parameters import PathId, decode_id
+from priorly.service.api.parameters import PathId, check_query, decode_id
 from priorly.service.api.runtime import Runtime
 from priorly.service.api.transactions import Transactions
 from priorly.service.schemas.enums import Role
@@ -45,7 +45,8 @@ async def get_view(request: Request) -> View:
 
 
 async def get_answering(request: Request) -> Answering:
-    return Answering(await get_runtime(request), await get_caller(request))
+    state = request.scope["state"]
+    return Answering(await get_runtime(request), state["caller"], state["admission"], state["peer"])
 
 
 async def get_path_user(user: PathId) -> str:
@@ -75,9 +76,13 @@ class _RoleCheck:
     role: Role
 
     async def __call__(self, request: Request) -> None:
-        authenticator = (await get_runtime(request)).authenticator
-        caller = await authenticator.authenticate(request.headers.get("authorization", ""), _users_in_path(request))
+        runtime = await get_runtime(request)
+        caller = await runtime.authenticator.authenticate(
+            request.headers.get("authorization", ""), _users_in_path(request)
+        )
+        request.state.admission = runtime.shares.admit(caller)
         caller.require(self.role)
+        check_query(request)
         request.state.caller = caller
 
 

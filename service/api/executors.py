@@ -41,10 +41,12 @@ class Executors:
         # The two extra places are for the process's background work.
         self.reads = BoundedExecutor("reads", threads=4, capacity=max_in_flight + 2)
         self.revisions = BoundedExecutor("reads", threads=3, capacity=max_in_flight + 2)
-        self.large_reads = BoundedExecutor("large requests", threads=2, capacity=max(1, max_in_flight // 4))
+        # There is one thread more than a key may use, so that no key keeps the others waiting.
+        self.large_reads = BoundedExecutor("large requests", threads=3, capacity=max(1, max_in_flight // 4))
+        self.bodies = BoundedExecutor("large bodies", threads=1, capacity=max_in_flight)
         # Writers that wait for SQLite's lock can be only half of the requests in flight, so that reads still get in.
         self.writes = BoundedExecutor("writes", threads=12, capacity=max(1, max_in_flight // 2))
 
     def close(self) -> None:
-        for executor in (self.reads, self.revisions, self.large_reads, self.writes):
+        for executor in (self.reads, self.revisions, self.large_reads, self.bodies, self.writes):
             executor.close()

@@ -97,7 +97,10 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
 
 
 class InFlightLimitMiddleware(_HttpMiddleware):
-    """Refuses a request while `limit` others are being handled. Health probes are never refused."""
+    """Refuses a request while `limit` others are being handled. Health probes are never refused.
+
+    At a request's end, it also gives back what the request held of its key's share.
+    """
 
     def __init__(self, app: ASGIApp, limit: int) -> None:
         super().__init__(app)
@@ -111,3 +114,5 @@ class InFlightLimitMiddleware(_HttpMiddleware):
             await self.app(scope, receive, send)
         finally:
             self._in_flight -= 1
+            if admission := scope["state"].get("admission"):
+                admission.release()

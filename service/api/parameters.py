@@ -12,13 +12,17 @@ from urllib.parse import unquote
 from fastapi import Body, Depends, Path, Query, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import AfterValidator, BaseModel, TypeAdapter, ValidationError
-from pydantic_core import from_json
 
 from priorly.model.data.ids import check_id
 from priorly.service import limits
-from priorly.service.errors import Malformed, TooLarge
+from priorly.service.api.bodies import faults_of, parse_body
+from priorly.service.api.executors import Executors
+from priorly.service.api.shares import Admission
+from priorly.service.errors import Invalid, TooLarge
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_SMALL_BODY = 2**14
+"""Up to this many bytes are parsed on the event loop."""
 _BODY_MISSING = {"type": "missing", "loc": ("body",), "msg": "Field required"}
 
 
@@ -33,16 +37,12 @@ PathNumber = Annotated[int, Path(ge=1, lt=2**31)]
 _PATH_IDS = TypeAdapter(dict[str, Annotated[str, AfterValidator(decode_id)]])
 
 
-def _faults(error: ValidationError, source: str) -> list[dict[str, Any]]:
-    return [{**fault, "loc": (source, *fault["loc"])} for fault in error.errors(include_url=False)]
-
-
 def _path_faults(request: Request) -> list[dict[str, Any]]:
     """Bad ids in the path. A parser's error ends the request before FastAPI can report them, so the parser does."""
     try:
         _PATH_IDS.validate_python(request.path_params)
     except ValidationError as error:
-        return _faults(error, "path")
+        return faults_of(error, "path")
     return []
 
 
@@ -70,18 +70,28 @@ class _QueryParser(Parser):
         try:
             return self._schema.model_validate(values)
         except ValidationError as error:
-            raise RequestValidationError(_path_faults(request) or _faults(error, "query")) from None
+            raise RequestValidationError(_path_faults(request) or faults_of(error, "query")) from None
+
+
+def check_query(request: Request) -> None:
+    """FastAPI takes time in the square of the number of names."""
+    if len(request.scope["query_string"]) > 2 * limits.QUERY_NAMES and len(request.query_params) > limits.QUERY_NAMES:
+        raise Invalid(f"A query has at most {limits.QUERY_NAMES} different parameters.")
 
 
 async def _read_body(request: Request) -> bytes:
-    too_large = TooLarge(f"A body has at most {limits.BODY_BYTES // 2**20} MB: send smaller batches, or import a file.")
-    if int(request.headers.get("content-length", 0)) > limits.BODY_BYTES:
-        raise too_large
+    admission: Admission = request.state.admission
+    most = limits.BROWSER_BODY_BYTES if admission.caller.is_browser else limits.BODY_BYTES
+    too_large = f"With this key, a body has at most {most // 2**20} MB: send smaller batches, or import a file."
+    if int(request.headers.get("content-length", 0)) > most:
+        raise TooLarge(too_large)
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > limits.BODY_BYTES:
-            raise too_large
+        if len(body) > most:
+            raise TooLarge(too_large)
+        if len(body) > _SMALL_BODY:
+            admission.hold_body(len(chunk))
     return bytes(body).removeprefix(_BYTE_ORDER_MARK)
 
 
@@ -100,14 +110,12 @@ class _BodyParser(Parser):
         if not body and not self._optional:
             raise RequestValidationError([*_path_faults(request), _BODY_MISSING])
         try:
-            value = from_json(body) if body else None
-        except ValueError as error:
-            raise Malformed(f"The body is not JSON in UTF-8: {error}.") from None
-        try:
-            # `from_attributes` is how FastAPI validates, and keeps the names of our classes out of the messages.
-            return self._adapter.validate_python(value, from_attributes=True)
-        except ValidationError as error:
-            raise RequestValidationError(_path_faults(request) + _faults(error, "body")) from None
+            if len(body) <= _SMALL_BODY:
+                return parse_body(body, self._adapter)
+            executors: Executors = request.app.state.runtime.executors
+            return await executors.bodies.run(parse_body, body, self._adapter)
+        except RequestValidationError as error:
+            raise RequestValidationError([*_path_faults(request), *error.errors()]) from None
 
 
 def query_model(schema: type[BaseModel]) -> Any:

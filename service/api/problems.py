@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from priorly.service import limits
-from priorly.service.errors import Fault, Invalid, PriorlyError
+from priorly.service.errors import Fault, Invalid, PriorlyError, RateLimited
 from priorly.service.schemas.base import Problem, ProblemPart
 
 MEDIA_TYPE = "application/problem+json"
@@ -57,7 +57,8 @@ def answer_error(error: Exception) -> Response:
     if isinstance(error, PriorlyError):
         if error.status == 503 and error.__cause__:
             log.warning("%s %s", error, error.__cause__)
-        return _problem(error.status, error.type, str(error), error.faults)
+        headers = {"Retry-After": str(error.retry_after)} if isinstance(error, RateLimited) else None
+        return _problem(error.status, error.type, str(error), error.faults, headers)
     if isinstance(error, HTTPException):
         status = HTTPStatus(error.status_code)
         detail = (

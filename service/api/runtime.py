@@ -9,6 +9,7 @@ from functools import partial
 from priorly.service.api.auth import Authenticator
 from priorly.service.api.executors import Executors
 from priorly.service.api.revisions import RevisionReader, Revisions
+from priorly.service.api.shares import Shares
 from priorly.service.api.transactions import Transactions
 from priorly.service.errors import Unavailable
 from priorly.service.serving import monitor
@@ -28,7 +29,8 @@ class Runtime:
         self.executors = Executors(settings.max_in_flight)
         self.transactions = Transactions(database, self.executors, settings.write_wait)
         self.revisions = RevisionReader(database, self.executors.revisions)
-        self.authenticator = Authenticator(self.revisions, self.transactions, settings.given_admin_key)
+        self.authenticator = Authenticator(self.revisions, self.transactions, settings)
+        self.shares = Shares(settings.max_in_flight)
         self.views = ViewRefresher(database, settings)
         self._to_score: list[monitor.Arrival] = []
 

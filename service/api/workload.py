@@ -8,6 +8,9 @@ from enum import Enum, auto
 from typing import TypeAlias, assert_never
 
 from priorly.model.data import Strategy
+from priorly.model.data.events import RECENT_INTERACTIONS
+from priorly.service import limits
+from priorly.service.errors import TooCostly
 from priorly.service.schemas.lists import (
     AudienceQuery,
     ListQuery,
@@ -18,6 +21,7 @@ from priorly.service.schemas.lists import (
     VisitorQuestions,
 )
 from priorly.service.schemas.predictions import ExplanationQuery, PairBatch, PredictionQuery
+from priorly.service.store.state import UserRevision
 
 ModelRequest: TypeAlias = (
     ListQuery | ManyListsRequest | NarrowedQuery | AudienceQuery | PredictionQuery | PairBatch | ExplanationQuery
@@ -51,9 +55,24 @@ def choose_executor(
         visitor_rows = len(request.ratings or ()) + len(request.interactions)
     scoring = max(1, len(user_rows)) * items // _ITEMS_SCORED_PER_UNIT
     cost = sum(user_rows) + visitor_rows + scoring + _cost_of_entries(request)
+    if getattr(request, "max_variance", None):  # The search may have to predict every item.
+        cost += items
     if cost < _SMALL and local_database and has_model and _is_predictable(request):
         return RunOn.EVENT_LOOP
     return RunOn.READS if cost < _LARGE else RunOn.LARGE_READS
+
+
+def check_size(request: ModelRequest, users: Sequence[UserRevision]) -> None:
+    """Refuse a request whose users' histories, or a group's posteriors, would take too much memory together."""
+    ratings = sum(user.ratings for user in users)
+    rows = ratings + sum(min(user.interactions, RECENT_INTERACTIONS) for user in users)
+    if rows > limits.STORED_ROWS_PER_CALL:
+        raise TooCostly(
+            f"These users have {rows:,} ratings and recent interactions, and one call reads at most "
+            f"{limits.STORED_ROWS_PER_CALL:,}. Name fewer at once."
+        )
+    if getattr(request, "group", None) and ratings > limits.GROUP_RATINGS:
+        raise TooCostly(f"A group's members have at most {limits.GROUP_RATINGS:,} ratings in all, not {ratings:,}.")
 
 
 def _cost_of_entries(request: ModelRequest) -> int:

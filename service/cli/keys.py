@@ -6,11 +6,15 @@ from typing import Annotated
 
 import typer
 
+from priorly.service import limits
 from priorly.service.cli.console import open_database, print_table
 from priorly.service.errors import Invalid
 from priorly.service.schemas.enums import Role
 
 app = typer.Typer(help="Create, list and revoke API keys.")
+
+_RATE = "Requests a minute in each API process, or 0 for no limit. Unless given, only a public key has a limit."
+KeyId = Annotated[int, typer.Argument(metavar="ID", min=1, max=2**31 - 1, help="As listed.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -23,6 +27,7 @@ def _list_by_default(context: typer.Context) -> None:
 def create(
     name: Annotated[str, typer.Argument(help="What the key is for.")] = "unnamed",
     role: Annotated[Role, typer.Option(help="What it may do.")] = Role.READ,
+    rate_limit: Annotated[int | None, typer.Option(min=0, max=limits.RATE_LIMIT, help=_RATE)] = None,
 ) -> None:
     """Make a key, and print it this once."""
     from priorly.model.data.ids import check_id
@@ -33,7 +38,7 @@ def create(
     except ValueError as error:
         raise Invalid(f"A key's name is written like an id: {error}.") from None
     with open_database() as database, database.writing() as connection:
-        key, secret = keys.create(connection, name, role)
+        key, secret = keys.create(connection, name, role, rate_limit)
     typer.echo(f"Key {key.id} has the role '{role}'. It is shown this once:", err=True)
     typer.echo(secret)
 
@@ -45,12 +50,29 @@ def list_keys() -> None:
     from priorly.service.store import keys
 
     with open_database() as database, database.reading() as connection:
-        rows = [(key.id, key.name, key.role, format_time(int(key.created_at))) for key in keys.every(connection)]
-    print_table(["id", "name", "role", "created"], rows)
+        stored = keys.every(connection)
+    words: dict[int | None, object] = {None: "default", 0: "none"}
+    rows = [
+        (key.id, key.name, key.role, format_time(int(key.created_at)), words.get(key.rate_limit, key.rate_limit))
+        for key in stored
+    ]
+    print_table(["id", "name", "role", "created", "rate limit"], rows)
 
 
 @app.command()
-def revoke(id_: Annotated[int, typer.Argument(metavar="ID", min=1, max=2**31 - 1, help="As listed.")]) -> None:
+def limit(
+    id_: KeyId, rate_limit: Annotated[int | None, typer.Argument(min=0, max=limits.RATE_LIMIT, help=_RATE)] = None
+) -> None:
+    """Set a key's rate limit, or put it back to the default of its role."""
+    from priorly.service.store import keys
+
+    with open_database() as database, database.writing() as connection:
+        keys.set_rate_limit(connection, id_, rate_limit)
+    typer.echo(f"The rate limit of key {id_} is set.")
+
+
+@app.command()
+def revoke(id_: KeyId) -> None:
     """Revoke a key. Every replica refuses it from the next request on."""
     from priorly.service.store import keys
 

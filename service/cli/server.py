@@ -30,6 +30,9 @@ def listen(host: str, port: int) -> socket.socket:
             f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another with --host or --port."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if hasattr(socket, "TCP_NOTSENT_LOWAT"):
+        # With megabytes waiting in the kernel, a slow download could not be told from a stalled one.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 2**17)
     return listener
 
 
@@ -72,6 +75,7 @@ def run_server(settings: Settings, listener: socket.socket, *, processes: int, w
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        http="priorly.service.api.connections:GuardedProtocol",
         ws="none",
         lifespan="on",
         timeout_keep_alive=75,

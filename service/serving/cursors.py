@@ -1,7 +1,11 @@
-"""The cursors of lists. All that they need travels in them or lies in the database, so they work on any replica."""
+"""The cursors of lists. All that they need travels in them or lies in the database, so they work on any replica.
+
+One that travels is signed, and nothing of it is unpacked before its signature is checked.
+"""
 
 import base64
 import hashlib
+import hmac
 import secrets
 import zlib
 from collections.abc import Sequence
@@ -12,7 +16,7 @@ from pydantic import BaseModel, Field
 
 from priorly.model.data import Strategy
 from priorly.service import limits
-from priorly.service.errors import Expired, Forbidden, Invalid, Unavailable
+from priorly.service.errors import Expired, Forbidden, Invalid, TooCostly, Unavailable
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.lists import ListOptions, ListQuery
 from priorly.service.schemas.paging import NOT_A_CURSOR
@@ -20,6 +24,9 @@ from priorly.service.store import cursors
 from priorly.service.store.database import Database
 
 _LONGEST_INLINE = 2_000
+_LONGEST_STORED = 2**17
+"""Only a long `exclude` or `candidates` makes a longer one, and those come by POST, where a cursor has room."""
+_SIGNATURE_BYTES = 16
 _STORED = "~"
 
 
@@ -53,6 +60,8 @@ class Pager:
             if role is Role.PUBLIC and cursor.audience != self._audience:
                 raise Forbidden("cursor: it belongs to a user's list, and a public key gets only a visitor's.")
             _check_same_list(cursor, query, self._audience, user_ids)
+            if len(cursor.gaps) >= limits.LIST_DEPTH:
+                raise TooCostly(f"cursor: a list can be followed for {limits.LIST_DEPTH:,} entries. Narrow it.")
             self.options, self.shown = cursor.options, list(accumulate(cursor.gaps))
 
     def next_cursor(self, page: Sequence[int], lifetime: float) -> str:
@@ -62,14 +71,18 @@ class Pager:
             options=self.options, audience=self._audience, user_ids=self._user_ids, gaps=gaps
         )
         packed = zlib.compress(cursor.model_dump_json(exclude_defaults=True).encode(), wbits=9)
-        if self._may_store and len(packed) > _LONGEST_INLINE:
+        if self._may_store and _LONGEST_INLINE < len(packed) <= _LONGEST_STORED:
             try:
                 with self._database.writing(wait=0.5) as connection:
                     owners = [id_ for id_ in self._user_ids if id_ is not None]
                     return _STORED + cursors.add(connection, packed, owners, lifetime)
             except Unavailable:
                 pass  # an import holds SQLite's lock: a long cursor is better than a failed read
-        return base64.urlsafe_b64encode(packed).decode().rstrip("=")
+        return base64.urlsafe_b64encode(_signature(self._database, packed) + packed).decode().rstrip("=")
+
+
+def _signature(database: Database, packed: bytes) -> bytes:
+    return hmac.digest(cursors.signing_key(database), packed, "sha256")[:_SIGNATURE_BYTES]
 
 
 def _decode(database: Database, text: str) -> _ListCursor:
@@ -78,7 +91,10 @@ def _decode(database: Database, text: str) -> _ListCursor:
             with database.reading() as connection:
                 packed = cursors.get(connection, _token(text))
         else:
-            packed = base64.urlsafe_b64decode(text + "==")
+            signed = base64.urlsafe_b64decode(text + "==")
+            packed = signed[_SIGNATURE_BYTES:]
+            if not hmac.compare_digest(signed[:_SIGNATURE_BYTES], _signature(database, packed)):
+                raise ValueError
         return _ListCursor.model_validate_json(zlib.decompressobj().decompress(packed, limits.BODY_BYTES))
     except (ValueError, zlib.error):
         raise Invalid(NOT_A_CURSOR) from None

@@ -1,16 +1,27 @@
 """Cursors that have grown too long to travel in a URL, kept for a while."""
 
+import hmac
 import secrets
 from collections.abc import Sequence
+from functools import lru_cache
 
 from sqlalchemy import Connection, delete, insert, literal, select
 
 from priorly.service.errors import Expired
+from priorly.service.store.database import Database
 from priorly.service.store.expressions import Now
-from priorly.service.store.tables import cursor_users, cursors, users
+from priorly.service.store.tables import cursor_users, cursors, state, users
 
-_MOST_BYTES = 2**30
+_MOST_BYTES = 2**27
 """When the stored cursors take more than about this, the oldest are deleted before they expire."""
+
+
+@lru_cache(maxsize=1)
+def signing_key(database: Database) -> bytes:
+    """The same in every process. It is derived from the database's own secret, which never changes."""
+    with database.reading() as connection:
+        secret: str = connection.execute(select(state.c.hash_key)).scalar_one()
+    return hmac.digest(secret.encode(), b"cursors", "sha256")
 
 
 def add(connection: Connection, content: bytes, user_ids: Sequence[int], lifetime: float) -> str:

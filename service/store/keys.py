@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, insert, select, update
 
@@ -17,6 +17,7 @@ class KeyRow(NamedTuple):
     name: str
     role: Role
     created_at: float
+    rate_limit: int | None
 
 
 def new_secret() -> str:
@@ -32,25 +33,35 @@ def _changed(connection: Connection) -> None:
     connection.execute(update(state).values(keys_revision=state.c.keys_revision + 1))
 
 
-def create(connection: Connection, name: str, role: Role) -> tuple[KeyRow, str]:
+def create(connection: Connection, name: str, role: Role, rate_limit: int | None = None) -> tuple[KeyRow, str]:
     """Returns the key and its secret. The secret is not stored, so it can be shown only now."""
     secret = new_secret()
-    statement = insert(keys).values(name=name, role=role.value, hash=hash_secret(secret), created_at=Now())
+    statement = insert(keys).values(
+        name=name, role=role.value, hash=hash_secret(secret), created_at=Now(), rate_limit=rate_limit
+    )
     id_, created_at = connection.execute(statement.returning(keys.c.id, keys.c.created_at)).one()
     _changed(connection)
-    return KeyRow(id_, name, role, created_at), secret
+    return KeyRow(id_, name, role, created_at, rate_limit), secret
 
 
 def every(connection: Connection) -> list[KeyRow]:
-    return [
-        KeyRow(row.id, row.name, Role(row.role), row.created_at)
-        for row in connection.execute(select(keys).order_by(keys.c.id))
-    ]
+    return list(by_hash(connection).values())
 
 
-def roles(connection: Connection) -> dict[str, Role]:
-    """The role of each hash."""
-    return {hash_: Role(role) for hash_, role in connection.execute(select(keys.c.hash, keys.c.role))}
+def by_hash(connection: Connection) -> dict[str, KeyRow]:
+    return {row.hash: _key(row) for row in connection.execute(select(keys).order_by(keys.c.id))}
+
+
+def _key(row: Any) -> KeyRow:
+    return KeyRow(row.id, row.name, Role(row.role), row.created_at, row.rate_limit)
+
+
+def set_rate_limit(connection: Connection, id_: int, rate_limit: int | None) -> KeyRow:
+    statement = update(keys).where(keys.c.id == id_).values(rate_limit=rate_limit)
+    if (row := connection.execute(statement.returning(keys)).first()) is None:
+        raise NotFound(f"There is no key {id_}.")
+    _changed(connection)
+    return _key(row)
 
 
 def revoke(connection: Connection, id_: int) -> None:

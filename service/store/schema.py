@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from priorly.service.store.database import Database
 
-HEAD = "0005"
+HEAD = "0007"
 """The newest migration. Knowing it here spares an up-to-date database the loading of Alembic."""
 
 

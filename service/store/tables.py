@@ -171,6 +171,8 @@ keys = Table(
     Column("role", Text, nullable=False),
     Column("hash", Text, nullable=False, unique=True),
     Column("created_at", Double, nullable=False),
+    # Requests a minute. Null is the default of the key's role, and 0 is no limit.
+    Column("rate_limit", Integer),
     sqlite_autoincrement=True,
 )
 

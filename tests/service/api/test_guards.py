@@ -125,7 +125,8 @@ def test_cors_and_the_limit_on_requests_in_flight_follow_their_settings(sqlite_d
     server = sqlite_deployment.serve("--no-worker", cors_origins="https://shop.example", max_in_flight=2)
     for origin, allowed in (("https://shop.example", "https://shop.example"), ("https://other.example", None)):
         assert server.get("/v1/about", headers={"Origin": origin}).headers.get("access-control-allow-origin") == allowed
-    with begin_upload(server, 10), begin_upload(server, 10):
+    others = [f"Bearer {new_key(server, 'write')['key']}" for _ in range(2)]
+    with begin_upload(server, 10, others[0]), begin_upload(server, 10, others[1]):
         wait_for(lambda: server.get("/v1/about").status_code == 503)
         assert server.get("/v1/about").headers["retry-after"]
         assert server.get("/healthz").status_code == 200

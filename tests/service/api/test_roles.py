@@ -49,6 +49,7 @@ LEAST_ROLE = {
     "GET /v1/admin/exports/items": "admin",
     "GET /v1/admin/exports/ratings": "admin",
     "GET /v1/admin/keys": "admin",
+    "PATCH /v1/admin/keys/{id}": "admin",
     "GET /v1/admin/models": "admin",
     "GET /v1/admin/status": "admin",
     "GET /v1/admin/trainings": "admin",
