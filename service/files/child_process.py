@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import IO, TypeAlias, TypeVar
 
-from priorly.service.errors import PriorlyError, Unavailable
+from priorly.service.errors import PriorlyError, Unavailable, disk_full
 from priorly.service.files.options import ImportOptions
 from priorly.service.settings import load_settings
 from priorly.service.store.database import Database
@@ -39,6 +39,10 @@ def _main() -> None:
             outcome = importer(database, sys.stdin.buffer, name, options)
     except PriorlyError as error:
         outcome = error
+    except OSError as error:
+        if (full := disk_full(error)) is None:
+            raise
+        outcome = full
     pickle.dump(outcome, sys.stdout.buffer)
 
 

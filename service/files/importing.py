@@ -1,7 +1,7 @@
 """Import a file: read and check all of it with no lock held, then store it in one transaction."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from typing import IO, TypeAlias
 
@@ -98,7 +98,12 @@ def import_ratings(
 
     origin = events.Origin.RESTORE if options.restore else events.Origin.CLIENT
     progress("storing", 0)
-    with _transaction(database, options, alone=scale != stored_scale) as connection:
+    batches = parsed.ratings, parsed.interactions
+    is_one_write = not catalogue and not all(map(len, batches))
+    with (
+        _transaction(database, options, alone=scale != stored_scale) as connection,
+        nullcontext() if is_one_write else events.users_first(connection, *batches),
+    ):
         if scale != stored_scale:
             state.set_scale(connection, scale)
         if catalogue and "title" in layout.roles and not options.restore:

@@ -128,3 +128,4 @@ class ServiceStatus(Answer):
 
 class Health(Answer):
     status: str = Field(examples=["ok"])
+    detail: str | None = Field(default=None, exclude_if=lambda detail: detail is None, examples=[None])

@@ -15,6 +15,7 @@ from priorly.service.errors import Overloaded
 from priorly.service.files.child_process import import_in_child_process
 from priorly.service.files.options import ImportOptions
 from priorly.service.files.sources import check_size
+from priorly.service.processor import check_processor
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.files import (
     ExportQuery,
@@ -50,6 +51,7 @@ _exports = BoundedExecutor("exports", threads=_EXPORTS_AT_ONCE, capacity=2 * _EX
 
 
 async def _import(request: Request, database: Database, query: Upload, importer: str) -> Any:
+    check_processor()
     options = ImportOptions(**query.model_dump(exclude={"filename"}), over_http=True)
     name = query.filename or "The upload"
     check_size(name, int(request.headers.get("content-length", 0)))
@@ -92,6 +94,7 @@ class _Download(StreamingResponse):
     running = 0
 
     def __init__(self, database: Database, what: str, format: Format) -> None:
+        check_processor()
         self._database, self._what, self._format = database, what, format
         self._pieces, self._piece = self._export(), b""
         headers = {"Content-Disposition": f'attachment; filename="{what}.{format}"', "Cache-Control": "no-store"}
@@ -114,8 +117,9 @@ class _Download(StreamingResponse):
             await self._advance()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if _Download.running >= _EXPORTS_AT_ONCE:
-            raise Overloaded(f"{_EXPORTS_AT_ONCE} exports are running already. Try again shortly.")
+        pool = self._database.pool
+        if _Download.running >= min(_EXPORTS_AT_ONCE, pool // 3 if pool else _EXPORTS_AT_ONCE):
+            raise Overloaded(f"{_Download.running} exports are running already. Try again shortly.")
         _Download.running += 1
         try:
             # The first piece is read before the status is sent, so that a database that is down gives a 503.

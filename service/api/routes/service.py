@@ -46,9 +46,9 @@ async def put_scale(body: Annotated[Scale, json_body(Scale)], transactions: Tran
 
 
 @router.get("/v1/admin/status", dependencies=[needs(Role.ADMIN)])
-async def get_status(transactions: TransactionsDep) -> ServiceStatus:
+async def get_status(runtime: RuntimeDep) -> ServiceStatus:
     """How things stand: counts, the live model, the latest training, and the live error."""
-    return await transactions.read(read_status)
+    return await runtime.transactions.read(read_status, runtime.database.write_fault)
 
 
 @router.get("/metrics", response_class=PlainTextResponse, dependencies=[needs(Role.METRICS)])
@@ -66,9 +66,14 @@ async def get_health() -> Health:
 
 @probes.get("/readyz")
 async def get_readiness(runtime: RuntimeDep) -> Health:
-    """The database answers, and the live model, if there is one, is loaded."""
+    """The database answers, and the live model, if there is one, is loaded.
+
+    While nothing can be stored, reads are still served: `status` is then `read-only`, and `detail` says why.
+    """
     revisions = (await runtime.revisions.read()).shared
     # A replica stays ready while an older model still answers, or all replicas would drop out after each training.
     if (await runtime.views.at_least(revisions)).live is None and revisions.model is not None:
         raise Unavailable("The model is not loaded yet.")
+    if fault := runtime.database.write_fault:
+        return Health(status="read-only", detail=fault)
     return Health(status="ok")
