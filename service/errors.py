@@ -1,5 +1,6 @@
 """The service's errors. The API answers each as a problem document; the command line prints its message."""
 
+import errno
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -85,3 +86,22 @@ class Unavailable(PriorlyError):
 
 class Overloaded(Unavailable):
     type = "overloaded"
+
+
+class Busy(Unavailable):
+    """Another writer holds a lock."""
+
+
+class Refused(Unavailable):
+    """It will go on failing until an admin changes something, such as a right."""
+
+
+class CannotWrite(Refused):
+    """Reads work, but nothing can be stored."""
+
+
+def disk_full(error: BaseException) -> CannotWrite | None:
+    """For an error of the file system that means no room."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return CannotWrite(f"The disk is full ({error.strerror}). Make room, or point TMPDIR at a larger disk.")
+    return None

@@ -36,6 +36,8 @@ class Settings(BaseSettings):
 
     database_url: str = Field(default="sqlite:///priorly.db", repr=False)
     database_password_file: Path | None = None
+    database_pool: int = Field(default=7, ge=3)
+    database_schema: str | None = Field(default=None, pattern=r"^[a-z_][a-z0-9_]{0,62}$")
     admin_key: SecretStr | None = None
     admin_key_file: Path | None = None
     retrain_interval: Duration = 3600

@@ -1,6 +1,5 @@
 """Where the work runs. Pieces are cut by the data's size alone, so no result depends on the number of cores."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from priorly.model.data import Floats
+from priorly.model.numerics.cores import usable_cores
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -45,7 +45,7 @@ class Threads:
     @classmethod
     @contextmanager
     def start(cls, heartbeat: Heartbeat = lambda: None, count: int | None = None) -> Iterator["Threads"]:
-        count = count or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+        count = count or usable_cores()
         with threadpool_limits(1), ThreadPoolExecutor(count, "priorly-training") as pool:
             yield cls(pool, count, heartbeat)
 

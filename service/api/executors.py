@@ -35,9 +35,9 @@ class BoundedExecutor:
 
 
 class Executors:
-    """The pools of one API process, sized by its limit on requests in flight."""
+    """The pools of one API process, sized by its limit on requests in flight and by its pool of connections."""
 
-    def __init__(self, max_in_flight: int) -> None:
+    def __init__(self, max_in_flight: int, pool: int | None) -> None:
         # The two extra places are for the process's background work.
         self.reads = BoundedExecutor("reads", threads=4, capacity=max_in_flight + 2)
         self.revisions = BoundedExecutor("reads", threads=3, capacity=max_in_flight + 2)
@@ -45,8 +45,10 @@ class Executors:
         self.large_reads = BoundedExecutor("large requests", threads=3, capacity=max(1, max_in_flight // 4))
         self.bodies = BoundedExecutor("large bodies", threads=1, capacity=max_in_flight)
         # Writers that wait for SQLite's lock can be only half of the requests in flight, so that reads still get in.
-        self.writes = BoundedExecutor("writes", threads=12, capacity=max(1, max_in_flight // 2))
+        writers = 12 if pool is None else min(12, max(1, pool - pool // 3 - 2))
+        self.writes = BoundedExecutor("writes", threads=writers, capacity=max(1, max_in_flight // 2))
+        self.blocked_writes = BoundedExecutor("writes", threads=1, capacity=max(1, max_in_flight // 2))
 
     def close(self) -> None:
-        for executor in (self.reads, self.revisions, self.large_reads, self.bodies, self.writes):
+        for executor in (self.reads, self.revisions, self.large_reads, self.bodies, self.writes, self.blocked_writes):
             executor.close()

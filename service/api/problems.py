@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from priorly.service import limits
-from priorly.service.errors import Fault, Invalid, PriorlyError, RateLimited
+from priorly.service.errors import Fault, Invalid, PriorlyError, RateLimited, disk_full
 from priorly.service.schemas.base import Problem, ProblemPart
 
 MEDIA_TYPE = "application/problem+json"
@@ -54,6 +54,8 @@ def _from_validation(errors: Sequence[Any]) -> Invalid:
 def answer_error(error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = _from_validation(error.errors())
+    if full := disk_full(error):
+        full.__cause__, error = error, full
     if isinstance(error, PriorlyError):
         if error.status == 503 and error.__cause__:
             log.warning("%s %s", error, error.__cause__)

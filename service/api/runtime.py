@@ -19,6 +19,7 @@ from priorly.service.settings import Settings
 from priorly.service.store import live_errors
 from priorly.service.store.database import Database
 from priorly.service.store.scrub import Scrubber
+from priorly.service.store.write_check import check_writes
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 class Runtime:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
-        self.executors = Executors(settings.max_in_flight)
+        self.executors = Executors(settings.max_in_flight, database.pool)
         self.transactions = Transactions(database, self.executors, settings.write_wait)
         self.revisions = RevisionReader(database, self.executors.revisions)
         self.authenticator = Authenticator(self.revisions, self.transactions, settings)
@@ -75,6 +76,7 @@ class Runtime:
         steps: list[tuple[Callable[[], Awaitable[object]], float]] = [
             (self._refresh_view, 0.25),
             (self._update_live_error, 2),
+            (partial(asyncio.to_thread, check_writes, self.database), 1),
         ]
         if self.database.file:
             steps.append((partial(asyncio.to_thread, Scrubber(self.database).step), 0.25))

@@ -32,14 +32,14 @@ def _summary(events: int, model: models.ModelRow | None, training: trainings.Tra
     return serving if model else f"{serving} A worker trains one within seconds; without one, run `priorly train`."
 
 
-def read_status(connection: Connection) -> ServiceStatus:
+def read_status(connection: Connection, write_fault: str | None = None) -> ServiceStatus:
     census, model, now = state.count_data(connection), models.live(connection), state.now(connection)
     latest, hours = trainings.latest(connection, 10), live_errors.hours(connection)
     training = next(
         (training for training in latest if training.status is Status.RUNNING), latest[0] if latest else None
     )
     today = [hour for hour in hours if hour.start > now - 24 * 3600]
-    sentences = _summary(census.events, model, training, now), state.warning_on_scale(connection)
+    sentences = write_fault, _summary(census.events, model, training, now), state.warning_on_scale(connection)
     return ServiceStatus.model_validate(
         {
             "summary": " ".join(filter(None, sentences)),

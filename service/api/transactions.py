@@ -2,15 +2,20 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
 from priorly.service.api.executors import Executors
+from priorly.service.errors import Busy
 from priorly.service.store.database import Database
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+_TURN = 2
+"""Seconds for which a blocked write keeps its executor's thread, at most, before the next one has it."""
 
 
 class Transactions:
@@ -29,11 +34,26 @@ class Transactions:
         return await self._executors.reads.run(work)
 
     async def write(self, change: Callable[[Connection], T], *, alone: bool = False) -> T:
-        """Call `change` in a transaction, which is durable when this returns. `alone` keeps other writers out."""
-        deadline = time.monotonic() + self._write_wait
+        """Call `change` in a transaction, which is durable when this returns. `alone` keeps other writers out.
 
-        def work() -> T:
-            with self._database.writing(alone=alone, wait=deadline - time.monotonic()) as connection:
+        On PostgreSQL, a write that meets a lock is rolled back and tried again on another executor, so that it keeps
+        no thread or connection from those that could go on. `change` may therefore be called more than once.
+        """
+        deadline, database = time.monotonic() + self._write_wait, self._database
+
+        def attempt(longest_wait: float) -> T:
+            wait = min(longest_wait, deadline - time.monotonic())
+            with database.writing(alone=alone, wait=wait, brief=True) as connection:
                 return change(connection)
 
-        return await self._executors.writes.run(work)
+        if database.dialect.one_writer:
+            return await self._executors.writes.run(attempt, self._write_wait)
+        if not alone:
+            with suppress(Busy):
+                return await self._executors.writes.run(attempt, self._write_wait)
+        while True:
+            try:
+                return await self._executors.blocked_writes.run(attempt, _TURN)
+            except Busy:
+                if time.monotonic() >= deadline:
+                    raise

@@ -4,19 +4,24 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 
-from priorly.service.errors import Invalid, Unavailable
+from priorly.service.errors import Busy, CannotWrite, Invalid, Refused, Unavailable
 from priorly.service.settings import Settings
+from priorly.service.store import failures
 from priorly.service.store.dialect import DIALECTS, Query
 from priorly.service.store.schema import migrate
 
+T = TypeVar("T")
+
 _BEFORE_COMMIT, _SCRUB = "before commit", "scrub"
+_WAIT_FOR_A_PLACE = 5
+"""Seconds for which a database that has too many connections is tried again."""
 
 log = logging.getLogger(__name__)
 
@@ -57,10 +62,8 @@ class Database:
         self._engine = create_engine(
             self.url,
             isolation_level="AUTOCOMMIT",
-            pool_size=8,
-            max_overflow=24,
             hide_parameters=True,
-            **self.dialect.engine_options(self.url),
+            **self.dialect.engine_options(self.url, settings),
         )
         event.listen(self._engine, "connect", lambda driver, _: self.dialect.configure(driver))
         driver: Any = self._engine.dialect.loaded_dbapi
@@ -72,7 +75,15 @@ class Database:
         """How many of this process's transactions have called `scrub_after_commit` and committed."""
         # Connections that `fetch_direct` keeps out of the pool, whose bookkeeping costs more than its queries.
         self._idle: list[Any] = []
-        self._compile = cache(lambda query: query.compile(self._engine))
+        self.pool = None if self.dialect.in_process else settings.database_pool
+        """The most connections that this process opens, if there is a limit. A third are for `fetch_direct`."""
+        self._direct_places = self.pool and threading.Semaphore(self.pool // 3)
+        schemas = self._engine.get_execution_options().get("schema_translate_map")
+        naming = {"schema_translate_map": schemas, "render_schema_translate": True} if schemas else {}
+        self._compile = cache(lambda query: query.compile(self._engine, **naming))
+        self.write_fault: str | None = None
+        """Why nothing can be stored, from a write that failed until `write_check` finds that one succeeds."""
+        self._reconnected_at = 0.0
 
     @classmethod
     def open(cls, settings: Settings, patience: float = 0) -> "Database":
@@ -82,9 +93,9 @@ class Database:
             try:
                 migrate(database)
             except Unavailable as error:
-                if database.dialect.in_process or time.monotonic() >= deadline:
+                if database.dialect.in_process or isinstance(error, Refused) or time.monotonic() >= deadline:
                     raise
-                log.warning("waiting for the database: %s", error.__cause__)
+                log.warning("waiting for the database: %s", error.__cause__ or error)
                 time.sleep(1)
             else:
                 return database
@@ -94,8 +105,11 @@ class Database:
         return Path(self.url.database or "").resolve() if self.dialect.in_process else None
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        """Close the connections that are not in use. The others are dropped later, and new ones made as needed."""
+        idle, self._idle = self._idle, []
+        with suppress(IndexError):
+            while True:
+                idle.pop().close()
         self._engine.dispose()
 
     def __enter__(self) -> "Database":
@@ -108,7 +122,7 @@ class Database:
     def reading(self) -> Iterator[Connection]:
         """A connection on which each statement sees all that was committed before it."""
         try:
-            with self._engine.connect() as connection:
+            with self._connect(self._engine.connect) as connection:
                 yield connection
         except (exc.DBAPIError, *self._failures) as error:
             raise self._translate(error) from getattr(error, "orig", error)
@@ -121,15 +135,17 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self, *, alone: bool = False, wait: float | None = None) -> Iterator[Connection]:
+    def writing(self, *, alone: bool = False, wait: float | None = None, brief: bool = False) -> Iterator[Connection]:
         """A transaction, durable when the block ends.
 
-        `alone` keeps every other writer out, as SQLite always does. There a writer waits its turn for `wait`
-        seconds, by default `write_wait`.
+        `alone` keeps every other writer out, as SQLite always does. No lock is waited for longer than `wait`
+        seconds, by default `write_wait`. A `brief` transaction is one that its caller can try again: on PostgreSQL
+        it gives up on a locked row after a moment, and is ended soon if this process falls silent.
         """
         deadline = time.monotonic() + (self.write_wait if wait is None else wait)
         with self.writers_turn(deadline - time.monotonic()) as connection:
-            self.dialect.begin_write(connection, alone=alone, wait=deadline - time.monotonic())
+            # On SQLite there is one wait in all. On PostgreSQL each lock has its own.
+            self.dialect.begin_write(connection, alone=alone, wait=deadline - time.monotonic(), brief=brief)
             steps = connection.info[_BEFORE_COMMIT] = dict[Callable[[Connection], None], None]()
             connection.info[_SCRUB] = False
             yield connection
@@ -145,7 +161,7 @@ class Database:
         with ExitStack() as stack:
             if self.dialect.one_writer:
                 if not self._writer.acquire(timeout=max(0, wait)):
-                    raise self._busy()
+                    raise Busy(failures.BUSY)
                 stack.callback(self._writer.release)
             yield stack.enter_context(self.reading())
 
@@ -154,15 +170,27 @@ class Database:
         compiled = self._compile(query)
         values = compiled.params | parameters
         arguments = [values[name] for name in compiled.positiontup] if compiled.positional else values
+        if not self._direct_places:
+            return self._fetch_on_idle(compiled.string, arguments)
+        if self._direct_places.acquire(timeout=0.05):
+            try:
+                return self._fetch_on_idle(compiled.string, arguments)
+            finally:
+                self._direct_places.release()
+        with self.reading() as connection:
+            return [tuple(row) for row in connection.exec_driver_sql(compiled.string, arguments)]
+
+    def _fetch_on_idle(self, statement: str, arguments: Any) -> list[Any]:
+        idle = self._idle
         while True:
             try:
-                held: Any = self._idle.pop()
+                held: Any = idle.pop()
             except IndexError:
                 held = None
             is_new = held is None
             try:
-                held = held or self._engine.raw_connection()
-                rows: list[Any] = held.driver_connection.execute(compiled.string, arguments).fetchall()
+                held = held or self._connect(self._engine.raw_connection)
+                rows: list[Any] = held.driver_connection.execute(statement, arguments).fetchall()
             except self._failures as error:
                 if held:
                     held.invalidate()
@@ -170,15 +198,28 @@ class Database:
                 if is_new:
                     raise self._translate(error) from error
             else:
-                self._idle.append(held)
+                idle.append(held)
                 return rows
+
+    def _connect(self, connect: Callable[[], T]) -> T:
+        """Where the server has no room for another connection, one of this process's own is soon free."""
+        deadline = time.monotonic() + _WAIT_FOR_A_PLACE
+        while True:
+            try:
+                return connect()
+            except (exc.DBAPIError, *self._failures) as error:
+                if not failures.is_crowded(error) or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.05)
 
     def _translate(self, error: BaseException) -> BaseException:
         cause = getattr(error, "orig", None) or error
-        if isinstance(cause, self._mistakes):
-            return error
-        return self._busy() if self.dialect.is_busy(cause) else Unavailable("The database is not answering.")
-
-    @staticmethod
-    def _busy() -> Unavailable:
-        return Unavailable("The database is busy with another write, such as an import. Nothing was stored: try again.")
+        if (explained := failures.explain(cause)) is None:
+            return error if isinstance(cause, self._mistakes) else Unavailable("The database is not answering.")
+        if isinstance(explained, CannotWrite):
+            self.write_fault = str(explained)
+        # After a failover the open connections may lead to a standby, and a session keeps the mode that it began in.
+        if getattr(cause, "sqlstate", None) == failures.READ_ONLY_STATE and time.monotonic() > self._reconnected_at + 1:
+            self._reconnected_at = time.monotonic()
+            self.close()
+        return explained

@@ -11,10 +11,14 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import URL, Connection, Double, Select, Table, func, literal, select, text
+from sqlalchemy import URL, Connection, Double, Select, Table, func, inspect, literal, select, text
 from sqlalchemy.sql.elements import ColumnElement
 
+from priorly.service.errors import Busy, Refused
+from priorly.service.settings import Settings
+from priorly.service.store import writers_lock
 from priorly.service.store.expressions import list_parameters
+from priorly.service.store.failures import explain
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 Query: TypeAlias = Select[*tuple[Any, ...]]
@@ -26,7 +30,7 @@ class Dialect(Protocol):
     in_process: bool
     """Whether a small read is a function call, which cannot hang on a network."""
 
-    def engine_options(self, url: URL) -> dict[str, Any]: ...
+    def engine_options(self, url: URL, settings: Settings) -> dict[str, Any]: ...
 
     def configure(self, driver: Any) -> None:
         """Set up a new connection."""
@@ -36,9 +40,14 @@ class Dialect(Protocol):
 
     def begin_snapshot(self, connection: Connection) -> None: ...
 
-    def begin_write(self, connection: Connection, *, alone: bool, wait: float) -> None: ...
+    def begin_write(self, connection: Connection, *, alone: bool, wait: float, brief: bool = False) -> None:
+        """See `Database.writing`."""
 
-    def is_busy(self, error: BaseException) -> bool: ...
+    def is_read_only(self, connection: Connection) -> bool:
+        """Whether the database says so before a write is tried."""
+
+    def prepare_new(self, connection: Connection) -> None:
+        """Set up a database that has no tables yet, in the transaction that makes them."""
 
     def insert(self, table: Table) -> Any:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
@@ -53,6 +62,11 @@ class Dialect(Protocol):
         """Up to a few million rows of numbers, in any order, as a record array. NULL is NaN."""
 
 
+def schema_of(connection: Connection) -> str | None:
+    """PostgreSQL's schema for the tables, if one was asked for."""
+    return (connection.get_execution_options().get("schema_translate_map") or {}).get(None)
+
+
 def _layout(columns: Iterable[ColumnElement[Any]]) -> list[tuple[str, str]]:
     return [(column.name, "f8" if isinstance(column.type, Double) else "i4") for column in columns]
 
@@ -63,11 +77,16 @@ class Sqlite:
     # A reader waits only while another process recovers the log after a crash.
     _READERS_WAIT = "busy_timeout=30000"
 
-    def engine_options(self, url: URL) -> dict[str, Any]:
+    def engine_options(self, url: URL, settings: Settings) -> dict[str, Any]:
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise Refused(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Priorly needs 3.35 or newer: "
+                "use a Python with a newer one, or PostgreSQL."
+            )
         # Ratings are personal data: the file is its owner's alone. Opening one that exists would drop SQLite's locks.
         if not (path := Path(url.database or "")).exists():
             path.touch(mode=0o600)
-        return {"connect_args": {"check_same_thread": False}}
+        return {"pool_size": 8, "max_overflow": 24, "connect_args": {"check_same_thread": False}}
 
     def configure(self, driver: Any) -> None:
         # synchronous=NORMAL could lose acknowledged commits in a power cut; secure_delete overwrites what is erased.
@@ -88,14 +107,14 @@ class Sqlite:
                 driver.execute("PRAGMA journal_mode=WAL").fetchall()
                 return
             except sqlite3.OperationalError as error:
-                if not self.is_busy(error):
+                if not isinstance(explain(error), Busy):
                     raise
                 time.sleep(0.05)
 
     def begin_snapshot(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
-    def begin_write(self, connection: Connection, *, alone: bool, wait: float) -> None:
+    def begin_write(self, connection: Connection, *, alone: bool, wait: float, brief: bool = False) -> None:
         with self._waiting(connection, wait):
             # A deferred transaction that reads and then writes fails at once if another writer came between.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -137,8 +156,11 @@ class Sqlite:
             connection.rollback()
             connection.exec_driver_sql("PRAGMA foreign_keys=ON")
 
-    def is_busy(self, error: BaseException) -> bool:
-        return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+    def is_read_only(self, connection: Connection) -> bool:
+        return False
+
+    def prepare_new(self, connection: Connection) -> None:
+        pass
 
     def insert(self, table: Table) -> Any:
         from sqlalchemy.dialects.sqlite import insert
@@ -191,17 +213,21 @@ class Postgres:
 
     # At the default cost, which is that of a spinning disk, the planner scans a table to find a few dozen rows.
     _PREFER_INDEXES = "SET LOCAL random_page_cost = 1.1"
-    _WRITERS_LOCK = int.from_bytes(b"priorly")
+    _READERS_WAIT = 30
+    # Less than the second after which PostgreSQL looks for a deadlock, so a request gives way before an import does.
+    _BRIEF_WAIT = 0.25
     _COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
     _COPY_TRAILER = struct.pack(">h", -1)
 
-    def engine_options(self, url: URL) -> dict[str, Any]:
+    def engine_options(self, url: URL, settings: Settings) -> dict[str, Any]:
         # A database that has gone away must be noticed in seconds, not after TCP's quarter of an hour.
         patience = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10, "keepalives_interval": 3}
         defaults = {name: value for name, value in patience.items() if name not in url.query}
         # A prepared statement belongs to a session: behind a pooler, its name could run another client's query.
         fixed = {"client_encoding": "utf8", "prepare_threshold": None}
-        return {"pool_pre_ping": True, "connect_args": defaults | fixed}
+        options = {"pool_size": settings.database_pool, "max_overflow": 0, "pool_timeout": 10, "pool_pre_ping": True}
+        schema = {"schema_translate_map": {None: settings.database_schema}} if settings.database_schema else {}
+        return options | {"connect_args": defaults | fixed, "execution_options": schema}
 
     def configure(self, driver: Any) -> None:
         pass
@@ -210,16 +236,30 @@ class Postgres:
         pass
 
     def begin_snapshot(self, connection: Connection) -> None:
-        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._PREFER_INDEXES}")
+        wait = writers_lock.lock_timeout(self._READERS_WAIT)
+        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._PREFER_INDEXES}; {wait}")
 
-    def begin_write(self, connection: Connection, *, alone: bool, wait: float) -> None:
-        lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
-        connection.exec_driver_sql(
-            f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._PREFER_INDEXES}; SELECT {lock}({self._WRITERS_LOCK})"
-        )
+    def begin_write(self, connection: Connection, *, alone: bool, wait: float, brief: bool = False) -> None:
+        # The server cannot tell when a client's network has gone, and would keep that client's locks for hours.
+        silence = f"SET LOCAL idle_in_transaction_session_timeout = '{30 if brief else 900}s'"
+        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._PREFER_INDEXES}; {silence}"
+        if schema := schema_of(connection):
+            # SQLAlchemy names the schema in its own statements. This is for COPY, migrations and other plain SQL.
+            begin += f'; SET LOCAL search_path = "{schema}"'
+        if alone:
+            writers_lock.begin_alone(connection, begin, wait)
+        else:
+            writers_lock.begin_shared(connection, begin, wait, min(wait, self._BRIEF_WAIT) if brief else wait)
 
-    def is_busy(self, error: BaseException) -> bool:
-        return getattr(error, "sqlstate", None) == "40P01"  # deadlock
+    def is_read_only(self, connection: Connection) -> bool:
+        return connection.exec_driver_sql("SHOW transaction_read_only").scalar() == "on"
+
+    def prepare_new(self, connection: Connection) -> None:
+        if (encoding := connection.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+            raise Refused(f"The database's encoding is {encoding}, and Priorly needs one that was created as UTF8.")
+        # IF NOT EXISTS would need the right to create schemas even where there is nothing to do.
+        if (schema := schema_of(connection)) and not inspect(connection).has_schema(schema):
+            connection.exec_driver_sql(f'CREATE SCHEMA "{schema}"')
 
     def insert(self, table: Table) -> Any:
         from sqlalchemy.dialects.postgresql import insert

@@ -1,6 +1,7 @@
 """Write ratings and interactions: one path for a single PUT, a batch, a merge of users and a file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import TypeAlias
@@ -141,6 +142,16 @@ def write_interactions(
     given the present: they are later than every deletion, and shortly after a stored twin they are a retry of it.
     """
     return _write(connection, interactions, batch, None, current, origin, advance)
+
+
+@contextmanager
+def users_first(connection: Connection, *batches: Batch) -> Iterator[None]:
+    """For a transaction with several writes. Every writer locks all of its users before any item."""
+    if dialect_of(connection).one_writer:
+        yield
+        return
+    with users.locked(connection, list(dict.fromkeys(name for batch in batches for name in batch.user_names))):
+        yield
 
 
 def _write(

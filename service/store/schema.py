@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, inspect, text
+from sqlalchemy import Connection, column, inspect, select, table
 
 from priorly.service.errors import Conflict
+from priorly.service.store.dialect import schema_of
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 HEAD = "0007"
 """The newest migration. Knowing it here spares an up-to-date database the loading of Alembic."""
+_WAIT_FOR_MIGRATION = 600
 
 
 def alembic_config(connection: Connection | None = None) -> "Config":
@@ -24,9 +26,11 @@ def alembic_config(connection: Connection | None = None) -> "Config":
 
 
 def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    if not inspect(connection).has_table("alembic_version", schema := schema_of(connection)):
         return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    revision: str | None = connection.scalar(
+        select(column("version_num")).select_from(table("alembic_version", schema=schema))
+    )
     return revision
 
 
@@ -42,7 +46,12 @@ def migrate(database: "Database") -> None:
 
     known = {script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()}
     if revision and revision not in known:
-        raise Conflict(f"This database (schema {revision}) was made by a newer Priorly or by another program.")
+        raise Conflict(
+            f"This database (schema {revision}) was made by a newer Priorly or by another program. "
+            "To share PostgreSQL with another program, set PRIORLY_DATABASE_SCHEMA."
+        )
     # Alembic takes no lock of its own, and several processes may start at once.
-    with database.writing(alone=True) as connection:
+    with database.writing(alone=True, wait=_WAIT_FOR_MIGRATION) as connection:
+        if revision is None:
+            database.dialect.prepare_new(connection)
         command.upgrade(alembic_config(connection), "head")

@@ -104,8 +104,13 @@ def refit(connection: Connection, reason: str) -> None:
         request(connection, reason)
 
 
+def is_abandoned(connection: Connection) -> bool:
+    """Whether a training's lease has run out."""
+    return bool(_find(connection, _ABANDONED))
+
+
 def is_claimable(connection: Connection) -> bool:
-    return bool(_find(connection, _ABANDONED) or (_find(connection, _QUEUED) and not _find(connection, _RUNNING)))
+    return is_abandoned(connection) or bool(_find(connection, _QUEUED) and not _find(connection, _RUNNING))
 
 
 def claim(connection: Connection, seconds: float) -> Lease | None:

@@ -14,11 +14,12 @@ from priorly.model.data import UNKNOWN_ITEM, History, ModelError
 from priorly.model.model import Model
 from priorly.model.storage import FORMAT
 from priorly.model.training import train
-from priorly.service.errors import Unavailable
+from priorly.service.errors import Refused, Unavailable
 from priorly.service.settings import Settings
 from priorly.service.store import dataset, models, trainings
 from priorly.service.store.bundle import Bundle, pack
 from priorly.service.store.database import Database
+from priorly.service.store.failures import READ_ONLY
 from priorly.service.store.trainings import Lease, LeaseLost
 
 T = TypeVar("T")
@@ -38,7 +39,7 @@ def _heartbeat(database: Database, lease: Lease, seconds: float, show: ShowProgr
     def beat() -> None:
         while not done.wait(min(0.5, seconds / 4)):
             try:
-                with suppress(Unavailable), database.writing(wait=1) as connection:
+                with suppress(Unavailable), database.writing(wait=1, brief=True) as connection:
                     trainings.renew(connection, lease, seconds, *latest[0])
             except LeaseLost:
                 lost.set()
@@ -60,12 +61,28 @@ def _heartbeat(database: Database, lease: Lease, seconds: float, show: ShowProgr
 
 
 def _retry_while_unavailable(step: Callable[[], T]) -> T:
-    deadline = time.monotonic() + _OUTAGE
+    deadline, logged = time.monotonic() + _OUTAGE, None
     while True:
         try:
             return step()
+        except Unavailable as error:
+            # A failover is read-only for a moment. Any other refusal lasts.
+            if time.monotonic() > deadline or (isinstance(error, Refused) and str(error) != READ_ONLY):
+                raise
+            if logged != (logged := str(error)):
+                log.warning("a training waits for the database: %s", error)
+            time.sleep(0.5)
+
+
+def _record_failure(database: Database, lease: Lease, cause: str, patience: float) -> None:
+    """What failed the training, such as a full disk, may hold this up too."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            with database.writing() as connection:
+                return trainings.fail(connection, lease, cause)
         except Unavailable:
-            if time.monotonic() > deadline:
+            if time.monotonic() >= deadline:
                 raise
             time.sleep(0.5)
 
@@ -144,25 +161,29 @@ def _train_and_publish(database: Database, settings: Settings, lease: Lease, rep
 
 
 def run_training(
-    database: Database, settings: Settings, lease: Lease, show: ShowProgress = lambda stage, done: None
+    database: Database,
+    settings: Settings,
+    lease: Lease,
+    show: ShowProgress = lambda stage, done: None,
+    *,
+    patience: float = 0,
 ) -> None:
-    """The result goes into the training's row. If the database stays down, the lease expires for another worker."""
+    """The result goes into the training's row. Raises `Unavailable` if a failure cannot, after `patience` seconds."""
     try:
         with _heartbeat(database, lease, settings.lease, show) as report:
             version = _train_and_publish(database, settings, lease, report)
         log.info("training %d published model %d", lease.training, version)
     except LeaseLost:
         log.info("training %d was cancelled or taken over", lease.training)
-    except Unavailable:
-        raise
     except Exception as error:
         if isinstance(error, MemoryError):
             cause = "it ran out of memory"
         elif isinstance(error, ModelError):
             cause = str(error).rstrip(".")
+        elif isinstance(error, Unavailable):
+            cause = (str(error)[0].lower() + str(error)[1:]).rstrip(".")
         else:
             cause = f"{type(error).__name__}: {error}"
             log.exception("training %d met an unexpected error", lease.training)
-        log.info("training %d failed: %s", lease.training, cause)
-        with database.writing() as connection:
-            trainings.fail(connection, lease, cause)
+        log.warning("training %d failed: %s", lease.training, cause)
+        _record_failure(database, lease, cause, patience)

@@ -4,6 +4,7 @@ The child gives its memory back when it ends, and if it is killed for using too 
 """
 
 import logging
+import math
 import os
 import signal
 import time
@@ -31,8 +32,9 @@ def _train(settings: Settings, lease: Lease) -> None:
     logs.configure(settings.log_level)
     from priorly.service.worker.job import run_training
 
-    with suppress(Unavailable), Database(settings) as database:
-        run_training(database, settings, lease)
+    # The worker ends this process once the lease is no longer held.
+    with Database(settings) as database:
+        run_training(database, settings, lease, patience=math.inf)
 
 
 class Worker:
@@ -45,18 +47,17 @@ class Worker:
         self._stopping = True
 
     def run(self) -> None:
-        was_reachable = True
+        logged = None
         while not self._pause():
             try:
                 self._expire_interactions()
                 self._check_data()
                 if lease := self._claim():
                     self._supervise(lease)
-                was_reachable = True
+                logged = None
             except Unavailable as error:
-                if was_reachable:
+                if logged != (logged := str(error)):
                     log.warning("%s %s", error, error.__cause__ or "")
-                was_reachable = False
 
     def _pause(self) -> bool:
         if self._alive_file:

@@ -1,0 +1,86 @@
+"""No lock is waited for without a limit, and whoever waits holds up nobody else."""
+
+import io
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from priorly.service.errors import Busy
+from priorly.service.files.importing import import_ratings
+from priorly.service.files.options import ImportOptions
+from priorly.service.settings import Settings
+from priorly.service.store import events, users, writers_lock
+from priorly.service.store.database import Database
+from priorly.service.store.events import Batch
+from tests.deployment import Deployment, wait_for
+from tests.shop import problem, rate, ratings_of
+
+
+def store(connection, user, item="x"):
+    events.write_ratings(connection, Batch.of([(user, item, 3, None)]))
+
+
+def write(database, user, **options):
+    with database.writing(**options) as connection:
+        store(connection, user, user)
+
+
+@pytest.fixture
+def postgres(new_database_url):
+    with Database.open(Settings(database_url=new_database_url("postgresql"))) as database:
+        yield database
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_a_wait_for_a_lock_ends(database, alone):
+    with database.writing() as connection:
+        store(connection, "ann")
+        with pytest.raises(Busy):
+            write(database, "ann", alone=alone, wait=0.05)
+    write(database, "ann", alone=alone, wait=0.05)
+
+
+def test_nobody_queues_behind_a_long_write(postgres, monkeypatch):
+    monkeypatch.setattr(writers_lock, "_HAS_LONG_WRITER", writers_lock._HAS_LONG_WRITER.replace("'2 s'", "'0 s'"))
+    with ThreadPoolExecutor(1) as pool, postgres.writing() as connection:
+        store(connection, "importer")
+        purge = pool.submit(write, postgres, "admin", alone=True)
+        for number in range(30):
+            write(postgres, f"user-{number}", wait=0.02)
+        assert not purge.done()
+    purge.result()
+
+
+def test_blocked_requests_leave_room_for_other_writers(postgres, tmp_path):
+    with Deployment(postgres.url.render_as_string(), tmp_path) as deployment, ThreadPoolExecutor(10) as pool:
+        server = deployment.serve("--no-worker", write_wait=60)
+        with postgres.writing() as connection:
+            store(connection, "ann")
+            blocked = [pool.submit(rate, server, "ann", f"item-{number}", 4) for number in range(8)]
+            blocked.append(pool.submit(server.call, "DELETE", "/v1/items/x?purge=true"))
+            blocked.append(pool.submit(server.call, "PUT", "/v1/admin/scale", {"low": 0, "high": 5}))
+            for number in range(20):
+                rate(server, "bo", f"other-{number}", 4)
+            problem(server.get("/v1/users/ann/ratings/x"), 404)
+            assert not any(request.done() for request in blocked)
+        for request in blocked:
+            request.result()
+        assert ratings_of(server, "ann").keys() == {f"item-{number}" for number in range(8)}
+
+
+def test_an_import_locks_all_its_users_before_any_item(postgres):
+    rows = (
+        b'{"user_id": "ann", "item_id": "x", "rating": 4}\n{"user_id": "bo", "item_id": "y", "interaction": "viewed"}\n'
+    )
+    write(postgres, "bo")
+
+    def someone_waits():
+        with postgres.reading() as connection:
+            return connection.exec_driver_sql("SELECT count(*) FROM pg_locks WHERE NOT granted").scalar()
+
+    with ThreadPoolExecutor(1) as pool, postgres.writing(wait=0.2) as connection:
+        users.lock(connection, ["bo"])
+        imported = pool.submit(import_ratings, postgres, io.BytesIO(rows), "both.jsonl", ImportOptions())
+        wait_for(lambda: imported.done() or someone_waits())
+        store(connection, "bo", "x")
+    assert (imported.result().created, imported.result().interactions.created) == (1, 1)
