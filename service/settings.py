@@ -27,6 +27,8 @@ class Settings(BaseSettings):
 
     database_url: str = Field(default="sqlite:///priorly.db", repr=False)
     database_password_file: Path | None = None
+    database_pool: int = Field(default=7, ge=3)
+    database_schema: str | None = Field(default=None, pattern=r"^[a-z_][a-z0-9_]{0,62}$")
     admin_key: SecretStr | None = None
     admin_key_file: Path | None = None
     retrain_interval: Duration = 3600
@@ -35,6 +37,10 @@ class Settings(BaseSettings):
     keep_models_for: Duration = 7 * 86400
     keep_interactions_for: Duration | None = None
     write_wait: Duration = 20
+    work_timeout: Duration = 30
+    client_timeout: Duration = 20
+    public_rate_limit: int = Field(default=6_000, ge=0)
+    token_rate_limit: int = Field(default=600, ge=0)
     cursor_lifetime: Duration = 3600
     max_in_flight: int = Field(default=1000, ge=1)
     cache_mb: int = Field(default=256, ge=0)

@@ -41,9 +41,9 @@ def import_users(
     )
     with open_input(file) as stream, open_database() as database:
         done = user_files.import_users(database, stream, input_name(file), options)
-    print(
-        f"Users: {done.created:,} new, {done.updated:,} changed, {done.unchanged:,} unchanged, {len(done.faults):,} bad."
-    )
+    print(f"Users: {done.created:,} new, {done.updated:,} changed, {done.unchanged:,} unchanged.")
+    if done.faults:
+        print(f"Bad rows that were left out: {len(done.faults):,}.")
     for fault in done.faults[: limits.FAULTS_SHOWN]:
         print(f"  {fault}")
     if done.deleted:

@@ -1,7 +1,7 @@
 """Import a file: read and check all of it with no lock held, then store it in one transaction."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import IO, TypeAlias
@@ -61,7 +61,12 @@ def import_ratings(
     origin = events.Origin.RESTORE if options.restore else events.Origin.CLIENT
     layout, notes = parsed.bad_rows.layout, parsed.notes
     progress("storing", 0)
-    with transaction(database, options, alone=scale != stored_scale) as connection:
+    batches = parsed.ratings, parsed.interactions
+    is_one_write = not catalogue and not all(map(len, batches))
+    with (
+        transaction(database, options, alone=scale != stored_scale) as connection,
+        nullcontext() if is_one_write else events.users_first(connection, *batches),
+    ):
         if scale != stored_scale:
             state.set_scale(connection, scale)
             notes.append(note_on_new_scale(stored_scale, scale, stored.ratings, options))
