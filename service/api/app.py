@@ -26,6 +26,7 @@ from priorly.service.api.routes import (
     predictions,
     ratings,
     service,
+    tokens,
     trainings,
     users,
 )
@@ -42,7 +43,7 @@ Each route names the role that it needs.
 Errors are RFC 9457 problem documents.
 """
 
-_RESOURCES = (lists, predictions, ratings, interactions, users, items, files, trainings, keys, service)
+_RESOURCES = (lists, predictions, ratings, interactions, users, items, files, trainings, keys, tokens, service)
 
 
 def _routes_of(*routers: APIRouter) -> list[APIRoute]:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
+from priorly.service.api import tokens
 from priorly.service.api.revisions import RevisionReader, Revisions
 from priorly.service.api.transactions import Transactions
 from priorly.service.errors import Forbidden, Unauthorized
@@ -21,19 +22,30 @@ class Caller:
     key_hash: str
     rate_limit: int
     """Requests a minute, or 0 for no limit."""
+    user: str | None = None
+    """Of a token, which has the role `public` and the `key_hash` of the key that issued it."""
 
     @property
     def identity(self) -> Hashable:
         """Whose requests count toward one rate."""
-        return self.key_hash
+        return self.key_hash, self.user
 
     @property
     def is_browser(self) -> bool:
         """Whether anyone may have got hold of the key."""
         return self.role is Role.PUBLIC
 
+    def require_for(self, users: Sequence[str], role: Role) -> None:
+        """Let in a key with the role, or a token if it names no user but its own."""
+        if self.user is None:
+            self.require(role)
+        elif any(user != self.user for user in users):
+            raise Forbidden("A token is for one user, and this request names another.")
+
     def require(self, role: Role) -> None:
         if not self.role.includes(role):
+            if self.user is not None:
+                raise Forbidden(f"This needs a key with the role '{role}', and a token cannot do it.")
             raise Forbidden(f"This needs a key with the role '{role}', and this one has '{self.role}'.")
 
 
@@ -56,7 +68,10 @@ class Authenticator:
         revisions = await self._revisions.read(users)
         if self._revision < revisions.shared.keys:
             await self._reload()
-        if (key := self._keys.get(key_hash := keys.hash_secret(secret.strip()))) is None:
+        if (key := self._keys.get(key_hash := keys.hash_secret(secret := secret.strip()))) is None:
+            if secret.startswith(tokens.PREFIX):
+                key_hash, user = await self._transactions.read(tokens.verify, secret, self._keys)
+                return Caller(Role.PUBLIC, revisions, key_hash, self._settings.token_rate_limit, user)
             raise Unauthorized("This key is not known. It may have been revoked.")
         default = self._settings.public_rate_limit if key.role is Role.PUBLIC else 0
         return Caller(key.role, revisions, key_hash, default if key.rate_limit is None else key.rate_limit)

@@ -7,6 +7,7 @@ FastAPI resolves each dependency anew wherever it is named, and runs one that is
 therefore all async, and none depends on another.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -19,6 +20,7 @@ from priorly.service.api.auth import Caller
 from priorly.service.api.parameters import PathId, check_query, decode_id
 from priorly.service.api.runtime import Runtime
 from priorly.service.api.transactions import Transactions
+from priorly.service.errors import NotFound
 from priorly.service.schemas.enums import Role
 from priorly.service.serving.view import View
 
@@ -74,21 +76,41 @@ def _users_in_path(request: Request) -> list[str]:
 @dataclass(frozen=True)
 class _RoleCheck:
     role: Role
+    or_token: bool
 
     async def __call__(self, request: Request) -> None:
-        runtime = await get_runtime(request)
-        caller = await runtime.authenticator.authenticate(
-            request.headers.get("authorization", ""), _users_in_path(request)
-        )
+        runtime, users = await get_runtime(request), _users_in_path(request)
+        caller = await runtime.authenticator.authenticate(request.headers.get("authorization", ""), users)
         request.state.admission = runtime.shares.admit(caller)
-        caller.require(self.role)
+        if self.or_token:
+            caller.require_for(users, self.role)
+        else:
+            caller.require(self.role)
         check_query(request)
         request.state.caller = caller
 
 
-def needs(role: Role) -> Any:
-    """The dependency that lets in only keys with this role, or with one that includes it."""
-    return Depends(_RoleCheck(role))
+def needs(role: Role, *, or_token: bool = False) -> Any:
+    """The dependency that lets in only keys with this role, or with one that includes it.
+
+    `or_token` also lets in a token of the user in the path. The route must check those in its body with
+    `Caller.require_for`.
+    """
+    return Depends(_RoleCheck(role, or_token))
+
+
+def takes_token(route: APIRoute) -> bool:
+    checks = (depends.dependency for depends in route.dependencies)
+    return any(isinstance(check, _RoleCheck) and (check.or_token or check.role is Role.PUBLIC) for check in checks)
+
+
+async def check_token_items(caller: Caller, runtime: Runtime, items: Iterable[str]) -> None:
+    """A token writes only about items that exist and are not hidden."""
+    if caller.user is not None:
+        catalogue = (await runtime.views.at_least(caller.revisions.shared)).catalogue
+        for item in items:
+            if not catalogue.is_visible(item):
+                raise NotFound(f"There is no item {item!r}, and a token cannot create one.")
 
 
 def role_of(route: APIRoute) -> Role | None:

@@ -9,7 +9,7 @@ from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 
 from priorly.service.api import problems
-from priorly.service.api.dependencies import role_of
+from priorly.service.api.dependencies import role_of, takes_token
 from priorly.service.api.parameters import Parser
 from priorly.service.schemas.base import Problem
 from priorly.service.schemas.enums import Role
@@ -48,8 +48,8 @@ def _complete(operation: dict[str, Any], route: APIRoute, role: Role | None) -> 
     }
     if role:
         responses["4XX"] = {"description": "Refused; nothing was stored.", "content": _PROBLEM}
-        operation["description"] += f"\n\nRole: **{role}**."
-        operation |= {"x-role": role.value, "security": [{"key": []}]}
+        operation["description"] += f"\n\nRole: **{role}**{', or a browser token' * takes_token(route)}."
+        operation |= {"x-role": role.value, "x-token": takes_token(route), "security": [{"key": []}]}
 
 
 def describe(app: FastAPI, routes: Sequence[APIRoute]) -> dict[str, Any]:
