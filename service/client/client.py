@@ -46,7 +46,7 @@ from priorly.service.schemas.ratings import (
     RatingPage,
     StandingRating,
 )
-from priorly.service.schemas.users import DescribedUser
+from priorly.service.schemas.users import DescribedUser, Token
 
 _USER = "/v1/users/{}"
 _RATING = "/v1/users/{}/ratings/{}"
@@ -244,6 +244,10 @@ class Client:
     def update_user(self, user: Id, features: FeatureValues) -> DescribedUser:
         """Create a user, or change only the features that are given. None removes one."""
         return self._call(DescribedUser, "PATCH", path(_USER, user), body={"features": to_json_types(features)})
+
+    def token(self, user: Id, lifetime: float | str | None = None) -> Token:
+        """A token with which a page can act for this user, for so many seconds or as long as `"15m"` says."""
+        return self._call(Token, "POST", "/v1/tokens", body=without_none({"user_id": user, "lifetime": lifetime}))
 
     def merge_user(self, user: Id, *, into: Id) -> EventCounts:
         """Move all that `user` has into another user, and erase `user`."""

@@ -51,6 +51,10 @@ class Catalogue:
         """The ids, with 0 for those that were given out after this revision."""
         return np.where(ids < len(self), ids, 0)
 
+    def is_visible(self, name: str) -> bool:
+        id_ = self.ids.get(name, 0)
+        return bool(id_ < len(self) and self.present[id_] and not self.hidden[id_])
+
     def listable(self) -> Bools:
         """The items that a list may have. Where most are described, a bare one is likely a mistake until confirmed."""
         shown = self.present & ~self.hidden

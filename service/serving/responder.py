@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -117,7 +117,12 @@ class Responder:
         if not self.view.shows(item, role):
             raise NotFound(f"There is no item {item!r}.")
 
-    def predict(self, name: str, query: predictions.PredictionQuery) -> predictions.PredictionPage:
+    def _known_to(self, role: Role, items: Sequence[str]) -> Sequence[str]:
+        """With an id that no item has in place of each that is hidden from this role."""
+        is_visible = self.view.catalogue.is_visible
+        return items if role.sees_hidden_items else [item if is_visible(item) else "" for item in items]
+
+    def predict(self, name: str, query: predictions.PredictionQuery, role: Role) -> predictions.PredictionPage:
         view, items, next_cursor = self.view, query.item_id, None
         if query.all:
             catalogue, after = view.catalogue, position(query.cursor) + 1
@@ -125,20 +130,24 @@ class Responder:
             ids, next_cursor = split_page(following.tolist(), query.limit, int)
             items = [catalogue.names[id_] for id_ in ids]
         user = self.profile(name)
-        predicted = view.recommender.predict(user, items, time_for([user], query.at), distribution=query.distribution)
+        at, asked = time_for([user], query.at), self._known_to(role, items)
+        predicted = replace(view.recommender.predict(user, asked, at, distribution=query.distribution), items=items)
         return predictions.PredictionPage(
             model_version=view.version,
             predictions=entries.predictions(view, [user], predicted),
             next_cursor=next_cursor,
         )
 
-    def predict_pairs(self, batch: predictions.PairBatch) -> predictions.Predictions:
+    def predict_pairs(self, batch: predictions.PairBatch, role: Role) -> predictions.Predictions:
         view, places = self.view, dict[str, int]()
         who = np.array([places.setdefault(pair.user_id, len(places)) for pair in batch.pairs], np.int64)
         users, items = list(self.profiles(list(places))), [pair.item_id for pair in batch.pairs]
         at = np.array([pair.at for pair in batch.pairs], float)
         at = np.where(np.isnan(at), np.array([present([user]) for user in users])[who], at)
-        predicted = view.recommender.predict_pairs(users, who, items, at, distribution=batch.distribution)
+        predicted = view.recommender.predict_pairs(
+            users, who, self._known_to(role, items), at, distribution=batch.distribution
+        )
+        predicted = replace(predicted, items=items)
         return predictions.Predictions(
             model_version=view.version, predictions=entries.predictions(view, users, predicted)
         )

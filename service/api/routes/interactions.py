@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from sqlalchemy import Connection
 
 from priorly.model.data import InteractionKind
-from priorly.service.api.dependencies import PathUser, TransactionsDep, needs
+from priorly.service.api.dependencies import CallerDep, PathUser, RuntimeDep, TransactionsDep, check_token_items, needs
 from priorly.service.api.parameters import PathId, json_body
 from priorly.service.api.routes.ratings import counts
 from priorly.service.errors import Invalid
@@ -31,9 +31,9 @@ def _kind(name: InteractionName) -> InteractionKind:
     return InteractionKind[name.upper()]
 
 
-@router.post("/interactions", dependencies=[needs(Role.WRITE)])
+@router.post("/interactions", dependencies=[needs(Role.WRITE, or_token=True)])
 async def post_interactions(
-    body: Annotated[InteractionBatch, json_body(InteractionBatch)], transactions: TransactionsDep
+    body: Annotated[InteractionBatch, json_body(InteractionBatch)], caller: CallerDep, runtime: RuntimeDep
 ) -> EventCounts:
     """Store many, all or none.
 
@@ -42,6 +42,8 @@ async def post_interactions(
     The same user, item and kind at another time is another interaction. A row with no `at` that comes within five
     minutes of its twin is a retry.
     """
+    caller.require_for([row.user_id for row in body.interactions], Role.WRITE)
+    await check_token_items(caller, runtime, (row.item_id for row in body.interactions))
 
     def change(connection: Connection) -> EventWriteResult:
         now = state.now(connection)
@@ -52,7 +54,7 @@ async def post_interactions(
         current = np.array([row.at is None for row in body.interactions], bool)
         return events.write_interactions(connection, Batch.of_interactions(rows), current=current)
 
-    return counts(await transactions.write(change))
+    return counts(await runtime.transactions.write(change))
 
 
 @router.get("/users/{user}/interactions", dependencies=[needs(Role.WRITE)])
@@ -97,10 +99,11 @@ def _log_position(cursor: str) -> tuple[float | None, int, int]:
     return None if microseconds is None else int(microseconds) / 1e6, position(item), int(kind)
 
 
-@router.delete("/users/{user}/interactions/{item}", status_code=204, dependencies=[needs(Role.WRITE)])
+@router.delete("/users/{user}/interactions/{item}", status_code=204, dependencies=[needs(Role.WRITE, or_token=True)])
 async def delete_interactions(
-    user: PathUser, item: PathId, transactions: TransactionsDep, kind: InteractionName | None = None
+    user: PathUser, item: PathId, caller: CallerDep, runtime: RuntimeDep, kind: InteractionName | None = None
 ) -> None:
     """Take back a user's interactions with an item, of one kind or of all: undo a dismissal, say."""
     kinds = [_kind(kind)] if kind else list(InteractionKind)
-    await transactions.write(lambda connection: histories.delete_interactions(connection, user, item, kinds))
+    await check_token_items(caller, runtime, [item])
+    await runtime.transactions.write(lambda connection: histories.delete_interactions(connection, user, item, kinds))

@@ -46,13 +46,15 @@ def _group(responder: Responder, whom: Whom, at: float | None) -> tuple[list[Pro
 
 
 def _named(answering: Answering, *users: str | None) -> list[str]:
-    """The stored users that a request names outside its path, which a public key may not."""
+    """The stored users that a request names outside its path, which a public key may not, and a token only its own."""
     if named := list(dict.fromkeys(user for user in users if user is not None)):
-        answering.caller.require(Role.READ)
+        answering.caller.require_for(named, Role.READ)
     return named
 
 
-@router.get("/users/{user}/recommendations", response_model=RecommendationPage, dependencies=[needs(Role.READ)])
+@router.get(
+    "/users/{user}/recommendations", response_model=RecommendationPage, dependencies=[needs(Role.READ, or_token=True)]
+)
 async def get_recommendations(
     user: PathUser, query: Annotated[ListQuery, query_model(ListQuery)], answering: AnsweringDep
 ) -> Response:
@@ -121,7 +123,7 @@ async def get_audience(
     return await answering.run(lambda responder: responder.audience(item, query, answering.caller.role), query)
 
 
-@router.get("/users/{user}/questions", response_model=Questions, dependencies=[needs(Role.READ)])
+@router.get("/users/{user}/questions", response_model=Questions, dependencies=[needs(Role.READ, or_token=True)])
 async def get_questions(
     user: PathUser, query: Annotated[QuestionsQuery, query_model(QuestionsQuery)], answering: AnsweringDep
 ) -> Response:

@@ -19,19 +19,20 @@ from priorly.service.schemas.predictions import (
 router = APIRouter(prefix="/v1", tags=["predictions"])
 
 
-@router.get("/users/{user}/predictions", response_model=PredictionPage, dependencies=[needs(Role.READ)])
+@router.get("/users/{user}/predictions", response_model=PredictionPage, dependencies=[needs(Role.READ, or_token=True)])
 async def get_predictions(
     user: PathUser, query: Annotated[PredictionQuery, query_model(PredictionQuery)], answering: AnsweringDep
 ) -> Response:
     """A user's predicted ratings with their variance, for the named items or for all."""
-    return await answering.run(lambda responder: responder.predict(user, query), query, [user])
+    return await answering.run(lambda responder: responder.predict(user, query, answering.caller.role), query, [user])
 
 
-@router.post("/predictions", response_model=Predictions, dependencies=[needs(Role.READ)])
+@router.post("/predictions", response_model=Predictions, dependencies=[needs(Role.READ, or_token=True)])
 async def post_predictions(body: Annotated[PairBatch, json_body(PairBatch)], answering: AnsweringDep) -> Response:
     """Predictions for many pairs of user and item, in their order."""
     users = list(dict.fromkeys(pair.user_id for pair in body.pairs))
-    return await answering.run(lambda responder: responder.predict_pairs(body), body, users)
+    answering.caller.require_for(users, Role.READ)
+    return await answering.run(lambda responder: responder.predict_pairs(body, answering.caller.role), body, users)
 
 
 @router.get("/users/{user}/explanations/{item}", response_model=Explanation, dependencies=[needs(Role.WRITE)])

@@ -6,7 +6,7 @@ import numpy as np
 from fastapi import APIRouter, Query
 from sqlalchemy import Connection
 
-from priorly.service.api.dependencies import CallerDep, PathUser, RuntimeDep, TransactionsDep, needs
+from priorly.service.api.dependencies import CallerDep, PathUser, RuntimeDep, TransactionsDep, check_token_items, needs
 from priorly.service.api.parameters import PathId, json_body
 from priorly.service.schemas.base import EventCounts, Paged
 from priorly.service.schemas.enums import Role
@@ -27,7 +27,7 @@ def _fields(user: str, entry: histories.EventRow) -> dict[str, Any]:
     return {"user_id": user, "item_id": entry.item, "title": entry.title, "rating": entry.value, "rated_at": entry.at}
 
 
-@router.put("/users/{user}/ratings/{item}", dependencies=[needs(Role.WRITE)])
+@router.put("/users/{user}/ratings/{item}", dependencies=[needs(Role.WRITE, or_token=True)])
 async def put_rating(
     user: PathUser,
     item: PathId,
@@ -36,6 +36,7 @@ async def put_rating(
     runtime: RuntimeDep,
 ) -> StandingRating:
     """Store one rating, which counts on the next read. With no time it gets the present, and always wins."""
+    await check_token_items(caller, runtime, [item])
 
     def change(connection: Connection) -> tuple[float, EventWriteResult, dict[str, Any] | None]:
         at = state.now(connection) if body.rated_at is None else body.rated_at
@@ -59,18 +60,21 @@ async def get_rating(user: PathUser, item: PathId, transactions: TransactionsDep
     return Rating(**_fields(user, await transactions.read(histories.get_rating, user, item)))
 
 
-@router.delete("/users/{user}/ratings/{item}", status_code=204, dependencies=[needs(Role.WRITE)])
-async def delete_rating(user: PathUser, item: PathId, transactions: TransactionsDep) -> None:
+@router.delete("/users/{user}/ratings/{item}", status_code=204, dependencies=[needs(Role.WRITE, or_token=True)])
+async def delete_rating(user: PathUser, item: PathId, caller: CallerDep, runtime: RuntimeDep) -> None:
     """Take a rating back, and keep out writes that are timed before now. It is no error if there is none."""
-    await transactions.write(lambda connection: histories.delete_rating(connection, user, item))
+    await check_token_items(caller, runtime, [item])
+    await runtime.transactions.write(lambda connection: histories.delete_rating(connection, user, item))
 
 
-@router.post("/ratings", dependencies=[needs(Role.WRITE)])
+@router.post("/ratings", dependencies=[needs(Role.WRITE, or_token=True)])
 async def post_ratings(
     body: Annotated[RatingBatch, json_body(RatingBatch)], caller: CallerDep, runtime: RuntimeDep
 ) -> EventCounts:
     """Store many ratings, all or none. A row with no time has none, and wins unless it was deleted lately."""
     rows = [(row.user_id, row.item_id, row.rating, row.rated_at) for row in body.ratings]
+    caller.require_for([row.user_id for row in body.ratings], Role.WRITE)
+    await check_token_items(caller, runtime, (row.item_id for row in body.ratings))
 
     def change(connection: Connection) -> EventWriteResult:
         batch = Batch.of(rows)

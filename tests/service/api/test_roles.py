@@ -46,6 +46,7 @@ LEAST_ROLE = {
     "POST /v1/interactions": "write",
     "POST /v1/items": "write",
     "POST /v1/ratings": "write",
+    "POST /v1/tokens": "write",
     "POST /v1/users/{user}/merge": "write",
     "PUT /v1/items/{item}": "write",
     "PUT /v1/users/{user}/ratings/{item}": "write",
@@ -70,6 +71,18 @@ LEAST_ROLE = {
     "POST /v1/admin/trainings": "admin",
     "POST /v1/admin/trainings/{id}/cancel": "admin",
     "PUT /v1/admin/scale": "admin",
+}
+# Beside the public routes. A token is shut out of every other.
+FOR_ITS_OWN_USER = {
+    "GET /v1/users/{user}/predictions",
+    "GET /v1/users/{user}/questions",
+    "GET /v1/users/{user}/recommendations",
+    "POST /v1/predictions",
+    "POST /v1/interactions",
+    "POST /v1/ratings",
+    "PUT /v1/users/{user}/ratings/{item}",
+    "DELETE /v1/users/{user}/interactions/{item}",
+    "DELETE /v1/users/{user}/ratings/{item}",
 }
 LET_IN = {
     "public": {"public", "read", "write", "admin"},
@@ -112,6 +125,18 @@ def test_every_route_lets_in_exactly_the_roles_that_it_should(empty):
         }
         assert {role for role, status in statuses.items() if status not in (401, 403)} == LET_IN[least], route
     problem(empty.delete("/v1/items/any?purge=true", headers=keys["write"]), 403)
+
+
+def test_every_route_lets_in_a_token_only_if_it_should(empty):
+    paths = empty.call("GET", "/openapi.json")["paths"]
+    token = {"Authorization": "Bearer " + empty.call("POST", "/v1/tokens", {"user_id": "998"})["token"]}
+    for route, least in LEAST_ROLE.items():
+        method, path = route.split()
+        is_open = least == "public" or route in FOR_ITS_OWN_USER
+        assert paths[path][method.lower()].get("x-token", False) == is_open, route
+        for named, expected in (("998", is_open), ("997", is_open and "{user}" not in path)):
+            status = empty.request(method, re.sub(r"{\w+}", named, path), headers=token, content=b"{").status_code
+            assert (status != 403, status != 401) == (expected or least is None, True), (route, named)
 
 
 def test_a_public_key_gets_a_visitors_lists_and_questions(shop, public):
