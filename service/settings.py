@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     keep_models: int = Field(default=3, ge=1)
     keep_models_for: Duration = 7 * 86400
     keep_interactions_for: Duration | None = None
+    keep_impressions_for: Duration = 90 * 86400
     write_wait: Duration = 20
     work_timeout: Duration = 30
     client_timeout: Duration = 20

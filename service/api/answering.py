@@ -13,6 +13,8 @@ from priorly.service.api.connections import Peer
 from priorly.service.api.runtime import Runtime
 from priorly.service.api.shares import Admission
 from priorly.service.api.workload import ModelRequest, RunOn, check_size, choose_executor
+from priorly.service.schemas.lists import ListOptions, RowsRequest
+from priorly.service.serving.listing import Listing
 from priorly.service.serving.responder import Responder
 
 
@@ -36,6 +38,7 @@ class Answering:
         if not revisions.asked_for.issuperset(users):
             revisions = await runtime.revisions.read(users)
         responder = await runtime.responder(revisions)
+        request = self._with_scenario(request, users)
 
         def render() -> bytes:
             return to_json(answer(responder))
@@ -54,6 +57,16 @@ class Answering:
             case RunOn.LARGE_READS:
                 body = await self._run_large(render)
         return Response(body, media_type="application/json")
+
+    def listing(self, responder: Responder) -> Listing:
+        return Listing(responder, self.caller.role, self.runtime.scenarios, self.runtime.recorder)
+
+    def _with_scenario(self, request: ModelRequest, users: Sequence[str]) -> ModelRequest:
+        """Its cost depends on its scenario's options too. In a batch, the first user stands for all."""
+        resolve, user = self.runtime.scenarios.resolve, next(iter(users), None)
+        if isinstance(request, RowsRequest):
+            return request.model_copy(update={"rows": [resolve(row, user)[0] for row in request.rows]})
+        return resolve(request, user)[0] if isinstance(request, ListOptions) else request
 
     def _budget(self) -> WorkBudget:
         return WorkBudget(self.runtime.settings.work_timeout, self.peer)

@@ -25,6 +25,7 @@ from priorly.service.api.routes import (
     lists,
     predictions,
     ratings,
+    scenarios,
     service,
     tokens,
     trainings,
@@ -43,7 +44,20 @@ Each route names the role that it needs.
 Errors are RFC 9457 problem documents.
 """
 
-_RESOURCES = (lists, predictions, ratings, interactions, users, items, files, trainings, keys, tokens, service)
+_RESOURCES = (
+    lists,
+    predictions,
+    ratings,
+    interactions,
+    users,
+    items,
+    files,
+    trainings,
+    keys,
+    tokens,
+    scenarios,
+    service,
+)
 
 
 def _routes_of(*routers: APIRouter) -> list[APIRoute]:

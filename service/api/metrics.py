@@ -21,6 +21,7 @@ _LATENCY = Histogram(
     buckets=(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30),
     registry=_OWN,
 )
+LOST_IMPRESSIONS = Counter("priorly_impressions_lost", "Lists that were shown, but not recorded.", registry=_OWN)
 
 
 @cache

@@ -1,5 +1,6 @@
 """The OpenAPI document: FastAPI's, with the inputs, keys and errors as the service really has them."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -52,6 +53,13 @@ def _complete(operation: dict[str, Any], route: APIRoute, role: Role | None) -> 
         operation |= {"x-role": role.value, "x-token": takes_token(route), "security": [{"key": []}]}
 
 
+def _move_defaults_to_descriptions(schema: dict[str, Any]) -> None:
+    """openapi-typescript makes a field with a default required, which a request's fields must not be."""
+    for field in schema.get("properties", {}).values():
+        if (default := field.pop("default", None)) not in (None, [], {}) and not isinstance(default, dict):
+            field["description"] = f"{field.get('description', '')} Default: `{json.dumps(default)}`.".lstrip()
+
+
 def describe(app: FastAPI, routes: Sequence[APIRoute]) -> dict[str, Any]:
     declared = _with_declared_inputs(routes).routes
     document = get_openapi(title=app.title, version=app.version, description=app.description, routes=declared)
@@ -61,6 +69,8 @@ def describe(app: FastAPI, routes: Sequence[APIRoute]) -> dict[str, Any]:
     components["schemas"] |= problem.pop("$defs") | {"Problem": problem}
     for unused in ("HTTPValidationError", "ValidationError"):
         del components["schemas"][unused]
+    for schema in components["schemas"].values():
+        _move_defaults_to_descriptions(schema)
     for route in routes:
         for method in route.methods or ():
             _complete(document["paths"][route.path_format][method.lower()], route, role_of(route))

@@ -6,12 +6,15 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
+from priorly.service.api import metrics
 from priorly.service.api.auth import Authenticator
 from priorly.service.api.executors import Executors
 from priorly.service.api.revisions import RevisionReader, Revisions
 from priorly.service.api.shares import Shares
 from priorly.service.api.transactions import Transactions
 from priorly.service.errors import Unavailable
+from priorly.service.scenarios.recorder import ImpressionRecorder
+from priorly.service.scenarios.saved import SavedScenarios
 from priorly.service.serving import monitor
 from priorly.service.serving.refresh import ViewRefresher
 from priorly.service.serving.responder import Responder
@@ -33,10 +36,18 @@ class Runtime:
         self.authenticator = Authenticator(self.revisions, self.transactions, settings)
         self.shares = Shares(settings.max_in_flight)
         self.views = ViewRefresher(database, settings)
+        self.scenarios, self.recorder = SavedScenarios(), ImpressionRecorder(metrics.LOST_IMPRESSIONS.inc)
         self._to_score: list[monitor.Arrival] = []
 
     async def responder(self, revisions: Revisions) -> Responder:
-        """A responder that is at least as new as `revisions`, for the users that they were read for."""
+        """A responder that is at least as new as `revisions`, for the users that they were read for.
+
+        It also brings `scenarios` up to those revisions.
+        """
+        if self.scenarios.revision < revisions.shared.scenarios:
+            saved = await self.transactions.read(SavedScenarios.read)
+            # Another request may have loaded newer ones in the meantime.
+            self.scenarios = max(self.scenarios, saved, key=lambda one: one.revision)
         return Responder(self.database, await self.views.at_least(revisions.shared), revisions.users)
 
     def queue_for_live_error(
@@ -76,6 +87,7 @@ class Runtime:
         steps: list[tuple[Callable[[], Awaitable[object]], float]] = [
             (self._refresh_view, 0.25),
             (self._update_live_error, 2),
+            (partial(asyncio.to_thread, self.recorder.flush, self.database, 1), 0.5),
             (partial(asyncio.to_thread, check_writes, self.database), 1),
         ]
         if self.database.file:
@@ -86,5 +98,9 @@ class Runtime:
         finally:
             for task in tasks:
                 task.cancel()
+            try:
+                self.recorder.flush(self.database, 2)
+            except Unavailable as error:
+                log.warning("the last impressions were not written: %s", error)
             self.executors.close()
             self.database.close()

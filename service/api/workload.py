@@ -63,8 +63,9 @@ def choose_executor(
         visitor_rows = len(request.ratings or ()) + len(request.interactions)
     scoring = max(1, len(user_rows)) * items // _ITEMS_SCORED_PER_UNIT
     cost = sum(user_rows) + visitor_rows + scoring + _cost_of_entries(request)
-    if getattr(request, "max_variance", None):  # The search may have to predict every item.
-        cost += items
+    for options in request.rows if isinstance(request, RowsRequest) else [request]:
+        if getattr(options, "max_variance", None):  # The search may have to predict every item.
+            cost += items
     if cost < _SMALL and local_database and has_model and _is_predictable(request):
         return RunOn.EVENT_LOOP
     return RunOn.READS if cost < _LARGE else RunOn.LARGE_READS
@@ -109,6 +110,6 @@ def _is_predictable(request: ModelRequest) -> bool:
     """Whether the estimate can be relied on. A filter, a cursor, reasons or a search may take much longer."""
     if isinstance(request, ListQuery):
         is_narrowed = request.where or request.cursor or request.diversity or request.max_variance
-        has_rules = request.boost or request.cap or request.features
+        has_rules = request.boost or request.cap or request.features or request.not_shown_for
         return request.strategy is Strategy.BEST and not is_narrowed and not has_rules
     return isinstance(request, PredictionQuery | PairBatch)

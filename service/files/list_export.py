@@ -13,6 +13,7 @@ _LISTS = pl.Schema(
     {"user_id": pl.String(), "rank": pl.Int64(), "item_id": pl.String(), "title": pl.String()}
     | dict.fromkeys(("rating", "variance", "noise_variance", "low", "high", "p_like", "score"), pl.Float64())
     | {"user_ratings": pl.Int64(), "item_ratings": pl.Int64(), "basis": pl.String(), "p_pick": pl.Float64()}
+    | dict.fromkeys(("list_id", "variant", "features"), pl.String())
 )
 
 
@@ -32,7 +33,8 @@ def _frame(page: Sequence[UserList], format: Format) -> pl.DataFrame:
     rows = [
         entry.model_dump(mode="json")
         | {name: to_cell(getattr(entry, name), format) for name in ("user_id", "item_id", "title")}
-        | {"rank": rank}
+        | {"rank": rank, "list_id": user_list.list_id, "variant": to_cell(user_list.variant, format)}
+        | {"features": None if entry.features is None else to_json(entry.features).decode()}
         for user_list in page
         for rank, entry in enumerate(user_list.recommendations, 1)
     ]

@@ -70,7 +70,7 @@ class Pager:
         cursor = _ListCursor.model_construct(
             options=self.options, audience=self._audience, user_ids=self._user_ids, gaps=gaps
         )
-        packed = zlib.compress(cursor.model_dump_json(exclude_defaults=True).encode(), wbits=9)
+        packed = zlib.compress(cursor.model_dump_json(exclude_unset=True).encode(), wbits=9)
         if self._may_store and _LONGEST_INLINE < len(packed) <= _LONGEST_STORED:
             try:
                 with self._database.writing(wait=0.5) as connection:
@@ -107,8 +107,8 @@ def _token(text: str) -> str:
 
 
 def _options_of(request: ListOptions) -> ListOptions:
-    """The options alone, with a seed drawn for `explore` if none was given."""
-    values = {name: getattr(request, name) for name in ListOptions.model_fields}
+    """The options that were given, with a seed drawn for `explore` if none was given."""
+    values = {name: getattr(request, name) for name in ListOptions.model_fields if name in request.model_fields_set}
     if request.strategy is Strategy.EXPLORE and request.seed is None:
         values["seed"] = secrets.randbits(32)
     return ListOptions.model_construct(**values)

@@ -8,14 +8,17 @@ import math
 import os
 import signal
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+
+from sqlalchemy import Connection
 
 from priorly.model.storage import FORMAT
 from priorly.service import logs
 from priorly.service.errors import Unavailable
 from priorly.service.settings import Settings
-from priorly.service.store import cursors, deletions, interaction_log, models, state, trainings
+from priorly.service.store import cursors, deletions, impressions, interaction_log, models, state, trainings
 from priorly.service.store.database import Database
 from priorly.service.store.trainings import Lease
 from priorly.service.worker import schedule
@@ -41,7 +44,8 @@ class Worker:
     def __init__(self, settings: Settings, database: Database, alive_file: Path | None = None) -> None:
         self._settings, self._database, self._alive_file = settings, database, alive_file
         self._stopping = False
-        self._next_check = self._next_sweep = self._next_expiry = 0.0
+        self._next_check = self._next_sweep = 0.0
+        self._next_expiry: dict[object, float] = {}
 
     def stop(self) -> None:
         self._stopping = True
@@ -50,7 +54,8 @@ class Worker:
         logged = None
         while not self._pause():
             try:
-                self._expire_interactions()
+                self._expire(interaction_log.expire, self._settings.keep_interactions_for)
+                self._expire(impressions.expire, self._settings.keep_impressions_for)
                 self._check_data()
                 if lease := self._claim():
                     self._supervise(lease)
@@ -65,15 +70,14 @@ class Worker:
         time.sleep(_PAUSE)
         return self._stopping
 
-    def _expire_interactions(self) -> None:
+    def _expire(self, expire: Callable[[Connection, float, int], int], lifetime: float | None) -> None:
         """One batch at a time, so that other writers have their turn in the pauses."""
-        lifetime = self._settings.keep_interactions_for
-        if lifetime is None or time.monotonic() < self._next_expiry:
+        if lifetime is None or time.monotonic() < self._next_expiry.get(expire, 0):
             return
         with self._database.writing() as connection:
-            expired = interaction_log.expire(connection, state.now(connection) - lifetime, _EXPIRED_AT_ONCE)
+            expired = expire(connection, state.now(connection) - lifetime, _EXPIRED_AT_ONCE)
         if not expired:
-            self._next_expiry = time.monotonic() + min(60, lifetime)
+            self._next_expiry[expire] = time.monotonic() + min(60, lifetime)
 
     def _check_data(self) -> None:
         if (began := time.monotonic()) < self._next_check:

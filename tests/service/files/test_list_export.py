@@ -14,7 +14,10 @@ ENTRIES = [
     | {"title": title, "score": 1.5, "p_pick": 0.125}
     for item, title in (("007", "=1+1"), ("b", None))
 ]
-LISTS = [{"user_id": "ann", "recommendations": ENTRIES}, {"user_id": "bo", "recommendations": []}]
+LISTS = [
+    {"list_id": "a1", "variant": "plain", "recommendations": entries, "notes": [], "user_id": user}
+    for user, entries in (("ann", ENTRIES), ("bo", []))
+]
 
 
 def exported(format):
@@ -28,6 +31,7 @@ def test_json_lines_has_a_line_for_each_user_with_the_models_version():
 
 def test_a_table_has_a_ranked_row_for_each_entry_and_csv_escapes_formulas():
     rows = pl.read_parquet(exported(Format.PARQUET)).to_dicts()
-    assert rows == [entry | {"rank": rank} for rank, entry in enumerate(ENTRIES, 1)]
+    of_list = {"list_id": "a1", "variant": "plain", "features": None}
+    assert rows == [entry | of_list | {"rank": rank} for rank, entry in enumerate(ENTRIES, 1)]
     rows = csv.DictReader(io.StringIO(exported(Format.CSV).decode()))
     assert [(row["rank"], row["item_id"], row["title"]) for row in rows] == [("1", "007", "'=1+1"), ("2", "b", "")]
