@@ -1,6 +1,6 @@
 """The library's answers: dicts of columns, named as the API's fields. A data frame can be made of one as it is."""
 
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, cast
 
 from priorly.model.data import Features, Floats, Ints
 from priorly.model.data.ids import Id
@@ -81,13 +81,16 @@ def predicted(items: PredictedItems, levels: Floats | None = None) -> Predicted:
     return columns
 
 
+def _scored(ranked: RankedItems) -> _Scored:
+    return {**predicted(ranked.predicted), "score": ranked.scores, "p_pick": ranked.p_pick}
+
+
 def listed(ranked: RankedItems) -> Listed:
-    return Listed(**predicted(ranked.predicted), score=ranked.scores, p_pick=ranked.p_pick)
+    return cast(Listed, _scored(ranked))
 
 
 def listed_users(audience: Audience) -> ListedUsers:
-    ranked, users = audience.ranked, [user.id for user in audience.users]
-    return {"user_id": users, **predicted(ranked.predicted), "score": ranked.scores, "p_pick": ranked.p_pick}
+    return {"user_id": [user.id for user in audience.users], **_scored(audience.ranked)}
 
 
 def explained(explanation: ExplainedRating) -> Explained:

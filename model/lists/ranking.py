@@ -128,9 +128,8 @@ class _Search:
             found.append(self.best(among, count))
             return [int(row) for row in found[-1][0]]
 
-        first_round = pool_size(n + 1) if self.diversity and rules.caps else n + 1
         rules = rules._replace(pins={row: rules.pins[row] for row in pinned})
-        page, has_more = fill_page(best, allowed, n, rules, first_round)
+        page, has_more = fill_page(best, allowed, n, rules)
         rows, scores, table = _joined(found)
         places = {row: place for place, row in enumerate(rows.tolist())}
         order = np.array([places[row] for row in page], np.intp)

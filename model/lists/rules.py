@@ -41,12 +41,11 @@ class _CapCounts:
 
 
 def fill_page(
-    best: Callable[[Bools, int], list[int]], allowed: Bools, n: int, rules: PageRules, first_round: int
+    best: Callable[[Bools, int], list[int]], allowed: Bools, n: int, rules: PageRules
 ) -> tuple[list[int], bool]:
     """The rows of a page, and whether any that qualifies is left over.
 
-    `best(allowed, count)` gives the best so many, in order. All of `rules.pins` must qualify. `first_round` is how
-    many to ask for at first: more than `n`.
+    `best(allowed, count)` gives the best so many, in order. All of `rules.pins` must qualify.
     """
     due: dict[int, int] = {}
     place = -1
@@ -63,7 +62,7 @@ def fill_page(
                 counts.add(row)
                 page.append(row)
 
-    allowed, size, found = allowed.copy(), first_round, 0
+    allowed, size, found = allowed.copy(), n + 1, 0
     allowed[np.array(list(rules.pins), np.intp)] = False
     while True:
         take_from(rows := best(allowed, size))

@@ -38,6 +38,13 @@ def recommend(
     features: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A feature to give with each entry. May be repeated.")
     ] = None,
+    scenario: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Use its saved options, and record the lists as shown.")
+    ] = None,
+    not_shown_for: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="Leave out what the scenario showed within, say, 30d.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Do not record the scenario's lists as shown.")] = False,
     everyone: Annotated[bool, typer.Option("--all", help="Write a list for every stored user.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A .jsonl, .csv or .parquet file.")] = None,
     format: FormatOption = None,
@@ -67,6 +74,8 @@ def recommend(
         "cap": [{"feature": feature, "most": most} for feature, most in _pairs("cap", cap)],
         "min_ratings": min_ratings,
         "features": features,
+        "scenario": scenario,
+        "not_shown_for": not_shown_for,
     }
     try:
         given = {name: value for name, value in given.items() if value not in (None, [])}
@@ -92,6 +101,9 @@ def recommend(
                 write_out(output, export_lists(typed, lists.model_version, format_of(output, format)))
         else:
             _print_list(lists.of(named).lists[0].recommendations, features or [])
+        # Only now, so that a file that could not be written uses up nobody's items.
+        if not dry_run:
+            lists.record()
         for note in lists.notes:
             typer.echo(note, err=True)
 

@@ -2,13 +2,13 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, TypeAlias, Unpack
 
 from priorly.model.data.files import atomic_write
-from priorly.service.client.encoding import path, without_none
+from priorly.service.client.encoding import Row, path, without_none
 from priorly.service.client.errors import BadInput, TrainingError
 from priorly.service.client.options import ItemFileOptions, RatingFileOptions
 from priorly.service.client.transport import Answer, Transport
@@ -27,9 +27,11 @@ from priorly.service.schemas.enums import Role, Status
 from priorly.service.schemas.files import Format, ItemsImported, RatingsImported
 from priorly.service.schemas.items import Feature
 from priorly.service.schemas.ratings import User, UserPage
+from priorly.service.schemas.scenarios import ExperimentResults, Goal, Scenario, Scenarios
 
 File: TypeAlias = str | os.PathLike[str]
 
+_SCENARIO = "/v1/admin/scenarios/{}"
 _POLL = 0.25
 
 
@@ -103,6 +105,28 @@ class Admin:
         """Make a kept model live: unless given, the one before the live one."""
         body = without_none({"version": version})
         return self._call(StoredModel, "POST", "/v1/admin/rollback", body=body, idempotent=version is not None)
+
+    # Scenarios
+
+    def put_scenario(self, name: str, options: Row | None = None, *, variants: Iterable[Row] | None = None) -> Scenario:
+        """Save a list's `options`, or `variants` with a `name`, a `share` and `options` each."""
+        body = without_none({"options": options, "variants": variants})
+        return self._call(Scenario, "PUT", path(_SCENARIO, name), body=body)
+
+    def scenario(self, name: str) -> Scenario:
+        return self._call(Scenario, "GET", path(_SCENARIO, name))
+
+    def scenarios(self) -> list[Scenario]:
+        return self._call(Scenarios, "GET", "/v1/admin/scenarios").scenarios
+
+    def delete_scenario(self, name: str) -> None:
+        self._send("DELETE", path(_SCENARIO, name))
+
+    def results(self, name: str, goal: Goal = "consumed") -> ExperimentResults:
+        """How each variant has done since the variants last changed."""
+        return self._call(
+            ExperimentResults, "GET", path(_SCENARIO + "/results", name), query={"goal": goal}, wait_forever=True
+        )
 
     # Keys
 

@@ -107,9 +107,12 @@ class Client:
     # Lists and predictions
 
     def recommend(
-        self, user: Id | None = None, n: int = 10, **options: Unpack[RecommendArguments]
+        self, user: Id | None = None, n: int | None = None, **options: Unpack[RecommendArguments]
     ) -> RecommendationPage:
-        """The best `n` for a user, a visitor with `ratings` or `interactions`, or a `group`."""
+        """The best `n` for a user, a visitor with `ratings` or `interactions`, or a `group`.
+
+        Unless given, `n` is the scenario's, or 10.
+        """
         return self._call(RecommendationPage, "POST", "/v1/recommendations", body=_body(options, user_id=user, n=n))
 
     def recommendations(
@@ -130,10 +133,13 @@ class Client:
             Rows, "POST", "/v1/recommendations/rows", body=_body(whom, user_id=user, rows=rows, at=at)
         ).rows
 
-    def recommend_many(self, users: Iterable[Id], n: int = 10, **options: Unpack[ListArguments]) -> Iterator[UserList]:
+    def recommend_many(
+        self, users: Iterable[Id], n: int | None = None, **options: Unpack[ListArguments]
+    ) -> Iterator[UserList]:
         """A list for each of any number of users, in their order."""
         ids, body = to_json_types(_id_list(users)), _body(options, n=n)
-        size = max(min(limits.USERS_PER_CALL, limits.ENTRIES_PER_CALL // max(n, 1)), 1)
+        longest = n or (limits.PAGE if "scenario" in body else 1)
+        size = max(min(limits.USERS_PER_CALL, limits.ENTRIES_PER_CALL // longest), 1)
         for start in range(0, len(ids), size):
             with batches.numbered_from(start):
                 part = body | {"user_ids": ids[start : start + size]}

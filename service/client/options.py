@@ -31,6 +31,8 @@ class ListArguments(FilterArguments, total=False):
     pin: Iterable[Row]
     cap: Iterable[Row]
     min_ratings: int
+    scenario: str
+    not_shown_for: float | str
     features: Iterable[str]
     at: Time | None
 

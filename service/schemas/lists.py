@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 from priorly.model.data import Seen, Strategy
 from priorly.model.data.features import Value
 from priorly.service import limits
-from priorly.service.schemas.base import Answer, Asked, Count, Cursor, Id, ModelVersion, Time
+from priorly.service.schemas.base import Answer, Asked, Count, Cursor, Duration, Id, ModelVersion, Time
 from priorly.service.schemas.items import FeatureName, Where
 from priorly.service.schemas.predictions import At, Prediction
 from priorly.service.schemas.ratings import InteractionName, ItemRating
@@ -35,8 +35,8 @@ class Narrowing(Asked):
     exclude: Ids = Field(default=[], description="Items to leave out.")
 
 
-class ListOptions(Narrowing):
-    """What makes a list the same list from page to page."""
+class ListChoices(Narrowing):
+    """What a request or a scenario can say about a list."""
 
     strategy: Strategy = Strategy.BEST
     seen: Seen = Field(default=Seen.EXCLUDE, description="What to do with items that were rated or consumed.")
@@ -55,6 +55,17 @@ class ListOptions(Narrowing):
         max_length=limits.FEATURES_PER_ITEM,
         description="Features to return with each entry.",
         examples=[["year"]],
+    )
+    not_shown_for: Duration | None = Field(
+        default=None, description="Leave out what the scenario showed this user within this time.", examples=[None]
+    )
+
+
+class ListOptions(ListChoices):
+    """What makes a list the same list from page to page."""
+
+    scenario: Id | None = Field(
+        default=None, description="Saved options. `where` adds to them, and other options win.", examples=[None]
     )
 
 
@@ -191,6 +202,7 @@ class Recommendation(Prediction):
 
 class RecommendationList(Answer):
     list_id: str = Field(description="Send it with an interaction that this list led to.")
+    variant: str | None = Field(description="Of the scenario, if one was named.")
     recommendations: list[Recommendation]
     notes: list[str] = Field(description="Sentences on what the request probably did not mean.")
 

@@ -1,5 +1,6 @@
 """Answers straight from the database, with no server."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -11,6 +12,8 @@ from priorly.model.data.ids import Ids
 from priorly.model.library import FrameRecommender
 from priorly.model.library.items import ItemTable
 from priorly.service.errors import Conflict
+from priorly.service.scenarios.recorder import ImpressionRecorder
+from priorly.service.scenarios.saved import SavedScenarios
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.lists import ManyLists, ManyListsRequest
 from priorly.service.serving.listing import Listing
@@ -35,6 +38,9 @@ class OfflineLists:
         """The `user_ids` of `options` are ignored."""
         self._database, self._options = database, options
         self._view, self._threads = _current_view(database, settings), ThreadpoolController()
+        with database.snapshot() as connection:
+            self._scenarios = SavedScenarios.read(connection)
+        self._recorder = ImpressionRecorder(room=math.inf)
         self.model_version = self._view.version
         self.notes: dict[str, None] = {}
         """Those of all lists so far, each once."""
@@ -43,9 +49,13 @@ class OfflineLists:
         responder = Responder(self._database, self._view, state.read_revisions(self._database, names)[1])
         request = self._options.model_copy(update={"user_ids": list(names)})
         with self._threads.limit(limits=1):  # the matrices are too small to gain from more
-            answer = Listing(responder, Role.ADMIN).batch(request)
+            answer = Listing(responder, Role.ADMIN, self._scenarios, self._recorder).batch(request)
         self.notes |= dict.fromkeys(note for one in answer.lists for note in one.notes)
         return answer
+
+    def record(self) -> None:
+        """Store a scenario's lists as shown."""
+        self._recorder.flush(self._database)
 
     def of_everyone(self, show: Callable[[str, float], None]) -> Iterator[ManyLists]:
         """A few users at a time."""

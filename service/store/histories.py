@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, lite
 
 from priorly.model.data import InteractionKind
 from priorly.service.errors import Invalid, NotFound
-from priorly.service.store import bare_items, deletions, events, user_features, users
+from priorly.service.store import bare_items, deletions, events, impressions, user_features, users
 from priorly.service.store import tables as t
 from priorly.service.store.activity import LATEST_FIRST, LOG_TIME
 from priorly.service.store.deletions import DeletionKind
@@ -138,4 +138,5 @@ def merge(connection: Connection, source: str, target: str) -> events.EventWrite
         deletions.record_merge(connection, source, target, latest, is_stored=is_stored)
         if source in stored:
             users.remove(connection, stored[source])
+        impressions.move(connection, source, target)
     return outcome

@@ -22,6 +22,7 @@ class SharedRevisions(NamedTuple):
     erased: int
     keys: int
     model: int | None
+    scenarios: int
 
 
 class UserRevision(NamedTuple):
@@ -51,7 +52,13 @@ class DataCounts(NamedTuple):
         return self.ratings + self.interactions
 
 
-_SHARED = (state.c.catalogue_revision, state.c.erased_revision, state.c.keys_revision, state.c.live_model)
+_SHARED = (
+    state.c.catalogue_revision,
+    state.c.erased_revision,
+    state.c.keys_revision,
+    state.c.live_model,
+    state.c.scenarios_revision,
+)
 USER_REVISION = tuple(users.c[name] for name in UserRevision._fields)
 _SAMPLE = 20_000
 _NOW = select(Now())
@@ -62,7 +69,7 @@ _REVISIONS = select(*_SHARED, users.c.name, *USER_REVISION).select_from(state.ou
 def read_revisions(database: Database, names: Sequence[str] = ()) -> tuple[SharedRevisions, dict[str, UserRevision]]:
     """The shared revisions, and those of the named users that exist, in one query."""
     rows = database.fetch_direct(_REVISIONS, list_parameters(names))
-    return SharedRevisions(*rows[0][:4]), {row[4]: UserRevision(*row[5:]) for row in rows if row[4] is not None}
+    return SharedRevisions(*rows[0][:5]), {row[5]: UserRevision(*row[6:]) for row in rows if row[5] is not None}
 
 
 def shared_revisions(connection: Connection) -> SharedRevisions:

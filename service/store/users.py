@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection, delete, func, select, update
 
 from priorly.model.data import Bools, Ints
-from priorly.service.store import bare_items, deletions
+from priorly.service.store import bare_items, deletions, impressions
 from priorly.service.store.database import scrub_after_commit
 from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import in_list, list_columns, list_parameters
@@ -107,6 +107,7 @@ def erase(connection: Connection, name: str) -> None:
         if stored:
             remove(connection, stored[name])
             count_erasure(connection)
+        impressions.forget(connection, name)
 
 
 def remove(connection: Connection, user: UserRevision) -> None:

@@ -60,6 +60,12 @@ def test_every_request_of_the_api_guide_succeeds_with_an_answer_like_the_one_sho
         assert not shown or shape(json.loads(answer)) == shape(json.loads(shown))
 
 
+def test_every_request_of_the_page_on_scenarios_succeeds(shell):
+    definition = examples("docs/api.md")[0][0]
+    answers = [shell(definition + script) for script, _ in examples("docs/scenarios.md")]
+    assert '"winner":null' in answers[-1]
+
+
 def test_every_setting_limit_and_error_is_documented():
     text = page("docs/settings.md")
     assert set(re.findall(r"^\| `PRIORLY_(\w+)` ", text, re.MULTILINE)) == {

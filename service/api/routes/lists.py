@@ -27,14 +27,13 @@ from priorly.service.schemas.lists import (
     VisitorQuestions,
     Whom,
 )
-from priorly.service.serving.listing import Listing
 from priorly.service.serving.responder import Responder
 
 router = APIRouter(prefix="/v1", tags=["lists"])
 
 
 def _page(answering: Answering, responder: Responder, query: ListQuery, group: Sequence[Profile]) -> RecommendationPage:
-    return Listing(responder, answering.caller.role).page(query, group, answering.runtime.settings.cursor_lifetime)
+    return answering.listing(responder).page(query, group, answering.runtime.settings.cursor_lifetime)
 
 
 def _group(responder: Responder, whom: Whom, at: float | None) -> tuple[list[Profile], float | None]:
@@ -91,7 +90,7 @@ async def post_rows(body: Annotated[RowsRequest, json_body(RowsRequest)], answer
 
     def answer(responder: Responder) -> Rows:
         group, at = _group(responder, body, body.at)
-        return Listing(responder, answering.caller.role).rows(body.model_copy(update={"at": at}), group)
+        return answering.listing(responder).rows(body.model_copy(update={"at": at}), group)
 
     return await answering.run(answer, body, users)
 
@@ -101,9 +100,7 @@ async def post_many_recommendations(
     body: Annotated[ManyListsRequest, json_body(ManyListsRequest)], answering: AnsweringDep
 ) -> Response:
     """A list for each of many users."""
-    return await answering.run(
-        lambda responder: Listing(responder, answering.caller.role).batch(body), body, body.user_ids
-    )
+    return await answering.run(lambda responder: answering.listing(responder).batch(body), body, body.user_ids)
 
 
 @router.get("/items/{item}/similar", response_model=SimilarItems, dependencies=[needs(Role.PUBLIC)])

@@ -71,6 +71,11 @@ LEAST_ROLE = {
     "POST /v1/admin/trainings": "admin",
     "POST /v1/admin/trainings/{id}/cancel": "admin",
     "PUT /v1/admin/scale": "admin",
+    "GET /v1/admin/scenarios": "admin",
+    "GET /v1/admin/scenarios/{name}": "admin",
+    "PUT /v1/admin/scenarios/{name}": "admin",
+    "DELETE /v1/admin/scenarios/{name}": "admin",
+    "GET /v1/admin/scenarios/{name}/results": "admin",
 }
 # Beside the public routes. A token is shut out of every other.
 FOR_ITS_OWN_USER = {

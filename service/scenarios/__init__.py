@@ -1,0 +1,1 @@
+"""Saved options for lists, the record of what they showed, and experiments between their variants."""
