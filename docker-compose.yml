@@ -1,5 +1,6 @@
 # docker compose up --detach --wait
 # docker compose exec api cat /secrets/admin-key
+# Your own settings go into .env: see .env.example.
 name: priorly
 
 x-image: &image
@@ -9,7 +10,7 @@ x-image: &image
   stop_grace_period: 30s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  logging:
+  logging: &logging
     driver: json-file
     options: { max-size: 20m, max-file: "5" }
 
@@ -19,9 +20,11 @@ x-service: &service
     PRIORLY_DATABASE_URL: postgresql://priorly@database:5432/priorly
     PRIORLY_DATABASE_PASSWORD_FILE: /secrets/database-password
     PRIORLY_ADMIN_KEY_FILE: /secrets/admin-key
+    PRIORLY_DATABASE_POOL: ${PRIORLY_DATABASE_POOL:-21}
     # These are passed on from the shell or from .env, where they are set.
     PRIORLY_ADMIN_KEY: # at least 16 characters; replaces the generated key
     PRIORLY_CACHE_MB:
+    PRIORLY_CLIENT_TIMEOUT:
     PRIORLY_CORS_ORIGINS:
     PRIORLY_CURSOR_LIFETIME:
     PRIORLY_DASK_SCHEDULER:
@@ -31,7 +34,12 @@ x-service: &service
     PRIORLY_LEASE:
     PRIORLY_LOG_LEVEL:
     PRIORLY_MAX_IN_FLIGHT:
+    PRIORLY_PATH_PREFIX:
+    PRIORLY_PUBLIC_RATE_LIMIT:
     PRIORLY_RETRAIN_INTERVAL:
+    PRIORLY_TOKEN_RATE_LIMIT:
+    PRIORLY_WORK_TIMEOUT:
+    PRIORLY_WRITE_WAIT:
   volumes:
     - secrets:/secrets:ro
     # Replicas map the live model from here, and so share one copy of it in memory.
@@ -52,6 +60,8 @@ services:
   database:
     image: postgres:17.6
     restart: unless-stopped
+    stop_grace_period: 2m # for its last checkpoint
+    logging: *logging
     shm_size: 256m
     command: [postgres, -c, max_connections=300, -c, shared_buffers=256MB, -c, max_wal_size=4GB]
     environment:
@@ -68,12 +78,13 @@ services:
       test: [CMD, pg_isready, --host, 127.0.0.1, --port, "5432", --username, priorly]
       interval: 3s
       retries: 20
+      start_period: 5m # for recovery after a crash
 
   api:
     <<: *service
     command: [priorly, serve, --host, 0.0.0.0, --port, "8000", --no-worker]
+    deploy: { replicas: "${PRIORLY_REPLICAS:-1}" }
     ports:
-      # For replicas, give a range: PRIORLY_PORTS=8000-8002 docker compose up --detach --scale api=3
       - ${PRIORLY_BIND:-127.0.0.1}:${PRIORLY_PORTS:-8000}:8000
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz', timeout=5)"]
@@ -88,7 +99,6 @@ services:
       interval: 5s
       start_period: 60s
 
-  # PRIORLY_DASK_SCHEDULER=tcp://dask-scheduler:8786 docker compose --profile dask up --detach --scale dask-worker=4
   dask-scheduler:
     <<: *image
     profiles: [dask]
@@ -98,6 +108,7 @@ services:
     <<: *image
     profiles: [dask]
     command: [dask, worker, "tcp://dask-scheduler:8786", --no-dashboard]
+    deploy: { replicas: "${PRIORLY_DASK_WORKERS:-1}" }
     depends_on: [dask-scheduler]
 
 volumes:

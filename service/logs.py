@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
@@ -39,4 +40,5 @@ _requests = logging.getLogger("priorly.requests")
 def log_request(**fields: Any) -> None:
     """Written directly, since the logging module's own work would be a large part of a small request's."""
     if _requests.isEnabledFor(logging.INFO):
-        sys.stderr.write(_line("info", "request", fields) + "\n")
+        with suppress(OSError):  # A full disk under the log must not fail the request.
+            sys.stderr.write(_line("info", "request", fields) + "\n")

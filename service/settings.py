@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from priorly.service.errors import Invalid
@@ -22,8 +22,22 @@ def _seconds(value: object) -> object:
     return float(match[1]) * _UNITS[match[2]]
 
 
-def _comma_separated(value: object) -> object:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
+def _origins(value: object) -> object:
+    """As browsers send them: in lower case, and with no slash at the end."""
+    if not isinstance(value, str):
+        return value
+    origins = [origin.lower().rstrip("/") for origin in value.replace(",", " ").split()]
+    for origin in origins:
+        if not re.fullmatch(r"\*|null|[a-z][a-z0-9+.-]*://[^/*]+", origin):
+            raise ValueError(f"an origin is a scheme and a host, such as https://shop.example, not {origin!r}")
+    return origins
+
+
+def _path_prefix(value: str) -> str:
+    prefix = f"/{value.strip('/')}".rstrip("/")
+    if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", prefix, re.ASCII) or prefix in ("/v1", "/assets"):
+        raise ValueError("give a path such as /recs, and not one of Priorly's own")
+    return prefix
 
 
 Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
@@ -54,7 +68,8 @@ class Settings(BaseSettings):
     max_in_flight: int = Field(default=1000, ge=1)
     cache_mb: int = Field(default=256, ge=0)
     model_cache: Path | None = None
-    cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)] = []
+    cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []
+    path_prefix: Annotated[str, AfterValidator(_path_prefix)] = ""
     dask_scheduler: str | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 

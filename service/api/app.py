@@ -61,6 +61,7 @@ def _middleware(settings: Settings) -> list[Middleware]:
     return [
         *([cors] if settings.cors_origins else []),
         Middleware(middleware.RawPathMiddleware),
+        *([Middleware(middleware.PrefixMiddleware, prefix=settings.path_prefix)] if settings.path_prefix else []),
         Middleware(middleware.HeadersMiddleware),
         Middleware(middleware.OutcomeMiddleware),
         Middleware(middleware.InFlightLimitMiddleware, limit=settings.max_in_flight),
@@ -106,5 +107,6 @@ def create_app() -> FastAPI:
     for router in routers:
         app.include_router(router)
     dashboard.mount(app)
-    app.openapi = cache(lambda: openapi.describe(app, _routes_of(*routers)))  # type: ignore[method-assign]
+    app.state.routes = _routes_of(*routers)
+    app.openapi = cache(lambda: openapi.describe(app, app.state.routes))  # type: ignore[method-assign]
     return app

@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 
 from starlette.requests import ClientDisconnect
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from priorly.service import logs
@@ -38,6 +39,26 @@ class RawPathMiddleware(_HttpMiddleware):
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["path"] = scope["raw_path"].decode("latin-1")
         await self.app(scope, receive, send)
+
+
+class PrefixMiddleware(_HttpMiddleware):
+    """Serves each path with or without `prefix`, so a proxy need not rewrite it. Links always have the prefix."""
+
+    def __init__(self, app: ASGIApp, prefix: str) -> None:
+        super().__init__(app)
+        self._prefix = prefix
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] == self._prefix:  # The dashboard's links are relative, and need the slash.
+            return await RedirectResponse(f"{self._prefix}/")(scope, receive, send)
+        if not scope["path"].startswith(f"{self._prefix}/"):
+            scope["path"] = self._prefix + scope["path"]
+        scope["root_path"] = self._prefix
+        return await self.app(scope, receive, send)
+
+
+def _is_probe(scope: Scope) -> bool:
+    return scope["path"].removeprefix(scope["root_path"]) in _PROBES
 
 
 def _request_id(scope: Scope) -> bytes:
@@ -92,7 +113,7 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     route = getattr(scope.get("route"), "path", "other")
     method = scope["method"] if scope["method"] in _METHODS else "other"
     observe_request(method, route, status, seconds)
-    if not (status == 200 and scope["path"] in _PROBES):
+    if not (status == 200 and _is_probe(scope)):
         logs.log_request(method=method, route=route, status=status, ms=round(seconds * 1000, 2))
 
 
@@ -107,7 +128,7 @@ class InFlightLimitMiddleware(_HttpMiddleware):
         self._limit, self._in_flight = limit, 0
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self._in_flight >= self._limit and scope["path"] not in _PROBES:
+        if self._in_flight >= self._limit and not _is_probe(scope):
             raise Overloaded(f"More than {self._limit:,} requests are in flight. Try again shortly.")
         self._in_flight += 1
         try:

@@ -1,5 +1,6 @@
 """The OpenAPI document: FastAPI's, with the inputs, keys and errors as the service really has them."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,45 @@ from priorly.service.schemas.base import Problem
 from priorly.service.schemas.enums import Role
 
 _PROBLEM = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+_REFUSALS = {
+    401: "No known key.",
+    403: "The key may not do this.",
+    404: "There is no such thing, or an id in the path is empty.",
+    408: "The body stalled.",
+    409: "It conflicts with what is stored.",
+    410: "The cursor has expired.",
+    413: "The body is too large.",
+    422: "Bad input, or too much work; nothing was stored.",
+    429: "Past the key's rate. Try again after `Retry-After` seconds.",
+}
+_FURTHER_REFUSALS = {
+    "get_recommendations": [410],
+    "post_recommendations": [410],
+    "put_scale": [409],
+    "import_ratings": [409],
+    "cancel_training": [409],
+    "roll_back": [404, 409],
+}
+"""By route, those that do not follow from its inputs."""
+
+
+def _refusals(operation: dict[str, Any], route: APIRoute) -> list[int]:
+    statuses = [401, 403, 429, *_FURTHER_REFUSALS.get(route.name, ())]
+    if route.param_convertors:
+        statuses.append(404)
+    if "requestBody" in operation:
+        statuses += [408, 413]
+    if "requestBody" in operation or operation.get("parameters"):
+        statuses.append(422)
+    return sorted(statuses)
+
+
+def _describe_defaults(schemas: dict[str, Any]) -> None:
+    """Generators of TypeScript make a property required if it has a `default`, so that is given in words."""
+    for schema in schemas.values():
+        for field in schema.get("properties", {}).values():
+            if (default := field.pop("default", None)) not in (None, []):
+                field["description"] = f"{field.get('description', '')} Default: `{json.dumps(default)}`.".lstrip()
 
 
 def _parsers(dependant: Dependant) -> Iterator[Parser]:
@@ -47,7 +87,8 @@ def _complete(operation: dict[str, Any], route: APIRoute, role: Role | None) -> 
         "content": _PROBLEM | {"text/plain": {"schema": {"type": "string"}}},
     }
     if role:
-        responses["4XX"] = {"description": "Refused; nothing was stored.", "content": _PROBLEM}
+        for status in _refusals(operation, route):
+            responses[str(status)] = {"description": _REFUSALS[status], "content": _PROBLEM}
         operation["description"] += f"\n\nRole: **{role}**."
         operation |= {"x-role": role.value, "security": [{"key": []}]}
 
@@ -61,6 +102,7 @@ def describe(app: FastAPI, routes: Sequence[APIRoute]) -> dict[str, Any]:
     components["schemas"] |= problem.pop("$defs") | {"Problem": problem}
     for unused in ("HTTPValidationError", "ValidationError"):
         del components["schemas"][unused]
+    _describe_defaults(components["schemas"])
     for route in routes:
         for method in route.methods or ():
             _complete(document["paths"][route.path_format][method.lower()], route, role_of(route))

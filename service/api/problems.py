@@ -76,7 +76,14 @@ def answer_error(error: Exception) -> Response:
 
 
 async def handle(request: Request, error: Exception) -> Response:
-    return answer_error(error)
+    response = answer_error(error)
+    if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+        # Starlette names only the methods of the first route that has this path.
+        path = request.scope["path"].removeprefix(request.scope["root_path"])
+        routes = (route for route in request.app.state.routes if route.path_regex.match(path))
+        if methods := sorted({method for route in routes for method in route.methods}):
+            response.headers["Allow"] = ", ".join(methods)
+    return response
 
 
 HANDLERS: dict[Any, Any] = dict.fromkeys((PriorlyError, RequestValidationError, HTTPException), handle)

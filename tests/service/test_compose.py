@@ -19,14 +19,24 @@ TEXT = (ROOT / "docker-compose.yml").read_text()
 SERVICES = yaml.safe_load(TEXT)["services"]
 
 
-def test_compose_itself_accepts_the_file():
+def test_compose_itself_accepts_the_file_and_takes_every_choice_from_the_env_file(tmp_path):
     has_plugin = (
         shutil.which("docker") and not subprocess.run(["docker", "compose", "version"], capture_output=True).returncode
     )
     if not has_plugin and not shutil.which("docker-compose"):
         pytest.skip("Docker Compose is not installed")
     compose = ["docker", "compose"] if has_plugin else ["docker-compose"]
-    subprocess.run([*compose, "--profile", "dask", "config", "--quiet"], cwd=ROOT, check=True)
+    (tmp_path / "env").write_text(re.sub(r"^#(?=\w)", "", (ROOT / ".env.example").read_text(), flags=re.MULTILINE))
+    command = [*compose, "--env-file", tmp_path / "env", "config"]
+    services = yaml.safe_load(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)["services"]
+    assert [services[name]["deploy"]["replicas"] for name in ("api", "dask-worker")] == [3, 4]
+    assert services["api"]["ports"][0].items() >= {"host_ip": "0.0.0.0", "published": "8000-8002"}.items()
+    assert services["worker"]["environment"]["PRIORLY_DASK_SCHEDULER"] == "tcp://dask-scheduler:8786"
+
+
+def test_every_setting_can_come_from_the_env_file():
+    passed = {name.removeprefix("PRIORLY_").lower() for name in SERVICES["api"]["environment"]}
+    assert Settings.model_fields.keys() - passed == {"database_schema", "model_cache"}
 
 
 def test_only_the_api_is_published_and_only_on_loopback_and_no_secret_has_a_default():
@@ -38,7 +48,8 @@ def test_only_the_api_is_published_and_only_on_loopback_and_no_secret_has_a_defa
             assert not re.search("(KEY|PASSWORD)$", name) or value is None
             assert not name.startswith("PRIORLY_") or name.removeprefix("PRIORLY_").lower() in Settings.model_fields
     for name in ("api", "worker", "database"):
-        assert SERVICES[name].keys() >= {"healthcheck", "restart"}
+        assert SERVICES[name].keys() >= {"healthcheck", "restart", "logging", "stop_grace_period"}
+        assert "start_period" in SERVICES[name]["healthcheck"]
 
 
 @pytest.mark.usefixtures("cluster")
@@ -48,6 +59,7 @@ def test_two_replicas_and_a_worker_run_the_main_job_on_generated_secrets(tmp_pat
 
     def here(text, **ports):
         """What a container would see, moved onto this machine's loopback."""
+        text = re.sub(r"\$\{\w+:-(.*?)}", r"\1", text)
         moved = places | {old.removeprefix("p"): str(new) for old, new in ports.items()}
         return re.sub("|".join(map(re.escape, moved)), lambda match: moved[match[0]], text)
 

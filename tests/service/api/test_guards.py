@@ -3,6 +3,7 @@
 import json
 import re
 import socket
+from contextlib import ExitStack
 
 import pytest
 
@@ -107,6 +108,16 @@ def begin_upload(server, length, authorization=None):
 def test_unknown_routes_and_methods_get_problem_documents(empty):
     problem(empty.get("/v1/nothing"), 404)
     problem(empty.patch("/v1/ratings"), 405)
+    assert empty.post("/v1/items/a").headers["allow"] == "DELETE, GET, PATCH, PUT"
+
+
+def test_the_openapi_document_names_each_refusal_and_leaves_optional_fields_optional(empty):
+    document = empty.call("GET", "/openapi.json")
+    assert document["paths"]["/v1/about"]["get"]["responses"].keys() == {"200", "400", "401", "403", "429", "503"}
+    assert "4XX" not in json.dumps(document)
+    fields = document["components"]["schemas"]["ListRequest"]["properties"]
+    assert not any("default" in field for field in fields.values())
+    assert fields["strategy"]["description"].endswith('Default: `"best"`.')
 
 
 def test_the_docs_load_nothing_from_elsewhere(empty):
@@ -122,12 +133,15 @@ def test_cors_is_off_by_default(empty):
 
 
 def test_cors_and_the_limit_on_requests_in_flight_follow_their_settings(sqlite_deployment):
-    server = sqlite_deployment.serve("--no-worker", cors_origins="https://shop.example", max_in_flight=2)
+    server = sqlite_deployment.serve("--no-worker", cors_origins="https://Shop.example/", max_in_flight=2)
     for origin, allowed in (("https://shop.example", "https://shop.example"), ("https://other.example", None)):
         assert server.get("/v1/about", headers={"Origin": origin}).headers.get("access-control-allow-origin") == allowed
     others = [f"Bearer {new_key(server, 'write')['key']}" for _ in range(2)]
-    with begin_upload(server, 10, others[0]), begin_upload(server, 10, others[1]):
-        wait_for(lambda: server.get("/v1/about").status_code == 503)
+    with ExitStack() as stack:
+        for key in others:
+            # The answer to `Expect` comes once the request holds its place.
+            assert b" 100 " in stack.enter_context(begin_upload(server, 10, f"{key}\r\nExpect: 100-continue")).recv(100)
+        problem(server.get("/v1/about"), 503)
         assert server.get("/v1/about").headers["retry-after"]
         assert server.get("/healthz").status_code == 200
     wait_for(lambda: server.get("/v1/about").status_code == 200)
