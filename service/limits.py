@@ -15,6 +15,8 @@ AMOUNT = 1e12
 CLOCK_SKEW = 300
 """Seconds by which a time may be ahead of the database's clock."""
 
+TOKEN_LIFETIME = 86_400
+
 CONNECTIONS = 10_000
 HEAD_BYTES = 131_072
 HEADERS = 200
@@ -36,6 +38,11 @@ PAGE = 1_000
 CONDITIONS = 50
 CONDITION_DEPTH = 4
 """Of `any` within `any`."""
+BOOSTS = 10
+PINS = 100
+CAPS = 10
+ROWS = 50
+ROW_ENTRIES = 2_000
 GROUP = 100
 USERS_PER_CALL = 1_000
 ENTRIES_PER_CALL = 100_000

@@ -10,7 +10,7 @@ from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 
 from priorly.service.api import problems
-from priorly.service.api.dependencies import role_of
+from priorly.service.api.dependencies import role_of, takes_token
 from priorly.service.api.parameters import Parser
 from priorly.service.schemas.base import Problem
 from priorly.service.schemas.enums import Role
@@ -89,8 +89,8 @@ def _complete(operation: dict[str, Any], route: APIRoute, role: Role | None) -> 
     if role:
         for status in _refusals(operation, route):
             responses[str(status)] = {"description": _REFUSALS[status], "content": _PROBLEM}
-        operation["description"] += f"\n\nRole: **{role}**."
-        operation |= {"x-role": role.value, "security": [{"key": []}]}
+        operation["description"] += f"\n\nRole: **{role}**{', or a browser token' * takes_token(route)}."
+        operation |= {"x-role": role.value, "x-token": takes_token(route), "security": [{"key": []}]}
 
 
 def describe(app: FastAPI, routes: Sequence[APIRoute]) -> dict[str, Any]:

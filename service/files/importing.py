@@ -64,7 +64,7 @@ def import_ratings(
     batches = parsed.ratings, parsed.interactions
     is_one_write = not catalogue and not all(map(len, batches))
     with (
-        _transaction(database, options, alone=scale != stored_scale) as connection,
+        transaction(database, options, alone=scale != stored_scale) as connection,
         nullcontext() if is_one_write else events.users_first(connection, *batches),
     ):
         if scale != stored_scale:
@@ -115,7 +115,7 @@ def import_items(
         cause = "has rows whose id cannot be read" if catalogue.named else "has no items"
         raise Invalid(f"{name} {cause}, so {options.flag('hide_missing')} could hide too much. Nothing was stored.")
     progress("storing", 0)
-    with _transaction(database, options) as connection:
+    with transaction(database, options) as connection:
         summary = _store_items(connection, catalogue, options)
     return summary  # noqa: RET504 (a dry run leaves the block by an exception)
 
@@ -153,7 +153,7 @@ class _RolledBack(Exception):
 
 
 @contextmanager
-def _transaction(database: Database, options: ImportOptions, *, alone: bool = False) -> Iterator[Connection]:
+def transaction(database: Database, options: ImportOptions, *, alone: bool = False) -> Iterator[Connection]:
     """A dry run writes and rolls back, so that its counts and refusals are those of the real one."""
     with suppress(_RolledBack), database.writing(alone=alone) as connection:
         yield connection
