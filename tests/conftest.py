@@ -34,6 +34,7 @@ NO_POSTGRES = (
 
 def pytest_addoption(parser):
     parser.addoption("--fuzz-examples", default=8, help="Requests that Schemathesis makes up for each route.")
+    parser.addoption("--fuzz-seconds", default=0, type=float, help="How long each reader is given damaged input.")
 
 
 def pytest_configure():

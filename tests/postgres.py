@@ -81,7 +81,7 @@ class Cluster:
             f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
             "auth_type = trust\nauth_file = users\nlogfile = pooler.log\n"
-            f"pool_mode = transaction\ndefault_pool_size = {size}\nserver_round_robin = 1\n"
+            f"pool_mode = transaction\ndefault_pool_size = {size}\nserver_round_robin = 1\nserver_login_retry = 1\n"
         )
         command = [find_pgbouncer(), "--quiet", "pooler.ini"]
         with subprocess.Popen(command, cwd=self.folder, user=self.owner) as process:

@@ -14,6 +14,42 @@ from tests.deployment import Deployment, wait_for
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+# How each row of the table of limits begins, and the limits that it must state.
+LIMIT_ROWS = {
+    "A JSON body": "BODY_BYTES",
+    "The same from a public key": "BROWSER_BODY_BYTES",
+    "Values in a body": "BODY_VALUES",
+    "Fields of one JSON object": "OBJECT_FIELDS",
+    "A request's URL and headers": "HEAD_BYTES",
+    "Headers": "HEADERS",
+    "Different parameters": "QUERY_NAMES",
+    "Rows of a batch": "BATCH",
+    "`exclude`": "BATCH VISITOR_RATINGS VISITOR_INTERACTIONS",
+    "`n`, `limit`": "PAGE",
+    "Conditions in": "CONDITIONS CONDITION_DEPTH",
+    "Rules of a list": "BOOSTS PINS CAPS MAGNITUDE",
+    "Rows in one call": "ROWS ROW_ENTRIES",
+    "A token's `lifetime`": "TOKEN_LIFETIME",
+    "Members of a group": "GROUP",
+    "Ratings of a group's": "GROUP_RATINGS",
+    "Stored ratings and recent": "STORED_ROWS_PER_CALL",
+    "Entries that a list's cursors": "LIST_DEPTH",
+    "Faults that": "FAULTS_SHOWN",
+    "Users in one call": "USERS_PER_CALL ENTRIES_PER_CALL",
+    "An id,": "LABEL_LENGTH",
+    "A title": "TITLE_LENGTH",
+    "A feature's text": "TEXT_LENGTH",
+    "Labels in one list": "LABELS_PER_FEATURE",
+    "Features of one item": "FEATURES_PER_ITEM FEATURE_BYTES_PER_ITEM",
+    "Feature names": "FEATURE_NAMES",
+    "The ends of the scale": "MAGNITUDE",
+    "An interaction's `amount`": "AMOUNT",
+    "A rating's or an interaction's time": "CLOCK_SKEW",
+    "A key's `rate_limit`": "RATE_LIMIT",
+    "Time for the headers": "PROGRESS_BYTES",
+    "Large bodies in flight": "BODY_BYTES_IN_FLIGHT",
+    "Connections to one": "CONNECTIONS",
+}
 
 
 def page(name):
@@ -65,9 +101,12 @@ def test_every_setting_limit_and_error_is_documented():
     assert set(re.findall(r"^\| `PRIORLY_(\w+)` ", text, re.MULTILINE)) == {
         name.upper() for name in Settings.model_fields
     }
-    for name, value in vars(limits).items():
-        if name.isupper():
-            assert re.search(rf"\b({value:,.0f}|{value / 2**20:g} MB)\b", text), name
+    assert {name for names in LIMIT_ROWS.values() for name in names.split()} == set(filter(str.isupper, vars(limits)))
+    for row, names in LIMIT_ROWS.items():
+        [line] = re.findall(rf"^\| {re.escape(row)}.*(?=\|.*\|$)", text, re.MULTILINE)
+        stated = re.findall(r"(\d[\d,]*)( MB)?", line)
+        figures = {int(digits.replace(",", "")) * (2**20 if unit else 1) for digits, unit in stated}
+        assert figures >= {getattr(limits, name) for name in names.split()}, row
     for error in PriorlyError.__subclasses__():
         assert all(f"`{kind.type}`" in page("docs/api.md") for kind in (error, *error.__subclasses__()))
 

@@ -1,89 +1,48 @@
 """The fault run: writes, reads and retraining, while API processes, workers and the database are killed.
 
-    python -m benchmarks.faults [--writes 50000] [--kills 30] [sqlite] [postgresql]
+PostgreSQL is reached through PgBouncer, over a network that drops. The disk fills now and then.
 
-It starts all that it kills, on loopback. It exits with 1 on a lost rating, a stale read or a 500.
+    python -m benchmarks.faults [--writes 20000] [--kills 100] [sqlite] [postgresql]
+
+It starts all that it kills, on loopback. It exits with 1 on a lost or returned row, a stale read or a 500.
 """
 
 import argparse
-import http.client
 import json
-import random
 import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from typing import Any
 
 import psutil
 
+from benchmarks.faults.client import CheckingClient
+from benchmarks.faults.outages import Relay, fill_disk
 from tests import shop
 from tests.deployment import Deployment, wait_for
 from tests.postgres import Cluster, free_port
 
 CLIENTS = 8
 SETTINGS = {"retrain_interval": 10, "lease": 5, "log_level": "warning"}
-
-
-class CheckingClient:
-    """Writes for users of its own, and after each write reads from a replica chosen at random."""
-
-    def __init__(self, number: int, ports: list[int], key: str) -> None:
-        self.number, self.random = number, random.Random(number)
-        self.connections = [http.client.HTTPConnection("127.0.0.1", port, timeout=60) for port in ports]
-        self.headers = {"Authorization": f"Bearer {key}"}
-        self.acknowledged: dict[tuple[str, str], float] = {}
-        self.counts: Counter[str] = Counter()
-
-    def call(self, method: str, path: str, body: Any = None) -> Any:
-        """Tries until a replica answers."""
-        deadline = time.monotonic() + 180
-        while time.monotonic() < deadline:
-            connection = self.random.choice(self.connections)
-            try:
-                connection.request(method, path, body and json.dumps(body), self.headers)
-                answer = connection.getresponse()
-                content = answer.read()
-            except (OSError, http.client.HTTPException):
-                connection.close()
-                self.counts["no connection"] += 1
-            else:
-                if answer.status < 300:
-                    return json.loads(content)
-                if answer.status == 404:
-                    return None
-                self.counts["503" if answer.status == 503 else "500 or other error"] += 1
-            time.sleep(0.05)
-        raise TimeoutError(f"no answer to {method} {path}")
-
-    def run(self, is_over: Callable[[], bool]) -> None:
-        rated: set[str] = set()
-        while not is_over():
-            turn = self.counts["writes"]
-            if turn % 40 == 0:
-                rated = set()
-            user, rating = f"client-{self.number}-{turn // 40}", self.random.randint(1, 5)
-            item = f"new-{self.number}-{turn}" if turn % 200 == 7 else self.random.choice(shop.ITEMS)
-            self.call("PUT", f"/v1/users/{user}/ratings/{item}", {"rating": rating})
-            self.acknowledged[user, item] = rating
-            rated.add(item)
-            if turn % 2:
-                stored = self.call("GET", f"/v1/users/{user}/ratings/{item}")
-                is_fresh = stored and stored["rating"] == rating
-            else:  # always the same URL, so that a cache that outlived the write would show
-                [prediction] = self.call("GET", f"/v1/users/{user}/predictions?item_id=noir-0")["predictions"]
-                is_fresh = prediction["user_ratings"] == len(rated)
-            self.counts.update(["writes", "reads"] if is_fresh else ["writes", "reads", "stale reads"])
+FIGURES = (
+    *("writes", "ratings", "interactions", "deletions", "merges", "erasures", "late writes", "reads"),
+    *("API kills", "worker kills", "database kills", "network drops", "full disks", "no connection", "503"),
+)
+FAULTS = ("lost", "returned", "stale reads", "500 or other error")
+KILLS_BETWEEN_OUTAGES = 7
 
 
 def run(kind: str, writes: int, kills: int) -> dict[str, int]:
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         cluster = stack.enter_context(Cluster(durable=True)) if kind == "postgresql" else None
-        deployment = stack.enter_context(Deployment(cluster.url() if cluster else f"sqlite:///{folder}/db", folder))
+        url = f"sqlite:///{folder}/db"
+        if cluster:
+            relay = Relay(stack.enter_context(cluster.pooler(size=10)))
+            url = cluster.url().replace(f":{cluster.port}/", f":{relay.port}/")
+        deployment = stack.enter_context(Deployment(url, folder))
         ports = [free_port() for _ in range(2 if cluster else 1)]
         commands = [("serve", "--port", port, *(["--no-worker"] if cluster else [])) for port in ports]
         commands += [("worker",)] * (2 if cluster else 0)
@@ -91,7 +50,7 @@ def run(kind: str, writes: int, kills: int) -> dict[str, int]:
         server = deployment.connect(running[0], ports[0])
         wait_for(server.is_ready)
         shop.stock(server)
-        wait_for(lambda: shop.version(server))
+        wait_for(lambda: shop.version(server), seconds=300)
 
         def kill_one(turn: int) -> str:
             """Each target in turn: the processes, then the database or, on SQLite, the server's worker alone."""
@@ -108,6 +67,18 @@ def run(kind: str, writes: int, kills: int) -> dict[str, int]:
                     child.kill()
             return "worker kills"
 
+        def cause_outage(turn: int) -> str:
+            if not cluster:
+                server_process = psutil.Process(running[0].pid)
+                fill_disk((process.pid for process in [server_process, *server_process.children(recursive=True)]), 2)
+            elif turn % 2:
+                postmaster = psutil.Process(int((cluster.folder / "data/postmaster.pid").read_text().split()[0]))
+                fill_disk((process.pid for process in postmaster.children()), 2, cluster.owner)
+            else:
+                relay.drop(4)
+                return "network drops"
+            return "full disks"
+
         clients = [CheckingClient(number, ports, deployment.key) for number in range(CLIENTS)]
         totals: Counter[str] = Counter()
         over, began = threading.Event(), time.monotonic()
@@ -117,6 +88,8 @@ def run(kind: str, writes: int, kills: int) -> dict[str, int]:
                 for turn in range(kills + 1):
                     due = writes * (turn + 1) / (kills + 1)
                     wait_for(lambda due=due: sum(client.counts["writes"] for client in clients) >= due, seconds=600)
+                    if turn % KILLS_BETWEEN_OUTAGES == KILLS_BETWEEN_OUTAGES - 1:
+                        totals[cause_outage(turn)] += 1
                     if turn < kills:
                         totals[kill_one(turn)] += 1
             finally:
@@ -125,13 +98,21 @@ def run(kind: str, writes: int, kills: int) -> dict[str, int]:
             future.result()
 
         rows = map(json.loads, deployment.run("export").stdout.splitlines())
-        stored = {(row["user_id"], row["item_id"]): row["rating"] for row in rows}
-        lost = sum(stored.get(pair) != rating for client in clients for pair, rating in client.acknowledged.items())
+        stored = Counter(
+            (row["user_id"], row["item_id"], row.get("interaction") or row["rating"])
+            for row in rows
+            if row["user_id"].startswith("client-")
+        )
+        expected = Counter(row for client in clients for row in client.expected)
+        totals.update({"lost": (expected - stored).total(), "returned": (stored - expected).total()})
+        if any(client.counts["500 or other error"] for client in clients):
+            for process in deployment.processes:
+                print(*(line for line in process.log.read_text().splitlines() if '"error"' in line), sep="\n")
         history = clients[0].call("GET", "/v1/admin/trainings?limit=1000")["trainings"]
+        for cause in {training["error"] for training in history} - {None}:
+            print("a training failed:", cause)
         totals += sum((client.counts for client in clients), Counter())
-        figures = ("writes", "reads", "API kills", "worker kills", "database kills", "no connection", "503")
-        return {name: totals[name] for name in (*figures, "500 or other error", "stale reads")} | {
-            "lost ratings": lost,
+        return {name: totals[name] for name in (*FIGURES, *FAULTS)} | {
             "models published": sum(training["status"] == "succeeded" for training in history),
             "trainings taken over": sum(training["attempts"] > 1 for training in history),
             "trainings failed": sum(training["status"] == "failed" for training in history),
@@ -142,14 +123,14 @@ def run(kind: str, writes: int, kills: int) -> dict[str, int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("databases", nargs="*", default=["postgresql", "sqlite"])
-    parser.add_argument("--writes", type=int, default=50_000)
-    parser.add_argument("--kills", type=int, default=30)
+    parser.add_argument("--writes", type=int, default=20_000)
+    parser.add_argument("--kills", type=int, default=100)
     options = parser.parse_args()
     faults = 0
     for kind in options.databases:
         figures = run(kind, options.writes, options.kills)
         print(kind, json.dumps(figures, indent=2), flush=True)
-        faults += figures["lost ratings"] + figures["stale reads"] + figures["500 or other error"]
+        faults += sum(figures[name] for name in FAULTS)
     raise SystemExit(bool(faults))
 
 
