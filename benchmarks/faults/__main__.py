@@ -47,10 +47,11 @@ def run(kind: str, writes: int, kills: int) -> dict[str, int]:
         commands = [("serve", "--port", port, *(["--no-worker"] if cluster else [])) for port in ports]
         commands += [("worker",)] * (2 if cluster else 0)
         running = [deployment.start(*command, **SETTINGS) for command in commands]
-        server = deployment.connect(running[0], ports[0])
-        wait_for(server.is_ready)
-        shop.stock(server)
-        wait_for(lambda: shop.version(server), seconds=300)
+        servers = [deployment.connect(process, port) for process, port in zip(running, ports, strict=False)]
+        wait_for(lambda: all(server.is_ready() for server in servers))
+        shop.stock(servers[0])
+        # With no model, a prediction rests on no ratings, and would pass for a stale one.
+        wait_for(lambda: all(map(shop.version, servers)), seconds=300)
 
         def kill_one(turn: int) -> str:
             """Each target in turn: the processes, then the database or, on SQLite, the server's worker alone."""
