@@ -30,6 +30,8 @@ _REFUSALS = {
 _FURTHER_REFUSALS = {
     "get_recommendations": [410],
     "post_recommendations": [410],
+    "post_ratings": [404],
+    "post_interactions": [404],
     "put_scale": [409],
     "import_ratings": [409],
     "cancel_training": [409],
