@@ -168,7 +168,15 @@ def test_the_worker_trains_on_interactions_alone_and_expires_old_ones(deployment
     assert server.call("GET", "/v1/about")["levels"] is None
 
     interact(server, "recent", "noir-1", "viewed")
-    deployment.start("worker", keep_interactions_for="30d")
+    server.call("PUT", "/v1/admin/scenarios/home", {"options": {}})
+    server.call("GET", "/v1/users/recent/recommendations?scenario=home")
+
+    def impressions():
+        return server.call("GET", "/v1/admin/scenarios/home/results")["variants"][0]["lists"]
+
+    wait_for(impressions)
+    deployment.start("worker", keep_interactions_for="30d", keep_impressions_for=0.1)
+    wait_for(lambda: not impressions())
     wait_for(lambda: server.call("GET", "/v1/admin/status")["interactions"] == 1)
     # With nothing left to learn from, the models go.
     server.call("DELETE", "/v1/users/recent")
