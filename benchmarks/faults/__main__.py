@@ -27,14 +27,14 @@ from tests.postgres import Cluster, free_port
 CLIENTS = 8
 SETTINGS = {"retrain_interval": 10, "lease": 5, "log_level": "warning"}
 FIGURES = (
-    *("writes", "ratings", "interactions", "deletions", "merges", "erasures", "late writes", "reads"),
+    *("writes", "ratings", "interactions", "deletions", "merges", "erasures", "scenarios", "late writes", "reads"),
     *("API kills", "worker kills", "database kills", "network drops", "full disks", "no connection", "503"),
 )
 FAULTS = ("lost", "returned", "stale reads", "500 or other error")
 KILLS_BETWEEN_OUTAGES = 7
 
 
-def run(kind: str, writes: int, kills: int) -> dict[str, int]:
+def run(kind: str, writes: int, kills: int, minutes: float) -> dict[str, int]:
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         cluster = stack.enter_context(Cluster(durable=True)) if kind == "postgresql" else None
@@ -87,6 +87,8 @@ def run(kind: str, writes: int, kills: int) -> dict[str, int]:
             work = [pool.submit(client.run, over.is_set) for client in clients]
             try:
                 for turn in range(kills + 1):
+                    if time.monotonic() > began + 60 * minutes:
+                        break
                     due = writes * (turn + 1) / (kills + 1)
                     wait_for(lambda due=due: sum(client.counts["writes"] for client in clients) >= due, seconds=600)
                     if turn % KILLS_BETWEEN_OUTAGES == KILLS_BETWEEN_OUTAGES - 1:
@@ -126,10 +128,11 @@ def main() -> None:
     parser.add_argument("databases", nargs="*", default=["postgresql", "sqlite"])
     parser.add_argument("--writes", type=int, default=20_000)
     parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--minutes", type=float, default=60, help="End a run early after this long.")
     options = parser.parse_args()
     faults = 0
     for kind in options.databases:
-        figures = run(kind, options.writes, options.kills)
+        figures = run(kind, options.writes, options.kills, options.minutes)
         print(kind, json.dumps(figures, indent=2), flush=True)
         faults += sum(figures[name] for name in FAULTS)
     raise SystemExit(bool(faults))

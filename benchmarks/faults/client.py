@@ -10,7 +10,7 @@ from typing import Any
 
 from tests import shop
 
-WRITES_A_USER = 16
+WRITES_A_USER = 10
 
 
 class CheckingClient:
@@ -54,6 +54,7 @@ class CheckingClient:
             self.counts["users"] += 1
             user = f"client-{self.number}-{self.counts['users']}"
             began, done = time.time(), self._act(user)
+            self._change_scenario(user)
             ending = self.random.choice(["stays", "erasures", "merges"])
             if ending == "erasures":
                 self.write(ending, "DELETE", f"/v1/users/{user}")
@@ -91,6 +92,13 @@ class CheckingClient:
                 print(f"stale: {user} has rated {rated}, and got {answer}", flush=True)
             self.counts.update(["reads"] if is_fresh else ["reads", "stale reads"])
         return [*rated.items(), *viewed]
+
+    def _change_scenario(self, user: str) -> None:
+        """The length of the next list shows whether the change counts. That list is also recorded as shown."""
+        name, n = f"scenario-{self.number}", 1 + self.counts["scenarios"] % 9
+        self.write("scenarios", "PUT", f"/v1/admin/scenarios/{name}", {"options": {"n": n}})
+        listed = self.call("GET", f"/v1/users/{user}/recommendations?scenario={name}")["recommendations"]
+        self.counts.update(["reads"] if len(listed) == n else ["reads", "stale reads"])
 
     def _send_late(self, user: str, item: str, at: float) -> None:
         """A write from before a deletion, as a queue might deliver it again."""

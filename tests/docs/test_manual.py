@@ -30,6 +30,7 @@ LIMIT_ROWS = {
     "Rules of a list": "BOOSTS PINS CAPS MAGNITUDE",
     "Rows in one call": "ROWS ROW_ENTRIES",
     "A token's `lifetime`": "TOKEN_LIFETIME",
+    "Scenarios": "SCENARIOS VARIANTS",
     "Members of a group": "GROUP",
     "Ratings of a group's": "GROUP_RATINGS",
     "Stored ratings and recent": "STORED_ROWS_PER_CALL",
