@@ -65,7 +65,7 @@ def examples(name):
 def shape(value):
     if isinstance(value, dict):
         return {key: shape(part) for key, part in value.items() if key != "next_cursor"}
-    return [shape(value[0])] if isinstance(value, list) else type(value)
+    return [shape(first) for first in value[:1]] if isinstance(value, list) else type(value)
 
 
 @pytest.fixture(scope="module")
