@@ -79,17 +79,20 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._received += len(data)
+        # Headers, and those after a chunked body too, are held in memory until they are complete.
+        self._head_bytes += len(data)
         before = self.cycle
-        was_in_body = before is not None and before.more_body
         super().data_received(data)
         if self.cycle is not before:
             self._head_bytes = 0
             if len(self.pipeline) > _MOST_PIPELINED:
                 self.transport.abort()
-        elif not was_in_body:
-            self._head_bytes += len(data)
-            if self._head_bytes > limits.HEAD_BYTES:
-                self._refuse(TooLarge(f"A request's URL and headers have at most {limits.HEAD_BYTES:,} bytes."))
+        elif self._head_bytes > limits.HEAD_BYTES:
+            self._refuse(TooLarge(f"A request's URL and headers have at most {limits.HEAD_BYTES:,} bytes."))
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
 
     def on_message_complete(self) -> None:
         super().on_message_complete()

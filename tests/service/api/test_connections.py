@@ -113,6 +113,11 @@ def test_a_head_has_limits(server):
     assert b" 400 " in answer(b"X: 1\r\n" * (limits.HEADERS + 1) + b"\r\n")
     assert b" 200 " in answer(b"X: " + b"1" * (limits.HEAD_BYTES - 30) + b"\r\n\r\n")
     assert b" 413 " in answer(b"X: " + b"1" * limits.HEAD_BYTES)
+    chunked = head(server, "POST /v1/ratings").replace(b"Content-Length: 0", b"Transfer-Encoding: chunked")
+    with connect(server, chunked + b"0\r\nX: ") as connection:
+        with suppress(ConnectionError):
+            connection.sendall(b"1" * 8 * limits.HEAD_BYTES)
+        assert b" 408 " not in rest(connection)
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
