@@ -8,6 +8,7 @@ import time
 import traceback
 import zipfile
 
+import polars as pl
 import pytest
 from pydantic import ValidationError
 
@@ -127,3 +128,13 @@ def test_damaged_input_is_read_or_refused(reader, request, tmp_path):
                 found.setdefault(places[-1], f"{error!r:.200} from {data!r:.300} at {places[-4:]}")
     print(f"{count:,} inputs")
     assert not found, "\n".join(found.values())
+
+
+def test_files_that_a_long_run_found_are_refused(tmp_path):
+    far = pl.DataFrame({"user": ["a"], "item": ["x"], "rating": [3], "time": pl.Series([-(2**62)]).cast(pl.Datetime)})
+    far.write_parquet(parquet := io.BytesIO())
+    with zipfile.ZipFile(nameless := io.BytesIO(), "w") as archive:
+        archive.writestr("ratings.csv", "a,x,3")
+    with Database.open(Settings(database_url=f"sqlite:///{tmp_path}/priorly.db")) as database:
+        assert "out of range" in Service(database).refusal(parquet.getvalue())
+        assert Service(database).refusal(nameless.getvalue().replace(b"ratings.csv", b"\0atings.csv"))

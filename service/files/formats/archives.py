@@ -111,4 +111,4 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
 def _may_be_data(member: zipfile.ZipInfo) -> bool:
     path = PurePosixPath(member.filename.lower())
     is_clutter = path.name.startswith((".", "readme", "license")) or "__macosx" in path.parts
-    return not (member.is_dir() or is_clutter or path.suffix in _NOT_DATA)
+    return bool(member.filename) and not (member.is_dir() or is_clutter or path.suffix in _NOT_DATA)

@@ -32,7 +32,7 @@ class ParquetReader(TableReader):
     def _reporting_damage(self) -> Iterator[None]:
         try:
             yield
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError, OverflowError) as error:
             cause = str(error).partition("\n")[0]
             raise Invalid(f"{self.name} cannot be read as Parquet ({cause}). Is it damaged or cut short?") from None
 
@@ -48,7 +48,9 @@ class ParquetReader(TableReader):
 
     def rows(self, start: int, width: int) -> Iterator[Row]:
         for first, batch in self._batches(self._frame, ROWS_AT_ONCE):
-            for line, cells in enumerate(batch.iter_rows(), first):
+            with self._reporting_damage():  # Python has no date for some of Parquet's.
+                rows = batch.rows()
+            for line, cells in enumerate(rows, first):
                 yield Row(line, dict(enumerate(cells)))
 
     def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[ColumnChunk]:
