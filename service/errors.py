@@ -1,5 +1,6 @@
 """The service's errors. The API answers each as a problem document; the command line prints its message."""
 
+import errno
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -33,6 +34,10 @@ class OutOfScale(Invalid):
     type = "out-of-scale"
 
 
+class TooCostly(Invalid):
+    type = "too-costly"
+
+
 class Malformed(PriorlyError):
     status, type = 400, "malformed-request"
 
@@ -49,6 +54,10 @@ class NotFound(PriorlyError):
     status, type = 404, "not-found"
 
 
+class TooSlow(PriorlyError):
+    status, type = 408, "too-slow"
+
+
 class Conflict(PriorlyError):
     status, type = 409, "conflict"
 
@@ -61,6 +70,14 @@ class TooLarge(PriorlyError):
     status, type = 413, "too-large"
 
 
+class RateLimited(PriorlyError):
+    status, type = 429, "rate-limited"
+
+    def __init__(self, detail: str, retry_after: int) -> None:
+        super().__init__(detail)
+        self.retry_after = retry_after
+
+
 class Unavailable(PriorlyError):
     """Worth trying again shortly."""
 
@@ -69,3 +86,22 @@ class Unavailable(PriorlyError):
 
 class Overloaded(Unavailable):
     type = "overloaded"
+
+
+class Busy(Unavailable):
+    """Another writer holds a lock."""
+
+
+class Refused(Unavailable):
+    """It will go on failing until an admin changes something, such as a right."""
+
+
+class CannotWrite(Refused):
+    """Reads work, but nothing can be stored."""
+
+
+def disk_full(error: BaseException) -> CannotWrite | None:
+    """For an error of the file system that means no room."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return CannotWrite(f"The disk is full ({error.strerror}). Make room, or point TMPDIR at a larger disk.")
+    return None

@@ -5,28 +5,34 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from priorly.service.durations import read_duration
 from priorly.service.errors import Invalid
 
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SHORTEST_ADMIN_KEY = 16
 
 
-def _seconds(value: object) -> object:
+def _origins(value: object) -> object:
+    """As browsers send them: in lower case, and with no slash at the end."""
     if not isinstance(value, str):
         return value
-    if not (match := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([smhd]?)\s*", value)):
-        raise ValueError("give seconds, or a number with s, m, h or d, such as 15m")
-    return float(match[1]) * _UNITS[match[2]]
+    origins = [origin.lower().rstrip("/") for origin in value.replace(",", " ").split()]
+    for origin in origins:
+        if not re.fullmatch(r"\*|null|[a-z][a-z0-9+.-]*://[^/*]+", origin):
+            raise ValueError(f"an origin is a scheme and a host, such as https://shop.example, not {origin!r}")
+    return origins
 
 
-def _comma_separated(value: object) -> object:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
+def _path_prefix(value: str) -> str:
+    prefix = f"/{value.strip('/')}".rstrip("/")
+    if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", prefix, re.ASCII) or prefix in ("/v1", "/assets"):
+        raise ValueError("give a path such as /recs, and not one of Priorly's own")
+    return prefix
 
 
-Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
+Duration = Annotated[float, BeforeValidator(read_duration), Field(gt=0)]
 
 
 class Settings(BaseSettings):
@@ -36,6 +42,8 @@ class Settings(BaseSettings):
 
     database_url: str = Field(default="sqlite:///priorly.db", repr=False)
     database_password_file: Path | None = None
+    database_pool: int = Field(default=7, ge=3)
+    database_schema: str | None = Field(default=None, pattern=r"^[a-z_][a-z0-9_]{0,62}$")
     admin_key: SecretStr | None = None
     admin_key_file: Path | None = None
     retrain_interval: Duration = 3600
@@ -43,12 +51,18 @@ class Settings(BaseSettings):
     keep_models: int = Field(default=3, ge=1)
     keep_models_for: Duration = 7 * 86400
     keep_interactions_for: Duration | None = None
+    keep_impressions_for: Duration = 90 * 86400
     write_wait: Duration = 20
+    work_timeout: Duration = 30
+    client_timeout: Duration = 20
+    public_rate_limit: int = Field(default=6_000, ge=0)
+    token_rate_limit: int = Field(default=600, ge=0)
     cursor_lifetime: Duration = 3600
     max_in_flight: int = Field(default=1000, ge=1)
     cache_mb: int = Field(default=256, ge=0)
     model_cache: Path | None = None
-    cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_comma_separated)] = []
+    cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []
+    path_prefix: Annotated[str, AfterValidator(_path_prefix)] = ""
     dask_scheduler: str | None = None
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 

@@ -1,11 +1,11 @@
 """The library's answers: dicts of columns, named as the API's fields. A data frame can be made of one as it is."""
 
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, cast
 
-from priorly.model.data import Floats, Ints
+from priorly.model.data import Features, Floats, Ints
 from priorly.model.data.ids import Id
+from priorly.model.lists.answers import Audience, ExplainedRating, PredictedItems, RankedItems
 from priorly.model.lists.reasons import ReasonKind
-from priorly.model.recommender import Audience, ExplainedRating, PredictedItems, RankedItems
 
 
 class Predicted(TypedDict):
@@ -24,14 +24,19 @@ class Predicted(TypedDict):
     """On request, unless the scale is continuous: the probability of each level."""
 
 
-class Listed(Predicted):
-    """One row an entry of a list, best first."""
-
+class _Scored(Predicted):
     score: Floats
     p_pick: Floats
 
 
-class ListedUsers(Listed):
+class Listed(_Scored):
+    """One row an entry of a list, best first."""
+
+    features: NotRequired[list[Features]]
+    """On request: those that were named, where the item has them."""
+
+
+class ListedUsers(_Scored):
     user_id: list[Id | None]
 
 
@@ -76,12 +81,16 @@ def predicted(items: PredictedItems, levels: Floats | None = None) -> Predicted:
     return columns
 
 
-def listed(ranked: RankedItems) -> Listed:
+def _scored(ranked: RankedItems) -> _Scored:
     return {**predicted(ranked.predicted), "score": ranked.scores, "p_pick": ranked.p_pick}
 
 
+def listed(ranked: RankedItems) -> Listed:
+    return cast(Listed, _scored(ranked))
+
+
 def listed_users(audience: Audience) -> ListedUsers:
-    return {"user_id": [user.id for user in audience.users], **listed(audience.ranked)}
+    return {"user_id": [user.id for user in audience.users], **_scored(audience.ranked)}
 
 
 def explained(explanation: ExplainedRating) -> Explained:

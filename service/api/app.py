@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from priorly.service import dashboard, logs
 from priorly.service.api import middleware, openapi, problems
+from priorly.service.api.connections import GuardedProtocol, raise_open_file_limit
 from priorly.service.api.dependencies import role_of
 from priorly.service.api.routes import (
     files,
@@ -24,7 +25,9 @@ from priorly.service.api.routes import (
     lists,
     predictions,
     ratings,
+    scenarios,
     service,
+    tokens,
     trainings,
     users,
 )
@@ -41,7 +44,20 @@ Each route names the role that it needs.
 Errors are RFC 9457 problem documents.
 """
 
-_RESOURCES = (lists, predictions, ratings, interactions, users, items, files, trainings, keys, service)
+_RESOURCES = (
+    lists,
+    predictions,
+    ratings,
+    interactions,
+    users,
+    items,
+    files,
+    trainings,
+    keys,
+    tokens,
+    scenarios,
+    service,
+)
 
 
 def _routes_of(*routers: APIRouter) -> list[APIRoute]:
@@ -60,6 +76,7 @@ def _middleware(settings: Settings) -> list[Middleware]:
     return [
         *([cors] if settings.cors_origins else []),
         Middleware(middleware.RawPathMiddleware),
+        *([Middleware(middleware.PrefixMiddleware, prefix=settings.path_prefix)] if settings.path_prefix else []),
         Middleware(middleware.HeadersMiddleware),
         Middleware(middleware.OutcomeMiddleware),
         Middleware(middleware.InFlightLimitMiddleware, limit=settings.max_in_flight),
@@ -70,6 +87,8 @@ def create_app() -> FastAPI:
     """For a process of its own, on a database that has been migrated."""
     settings = load_settings()
     logs.configure(settings.log_level)
+    GuardedProtocol.client_timeout = settings.client_timeout
+    raise_open_file_limit()
     # Requests are many and small, so BLAS threads would only compete for the cores.
     threadpool_limits(1)
     # A large request on another thread must release the GIL often, or small ones would wait for it.
@@ -103,5 +122,6 @@ def create_app() -> FastAPI:
     for router in routers:
         app.include_router(router)
     dashboard.mount(app)
-    app.openapi = cache(lambda: openapi.describe(app, _routes_of(*routers)))  # type: ignore[method-assign]
+    app.state.routes = _routes_of(*routers)
+    app.openapi = cache(lambda: openapi.describe(app, app.state.routes))  # type: ignore[method-assign]
     return app

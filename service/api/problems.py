@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from priorly.service import limits
-from priorly.service.errors import Fault, Invalid, PriorlyError
+from priorly.service.errors import Fault, Invalid, PriorlyError, RateLimited, disk_full
 from priorly.service.schemas.base import Problem, ProblemPart
 
 MEDIA_TYPE = "application/problem+json"
@@ -54,10 +54,13 @@ def _from_validation(errors: Sequence[Any]) -> Invalid:
 def answer_error(error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = _from_validation(error.errors())
+    if full := disk_full(error):
+        full.__cause__, error = error, full
     if isinstance(error, PriorlyError):
         if error.status == 503 and error.__cause__:
             log.warning("%s %s", error, error.__cause__)
-        return _problem(error.status, error.type, str(error), error.faults)
+        headers = {"Retry-After": str(error.retry_after)} if isinstance(error, RateLimited) else None
+        return _problem(error.status, error.type, str(error), error.faults, headers)
     if isinstance(error, HTTPException):
         status = HTTPStatus(error.status_code)
         detail = (
@@ -73,7 +76,14 @@ def answer_error(error: Exception) -> Response:
 
 
 async def handle(request: Request, error: Exception) -> Response:
-    return answer_error(error)
+    response = answer_error(error)
+    if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+        # Starlette names only the methods of the first route that has this path.
+        path = request.scope["path"].removeprefix(request.scope["root_path"])
+        routes = (route for route in request.app.state.routes if route.path_regex.match(path))
+        if methods := sorted({method for route in routes for method in route.methods}):
+            response.headers["Allow"] = ", ".join(methods)
+    return response
 
 
 HANDLERS: dict[Any, Any] = dict.fromkeys((PriorlyError, RequestValidationError, HTTPException), handle)

@@ -6,11 +6,15 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
+from priorly.service.api import metrics
 from priorly.service.api.auth import Authenticator
 from priorly.service.api.executors import Executors
 from priorly.service.api.revisions import RevisionReader, Revisions
+from priorly.service.api.shares import Shares
 from priorly.service.api.transactions import Transactions
 from priorly.service.errors import Unavailable
+from priorly.service.scenarios.recorder import ImpressionRecorder
+from priorly.service.scenarios.saved import SavedScenarios
 from priorly.service.serving import monitor
 from priorly.service.serving.refresh import ViewRefresher
 from priorly.service.serving.responder import Responder
@@ -18,6 +22,7 @@ from priorly.service.settings import Settings
 from priorly.service.store import live_errors
 from priorly.service.store.database import Database
 from priorly.service.store.scrub import Scrubber
+from priorly.service.store.write_check import check_writes
 
 log = logging.getLogger(__name__)
 
@@ -25,15 +30,24 @@ log = logging.getLogger(__name__)
 class Runtime:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
-        self.executors = Executors(settings.max_in_flight)
+        self.executors = Executors(settings.max_in_flight, database.pool)
         self.transactions = Transactions(database, self.executors, settings.write_wait)
         self.revisions = RevisionReader(database, self.executors.revisions)
-        self.authenticator = Authenticator(self.revisions, self.transactions, settings.given_admin_key)
+        self.authenticator = Authenticator(self.revisions, self.transactions, settings)
+        self.shares = Shares(settings.max_in_flight)
         self.views = ViewRefresher(database, settings)
+        self.scenarios, self.recorder = SavedScenarios(), ImpressionRecorder(metrics.LOST_IMPRESSIONS.inc)
         self._to_score: list[monitor.Arrival] = []
 
     async def responder(self, revisions: Revisions) -> Responder:
-        """A responder that is at least as new as `revisions`, for the users that they were read for."""
+        """A responder that is at least as new as `revisions`, for the users that they were read for.
+
+        It also brings `scenarios` up to those revisions.
+        """
+        if self.scenarios.revision < revisions.shared.scenarios:
+            saved = await self.transactions.read(SavedScenarios.read)
+            # Another request may have loaded newer ones in the meantime.
+            self.scenarios = max(self.scenarios, saved, key=lambda one: one.revision)
         return Responder(self.database, await self.views.at_least(revisions.shared), revisions.users)
 
     def queue_for_live_error(
@@ -73,6 +87,8 @@ class Runtime:
         steps: list[tuple[Callable[[], Awaitable[object]], float]] = [
             (self._refresh_view, 0.25),
             (self._update_live_error, 2),
+            (partial(asyncio.to_thread, self.recorder.flush, self.database, 1), 0.5),
+            (partial(asyncio.to_thread, check_writes, self.database), 1),
         ]
         if self.database.file:
             steps.append((partial(asyncio.to_thread, Scrubber(self.database).step), 0.25))
@@ -82,5 +98,9 @@ class Runtime:
         finally:
             for task in tasks:
                 task.cancel()
+            try:
+                self.recorder.flush(self.database, 2)
+            except Unavailable as error:
+                log.warning("the last impressions were not written: %s", error)
             self.executors.close()
             self.database.close()

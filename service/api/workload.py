@@ -8,6 +8,9 @@ from enum import Enum, auto
 from typing import TypeAlias, assert_never
 
 from priorly.model.data import Strategy
+from priorly.model.data.events import RECENT_INTERACTIONS
+from priorly.service import limits
+from priorly.service.errors import TooCostly
 from priorly.service.schemas.lists import (
     AudienceQuery,
     ListQuery,
@@ -15,12 +18,21 @@ from priorly.service.schemas.lists import (
     ManyListsRequest,
     NarrowedQuery,
     QuestionsQuery,
+    RowsRequest,
     VisitorQuestions,
 )
 from priorly.service.schemas.predictions import ExplanationQuery, PairBatch, PredictionQuery
+from priorly.service.store.state import UserRevision
 
 ModelRequest: TypeAlias = (
-    ListQuery | ManyListsRequest | NarrowedQuery | AudienceQuery | PredictionQuery | PairBatch | ExplanationQuery
+    ListQuery
+    | RowsRequest
+    | ManyListsRequest
+    | NarrowedQuery
+    | AudienceQuery
+    | PredictionQuery
+    | PairBatch
+    | ExplanationQuery
 )
 """The schemas of the requests that the model answers."""
 
@@ -47,19 +59,37 @@ def choose_executor(
     With no model, a list may have to count the stored picks.
     """
     visitor_rows = 0
-    if isinstance(request, ListRequest | VisitorQuestions):
+    if isinstance(request, ListRequest | RowsRequest | VisitorQuestions):
         visitor_rows = len(request.ratings or ()) + len(request.interactions)
     scoring = max(1, len(user_rows)) * items // _ITEMS_SCORED_PER_UNIT
     cost = sum(user_rows) + visitor_rows + scoring + _cost_of_entries(request)
+    for options in request.rows if isinstance(request, RowsRequest) else [request]:
+        if getattr(options, "max_variance", None):  # The search may have to predict every item.
+            cost += items
     if cost < _SMALL and local_database and has_model and _is_predictable(request):
         return RunOn.EVENT_LOOP
     return RunOn.READS if cost < _LARGE else RunOn.LARGE_READS
+
+
+def check_size(request: ModelRequest, users: Sequence[UserRevision]) -> None:
+    """Refuse a request whose users' histories, or a group's posteriors, would take too much memory together."""
+    ratings = sum(user.ratings for user in users)
+    rows = ratings + sum(min(user.interactions, RECENT_INTERACTIONS) for user in users)
+    if rows > limits.STORED_ROWS_PER_CALL:
+        raise TooCostly(
+            f"These users have {rows:,} ratings and recent interactions, and one call reads at most "
+            f"{limits.STORED_ROWS_PER_CALL:,}. Name fewer at once."
+        )
+    if getattr(request, "group", None) and ratings > limits.GROUP_RATINGS:
+        raise TooCostly(f"A group's members have at most {limits.GROUP_RATINGS:,} ratings in all, not {ratings:,}.")
 
 
 def _cost_of_entries(request: ModelRequest) -> int:
     match request:
         case ListQuery():
             return _LIST_ENTRY * request.n
+        case RowsRequest():
+            return sum(_LIST_IN_BATCH + _LIST_ENTRY * row.n for row in request.rows)
         case ManyListsRequest():
             return (_LIST_IN_BATCH + request.n) * len(request.user_ids)
         case QuestionsQuery():
@@ -80,5 +110,6 @@ def _is_predictable(request: ModelRequest) -> bool:
     """Whether the estimate can be relied on. A filter, a cursor, reasons or a search may take much longer."""
     if isinstance(request, ListQuery):
         is_narrowed = request.where or request.cursor or request.diversity or request.max_variance
-        return request.strategy is Strategy.BEST and not is_narrowed
+        has_rules = request.boost or request.cap or request.features or request.not_shown_for
+        return request.strategy is Strategy.BEST and not is_narrowed and not has_rules
     return isinstance(request, PredictionQuery | PairBatch)

@@ -2,13 +2,13 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, TypeAlias, Unpack
 
 from priorly.model.data.files import atomic_write
-from priorly.service.client.encoding import path, without_none
+from priorly.service.client.encoding import Row, path, without_none
 from priorly.service.client.errors import BadInput, TrainingError
 from priorly.service.client.options import ItemFileOptions, RatingFileOptions
 from priorly.service.client.transport import Answer, Transport
@@ -27,9 +27,11 @@ from priorly.service.schemas.enums import Role, Status
 from priorly.service.schemas.files import Format, ItemsImported, RatingsImported
 from priorly.service.schemas.items import Feature
 from priorly.service.schemas.ratings import User, UserPage
+from priorly.service.schemas.scenarios import ExperimentResults, Goal, Scenario, Scenarios
 
 File: TypeAlias = str | os.PathLike[str]
 
+_SCENARIO = "/v1/admin/scenarios/{}"
 _POLL = 0.25
 
 
@@ -104,12 +106,42 @@ class Admin:
         body = without_none({"version": version})
         return self._call(StoredModel, "POST", "/v1/admin/rollback", body=body, idempotent=version is not None)
 
+    # Scenarios
+
+    def put_scenario(self, name: str, options: Row | None = None, *, variants: Iterable[Row] | None = None) -> Scenario:
+        """Save a list's `options`, or `variants` with a `name`, a `share` and `options` each."""
+        body = without_none({"options": options, "variants": variants})
+        return self._call(Scenario, "PUT", path(_SCENARIO, name), body=body)
+
+    def scenario(self, name: str) -> Scenario:
+        return self._call(Scenario, "GET", path(_SCENARIO, name))
+
+    def scenarios(self) -> list[Scenario]:
+        return self._call(Scenarios, "GET", "/v1/admin/scenarios").scenarios
+
+    def delete_scenario(self, name: str) -> None:
+        self._send("DELETE", path(_SCENARIO, name))
+
+    def results(self, name: str, goal: Goal = "consumed") -> ExperimentResults:
+        """How each variant has done since the variants last changed."""
+        return self._call(
+            ExperimentResults, "GET", path(_SCENARIO + "/results", name), query={"goal": goal}, wait_forever=True
+        )
+
     # Keys
 
-    def create_key(self, role: Role | str, name: str | None = None) -> NewKey:
+    def create_key(self, role: Role | str, name: str | None = None, *, rate_limit: int | None = None) -> NewKey:
         return self._call(
-            NewKey, "POST", "/v1/admin/keys", body=without_none({"role": role, "name": name}), idempotent=False
+            NewKey,
+            "POST",
+            "/v1/admin/keys",
+            body=without_none({"role": role, "name": name, "rate_limit": rate_limit}),
+            idempotent=False,
         )
+
+    def set_rate_limit(self, key_id: int, rate_limit: int | None) -> Key:
+        """Requests a minute. 0 is no limit, and None the default of the key's role."""
+        return self._call(Key, "PATCH", f"/v1/admin/keys/{key_id}", body={"rate_limit": rate_limit})
 
     def api_keys(self) -> list[Key]:
         return self._call(Keys, "GET", "/v1/admin/keys").keys

@@ -12,6 +12,7 @@ Visitor = Mapping[Id, float] | Mapping[str, float] | Mapping[int, float] | Itera
 """Someone who is not stored: a rating by item, or rows of `item_id`, `rating` and perhaps `rated_at`."""
 Where = Iterable[str | Mapping[str, Any]]
 """Conditions that must all hold. Each is text such as `year>=1980`, or `{"any": [...]}`."""
+FeatureValues = Mapping[str, float | str | date | Iterable[str] | None]
 
 
 class FilterArguments(TypedDict, total=False):
@@ -26,10 +27,17 @@ class ListArguments(FilterArguments, total=False):
     diversity: float
     max_variance: float | None
     seed: int | None
+    boost: Iterable[Row]
+    pin: Iterable[Row]
+    cap: Iterable[Row]
+    min_ratings: int
+    scenario: str
+    not_shown_for: float | str
+    features: Iterable[str]
     at: Time | None
 
 
-class RecommendArguments(ListArguments, total=False):
+class WhomArguments(TypedDict, total=False):
     """In place of a user: a visitor's `ratings`, or a `group` of users.
 
     `interactions` are rows of `item_id`, `kind` and perhaps `at`: alone, with `ratings`, or on top of a user.
@@ -38,11 +46,16 @@ class RecommendArguments(ListArguments, total=False):
     ratings: Visitor
     interactions: Iterable[Row]
     group: Iterable[Id]
+    user_features: FeatureValues
+
+
+class RecommendArguments(ListArguments, WhomArguments, total=False):
+    pass
 
 
 class ItemFields(TypedDict, total=False):
     title: str | None
-    features: Mapping[str, float | str | date | Iterable[str] | None]
+    features: FeatureValues
     hidden: bool
 
 

@@ -5,11 +5,14 @@ from typing import Annotated, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from priorly.model.data import Seen, Strategy
+from priorly.model.data.features import Value
 from priorly.service import limits
-from priorly.service.schemas.base import Answer, Asked, Count, Cursor, Id, ModelVersion, Time
-from priorly.service.schemas.items import Where
+from priorly.service.schemas.base import Answer, Asked, Count, Cursor, Duration, Id, ModelVersion, Time
+from priorly.service.schemas.items import FeatureName, Where
 from priorly.service.schemas.predictions import At, Prediction
 from priorly.service.schemas.ratings import InteractionName, ItemRating
+from priorly.service.schemas.rules import Boosts, Caps, Pins
+from priorly.service.schemas.users import UserFeatures
 
 Ids = Annotated[list[Id], Field(max_length=limits.BATCH)]
 VisitorRatings = Annotated[list[ItemRating], Field(max_length=limits.VISITOR_RATINGS)]
@@ -32,8 +35,8 @@ class Narrowing(Asked):
     exclude: Ids = Field(default=[], description="Items to leave out.")
 
 
-class ListOptions(Narrowing):
-    """What makes a list the same list from page to page."""
+class ListChoices(Narrowing):
+    """What a request or a scenario can say about a list."""
 
     strategy: Strategy = Strategy.BEST
     seen: Seen = Field(default=Seen.EXCLUDE, description="What to do with items that were rated or consumed.")
@@ -43,6 +46,27 @@ class ListOptions(Narrowing):
         default=None, gt=0, allow_inf_nan=False, description="Leave out less sure items."
     )
     seed: int | None = Field(default=None, ge=0, lt=2**63, description="Makes `explore` repeatable.")
+    boost: Boosts = []
+    pin: Pins = []
+    cap: Caps = []
+    min_ratings: int = Field(default=0, ge=0, lt=2**31, description="Leave out items whose `item_ratings` is lower.")
+    features: list[FeatureName] = Field(
+        default=[],
+        max_length=limits.FEATURES_PER_ITEM,
+        description="Features to return with each entry.",
+        examples=[["year"]],
+    )
+    not_shown_for: Duration | None = Field(
+        default=None, description="Leave out what the scenario showed this user within this time.", examples=[None]
+    )
+
+
+class ListOptions(ListChoices):
+    """What makes a list the same list from page to page."""
+
+    scenario: Id | None = Field(
+        default=None, description="Saved options. `where` adds to them, and other options win.", examples=[None]
+    )
 
 
 class ListQuery(ListOptions):
@@ -51,11 +75,42 @@ class ListQuery(ListOptions):
     cursor: Cursor = None
 
 
-class ListRequest(ListQuery):
-    """For a stored user, a visitor with `ratings`, or a `group`; with none of them, for anybody.
+class Person(Asked):
+    user_id: Id | None = None
+    ratings: VisitorRatings | None = None
+    interactions: VisitorInteractions = []
+    user_features: UserFeatures | None = Field(
+        default=None, description="A visitor's, for `user.NAME`.", examples=[None]
+    )
+
+    @model_validator(mode="after")
+    def _own_features(self) -> Self:
+        if self.user_id is not None and self.user_features is not None:
+            raise ValueError("user_features are a visitor's, so they do not go with user_id")
+        return self
+
+
+class Whom(Person):
+    """A stored user, a visitor with `ratings`, or a `group`; with none of them, anybody.
 
     `interactions` go alone, with `ratings`, or on top of a `user_id`.
     """
+
+    group: Annotated[list[Id], Field(min_length=1, max_length=limits.GROUP)] | None = None
+
+    @model_validator(mode="after")
+    def _one_audience(self) -> Self:
+        if sum(given is not None for given in (self.user_id, self.ratings, self.group)) > 1:
+            raise ValueError("give only one of user_id, ratings and group")
+        if self.group and self.user_features is not None:
+            raise ValueError("user_features are a visitor's, so they do not go with a group")
+        if self.group and self.interactions:
+            raise ValueError("interactions are one person's, so they do not go with a group")
+        return self
+
+
+class ListRequest(Whom, ListQuery):
+    """For a stored user, a visitor with `ratings` or `interactions`, or a `group`; with none of them, for anybody."""
 
     model_config = ConfigDict(
         json_schema_extra={
@@ -68,17 +123,26 @@ class ListRequest(ListQuery):
         }
     )
 
-    user_id: Id | None = None
-    ratings: VisitorRatings | None = None
-    interactions: VisitorInteractions = []
-    group: Annotated[list[Id], Field(min_length=1, max_length=limits.GROUP)] | None = None
+
+class RowOptions(ListOptions):
+    n: Count = 10
+    similar_to: Id | None = Field(default=None, description="Order by likeness to this item, in place of `strategy`.")
+
+
+class RowsRequest(Whom):
+    """Whom the page is for, as for one list, and its rows from the top."""
+
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"user_id": "user-7", "rows": [{"n": 5}, {"similar_to": "film-12"}]}]}
+    )
+
+    rows: list[RowOptions] = Field(min_length=1, max_length=limits.ROWS)
+    at: At = None
 
     @model_validator(mode="after")
-    def _one_audience(self) -> Self:
-        if sum(given is not None for given in (self.user_id, self.ratings, self.group)) > 1:
-            raise ValueError("give only one of user_id, ratings and group")
-        if self.group and self.interactions:
-            raise ValueError("interactions are one person's, so they do not go with a group")
+    def _bounded(self) -> Self:
+        if sum(row.n for row in self.rows) > limits.ROW_ENTRIES:
+            raise ValueError(f"the rows have at most {limits.ROW_ENTRIES:,} entries in all")
         return self
 
 
@@ -113,12 +177,8 @@ class QuestionsQuery(NarrowedQuery):
     """Asks what to have a user rate next."""
 
 
-class VisitorQuestions(QuestionsQuery):
+class VisitorQuestions(Person, QuestionsQuery):
     model_config = ConfigDict(json_schema_extra={"examples": [{"ratings": [{"item_id": "film-12", "rating": 5}]}]})
-
-    user_id: Id | None = None
-    ratings: VisitorRatings = []
-    interactions: VisitorInteractions = []
 
     @model_validator(mode="after")
     def _one_person(self) -> Self:
@@ -133,17 +193,32 @@ class Recommendation(Prediction):
     p_pick: float = Field(
         description="The chance that it is the next pick, among the trained items that `seen` allows.", examples=[0.03]
     )
+    features: dict[str, Value] | None = Field(
+        default=None,
+        exclude_if=lambda features: features is None,
+        description="On request: those that were named, where the item has them.",
+    )
 
 
-class RecommendationPage(Answer):
-    model_version: ModelVersion
+class RecommendationList(Answer):
+    list_id: str = Field(description="Send it with an interaction that this list led to.")
+    variant: str | None = Field(description="Of the scenario, if one was named.")
     recommendations: list[Recommendation]
+    notes: list[str] = Field(description="Sentences on what the request probably did not mean.")
+
+
+class RecommendationPage(RecommendationList):
+    model_version: ModelVersion
     next_cursor: str | None
 
 
-class UserList(Answer):
+class Rows(Answer):
+    model_version: ModelVersion
+    rows: list[RecommendationList]
+
+
+class UserList(RecommendationList):
     user_id: str
-    recommendations: list[Recommendation]
 
 
 class ManyLists(Answer):

@@ -6,19 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly.model.data import UNKNOWN_ITEM, History, InteractionKind, Interactions, Ints
+from priorly.model.data import History, InteractionKind, Interactions, Ints
 from priorly.model.lists import ListSpec
 from priorly.model.recommender import Profile
 from priorly.service.errors import NotFound
 from priorly.service.schemas import lists, predictions
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.paging import position, split_page
-from priorly.service.schemas.ratings import ItemRating
 from priorly.service.serving import entries
-from priorly.service.serving.cursors import Pager
 from priorly.service.serving.demand import PicksInRows
-from priorly.service.serving.profiles import present, read_profiles
+from priorly.service.serving.profiles import present, read_profiles, time_for
 from priorly.service.serving.view import View
+from priorly.service.store import user_features
 from priorly.service.store.database import Database
 from priorly.service.store.events import check_ratings
 from priorly.service.store.picks import user_names
@@ -53,17 +52,22 @@ class Responder:
                 self.database, self.view.rows, names[start : start + _USERS_AT_ONCE], self.revisions
             )
 
-    def with_session(
-        self,
-        user: str | None,
-        ratings: Sequence[ItemRating],
-        interactions: Sequence[lists.VisitorInteraction],
-        at: float | None = None,
-    ) -> tuple[Profile, float]:
+    def with_features(self, group: Sequence[Profile], *specs: ListSpec) -> Sequence[Profile]:
+        """With the stored users' features, which are read only if a condition names one."""
+        if not any(spec.is_personal for spec in specs):
+            return group
+        ids = {user.id: self.revisions[str(user.id)].id for user in group if user.id in self.revisions}
+        with self.database.reading() as connection:
+            found = user_features.of_users(connection, list(ids.values()))
+        return [user._replace(features=found.get(ids[user.id], {})) if user.id in ids else user for user in group]
+
+    def with_session(self, person: lists.Person, at: float | None = None) -> tuple[Profile, float]:
         """A stored user or a visitor after the rows of a request, and the time that their list is for."""
-        view, profile = self.view, Profile(History()) if user is None else self.profile(user)
+        view, ratings, interactions = self.view, person.ratings or [], person.interactions
+        features = {name: value for name, value in (person.user_features or {}).items() if value is not None}
+        profile = Profile(History(), features=features) if person.user_id is None else self.profile(person.user_id)
         if not ratings and not interactions:
-            return profile, _time([profile], at)
+            return profile, time_for([profile], at)
         values = np.array([row.rating for row in ratings], float)
         check_ratings(values, view.catalogue.scale)
         session = History(
@@ -80,48 +84,16 @@ class Responder:
         at = _just_after([profile.history, session]) if at is None else at
         return view.recommender.with_session(profile, session, at), at
 
-    def recommend(
-        self, query: lists.ListQuery, group: Sequence[Profile], role: Role, cursor_lifetime: float
-    ) -> lists.RecommendationPage:
-        """One page of a list."""
-        view, names = self.view, [None if user.id is None else str(user.id) for user in group]
-        user_ids = [revision.id if (revision := self.revisions.get(name or "")) else None for name in names]
-        pager = Pager(self.database, query, names, user_ids, role)
-        shown = [view.catalogue.names[id_] for id_ in pager.shown if id_ < len(view.catalogue)]
-        # One entry more than the page holds says whether another page follows.
-        spec = replace(_spec(pager.options, query.n + 1), exclude=[*pager.options.exclude, *shown])
-        ranked = view.recommender_for(spec.strategy).recommend(group, spec, _time(group, query.at))
-        listed, next_cursor = entries.recommendations(view, group, ranked), None
-        if len(listed) > query.n:
-            next_cursor = pager.next_cursor(view.ids[ranked.predicted.rows[:-1]].tolist(), cursor_lifetime)
-        return lists.RecommendationPage(
-            model_version=view.version, recommendations=listed[: query.n], next_cursor=next_cursor
-        )
-
-    def recommend_many(self, request: lists.ManyListsRequest) -> lists.ManyLists:
-        view, users = self.view, list(self.profiles(request.user_ids))
-        timed = ((user, _time([user], request.at)) for user in users)
-        each = view.recommender_for(request.strategy).recommend_each(timed, _spec(request, request.n))
-        found = zip(users, each, strict=True)
-        return lists.ManyLists(
-            model_version=view.version,
-            lists=[
-                lists.UserList(user_id=str(user.id), recommendations=entries.recommendations(view, [user], ranked))
-                for user, ranked in found
-            ],
-        )
-
     def questions(self, query: lists.NarrowedQuery, user: Profile, at: float | None = None) -> lists.Questions:
-        view = self.view
-        ranked = view.recommender_for().questions(
-            user, ListSpec(query.n, query.where, query.exclude), _time([user], at)
-        )
+        view, spec = self.view, ListSpec(query.n, query.where, query.exclude)
+        ranked = view.recommender_for().questions(self.with_features([user], spec)[0], spec, time_for([user], at))
         return lists.Questions(model_version=view.version, questions=entries.recommendations(view, [user], ranked))
 
     def similar(self, item: str, query: lists.SimilarQuery, role: Role) -> lists.SimilarItems:
         self._check_item(item, role)
-        view, user = self.view, None if query.user_id is None else self.profile(query.user_id)
-        found = view.recommender.similar(item, ListSpec(query.n, query.where, query.exclude), user)
+        view, spec = self.view, ListSpec(query.n, query.where, query.exclude)
+        user = None if query.user_id is None else self.with_features([self.profile(query.user_id)], spec)[0]
+        found = view.recommender.similar(item, spec, user)
         items = [
             lists.SimilarItem(item_id=str(name), title=title, score=score)
             for name, title, score in zip(found.items, view.titles_at(found.rows), found.scores.tolist(), strict=True)
@@ -142,11 +114,15 @@ class Responder:
             yield from read_profiles(self.database, self.view.rows, names, read_revisions(self.database, names)[1])
 
     def _check_item(self, item: str, role: Role) -> None:
-        [row] = self.view.rows_of([item])
-        if row == UNKNOWN_ITEM or not (role.sees_hidden_items or self.view.listable[row]):
+        if not self.view.shows(item, role):
             raise NotFound(f"There is no item {item!r}.")
 
-    def predict(self, name: str, query: predictions.PredictionQuery) -> predictions.PredictionPage:
+    def _known_to(self, role: Role, items: Sequence[str]) -> Sequence[str]:
+        """With an id that no item has in place of each that is hidden from this role."""
+        is_visible = self.view.catalogue.is_visible
+        return items if role.sees_hidden_items else [item if is_visible(item) else "" for item in items]
+
+    def predict(self, name: str, query: predictions.PredictionQuery, role: Role) -> predictions.PredictionPage:
         view, items, next_cursor = self.view, query.item_id, None
         if query.all:
             catalogue, after = view.catalogue, position(query.cursor) + 1
@@ -154,27 +130,31 @@ class Responder:
             ids, next_cursor = split_page(following.tolist(), query.limit, int)
             items = [catalogue.names[id_] for id_ in ids]
         user = self.profile(name)
-        predicted = view.recommender.predict(user, items, _time([user], query.at), distribution=query.distribution)
+        at, asked = time_for([user], query.at), self._known_to(role, items)
+        predicted = replace(view.recommender.predict(user, asked, at, distribution=query.distribution), items=items)
         return predictions.PredictionPage(
             model_version=view.version,
             predictions=entries.predictions(view, [user], predicted),
             next_cursor=next_cursor,
         )
 
-    def predict_pairs(self, batch: predictions.PairBatch) -> predictions.Predictions:
+    def predict_pairs(self, batch: predictions.PairBatch, role: Role) -> predictions.Predictions:
         view, places = self.view, dict[str, int]()
         who = np.array([places.setdefault(pair.user_id, len(places)) for pair in batch.pairs], np.int64)
         users, items = list(self.profiles(list(places))), [pair.item_id for pair in batch.pairs]
         at = np.array([pair.at for pair in batch.pairs], float)
         at = np.where(np.isnan(at), np.array([present([user]) for user in users])[who], at)
-        predicted = view.recommender.predict_pairs(users, who, items, at, distribution=batch.distribution)
+        predicted = view.recommender.predict_pairs(
+            users, who, self._known_to(role, items), at, distribution=batch.distribution
+        )
+        predicted = replace(predicted, items=items)
         return predictions.Predictions(
             model_version=view.version, predictions=entries.predictions(view, users, predicted)
         )
 
     def explain(self, name: str, item: str, query: predictions.ExplanationQuery) -> predictions.Explanation:
         view, user = self.view, self.profile(name)
-        parts, items, basis, causes, named = view.recommender.explain(user, item, query.n, _time([user], query.at))
+        parts, items, basis, causes, named = view.recommender.explain(user, item, query.n, time_for([user], query.at))
         titles = view.titles_at(np.array([cause.row for cause in causes], np.intp))
         columns = items, view.titles_at(parts.items), parts.values.tolist(), parts.effects.tolist()
         return predictions.Explanation(
@@ -194,17 +174,6 @@ class Responder:
                 for id_, title, cause in zip(named, titles, causes, strict=True)
             ],
         )
-
-
-def _spec(options: lists.ListOptions, n: int) -> ListSpec:
-    return ListSpec(
-        n, options.where, options.exclude, options.candidates, options.strategy, options.diversity,
-        options.max_variance, options.seed, options.seen,
-    )  # fmt: skip
-
-
-def _time(group: Sequence[Profile], at: float | None) -> float:
-    return present(group) if at is None else at
 
 
 def _just_after(histories: Sequence[History]) -> float:

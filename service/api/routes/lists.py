@@ -20,9 +20,12 @@ from priorly.service.schemas.lists import (
     Questions,
     QuestionsQuery,
     RecommendationPage,
+    Rows,
+    RowsRequest,
     SimilarItems,
     SimilarQuery,
     VisitorQuestions,
+    Whom,
 )
 from priorly.service.serving.responder import Responder
 
@@ -30,17 +33,27 @@ router = APIRouter(prefix="/v1", tags=["lists"])
 
 
 def _page(answering: Answering, responder: Responder, query: ListQuery, group: Sequence[Profile]) -> RecommendationPage:
-    return responder.recommend(query, group, answering.caller.role, answering.runtime.settings.cursor_lifetime)
+    return answering.listing(responder).page(query, group, answering.runtime.settings.cursor_lifetime)
+
+
+def _group(responder: Responder, whom: Whom, at: float | None) -> tuple[list[Profile], float | None]:
+    """Whom a body asks for, and the time that their lists are for."""
+    if whom.group:
+        return [responder.profile(user) for user in dict.fromkeys(whom.group)], at
+    user, at = responder.with_session(whom, at)
+    return [user], at
 
 
 def _named(answering: Answering, *users: str | None) -> list[str]:
-    """The stored users that a request names outside its path, which a public key may not."""
+    """The stored users that a request names outside its path, which a public key may not, and a token only its own."""
     if named := list(dict.fromkeys(user for user in users if user is not None)):
-        answering.caller.require(Role.READ)
+        answering.caller.require_for(named, Role.READ)
     return named
 
 
-@router.get("/users/{user}/recommendations", response_model=RecommendationPage, dependencies=[needs(Role.READ)])
+@router.get(
+    "/users/{user}/recommendations", response_model=RecommendationPage, dependencies=[needs(Role.READ, or_token=True)]
+)
 async def get_recommendations(
     user: PathUser, query: Annotated[ListQuery, query_model(ListQuery)], answering: AnsweringDep
 ) -> Response:
@@ -64,10 +77,20 @@ async def post_recommendations(
     users = _named(answering, body.user_id, *(body.group or ()))
 
     def answer(responder: Responder) -> RecommendationPage:
-        if body.group:
-            return _page(answering, responder, body, [responder.profile(user) for user in users])
-        user, at = responder.with_session(body.user_id, body.ratings or [], body.interactions, body.at)
-        return _page(answering, responder, body.model_copy(update={"at": at}), [user])
+        group, at = _group(responder, body, body.at)
+        return _page(answering, responder, body.model_copy(update={"at": at}), group)
+
+    return await answering.run(answer, body, users)
+
+
+@router.post("/recommendations/rows", response_model=Rows, dependencies=[needs(Role.PUBLIC)])
+async def post_rows(body: Annotated[RowsRequest, json_body(RowsRequest)], answering: AnsweringDep) -> Response:
+    """A whole page of lists, with no item twice. `user_id` and `group` need the role `read`."""
+    users = _named(answering, body.user_id, *(body.group or ()))
+
+    def answer(responder: Responder) -> Rows:
+        group, at = _group(responder, body, body.at)
+        return answering.listing(responder).rows(body.model_copy(update={"at": at}), group)
 
     return await answering.run(answer, body, users)
 
@@ -77,7 +100,7 @@ async def post_many_recommendations(
     body: Annotated[ManyListsRequest, json_body(ManyListsRequest)], answering: AnsweringDep
 ) -> Response:
     """A list for each of many users."""
-    return await answering.run(lambda responder: responder.recommend_many(body), body, body.user_ids)
+    return await answering.run(lambda responder: answering.listing(responder).batch(body), body, body.user_ids)
 
 
 @router.get("/items/{item}/similar", response_model=SimilarItems, dependencies=[needs(Role.PUBLIC)])
@@ -97,7 +120,7 @@ async def get_audience(
     return await answering.run(lambda responder: responder.audience(item, query, answering.caller.role), query)
 
 
-@router.get("/users/{user}/questions", response_model=Questions, dependencies=[needs(Role.READ)])
+@router.get("/users/{user}/questions", response_model=Questions, dependencies=[needs(Role.READ, or_token=True)])
 async def get_questions(
     user: PathUser, query: Annotated[QuestionsQuery, query_model(QuestionsQuery)], answering: AnsweringDep
 ) -> Response:
@@ -115,6 +138,6 @@ async def post_questions(
     """
 
     def answer(responder: Responder) -> Questions:
-        return responder.questions(body, *responder.with_session(body.user_id, body.ratings, body.interactions))
+        return responder.questions(body, *responder.with_session(body))
 
     return await answering.run(answer, body, _named(answering, body.user_id))

@@ -24,12 +24,16 @@ LEAST_ROLE = {
     "GET /v1/items/{item}/similar": "public",
     "POST /v1/questions": "public",
     "POST /v1/recommendations": "public",
+    "POST /v1/recommendations/rows": "public",
     "GET /v1/users/{user}/predictions": "read",
     "GET /v1/users/{user}/questions": "read",
     "GET /v1/users/{user}/recommendations": "read",
     "POST /v1/predictions": "read",
     "POST /v1/recommendations/batch": "read",
     "DELETE /v1/items/{item}": "write",
+    "GET /v1/users/{user}": "write",
+    "PUT /v1/users/{user}": "write",
+    "PATCH /v1/users/{user}": "write",
     "DELETE /v1/users/{user}": "write",
     "DELETE /v1/users/{user}/interactions/{item}": "write",
     "DELETE /v1/users/{user}/ratings/{item}": "write",
@@ -42,6 +46,7 @@ LEAST_ROLE = {
     "POST /v1/interactions": "write",
     "POST /v1/items": "write",
     "POST /v1/ratings": "write",
+    "POST /v1/tokens": "write",
     "POST /v1/users/{user}/merge": "write",
     "PUT /v1/items/{item}": "write",
     "PUT /v1/users/{user}/ratings/{item}": "write",
@@ -49,6 +54,7 @@ LEAST_ROLE = {
     "GET /v1/admin/exports/items": "admin",
     "GET /v1/admin/exports/ratings": "admin",
     "GET /v1/admin/keys": "admin",
+    "PATCH /v1/admin/keys/{id}": "admin",
     "GET /v1/admin/models": "admin",
     "GET /v1/admin/status": "admin",
     "GET /v1/admin/trainings": "admin",
@@ -65,6 +71,23 @@ LEAST_ROLE = {
     "POST /v1/admin/trainings": "admin",
     "POST /v1/admin/trainings/{id}/cancel": "admin",
     "PUT /v1/admin/scale": "admin",
+    "GET /v1/admin/scenarios": "admin",
+    "GET /v1/admin/scenarios/{name}": "admin",
+    "PUT /v1/admin/scenarios/{name}": "admin",
+    "DELETE /v1/admin/scenarios/{name}": "admin",
+    "GET /v1/admin/scenarios/{name}/results": "admin",
+}
+# Beside the public routes. A token is shut out of every other.
+FOR_ITS_OWN_USER = {
+    "GET /v1/users/{user}/predictions",
+    "GET /v1/users/{user}/questions",
+    "GET /v1/users/{user}/recommendations",
+    "POST /v1/predictions",
+    "POST /v1/interactions",
+    "POST /v1/ratings",
+    "PUT /v1/users/{user}/ratings/{item}",
+    "DELETE /v1/users/{user}/interactions/{item}",
+    "DELETE /v1/users/{user}/ratings/{item}",
 }
 LET_IN = {
     "public": {"public", "read", "write", "admin"},
@@ -107,6 +130,18 @@ def test_every_route_lets_in_exactly_the_roles_that_it_should(empty):
         }
         assert {role for role, status in statuses.items() if status not in (401, 403)} == LET_IN[least], route
     problem(empty.delete("/v1/items/any?purge=true", headers=keys["write"]), 403)
+
+
+def test_every_route_lets_in_a_token_only_if_it_should(empty):
+    paths = empty.call("GET", "/openapi.json")["paths"]
+    token = {"Authorization": "Bearer " + empty.call("POST", "/v1/tokens", {"user_id": "998"})["token"]}
+    for route, least in LEAST_ROLE.items():
+        method, path = route.split()
+        is_open = least == "public" or route in FOR_ITS_OWN_USER
+        assert paths[path][method.lower()].get("x-token", False) == is_open, route
+        for named, expected in (("998", is_open), ("997", is_open and "{user}" not in path)):
+            status = empty.request(method, re.sub(r"{\w+}", named, path), headers=token, content=b"{").status_code
+            assert (status != 403, status != 401) == (expected or least is None, True), (route, named)
 
 
 def test_a_public_key_gets_a_visitors_lists_and_questions(shop, public):
