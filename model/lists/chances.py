@@ -35,7 +35,7 @@ class Chances:
     def p_pick(self, rows: Ints, eligible: Bools) -> Floats:
         """The chance of each of `rows` among the eligible rows that were trained on, as a mean over the members.
 
-        A newer item is measured against the same total, so adding items changes no other item's figure. Where no
+        A newer item is measured against the same total, so adding items takes nothing from the others. Where no
         eligible row was trained on, the total is that of all eligible rows.
         """
         among = eligible[: self.trained] if eligible[: self.trained].any() else eligible

@@ -10,7 +10,7 @@ from scipy import sparse
 from priorly.model.data import Features, Floats, History, InteractionKind, Interactions, Ints
 from priorly.model.picks.content import TokenWeights
 from priorly.model.picks.events import Picks
-from priorly.model.picks.ranker import Ranker
+from priorly.model.picks.ranker import LEAST_CHANCE, Ranker
 from priorly.model.picks.report import PickReport
 from priorly.model.picks.signals.tables import PRIOR_COUNT, SignalTables, TokenIndex
 
@@ -36,6 +36,8 @@ class PickModel:
     """None where the chance is each item's popularity."""
     added: int = 0
     report: PickReport = field(default_factory=PickReport)
+    withdrawn: tuple[int, ...] = ()
+    """Added rows that no longer stand for an item."""
 
     @classmethod
     def untrained(cls) -> "PickModel":
@@ -58,9 +60,20 @@ class PickModel:
             tables = tables._replace(added_tokens=TokenIndex.of(tokens))
         return replace(self, tables=tables, added=self.added + len(features))
 
+    def without(self, rows: Ints) -> "PickModel":
+        """Withdraw those of `rows` that were added, so that all other chances are as if they had never come."""
+        rows = rows[rows >= self.trained]
+        if self.tables is None or not len(rows):
+            return self
+        is_kept = np.ones(self.added, np.float32)
+        is_kept[rows - self.trained] = 0
+        tokens = sparse.diags_array(is_kept) @ self.tables.added_tokens.by_item.matrix(len(self.tables.is_word))
+        tables = self.tables._replace(added_tokens=TokenIndex.of(sparse.csr_array(tokens)))
+        return replace(self, tables=tables, withdrawn=(*self.withdrawn, *rows.tolist()))
+
     def popularity(self) -> Floats:
         """For each row, the users who picked it, plus a little so that none is zero."""
-        return self._popularity.copy()
+        return np.append(self.counts, np.zeros(self.added, np.float32)) + np.float32(PRIOR_COUNT)
 
     def chances(self, history: History, at: float) -> Floats:
         """For each row, the chance that it is the user's next pick. All are positive, and they sum to 1."""
@@ -105,11 +118,13 @@ class PickModel:
 
     @cached_property
     def _popularity(self) -> Floats:
-        return np.append(self.counts, np.zeros(self.added, np.float32)) + np.float32(PRIOR_COUNT)
+        popularity = self.popularity()
+        popularity[list(self.withdrawn)] = 0
+        return popularity
 
     def _chances(self, history: History, at: float) -> Floats:
         if self.tables is None or self.ranker is None:
-            return np.asarray(self._popularity / self._popularity.sum())
+            return np.asarray(np.maximum(self._popularity / self._popularity.sum(), np.float32(LEAST_CHANCE)))
         return self.ranker.chances(self.tables, self._popularity, Picks.of_history(history), at)
 
 

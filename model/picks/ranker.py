@@ -17,6 +17,7 @@ from priorly.model.picks.signals.tables import SignalTables
 
 LARGEST_LOG_FACTOR = 25.0
 """Either way, so that no chance is zero."""
+LEAST_CHANCE = 1e-30
 POOLING_STEPS = 4
 
 
@@ -60,7 +61,7 @@ class Ranker:
             chances[weighed.items] = 0.5 * ranked[:own].min() * own_order / own_order.max()
         chances[candidates] = ranked
         chances /= chances.sum()
-        return np.asarray(np.maximum(chances, np.float32(1e-30), out=chances))
+        return np.asarray(np.maximum(chances, np.float32(LEAST_CHANCE), out=chances))
 
     @cached_property
     def _popularity_power(self) -> np.float32:

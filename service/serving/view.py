@@ -142,9 +142,12 @@ def build_view(database: Database, live: LiveModel | None, previous: View | None
             profiles = ProfileCache(model, cache_bytes)
         profiles.forget_erased(connection, shared.erased)
 
-        # What ratings have taught about an item outweighs a change of its features until the next training.
+        # What picks have taught about an item outweighs a change of its features until the next training.
         holds = (editions == catalogue.editions[ids]) | (model.ratings.item_counts > 0) | (version is None)
-        ids = np.where(holds & catalogue.present[ids], ids, 0)
+        holds[: model.picks.trained] |= model.picks.counts > 0
+        holds &= catalogue.present[ids]
+        if len(emptied := np.flatnonzero(~holds & (ids > 0))):
+            model, ids = replace(model, picks=model.picks.without(emptied)), np.where(holds, ids, 0)
         is_placed = np.zeros(len(catalogue), bool)
         is_placed[ids] = True
         if len(new := np.flatnonzero(catalogue.present & ~is_placed)):

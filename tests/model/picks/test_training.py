@@ -132,6 +132,12 @@ def test_a_new_item_reaches_those_who_picked_its_like_and_no_others(series):
         assert chances[wanted] > 10 * chances[other]
 
 
+def test_a_withdrawn_item_leaves_no_trace(series):
+    new, past = [{"title": "Saga7 returns"}], history(touched=[42, 43])
+    edited = series.with_items(new * 30).without(np.arange(590, 629)).chances(past, NOW)
+    np.testing.assert_allclose(np.delete(edited, range(600, 629)), series.with_items(new).chances(past, NOW), 1e-4)
+
+
 def test_a_pick_of_a_new_item_counts_by_the_features_that_matter(series):
     model = series.with_items([{"title": "Saga7 returns", "year": 2000}])
     assert set(np.argsort(-model.chances(history(touched=[600]), NOW)[:600])[:6]) == set(range(42, 48))

@@ -128,3 +128,20 @@ def test_an_interaction_counts_on_the_next_read_with_its_amount(database):
         process.write(write, [("ann", "x", InteractionKind.VIEWED, at, 7)])
         assert process.history("ann").interactions.amounts.tolist() == [7] * count
     assert present([process.responder("ann").profile("ann")]) >= now
+
+
+def test_an_edited_item_keeps_what_interactions_taught_about_it(tmp_path):
+    settings = Settings(database_url=f"sqlite:///{tmp_path}/db")
+    with Database.open(settings) as database:
+        rows = [
+            (str(user), f"item-{(user + step) % 20}", InteractionKind.VIEWED, None)
+            for user in range(80)
+            for step in range(4)
+        ]
+        with database.writing() as connection:
+            events.write_interactions(connection, Batch.of(rows))
+        train_now(database, settings, quick=True)
+        process = Process(database, settings)
+        before = process.top("0")
+        process.describe("item-4", price=3)
+        assert process.top("0") == before
