@@ -6,8 +6,8 @@ import pytest
 
 from priorly.model import Recommender
 from priorly.model.data import InteractionKind
-from priorly.service.schemas.enums import Role
 from priorly.service.schemas.lists import ListQuery
+from priorly.service.serving.listing import spec_of
 from priorly.service.serving.live_model import load_live_model
 from priorly.service.serving.offline import as_library
 from priorly.service.serving.profiles import present
@@ -40,8 +40,10 @@ class Process:
 
     def top(self, name, **options):
         responder = self.responder(name)
-        page = responder.recommend(ListQuery(n=100, at=AT, **options), [responder.profile(name)], Role.READ, 60)
-        return [(entry.item_id, pytest.approx(entry.rating, abs=1e-4)) for entry in page.recommendations]
+        spec = spec_of(ListQuery(**options), 100)
+        listed = responder.view.recommender_for(spec.strategy).recommend([responder.profile(name)], spec, AT).predicted
+        ratings = (pytest.approx(rating, abs=1e-4) for rating in listed.predictions.rating.tolist())
+        return list(zip(listed.items, ratings, strict=True))
 
     def write(self, change, *arguments):
         with self.database.writing() as connection:
@@ -140,7 +142,7 @@ def test_an_edited_item_keeps_what_interactions_taught_about_it(tmp_path):
         ]
         with database.writing() as connection:
             events.write_interactions(connection, Batch.of(rows))
-        train_now(database, settings, quick=True)
+        train_now(database, settings, quick=True, show=lambda stage, done: None)
         process = Process(database, settings)
         before = process.top("0")
         process.describe("item-4", price=3)
