@@ -10,7 +10,7 @@ from scipy import sparse
 from priorly.model.data import Features, Floats, History, InteractionKind, Interactions, Ints
 from priorly.model.picks.content import TokenWeights
 from priorly.model.picks.events import Picks
-from priorly.model.picks.ranker import LEAST_CHANCE, Ranker
+from priorly.model.picks.ranker import LEAST_CHANCE, BaseRates, Ranker
 from priorly.model.picks.report import PickReport
 from priorly.model.picks.signals.tables import PRIOR_COUNT, SignalTables, TokenIndex
 
@@ -95,10 +95,10 @@ class PickModel:
         if self.tables is None:
             return np.ones(len(self), np.float32)
         # The pick is dated before the first period, so that no trend counts.
-        picks, ranker = Picks.of_history(_viewed(item, _LONG_AGO)), self.ranker or Ranker.of_first_stage()
+        picks, ranker = Picks.of_history(_viewed(item, _LONG_AGO)), self._any_ranker
         # The mean count is added, so that obscure items gain little by it.
         discounts = (self._popularity + self.counts.mean()) ** -POPULARITY_DISCOUNT
-        return np.asarray(ranker.chances(self.tables, self._popularity, picks, _LONG_AGO) * discounts)
+        return np.asarray(ranker.chances(self.tables, self._base_rates, picks, _LONG_AGO) * discounts)
 
     def support(self, history: History, item: int, at: float) -> tuple[Ints, Floats]:
         """The rows that the user picked, and how much each does for `item`. Only their order and sign mean anything."""
@@ -122,10 +122,18 @@ class PickModel:
         popularity[list(self.withdrawn)] = 0
         return popularity
 
+    @cached_property
+    def _any_ranker(self) -> Ranker:
+        return self.ranker or Ranker.of_first_stage()
+
+    @cached_property
+    def _base_rates(self) -> BaseRates:
+        return self._any_ranker.base_rates(self._popularity)
+
     def _chances(self, history: History, at: float) -> Floats:
         if self.tables is None or self.ranker is None:
             return np.asarray(np.maximum(self._popularity / self._popularity.sum(), np.float32(LEAST_CHANCE)))
-        return self.ranker.chances(self.tables, self._popularity, Picks.of_history(history), at)
+        return self.ranker.chances(self.tables, self._base_rates, Picks.of_history(history), at)
 
 
 def _viewed(item: int, at: float) -> History:

@@ -5,7 +5,7 @@ linear model then shares that sum out within the tail.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,14 @@ LARGEST_LOG_FACTOR = 25.0
 """Either way, so that no chance is zero."""
 LEAST_CHANCE = 1e-30
 POOLING_STEPS = 4
+
+
+class BaseRates(NamedTuple):
+    """The part of the chances that is the same for every user."""
+
+    popularity: Floats
+    total: float
+    in_tail: Floats
 
 
 @dataclass(frozen=True)
@@ -39,33 +47,34 @@ class Ranker:
         network = Network(Activation.RELU, -bounds, bounds, weights, np.zeros(1, np.float32), weights[:0])
         return cls(network, np.array([-0.7, 5, 1, 1], np.float32), False)
 
-    def chances(self, tables: SignalTables, popularity: Floats, picks: Picks, at: float) -> Floats:
+    def base_rates(self, popularity: Floats) -> BaseRates:
         """`popularity` has an entry for each row."""
+        in_tail = popularity ** np.float32(1 + self.tail_weights[TailSignal.POPULARITY])
+        return BaseRates(popularity, float(popularity.sum(dtype=float)), in_tail)
+
+    def chances(self, tables: SignalTables, base_rates: BaseRates, picks: Picks, at: float) -> Floats:
         from priorly.model.picks.signals.features import tail_features
         from priorly.model.picks.signals.reading import read
 
         weighed, stage, features = read(tables, picks, at)
+        popularity, total, in_tail = base_rates
         candidates, own = stage.candidates, stage.own_candidates
         logs = self.network.by_columns(features, weighed.user)[0].clip(-LARGEST_LOG_FACTOR, LARGEST_LOG_FACTOR)
         ranked = popularity[candidates] * np.exp(logs)
 
-        chances = popularity**self._popularity_power
+        chances = in_tail.copy()
         rows = _personal_rows(tables, stage.rows[1:])
         chances[rows] *= np.exp(self.tail_weights @ tail_features(tables, weighed, stage, rows))
         own_order = chances[weighed.items]
         chances[candidates] = chances[weighed.items] = 0
         if tail := chances.sum():
-            chances *= tail_popularity(popularity, popularity.sum(dtype=float), weighed.items, candidates[own:]) / tail
+            chances *= tail_popularity(popularity, total, weighed.items, candidates[own:]) / tail
             _pool_violators(ranked[own if self.knows_repeats else 0 :], chances)
         if own:
             chances[weighed.items] = 0.5 * ranked[:own].min() * own_order / own_order.max()
         chances[candidates] = ranked
         chances /= chances.sum()
         return np.asarray(np.maximum(chances, np.float32(LEAST_CHANCE), out=chances))
-
-    @cached_property
-    def _popularity_power(self) -> np.float32:
-        return np.float32(1 + self.tail_weights[TailSignal.POPULARITY])
 
 
 def tail_popularity(popularity: Floats, total: float, own: Ints, other_candidates: Ints) -> float:

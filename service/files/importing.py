@@ -15,7 +15,7 @@ from priorly.service.files.events.merges import note_on_repeats
 from priorly.service.files.events.products import StoredProducts
 from priorly.service.files.events.reading import Destination, ParsedEvents, read_events
 from priorly.service.files.events.scales import note_on_new_scale
-from priorly.service.files.formats.archives import Source, open_sources
+from priorly.service.files.formats.archives import SourceFile, open_sources
 from priorly.service.files.items.columns import collect_cells
 from priorly.service.files.items.reading import ParsedItems, read_items
 from priorly.service.files.layouts.finder import find_layout
@@ -162,7 +162,7 @@ def transaction(database: Database, options: ImportOptions, *, alone: bool = Fal
 
 
 def _read_events(
-    sources: Sequence[Source], name: str, options: ImportOptions, destination: Destination, advance: Advance
+    sources: Sequence[SourceFile], name: str, options: ImportOptions, destination: Destination, advance: Advance
 ) -> ParsedEvents:
     table, layout = select_table(sources, name, EVENTS, options)
     parsed = read_events(table, layout, options, destination, advance)
@@ -175,7 +175,7 @@ def _read_events(
 
 
 def _read_catalogue(
-    sources: Sequence[Source],
+    sources: Sequence[SourceFile],
     name: str,
     options: ImportOptions,
     stored_features: Mapping[str, FeatureRow],
@@ -192,7 +192,7 @@ def _read_catalogue(
 
 
 def _accompanying_items(
-    sources: Sequence[Source],
+    sources: Sequence[SourceFile],
     parsed: ParsedEvents,
     options: ImportOptions,
     stored_features: Mapping[str, FeatureRow],

@@ -23,7 +23,7 @@ _FEW_PICKS = 2_000
 """So few cost no more than one long history, and are counted anew for every list."""
 
 
-class _Kept(Generic[T]):
+class _TimedValue(Generic[T]):
     """A value that is read when a request first needs it, and again once it is old. Safe across threads."""
 
     def __init__(self, read: Callable[[], T], is_cheap: Callable[[T], bool] = lambda value: False) -> None:
@@ -54,8 +54,10 @@ class DemandCache:
 
     def __init__(self, database: Database) -> None:
         picks = StoredPicks(database)
-        self._counts: _Kept[PickCounts] = _Kept(lambda: count_picks(picks), lambda counts: counts.picks < _FEW_PICKS)
-        self._pace: _Kept[Pace] = _Kept(lambda: measure_pace(picks))
+        self._counts: _TimedValue[PickCounts] = _TimedValue(
+            lambda: count_picks(picks), lambda counts: counts.picks < _FEW_PICKS
+        )
+        self._pace: _TimedValue[Pace] = _TimedValue(lambda: measure_pace(picks))
 
     def in_rows(self, rows: Ints, size: int, *, counts: bool, pace: bool) -> Demand:
         """The parts that are asked for. `rows` has the row of each item's id, and `size` is the number of rows."""

@@ -22,7 +22,7 @@ MOST_SOON = 10
 """The picks after the next that a list is also credited with."""
 
 
-class ListRequest(NamedTuple):
+class HeldOutRequest(NamedTuple):
     """Places in a fold's picks: the history is from `start` to `stop`, and the user's next picks follow until
     `next_stop`. Those that came soon after follow until `soon_stop`. A history that was cut short
     lacks the picks from `first` to `start`."""
@@ -41,7 +41,7 @@ class PickFold:
     """What the signals are fitted to."""
     picks: Picks
     """All picks, with each user's hidden ones after their others."""
-    requests: list[ListRequest]
+    requests: list[HeldOutRequest]
 
 
 def folds(picks: Picks, cold_share: float, recipe: PickRecipe, rng: np.random.Generator) -> Iterator[PickFold]:
@@ -108,7 +108,7 @@ def _by_user(picks: Picks, lists: int, random_share: float, rng: np.random.Gener
     return _Hiding(held, held, at_random)
 
 
-def _requests(picks: Picks, hiding: _Hiding, most: int, rng: np.random.Generator) -> list[ListRequest]:
+def _requests(picks: Picks, hiding: _Hiding, most: int, rng: np.random.Generator) -> list[HeldOutRequest]:
     """One for each instant that is asked about, and one for all of a user's picks that were hidden at random."""
     starts, (held, asked, at_random) = run_starts(picks.users), hiding
     is_first = np.append(True, (picks.users[1:] != picks.users[:-1]) | (held[1:] != held[:-1]))
@@ -121,7 +121,7 @@ def _requests(picks: Picks, hiding: _Hiding, most: int, rng: np.random.Generator
     start = np.where(is_short, np.maximum(first, stop - (rng.geometric(0.3, len(stop)) - 1)), first)
     soon_stop = np.minimum(starts[users + 1], next_stop + np.maximum(MOST_SOON, next_stop - stop))
     at = np.where(at_random[stop], np.inf, _asked_at(picks.times, start, stop, rng))
-    return list(map(ListRequest, *(column.tolist() for column in (first, start, stop, next_stop, soon_stop, at))))
+    return list(map(HeldOutRequest, *(column.tolist() for column in (first, start, stop, next_stop, soon_stop, at))))
 
 
 def _asked_at(times: Floats, start: Ints, stop: Ints, rng: np.random.Generator) -> Floats:

@@ -19,6 +19,8 @@ MOST_EMBEDDED = 50_000
 """Only this many of the most picked items have embeddings."""
 MOST_PAIRED = 1000
 """A user's items beyond the latest so many are left out of the users × items matrix, whose cost is their square."""
+MOST_ORDERED = 3_000_000
+"""What follows what is learnt from only the latest so many picks, since each is paired with several others."""
 ROWS_A_COMPONENT, NARROWEST = 30, 24
 RECENCY = 1.5
 """The log of the latest pick's weight over the earliest's."""
@@ -48,7 +50,8 @@ class TableFitter:
         rows = np.lexsort((-counts, -picked.sum(axis=0)))
         ranks, known = np.argsort(rows), rows[: np.count_nonzero(counts)]
         head, embedded = known[: min(recipe.head, max(len(picks) // HEAD_PICKS, SMALLEST_HEAD))], known[:MOST_EMBEDDED]
-        timed, weights = picks[is_timed], weights[is_timed]
+        is_ordered = _latest(picks.times, is_timed)
+        timed, weights = picks[is_ordered], weights[is_ordered]
         after, straight_after = (
             graphs.normalised(graphs.following(timed.users, timed.items, weights, size, window), counts)
             for window in (graphs.WINDOW, 1)
@@ -77,7 +80,7 @@ class TableFitter:
             ease=ease,
             audience=audience,
             sequence=sequence,
-            trends=follow_trends(ranks[timed.items], timed.times, known),
+            trends=follow_trends(ranks[picks.items[is_timed]], picks.times[is_timed], known),
             tokens=self.tokens,
             added_tokens=TokenIndex(SparseRows.empty(0), SparseRows.empty(len(self.is_word))),
             is_word=frozen(self.is_word, bool),
@@ -85,6 +88,12 @@ class TableFitter:
             disliked=self.disliked,
             memory=self.memory,
         )
+
+
+def _latest(times: Floats, is_timed: Bools) -> Bools:
+    if np.count_nonzero(is_timed) <= MOST_ORDERED:
+        return is_timed
+    return np.asarray(times > np.partition(times, -MOST_ORDERED)[-MOST_ORDERED])
 
 
 def _recency(times: Floats, is_timed: Bools) -> Floats:

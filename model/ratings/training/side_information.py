@@ -8,7 +8,7 @@ from priorly.model.data import Floats, Ints
 from priorly.model.numerics.svd import unit_rows
 from priorly.model.ratings.prior import Covariates
 from priorly.model.ratings.training.data import TrainingData
-from priorly.model.ratings.training.embedding import Audience, popularity_basis
+from priorly.model.ratings.training.embedding import AudienceEmbedding, popularity_basis
 from priorly.model.ratings.training.kernels import BaseKernel, Component, Linear, Peaked
 from priorly.model.ratings.training.matrix import RatingMatrix
 from priorly.model.ratings.training.recipe import ModelPart
@@ -36,7 +36,7 @@ class SideInformation:
         independent: dict[str, Floats] = {NOISE: ones[:, 0]}
         descriptors, z_embeddings = [ones, data.content_vectors], ones[:, :0]
         if {ModelPart.AUDIENCE, ModelPart.CHOICES} & recipe.parts:
-            audience = Audience.of(ratings, recipe.embedding, recipe.power_steps, data.threads)
+            audience = AudienceEmbedding.of(ratings, recipe.embedding, recipe.power_steps, data.threads)
         if ModelPart.CHOICES in recipe.parts:
             z_embeddings = np.ascontiguousarray(audience.z_embeddings[:, : recipe.choices])
         if ModelPart.AUDIENCE in recipe.parts:

@@ -23,7 +23,7 @@ _NOT_DATA = {".md", ".html", ".pdf", ".jpg", ".jpeg", ".png", ".sh", ".pl", ".py
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     """A file, or one of the files of a zip, which is unpacked only when it is opened."""
 
     name: str
@@ -55,7 +55,7 @@ def check_size(name: str, size: int, *, packed: int | None = None, limit: int | 
 
 
 @contextmanager
-def open_sources(file: IO[bytes], name: str) -> Iterator[list[Source]]:
+def open_sources(file: IO[bytes], name: str) -> Iterator[list[SourceFile]]:
     """Compression is recognised by content. Unpacked data goes to temporary files that end with the process."""
     with ExitStack() as stack:
 
@@ -89,10 +89,10 @@ def open_sources(file: IO[bytes], name: str) -> Iterator[list[Source]]:
             file = gunzip(file, name)
             archive = open_zip(file) if first_bytes(file).startswith(ZIP) else None
             if archive is None or is_workbook(archive):
-                yield [Source(name, lambda: file)]
+                yield [SourceFile(name, lambda: file)]
             else:
                 members = filter(_may_be_data, archive.infolist())
-                yield [Source(member.filename, partial(extract, archive, member), True) for member in members]
+                yield [SourceFile(member.filename, partial(extract, archive, member), True) for member in members]
         except _DAMAGE_ERRORS as error:
             raise Invalid(f"{name} is damaged or cut short ({error}). Fetch or pack it again.") from None
 

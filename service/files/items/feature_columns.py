@@ -13,7 +13,7 @@ from priorly.service.files.cells.markup import comma_list
 from priorly.service.files.formats.reader import as_text
 from priorly.service.files.items.columns import Cells, ItemCells
 from priorly.service.files.items.features import flat_labels, is_nested, split_type
-from priorly.service.files.items.variants import ItemRows, is_blank
+from priorly.service.files.items.variants import ProductRows, is_blank
 from priorly.service.files.layouts import names
 from priorly.service.files.layouts.item_exports import SKUS
 from priorly.service.files.layouts.known_export import ExportFeature, KnownExport, gather
@@ -43,7 +43,7 @@ class FeatureCells(NamedTuple):
 class FeatureFinder:
     """`wanted` has the normalised names that the user gave a type. Nested keys are features only if they are in it."""
 
-    def __init__(self, layout: Layout, item_cells: ItemCells, rows: ItemRows, wanted: Collection[str]) -> None:
+    def __init__(self, layout: Layout, item_cells: ItemCells, rows: ProductRows, wanted: Collection[str]) -> None:
         self.layout, self.item_cells, self.rows, self.wanted = layout, item_cells, rows, wanted
         self.export = layout.export or KnownExport(name="", roles={})
         self.notes: list[str] = []

@@ -20,7 +20,7 @@ from priorly.service.files.formats.reader import as_text
 from priorly.service.files.items.columns import Cells, ItemCells
 from priorly.service.files.items.feature_columns import FeatureFinder
 from priorly.service.files.items.feature_values import FeatureValues
-from priorly.service.files.items.variants import ItemRows
+from priorly.service.files.items.variants import ProductRows
 from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.names import normalise_name
 from priorly.service.files.options import ImportOptions
@@ -57,7 +57,7 @@ def read_items(
     # A variant that names its parent needs no id of its own.
     unnamed = dict.fromkeys(range(count)) | {row: "-" for row, parent in cells_of("parent").items() if parent}
     ids = bad_rows.convert(unnamed | {row: id_ for row, id_ in cells_of("item").items() if id_ is not None}, _read_id)
-    rows = ItemRows(ids, layout, item_cells)
+    rows = ProductRows(ids, layout, item_cells)
     notes = _notes_on_rows(rows, layout, cells_of("title"), bad_rows)
     titles = bad_rows.convert(rows.join(cells_of("title")), _read_title)
     if layout.is_shop:
@@ -87,7 +87,7 @@ def read_items(
     return ParsedItems(changes, features, list(rows.rows), len(ids) < count, repeated, bad_rows, notes)
 
 
-def _notes_on_rows(rows: ItemRows, layout: Layout, titles: Cells, bad_rows: BadRows) -> list[str]:
+def _notes_on_rows(rows: ProductRows, layout: Layout, titles: Cells, bad_rows: BadRows) -> list[str]:
     """Says that rows were joined. Refuses the file if most of those seem to be of different items."""
     notes, table = [], bad_rows.table
     if rows.joined:
@@ -114,7 +114,7 @@ def _notes_on_rows(rows: ItemRows, layout: Layout, titles: Cells, bad_rows: BadR
 
 
 def _hidden_by_status(
-    layout: Layout, item_cells: ItemCells, rows: ItemRows, options: ImportOptions, notes: list[str]
+    layout: Layout, item_cells: ItemCells, rows: ProductRows, options: ImportOptions, notes: list[str]
 ) -> Cells:
     """A shop's drafts are hidden, and are shown again once a file has them as published."""
     hidden: dict[str, bool] = {}
@@ -144,7 +144,9 @@ def _check_titles_are_whole(layout: Layout, item_cells: ItemCells, bad_rows: Bad
         bad_rows.add_each(dict.fromkeys(longer, cause))
 
 
-def _check_whole_items(rows: ItemRows, described: Mapping[str, Mapping[str, Value | None]], bad_rows: BadRows) -> None:
+def _check_whole_items(
+    rows: ProductRows, described: Mapping[str, Mapping[str, Value | None]], bad_rows: BadRows
+) -> None:
     most = limits.FEATURES_PER_ITEM
     crowded = (
         id_

@@ -15,7 +15,7 @@ def is_blank(cell: Any) -> bool:
     return cell is None or cell in ("", []) or cell != cell
 
 
-class ItemRows:
+class ProductRows:
     """Which rows make up each item. A variant that names its parent is one more row of that product."""
 
     def __init__(self, ids: Mapping[int, str], layout: Layout, item_cells: ItemCells) -> None:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
 from priorly.service.files.formats import open_tables
-from priorly.service.files.formats.archives import Source
+from priorly.service.files.formats.archives import SourceFile
 from priorly.service.files.formats.reader import TableReader
 from priorly.service.files.layouts.finder import find_layout
 from priorly.service.files.layouts.layout import Layout, UnrecognisedTable
@@ -29,7 +29,7 @@ def usually_named(names: Sequence[str], kind: TableKind) -> list[str]:
 
 
 def select_table(
-    sources: Sequence[Source], name: str, kind: TableKind, options: ImportOptions
+    sources: Sequence[SourceFile], name: str, kind: TableKind, options: ImportOptions
 ) -> tuple[TableReader, Layout]:
     names = [source.name for source in sources]
     if not sources or sources[0].in_zip:

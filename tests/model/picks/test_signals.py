@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from priorly.model.data import FeatureType, History, InteractionKind, Interactions
+from priorly.model.data import FeatureType, History, InteractionKind, Interactions, ModelError
 from priorly.model.picks.events import Picks
 from priorly.model.picks.signals.first_stage import CANDIDATES, NEW_CANDIDATES
 from priorly.model.picks.signals.names import ITEM_FEATURES
@@ -78,10 +78,14 @@ def test_weights_candidates_and_features_are_those_of_dense_matrices(model, dens
 
 @pytest.mark.parametrize("seed", range(10))
 def test_every_candidate_ranks_above_every_other_new_pick(model, seed):
-    picks = Picks.of_history(random_history(np.random.default_rng(seed)))
-    stage, chances = (
-        read(model.tables, picks, NOW).stage,
-        model.ranker.chances(model.tables, model.popularity(), picks, NOW),
-    )
+    picks, ranker = Picks.of_history(random_history(np.random.default_rng(seed))), model.ranker
+    stage = read(model.tables, picks, NOW).stage
+    chances = ranker.chances(model.tables, ranker.base_rates(model.popularity()), picks, NOW)
     tail = np.setdiff1d(np.arange(SIZE), stage.candidates)
     assert chances[stage.candidates[stage.own_candidates :]].min() > chances[tail].max() > 0
+
+
+@pytest.mark.parametrize("row", [-1, SIZE])
+def test_a_row_outside_the_model_is_refused(model, row):
+    with pytest.raises(ModelError, match="outside the model's 620 items"):
+        model.chances(shops.history(touched=[3, row]), NOW)
