@@ -10,10 +10,10 @@ demo: install  ## Serve generated ratings, and print a request to try.
 install: .venv/installed  ## Put the `priorly` command in .venv/bin.
 
 test: .venv/installed-dev  ## On SQLite, and on a throwaway PostgreSQL where its programs exist.
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 test-install: .venv/installed-dev  ## Install from a wheel, from git and by the Dockerfile's steps, and run each.
-	$(BIN)/pytest --numprocesses 2 -m install tests/install
+	$(BIN)/pytest --numprocesses 3 -m install tests/install
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

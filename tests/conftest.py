@@ -3,10 +3,12 @@
 import os
 import secrets
 import shutil
+from pathlib import Path
 
 import hypothesis
 import pytest
 from playwright.sync_api import sync_playwright
+from sqlalchemy import make_url
 
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
@@ -67,12 +69,16 @@ def pooler_port(cluster):
 
 @pytest.fixture(scope="session")
 def new_database_url(request, tmp_path_factory):
-    """A function from "sqlite" or "postgresql" to the URL of a new, empty database."""
+    """A function from "sqlite" or "postgresql" to the URL of a new database: empty, or a copy of one not in use."""
 
-    def create(kind):
-        if kind == "sqlite":
-            return f"sqlite:///{tmp_path_factory.mktemp('database')}/priorly.db"
-        return request.getfixturevalue("cluster").create_database(f"test_{secrets.token_hex(6)}")
+    def create(kind, copy_of=None):
+        if kind == "postgresql":
+            template = make_url(copy_of).database if copy_of else "template1"
+            return request.getfixturevalue("cluster").create_database(f"test_{secrets.token_hex(6)}", template)
+        folder = tmp_path_factory.mktemp("database")
+        if copy_of:
+            shutil.copytree(Path(make_url(copy_of).database).parent, folder, dirs_exist_ok=True)
+        return f"sqlite:///{folder}/priorly.db"
 
     return create
 

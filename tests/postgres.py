@@ -67,9 +67,9 @@ class Cluster:
         """Stop with no checkpoint and no goodbye, so that the next start has to recover."""
         self._run("pg_ctl", "stop", "-D", "data", "-m", "immediate", check=False)
 
-    def create_database(self, name):
+    def create_database(self, name, template="template1"):
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
     @contextmanager

@@ -45,6 +45,7 @@ def run_the_main_job(environment, source):
         rows = shop.ratings()
         csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
     with Deployment(f"sqlite:///{folder}/priorly.db", folder, environment / "bin" / "priorly") as deployment:
+        deployment.env["NUMBA_OPT"] = "0"  # The kernels compile sooner, and the data is tiny.
         deployment.run("import", "ratings.csv")
         server = deployment.serve()
         shop.wait_for(lambda: shop.version(server))

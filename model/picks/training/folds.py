@@ -46,7 +46,9 @@ class PickFold:
 
 def folds(picks: Picks, cold_share: float, recipe: PickRecipe, rng: np.random.Generator) -> Iterator[PickFold]:
     """As many as it takes to have enough lists. `cold_share` of the items are hidden altogether, as if new."""
-    wanted, most = float(recipe.lists), int(np.clip(recipe.fold_picks // len(picks), 1, recipe.most_folds))
+    # Large data has no time for many folds, and on tiny data they would only repeat each other.
+    most = min(recipe.most_folds, max(recipe.fold_picks // len(picks), 1), 4 + len(picks) // 10_000)
+    wanted = float(recipe.lists)
     for held, asked, at_random in islice(_hidings(picks, recipe.lists, rng), most):
         is_cold = rng.random(picks.items.max() + 1) < cold_share
         known, order = picks[~held & ~is_cold[picks.items]], np.lexsort((held, picks.users))

@@ -22,7 +22,7 @@ class PickRecipe:
     hidden: int = 64
     epochs: int = 8
     steps: int = 600
-    """Of Adam, for the linear ranker. The network gets at least as many. Very few lists get fewer."""
+    """Of Adam, for the linear ranker. The network gets at least as many. Very little data gets fewer."""
 
 
 FULL = PickRecipe()

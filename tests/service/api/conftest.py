@@ -1,3 +1,5 @@
+from functools import cache
+
 import pytest
 
 from tests import shop as shops
@@ -12,12 +14,25 @@ def empty(new_database_url, database_kind, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def replicas(new_database_url, database_kind, tmp_path_factory):
+def trained_url(new_database_url, tmp_path_factory):
+    """A function from a kind of database to the URL of a trained shop, which is made once and only ever copied."""
+
+    @cache
+    def create(kind):
+        with Deployment(url := new_database_url(kind), tmp_path_factory.mktemp("trained")) as deployment:
+            shops.stock(deployment.serve("--no-worker"))
+            deployment.run("train")
+        return url
+
+    return create
+
+
+@pytest.fixture(scope="module")
+def replicas(new_database_url, trained_url, database_kind, tmp_path_factory):
     """Two servers of one trained shop. A test that adds an item purges it again."""
-    with Deployment(new_database_url(database_kind), tmp_path_factory.mktemp("shop")) as deployment:
+    url = new_database_url(database_kind, copy_of=trained_url(database_kind))
+    with Deployment(url, tmp_path_factory.mktemp("shop")) as deployment:
         other, first = deployment.serve("--no-worker", wait=False), deployment.serve("--no-worker")
-        shops.stock(first)
-        deployment.run("train")
         for server in (first, other):
             shops.wait_for(lambda server=server: server.is_ready() and shops.version(server))
         first.deployment = deployment
