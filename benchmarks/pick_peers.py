@@ -21,7 +21,9 @@ def als() -> Any:
     """`implicit`'s, with 128 factors and 15 iterations."""
     from implicit.als import AlternatingLeastSquares
     from rectools.models import ImplicitALSWrapperModel
+    from threadpoolctl import threadpool_limits
 
+    threadpool_limits(1, "blas")  # It has threads of its own.
     return ImplicitALSWrapperModel(AlternatingLeastSquares(factors=128, regularization=50, alpha=50, random_state=0))
 
 

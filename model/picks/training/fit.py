@@ -75,9 +75,8 @@ def _fit_ranker(
 
     def fit(hidden: int, chosen: Ints) -> Network:
         batches = len(chosen) / softmax.BATCH
-        steps = int(
-            max(recipe.epochs * batches * bool(hidden), min(recipe.steps, 50 + 15 * batches, 150 + len(picks) / 50))
-        )
+        fewest = min(recipe.steps, 50 + 15 * batches, 150 + len(picks) / 50)
+        steps = int(max(recipe.epochs * batches, fewest) if hidden else fewest)
         return softmax.fit_network(lists, chosen, coding, hidden, steps, threads.heartbeat)
 
     tried = []
