@@ -13,7 +13,7 @@ def test_a_value_is_read_seldom_if_that_is_slow_and_yet_within_a_minute(monkeypa
         clock.now += 2
         return reads[-1]
 
-    kept = demand._Kept(read)
+    kept = demand._TimedValue(read)
     while clock.now < 600:
         began = kept.get()
         assert clock.now - began < 60
