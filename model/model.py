@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from priorly.model.data import Features, Scale
+from priorly.model.data.lazy import lazy
 from priorly.model.picks.model import PickModel
 from priorly.model.ratings.model import RatingModel
 
@@ -25,6 +26,12 @@ class Model:
 
     def __len__(self) -> int:
         return len(self.picks)
+
+    @lazy
+    def latest_time(self) -> float:
+        """The end of what it was trained on."""
+        ends = [] if self.picks.tables is None else self.picks.tables.trends.ends[-1:].tolist()
+        return float(max([self.ratings.prior.latest_time, *ends]))
 
     def on_scale(self, scale: Scale) -> "Model | None":
         """The same model on a scale that has changed since, or None if its ratings do not fit that."""

@@ -1,15 +1,14 @@
 """The one recommender: ids and histories in, typed answers out. The library and the service both use it."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from heapq import nlargest
 from itertools import islice
 
 import numpy as np
 
 from priorly.model import lists
-from priorly.model.data import UNKNOWN_ITEM, Basis, Bools, Floats, History, Ints, ModelError, Seen
+from priorly.model.data import UNKNOWN_ITEM, Basis, Bools, Features, Floats, History, Ints, ModelError, Seen
 from priorly.model.data.ids import Id
 from priorly.model.lists import notes
 from priorly.model.lists.answers import Audience, ExplainedRating, Neighbourhood, PredictedItems, Profile, RankedItems
@@ -18,15 +17,20 @@ from priorly.model.lists.chances import Chances
 from priorly.model.lists.demand import Demand, PickSource
 from priorly.model.lists.feature_similarity import FeatureSimilarity
 from priorly.model.lists.index import ItemIndex
+from priorly.model.lists.lister import Lister
+from priorly.model.lists.ranking import Ranking
 from priorly.model.lists.reasons import reasons
 from priorly.model.lists.seen import askable_rows, eligible_rows
 from priorly.model.lists.selection import Selection
 from priorly.model.lists.session import with_session
 from priorly.model.lists.spec import ListSpec
 from priorly.model.model import Model
+from priorly.model.numerics.threads import on_every_core, slices
 from priorly.model.ratings.model import Posterior, Predictions
 
 __all__ = ["Profile", "Recommender", "UnknownItem"]
+
+_LISTS_A_PIECE = 8
 
 
 class UnknownItem(ModelError):
@@ -46,18 +50,10 @@ class Recommender:
 
     def with_session(self, user: Profile, session: History, at: float) -> Profile:
         """The user after the rows of a request, in which an item may be `UNKNOWN_ITEM` and a time NaN."""
-        history = with_session(user.history, session, at)
-        kept = None if len(session.items) else user.posterior
-        return user._replace(history=history, posterior=kept and replace(kept, history=history))
-
-    def posterior(self, user: Profile) -> Posterior:
-        ratings = self.model.ratings
-        return user.posterior.under(ratings) if user.posterior else ratings.posterior(user.history)
+        return user._replace(history=with_session(user.history, session, at))
 
     def predict(self, user: Profile, items: Sequence[Id], at: float, *, distribution: bool = False) -> PredictedItems:
-        rows = self.index.rows_of(items)
-        predictions = self.posterior(user).predict(rows, at, distribution=distribution)
-        return self._predicted([user], np.zeros(len(rows), np.intp), rows, predictions, items)
+        return self._predict(self.model.ratings.posterior(user.history), items, at, distribution)
 
     def predict_pairs(
         self, users: Sequence[Profile], who: Ints, items: Sequence[Id], at: Floats, *, distribution: bool = False
@@ -65,11 +61,11 @@ class Recommender:
         """`who` has a place in `users` for each item, and `at` one time, or one for each item."""
         rows, histories = self.index.rows_of(items), [user.history for user in users]
         predictions = self.model.ratings.predict(histories, who, rows, at, distribution=distribution)
-        return self._predicted(users, who, rows, predictions, items)
+        return self._predicted(_counts(users), who, rows, predictions, items)
 
-    def select(self, spec: ListSpec, group: Sequence[Profile] = ()) -> Selection:
+    def select(self, spec: ListSpec, users: Sequence[Features] = ()) -> Selection:
         """The spec's filters and rules in the model's rows. It raises for any that cannot be applied."""
-        return Selection.of(self.model, self.index, spec, [user.features for user in group])
+        return Selection.of(self.model, self.index, spec, users)
 
     def recommend(self, group: Sequence[Profile], spec: ListSpec, at: float) -> RankedItems:
         """The best items that `spec.seen` allows, and that nobody in the group has dismissed."""
@@ -77,41 +73,53 @@ class Recommender:
 
     def rows(self, group: Sequence[Profile], specs: Sequence[ListSpec], at: float) -> list[RankedItems]:
         """Several lists with no item twice. An item goes to the first that wants it, unless another pins it."""
-        group = [user._replace(posterior=self.posterior(user)) for user in group]
-        selections, chances = [self.select(spec, group) for spec in specs], self._chances(group, at)
-        owners = np.full(len(self.model), -1, np.int16) if len(specs) > 1 else None
+        lister = Lister(self.model, self.demand, group, at, shares=len(specs) > 1)
+        selections, owners = [self.select(spec, [user.features for user in group]) for spec in specs], dict[int, int]()
         for number, (spec, selection) in enumerate(zip(specs, selections, strict=True)):
-            if owners is not None and (due := [row for row, place in selection.rules.pins.items() if place < spec.n]):
-                is_open = selection.allowed & self._eligible(group, spec) & (owners < 0)
-                owners[[row for row in due if is_open[row]]] = number
+            if len(specs) > 1 and (due := [row for row, place in selection.rules.pins.items() if place < spec.n]):
+                is_open = selection.allowed & lister.eligible(spec)
+                owners = {row: number for row in due if is_open[row]} | owners
         found = []
         for number, (spec, selection) in enumerate(zip(specs, selections, strict=True)):
-            if owners is not None:
-                selection = replace(selection, allowed=selection.allowed & ((owners < 0) | (owners == number)))
-            on_options = notes.on_options(self.model, self.index, spec)
-            found.append(self._recommend(group, spec, at, selection, chances, on_options))
-            if owners is not None:
-                owners[found[-1].predicted.rows] = number
+            selection = selection.without([row for row, owner in owners.items() if owner != number])
+            found.append(self._recommend(lister, spec, selection, notes.on_options(self.model, self.index, spec)))
+            owners |= dict.fromkeys(found[-1].predicted.rows.tolist(), number)
         return found
 
-    def recommend_each(self, users: Iterable[tuple[Profile, float]], spec: ListSpec) -> Iterator[RankedItems]:
-        """A list for each user at their own time, with one posterior in memory at once."""
+    def recommend_each(self, users: Sequence[tuple[Profile, float]], spec: ListSpec) -> list[RankedItems]:
+        """A list for each user at their own time, on every core."""
         shared, on_options = self.select(spec), notes.on_options(self.model, self.index, spec)
-        for user, at in users:
-            selection = self.select(spec, [user]) if spec.is_personal else shared
-            yield self._recommend([user], spec, at, selection, self._chances([user], at), on_options)
+
+        def recommend(piece: slice) -> list[RankedItems]:
+            listers = (Lister(self.model, self.demand, [user], at) for user, at in users[piece])
+            return [
+                self._recommend(
+                    one, spec, self.select(spec, [one.group[0].features]) if spec.is_personal else shared, on_options
+                )
+                for one in listers
+            ]
+
+        return [ranked for piece in on_every_core(recommend, slices(len(users), _LISTS_A_PIECE)) for ranked in piece]
+
+    def ranked(self, ranking: Ranking, spec: ListSpec, selection: Selection, ratings: int) -> RankedItems:
+        """The answer for a list that `lists.shortlist` gave, of a user with so many ratings."""
+        predicted = self._predicted([ratings], ranking.members, ranking.items, ranking.predictions)
+        found = notes.on_options(self.model, self.index, spec) + notes.on_users(self.index, spec, selection.users)
+        return RankedItems(predicted, ranking.scores, ranking.p_pick, ranking.has_more, found)
 
     def questions(self, user: Profile, spec: ListSpec, at: float) -> RankedItems:
         """What to ask the user to rate."""
-        posterior, askable = self.posterior(user), askable_rows(user.history, len(self.model))
-        rows, scores = lists.questions(self.model, posterior, self.select(spec, [user]).allowed & askable, spec.n)
-        predicted = self._predicted([user], np.zeros(len(rows), np.intp), rows, posterior.predict(rows, at))
-        p_pick = self._chances([user], at).p_pick(rows, askable)
+        posterior, askable = self.model.ratings.posterior(user.history), askable_rows(user.history, len(self.model))
+        rows, scores = lists.questions(
+            self.model, posterior, self.select(spec, [user.features]).allowed & askable, spec.n
+        )
+        predicted = self._predicted(_counts([user]), np.zeros(len(rows), np.intp), rows, posterior.predict(rows, at))
+        p_pick = Chances.of(self.model, self.demand, [user.history], at).p_pick(rows, askable)
         return RankedItems(predicted, scores, p_pick)
 
     def similar(self, item: Id, spec: ListSpec, user: Profile | None = None) -> Neighbourhood:
         """With a user, it leaves out what they have seen or dismissed."""
-        row, allowed = self._row_of(item), self.select(spec, [user] if user else []).allowed
+        row, allowed = self._row_of(item), self.select(spec, [user.features] if user else []).allowed
         if user is not None:
             allowed = allowed & eligible_rows([user.history], Seen.EXCLUDE, len(self.model))
         rows, scores = self._similar(row, allowed, spec.n)
@@ -136,15 +144,15 @@ class Recommender:
         users, who, rows = [user for _, user in best], np.arange(len(best)), np.full(len(best), row)
         predictions = self.model.ratings.predict([user.history for user in users], who, rows, np.array([at]))
         scores, p_pick = np.array([found for found, _ in best]).reshape(-1, 2).T
-        return Audience(users, RankedItems(self._predicted(users, who, rows, predictions), scores, p_pick))
+        return Audience(users, RankedItems(self._predicted(_counts(users), who, rows, predictions), scores, p_pick))
 
     def explain(self, user: Profile, item: Id, n: int, at: float) -> ExplainedRating:
         """The `n` of the user's own ratings that moved a prediction most, and at most `n` reasons to list the item.
 
         For an unknown item, nothing is named.
         """
-        user = user._replace(posterior=(posterior := self.posterior(user)))
-        predicted = self.predict(user, [item], at)
+        posterior = self.model.ratings.posterior(user.history)
+        predicted = self._predict(posterior, [item], at, False)
         [row], [basis], [rating] = predicted.rows.tolist(), predicted.basis, predicted.predictions.rating.tolist()
         if basis in (Basis.NO_MODEL, Basis.UNKNOWN_ITEM):
             nothing = History()
@@ -170,79 +178,46 @@ class Recommender:
         unseen = eligible_rows([user.history], Seen.EXCLUDE, len(self.model))
         return appeal(self.model, self.demand, user.history, row, unseen, at) if unseen[row] else None
 
-    def _chances(self, group: Sequence[Profile], at: float) -> Chances:
-        return Chances.of(self.model, self.demand, [user.history for user in group], at)
-
-    def _eligible(self, group: Sequence[Profile], spec: ListSpec) -> Bools:
-        return eligible_rows([user.history for user in group], spec.seen, len(self.model))
-
     def _recommend(
-        self,
-        group: Sequence[Profile],
-        spec: ListSpec,
-        at: float,
-        selection: Selection,
-        chances: Chances,
-        on_options: Sequence[str],
+        self, lister: Lister, spec: ListSpec, selection: Selection, on_options: Sequence[str]
     ) -> RankedItems:
-        eligible = self._eligible(group, spec)
-        allowed, similar = selection.allowed & eligible, None
+        similar = None
         if spec.similar_to is not None:
+            allowed = selection.allowed & lister.eligible(spec)
             has_rules = spec.boost or spec.pin or spec.cap or spec.diversity or spec.max_variance
             similar = self._similar(self._row_of(spec.similar_to), allowed, len(allowed) if has_rules else spec.n + 1)
-        ranking = lists.rank(
-            self.model,
-            [self.posterior(user) for user in group],
-            allowed,
-            spec.n,
-            at=at,
-            strategy=spec.strategy,
-            diversity=spec.diversity,
-            max_variance=spec.max_variance,
-            seed=_seed_for(group, spec.seed),
-            arrivals=self.index.arrivals,
-            eligible=eligible,
-            demand=self.demand,
-            chances=chances,
-            boosts=selection.boosts,
-            rules=selection.rules,
-            similar=similar,
-        )
-        predicted = self._predicted(group, ranking.members, ranking.items, ranking.predictions)
-        on_users = notes.on_users(self.index, spec, [user.features for user in group])
+        ranking = lister.rank(spec, selection, self.index.arrivals, similar)
+        predicted = self._predicted(_counts(lister.group), ranking.members, ranking.items, ranking.predictions)
+        on_users = notes.on_users(self.index, spec, selection.users)
         on_page = notes.on_page(self.index, spec, predicted.items, ranking.has_more)
         all_notes = [*on_options, *on_users, *on_page]
         return RankedItems(predicted, ranking.scores, ranking.p_pick, ranking.has_more, all_notes)
 
+    def _predict(self, posterior: Posterior, items: Sequence[Id], at: float, distribution: bool) -> PredictedItems:
+        rows = self.index.rows_of(items)
+        predictions = posterior.predict(rows, at, distribution=distribution)
+        return self._predicted([len(posterior.history.items)], np.zeros(len(rows), np.intp), rows, predictions, items)
+
     def _predicted(
-        self,
-        users: Sequence[Profile],
-        who: Ints,
-        rows: Ints,
-        predictions: Predictions,
-        items: Sequence[Id] | None = None,
+        self, ratings: Sequence[int], who: Ints, rows: Ints, predictions: Predictions, items: Sequence[Id] | None = None
     ) -> PredictedItems:
-        is_trained = self.model.ratings.is_trained
-        user_ratings = np.array([len(user.history.items) * is_trained for user in users], np.int64)[who]
-        item_ratings = np.zeros(len(rows), np.int64)
-        item_ratings[rows != UNKNOWN_ITEM] = self.model.ratings.item_counts[rows[rows != UNKNOWN_ITEM]]
-        basis = [
-            _basis(*entry) if is_trained else Basis.NO_MODEL
-            for entry in zip(rows.tolist(), user_ratings.tolist(), item_ratings.tolist(), strict=True)
-        ]
+        """`ratings` has how many each user has given."""
+        model, places = self.model.ratings, who.tolist()
+        if model.is_trained:
+            user_ratings, item_ratings = [ratings[place] for place in places], model.counts_at(rows)
+            basis = [
+                (Basis.PERSONAL if of_user else Basis.NEW_USER) if of_item else _unrated(row)
+                for row, of_user, of_item in zip(rows.tolist(), user_ratings, item_ratings, strict=True)
+            ]
+        else:
+            user_ratings, item_ratings, basis = [0] * len(rows), [0] * len(rows), [Basis.NO_MODEL] * len(rows)
         items = self.index.ids_at(rows) if items is None else items
-        return PredictedItems(items, rows, who, predictions, user_ratings, item_ratings, basis)
+        return PredictedItems(items, rows, places, predictions, user_ratings, item_ratings, basis)
 
 
-def _basis(row: int, user_ratings: int, item_ratings: int) -> Basis:
-    if not item_ratings:
-        return Basis.UNKNOWN_ITEM if row == UNKNOWN_ITEM else Basis.NEW_ITEM
-    return Basis.PERSONAL if user_ratings else Basis.NEW_USER
+def _counts(users: Sequence[Profile]) -> list[int]:
+    return [len(user.history.items) for user in users]
 
 
-def _seed_for(group: Sequence[Profile], seed: int | None) -> int | None:
-    """Mix the users' ids into the seed, so that users who share one, as in a batch, each get a draw of their own."""
-    ids = [str(user.id) for user in group if user.id is not None]
-    if seed is None or not ids:
-        return seed
-    return int.from_bytes(hashlib.sha256("\n".join([str(seed), *ids]).encode()).digest()[:8])
+def _unrated(row: int) -> Basis:
+    return Basis.UNKNOWN_ITEM if row == UNKNOWN_ITEM else Basis.NEW_ITEM

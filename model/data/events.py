@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from priorly.model.data.features import Features, FeatureType
+from priorly.model.data.lazy import lazy
 from priorly.model.data.scale import Scale
 from priorly.model.data.types import Bools, Floats, Ints
 
@@ -81,9 +83,29 @@ class Interactions:
         return self.items[np.flatnonzero(self.kinds == kind)]
 
 
-def pair_keys(events: Ratings | Interactions) -> Ints:
+class _Pairs(Protocol):
+    @property
+    def users(self) -> Ints: ...
+
+    @property
+    def items(self) -> Ints: ...
+
+
+def pair_keys(events: _Pairs) -> Ints:
     """Each entry's user and item as one integer, which sorts by user and then by item."""
     return np.asarray(events.users.astype(np.int64) << 32 | events.items)
+
+
+class HistoryArrays(NamedTuple):
+    """A `History` as a kernel takes it: int64 and float64. An amount that is missing is NaN."""
+
+    items: Ints
+    values: Floats
+    times: Floats
+    log_items: Ints
+    log_kinds: Ints
+    log_times: Floats
+    log_amounts: Floats
 
 
 @dataclass(frozen=True)
@@ -99,6 +121,13 @@ class History:
     def of(cls, ratings: Ratings, interactions: Interactions | None = None) -> "History":
         """From the rows of a single user."""
         return cls(ratings.items, ratings.values, ratings.times, interactions or cls.interactions)
+
+    @lazy
+    def arrays(self) -> HistoryArrays:
+        log = self.interactions
+        amounts = np.full(len(log), np.nan) if log.amounts is None else log.amounts
+        columns = self.items, self.values, self.times, log.items, log.kinds, log.times, amounts
+        return HistoryArrays(*map(np.array, columns, "qddqqdd"))
 
 
 @dataclass(frozen=True)

@@ -17,3 +17,9 @@ class lazy(Generic[T]):
             return self  # type: ignore[return-value]
         value = instance.__dict__[self._compute.__name__] = self._compute(instance)
         return value
+
+
+def hand_on(source: T, copy: T, *names: str) -> T:
+    """Give a changed copy those of the named lazy attributes that its source has worked out, since they still hold."""
+    vars(copy).update({name: vars(source)[name] for name in names if name in vars(source)})
+    return copy

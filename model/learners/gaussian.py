@@ -10,6 +10,7 @@ from scipy.special import ndtr
 from priorly.model.data import Floats, History, Ints
 from priorly.model.learners.data import ItemData
 from priorly.model.learners.interface import Estimates
+from priorly.model.numerics.arrays import GrowingArray
 from priorly.model.numerics.threads import Heartbeat, Threads
 from priorly.model.ratings.calibration.levels import Levels
 from priorly.model.ratings.conditioning.fast import FastPosterior
@@ -69,7 +70,7 @@ class GaussianUser:
         moments, levels = self.gaussian.moments(items, at), self.process.levels
         if not self.process.has_variance:
             return Estimates.of_means(moments.mean, levels)
-        return normal_estimates(moments.mean, moments.variance, moments.items.stats[:, ItemStat.NOISE_VARIANCE], levels)
+        return normal_estimates(moments.mean, moments.variance, moments.stats[:, ItemStat.NOISE_VARIANCE], levels)
 
     def scores(self, at: float) -> Floats:
         return self.gaussian.means(at)
@@ -92,8 +93,8 @@ def prior_of(
         RatingModel.untrained(catalogue.dataset.scale).prior,
         factors=factors[:-1],
         stats=stats[:-1],
-        added_factors=factors[-1:],
-        added_stats=stats[-1:],
+        added_factors=GrowingArray(factors[-1:]),
+        added_stats=GrowingArray(stats[-1:]),
         rank=loadings.shape[1],
         anchor_residuals=residuals,
         anchors=anchors,

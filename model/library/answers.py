@@ -2,6 +2,8 @@
 
 from typing import NotRequired, TypedDict, cast
 
+import numpy as np
+
 from priorly.model.data import Features, Floats, Ints
 from priorly.model.data.ids import Id
 from priorly.model.lists.answers import Audience, ExplainedRating, PredictedItems, RankedItems
@@ -72,8 +74,8 @@ def predicted(items: PredictedItems, levels: Floats | None = None) -> Predicted:
         "low": predictions.low,
         "high": predictions.high,
         "p_like": predictions.p_like,
-        "user_ratings": items.user_ratings,
-        "item_ratings": items.item_ratings,
+        "user_ratings": np.array(items.user_ratings, np.int64),
+        "item_ratings": np.array(items.item_ratings, np.int64),
     }
     if predictions.probabilities is not None and levels is not None:
         rows = predictions.probabilities.tolist()

@@ -8,7 +8,7 @@ from priorly.model.data import Basis, Features, Floats, History, Ints
 from priorly.model.data.ids import Id
 from priorly.model.lists.explanation import Attribution
 from priorly.model.lists.reasons import Cause
-from priorly.model.ratings.model import Posterior, Predictions
+from priorly.model.ratings.model import Predictions
 
 
 class Profile(NamedTuple):
@@ -16,26 +16,24 @@ class Profile(NamedTuple):
 
     history: History
     id: Id | None = None
-    posterior: Posterior | None = None
-    """Of the history, where the caller has kept it. It holds for any items that were appended to the model since."""
     features: Features = {}
     """What `user.NAME` in a condition stands for."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class PredictedItems:
     """One entry a prediction. `users` are places among the users that were asked about."""
 
     items: Sequence[Id]
     rows: Ints
-    users: Ints
+    users: Sequence[int]
     predictions: Predictions
-    user_ratings: Ints
-    item_ratings: Ints
+    user_ratings: Sequence[int]
+    item_ratings: Sequence[int]
     basis: Sequence[Basis]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class RankedItems:
     """Best first. In a group, each prediction is that of the member who would like the item least."""
 

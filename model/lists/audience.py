@@ -7,8 +7,8 @@ import numpy as np
 from priorly.model.data import Bools, History, Ints
 from priorly.model.lists.chances import Chances
 from priorly.model.lists.demand import Demand, PickSource, sample_picks
+from priorly.model.lists.liking import LikingTerms, liking
 from priorly.model.lists.similar import ScoredRows
-from priorly.model.lists.strategies import liking
 from priorly.model.model import Model
 from priorly.model.numerics.cancellation import checkpoint
 
@@ -31,7 +31,7 @@ def appeal(model: Model, demand: Demand, history: History, item: int, unseen: Bo
     score = p_pick = Chances.of(model, demand, [history], at).p_pick(rows, unseen)
     if model.ratings.is_trained:
         predicted = model.ratings.posterior(history).predict(rows, at)
-        score = p_pick * liking(model.ratings, predicted.p_like, predicted.rating)
+        score = p_pick * liking(LikingTerms.of(model.ratings), predicted.p_like, predicted.rating)
     return Appeal(score.item(), p_pick.item())
 
 

@@ -18,7 +18,9 @@ _MOST_NAMED = 5
 
 def on_options(model: Model, index: ItemIndex, spec: ListSpec) -> list[str]:
     """What holds for whomever the list is for."""
-    notes = []
+    notes: list[str] = []
+    if spec.candidates is None and not (spec.pin or spec.where or spec.boost or spec.min_ratings):
+        return notes
     for what, items in (("candidates", spec.candidates), ("pins", [pin.item_id for pin in spec.pin])):
         if items is not None and len(items) and (absent := _absent(index, items)):
             notes.append(f"These {what} are unknown, or cannot be listed: {_some(absent)}.")

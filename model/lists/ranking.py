@@ -24,7 +24,7 @@ LARGEST_BATCH = 16_384
 _FIELDS = ("rating", "variance", "noise_variance", "low", "high", "p_like")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Ranking:
     """Best first. Each prediction is that of `members[i]`, the place in the group of whoever would rate it lowest."""
 

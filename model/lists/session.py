@@ -10,10 +10,7 @@ PACE = 1.0
 
 
 def with_session(stored: History, session: History, at: float) -> History:
-    """Rows of unknown items are left out. Those with no time happened just before `at`: ratings, then interactions.
-
-    A stored user's session has no ratings, so their posterior still holds.
-    """
+    """Rows of unknown items are left out. Those with no time happened just before `at`: ratings, then interactions."""
     usable = np.flatnonzero(session.items != UNKNOWN_ITEM)
     rated = usable[winners(session.items[usable], session.times[usable], np.isnan(session.times[usable]))]
     rated, acted = np.sort(rated), session.interactions[session.interactions.items != UNKNOWN_ITEM]

@@ -28,7 +28,7 @@ class CapRule(NamedTuple):
     most: int
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class ListSpec:
     """Similar items and questions read only the first four fields. Ids that are not in the catalogue are ignored."""
 
@@ -58,4 +58,4 @@ class ListSpec:
     @property
     def is_personal(self) -> bool:
         """Whether a condition may name a feature of the user."""
-        return any(USER in str(condition) for condition in self.conditions)
+        return bool(self.where or self.boost) and USER in str(self.conditions)

@@ -15,18 +15,15 @@ from priorly.model.data import Floats, Ints, Scale, Seen, Strategy
 from priorly.model.lists.chances import Chances
 from priorly.model.lists.demand import Demand
 from priorly.model.lists.exploration import TasteSample, drawn_jointly, raise_unexplored
+from priorly.model.lists.liking import LikingTerms, liking
 from priorly.model.lists.seen import eligible_rows
 from priorly.model.lists.similar import ScoredRows
 from priorly.model.lists.trending import trending_scores
 from priorly.model.model import Model
-from priorly.model.ratings.model import Posterior, Predictions, RatingModel
+from priorly.model.ratings.model import Posterior, Predictions
 
-RATING_SHARE = 0.01
-"""The expected rating's part in liking, which orders items that have no real chance of a like."""
 LOWER_BOUND = 1.645
 """Standard deviations from the mean to the 5th percentile."""
-LIKE_POWER = 2.25
-"""The power of the chance to like. At 1 a list finds as many liked items, but holds a third more disliked ones."""
 TIE_BREAK = 1e-6
 """The weight of what orders items of the same `low` under `safe`."""
 GROUP_LIKE_POWER = 2
@@ -78,28 +75,19 @@ class ByPriority(ListScorer):
         return np.inf
 
 
-def liking(model: RatingModel, p_like: Floats, rating: Floats) -> Floats:
-    """What `best` multiplies the chance to pick by. It is at most 1."""
-    scale = model.apparent_scale
-    # Where the ratings do not fit their scale, no item has a real chance of a like.
-    share = RATING_SHARE if scale == model.scale else 1
-    height = np.clip((rating - scale.low) / (scale.high - scale.low), 1e-3, 1) if scale.low < scale.high else 1
-    return np.asarray(((1 - share) * p_like + share * height) ** LIKE_POWER)
-
-
 class Best(ListScorer):
     """The chance to pick, times the chance to like. The second is at most 1, so the first bounds the score."""
 
     def scores(self, rows: Ints, by_member: Sequence[Predictions]) -> Floats:
-        model = self.posteriors[0].model
-        return self.priorities[rows] * _group_liking([liking(model, one.p_like, one.rating) for one in by_member])
+        terms = LikingTerms.of(self.posteriors[0].model)
+        return self.priorities[rows] * _group_liking([liking(terms, one.p_like, one.rating) for one in by_member])
 
     def rough_scores(self, rows: Ints) -> Floats:
         likings = []
         for posterior in self.posteriors:
             means = posterior.means(self.at, rows)
             p_like = posterior.rough_p_like(means, posterior.rough_variances(rows))
-            likings.append(liking(posterior.model, p_like, means))
+            likings.append(liking(LikingTerms.of(posterior.model), p_like, means))
         return self.priorities[rows] * _group_liking(likings)
 
 

@@ -6,10 +6,12 @@ outputs = x L + c + activation(x W + b) V
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
 from priorly.model.data import Floats, Ints
+from priorly.model.numerics.arrays import frozen
 
 
 class Activation(Enum):
@@ -45,20 +47,27 @@ class Network:
         layer = np.minimum(np.maximum(inputs, self.low), self.high) @ self.first + self.bias
         return np.asarray(layer[..., :outputs] + self.activation(layer[..., outputs:]) @ self.second)
 
-    def by_columns(self, own: Floats, shared: Floats) -> Floats:
-        """(outputs, cases) for many cases whose last inputs are the same. It is faster than a call.
+    def arrays(self) -> "NetworkArrays":
+        parts = [self.low, self.high], np.vstack([self.first, self.bias]), self.second
+        bounds, first, second = (frozen(part, np.float32) for part in parts)
+        return NetworkArrays(bounds, first, second, self.activation is Activation.TANH)
 
-        `own` is (leading inputs, cases), and `shared` holds the other inputs once.
-        """
-        count, outputs = len(own), self.second.shape[1]
-        # The shared inputs join the bias, which a row of ones brings into the one large product.
-        inputs = np.empty((count + 1, own.shape[1]), own.dtype)
-        np.minimum(own, self.high[:count, None], out=inputs[:-1])
-        np.maximum(inputs[:-1], self.low[:count, None], out=inputs[:-1])
-        inputs[-1] = 1
-        shared = np.minimum(np.maximum(shared, self.low[count:]), self.high[count:])
-        layer = np.concatenate([self.first[:count], [self.bias + shared @ self.first[count:]]]).T @ inputs
-        return np.asarray(layer[:outputs] + self.second.T @ self.activation(layer[outputs:]))
+
+class NetworkArrays(NamedTuple):
+    """A `Network` as a kernel takes it."""
+
+    bounds: Floats
+    """`low`, then `high`."""
+    first: Floats
+    """With the bias as a last row."""
+    second: Floats
+    is_tanh: bool
+
+    @classmethod
+    def absent(cls) -> "NetworkArrays":
+        """It has no outputs."""
+        nothing = frozen(np.empty((0, 0)), np.float32)
+        return cls(nothing, nothing, nothing, False)
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,16 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeAlias, TypeVar
+from functools import cache
+from typing import Any, Protocol, TypeAlias, TypeVar, cast
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from priorly.model.data import Floats
+from priorly.model.numerics.cancellation import checkpoint
 from priorly.model.numerics.cores import usable_cores
 
 A = TypeVar("A")
@@ -21,6 +23,19 @@ Heartbeat: TypeAlias = Callable[[], None]
 
 ROWS = 512
 _SMALL_PRODUCT = 20_000_000
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Small matrices gain nothing from more, and BLAS's threads would compete with the caller's."""
+    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes a millisecond. SciPy has a BLAS of its own, which must be loaded by then."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
 
 
 class Executor(Protocol):
@@ -46,7 +61,7 @@ class Threads:
     @contextmanager
     def start(cls, heartbeat: Heartbeat = lambda: None, count: int | None = None) -> Iterator["Threads"]:
         count = count or usable_cores()
-        with threadpool_limits(1), ThreadPoolExecutor(count, "priorly-training") as pool:
+        with one_blas_thread(), ThreadPoolExecutor(count, "priorly-training") as pool:
             yield cls(pool, count, heartbeat)
 
     def map(self, function: Callable[[A], R], pieces: Iterable[A]) -> Iterator[R]:
@@ -88,6 +103,14 @@ class Threads:
             except TimeoutError:
                 if future.done():
                     return future.result()
+
+
+def on_every_core(function: Callable[[A], R], pieces: Sequence[A]) -> list[R]:
+    """For the pieces of one answer, whose kernels release the GIL. A `checkpoint` can end it between them."""
+    if len(pieces) < 2:
+        return [function(piece) for piece in pieces]
+    with Threads.start(checkpoint) as threads:
+        return list(threads.map(function, pieces))
 
 
 def slices(count: int, rows: int = ROWS) -> list[slice]:

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly.model.data import Bools, Floats, History, InteractionKind, Interactions, Ints, Ratings, pair_keys
-from priorly.model.data.events import RECENT_INTERACTIONS
+from priorly.model.data import Bools, Floats, InteractionKind, Interactions, Ints, Ratings, pair_keys
 
 RATED = 0
 """The kind of a pick that is a rating. The others are `InteractionKind`s."""
@@ -17,6 +16,7 @@ KINDS = {
 }
 NO_TIME = -np.inf
 """A pick without a time comes before all others."""
+LARGEST_AMOUNT = 1e9
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Picks:
             keys = pair_keys(interactions)
             interactions = interactions[~np.isin(keys, keys[dismissed])]
         amounts = np.ones(len(interactions)) if interactions.amounts is None else interactions.amounts
-        amounts = np.where(np.isnan(amounts), 1, amounts.clip(0, 1e9))
+        amounts = np.where(np.isnan(amounts), 1, amounts.clip(0, LARGEST_AMOUNT))
 
         def joined(rated: Ints | Floats, interacted: Ints | Floats, dtype: type) -> np.ndarray:
             return np.concatenate([rated, interacted], dtype=dtype, casting="unsafe")
@@ -50,23 +50,11 @@ class Picks:
             joined(ratings.values, amounts, np.float32),
         )
 
-    @classmethod
-    def of_history(cls, history: History) -> "Picks":
-        """One user's latest picks, by time. The order in which they are given does not matter."""
-        ratings = Ratings(np.zeros(len(history.items), np.int32), history.items, history.values, history.times)
-        picks = cls.of(ratings, replace(history.interactions, users=np.zeros(len(history.interactions), np.int32)))
-        return picks[np.lexsort((picks.kinds, picks.items, picks.times))[-RECENT_INTERACTIONS:]]
-
     def __len__(self) -> int:
         return len(self.items)
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Picks":
         return Picks(self.users[rows], self.items[rows], self.times[rows], self.kinds[rows], self.values[rows])
-
-    @property
-    def pairs(self) -> Ints:
-        """Each pick's user and item as one integer."""
-        return np.asarray(self.users.astype(np.int64) << 32 | self.items)
 
     def in_sequence(self, rng: np.random.Generator) -> "Picks":
         """By user and then time, with users renumbered from 0.

@@ -2,20 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from priorly.model.data import Features, Floats, History, InteractionKind, Interactions, Ints
+from priorly.model.data.lazy import hand_on, lazy
 from priorly.model.picks.content import TokenWeights
-from priorly.model.picks.events import Picks
-from priorly.model.picks.ranker import LEAST_CHANCE, BaseRates, Ranker
+from priorly.model.picks.ranker import Ranker, RankerArrays
 from priorly.model.picks.report import PickReport
-from priorly.model.picks.signals.tables import PRIOR_COUNT, SignalTables, TokenIndex
+from priorly.model.picks.signals.tables import PRIOR_COUNT, GrowingRows, SignalTables
 
-DISMISSAL = 0.5
-"""A dismissal counts this much against like items, where a pick counts 1 for them. It may only mean "seen it"."""
 POPULARITY_DISCOUNT = 0.5
 """The power of popularity that is divided out of an affinity, or best sellers would be similar to everything."""
 _LONG_AGO = -1e11
@@ -36,8 +32,8 @@ class PickModel:
     """None where the chance is each item's popularity."""
     added: int = 0
     report: PickReport = field(default_factory=PickReport)
-    withdrawn: tuple[int, ...] = ()
-    """Added rows that no longer stand for an item."""
+    _added_tokens: GrowingRows | None = None
+    """Those of `tables`, in the form that can be appended to."""
 
     @classmethod
     def untrained(cls) -> "PickModel":
@@ -53,38 +49,38 @@ class PickModel:
 
     def with_items(self, features: Sequence[Features]) -> "PickModel":
         """Append a row for each item. Its features bring it to the users of like items."""
-        tables = self.tables
+        tables, tokens = self.tables, self._added_tokens
         if tables is not None and len(features):
-            earlier = tables.added_tokens.by_item.matrix(len(tables.is_word))
-            tokens = sparse.vstack([earlier, self.token_weights.encode(features)], format="csr")
-            tables = tables._replace(added_tokens=TokenIndex.of(tokens))
-        return replace(self, tables=tables, added=self.added + len(features))
-
-    def without(self, rows: Ints) -> "PickModel":
-        """Withdraw those of `rows` that were added, so that all other chances are as if they had never come."""
-        rows = rows[rows >= self.trained]
-        if self.tables is None or not len(rows):
-            return self
-        is_kept = np.ones(self.added, np.float32)
-        is_kept[rows - self.trained] = 0
-        tokens = sparse.diags_array(is_kept) @ self.tables.added_tokens.by_item.matrix(len(self.tables.is_word))
-        tables = self.tables._replace(added_tokens=TokenIndex.of(sparse.csr_array(tokens)))
-        return replace(self, tables=tables, withdrawn=(*self.withdrawn, *rows.tolist()))
+            tokens = (tokens or GrowingRows.of(tables.added_tokens)).appended(self.token_weights.encode(features))
+            tables = tables._replace(added_tokens=tokens.rows())
+        longer = replace(self, tables=tables, added=self.added + len(features), _added_tokens=tokens)
+        return hand_on(self, longer, "ranker_arrays")
 
     def popularity(self) -> Floats:
         """For each row, the users who picked it, plus a little so that none is zero."""
         return np.append(self.counts, np.zeros(self.added, np.float32)) + np.float32(PRIOR_COUNT)
 
     def chances(self, history: History, at: float) -> Floats:
-        """For each row, the chance that it is the user's next pick. All are positive, and they sum to 1."""
-        chances = self._chances(history, at)
-        dismissed = history.interactions[history.interactions.kinds == InteractionKind.DISMISSED]
-        if len(dismissed) and self.ranker is not None:
-            # What the dismissed items would have raised, had they been picked, is lowered.
-            as_picks = History(interactions=replace(dismissed, kinds=np.full(len(dismissed), InteractionKind.VIEWED)))
-            chances *= np.minimum(self._chances(History(), np.inf) / self._chances(as_picks, np.inf), 1) ** DISMISSAL
-            chances /= chances.sum()
-        return chances
+        """For each row, the chance that it is the user's next pick. All are positive.
+
+        Those of the trained rows sum to 1, nearly, and no appended row changes another's.
+        """
+        if self.tables is None or self.ranker is None:
+            popularity = self.popularity()
+            return np.asarray(popularity / popularity[: self.trained or None].sum())
+        from priorly.model.picks.chances import all_chances
+
+        return all_chances(self.tables, self.ranker_arrays, history, at)
+
+    def later_chances(self, query: Floats, first: int) -> Floats:
+        """For the appended rows from `first` on, which the user has not touched: the chance, or more if they have
+        dismissed any item. `query` is that of their `FirstStage`."""
+        from priorly.model.picks.new_items import new_item_chances
+
+        assert self.tables is not None
+        return new_item_chances(
+            self.tables.added_tokens, self.ranker_arrays.new_item_curve, query, first - self.trained
+        )
 
     def affinities(self, item: int) -> Floats:
         """For each row, a positive number that says how much it goes with `item`, by picks and features together.
@@ -94,46 +90,32 @@ class PickModel:
         """
         if self.tables is None:
             return np.ones(len(self), np.float32)
+        from priorly.model.picks.chances import all_chances
+
         # The pick is dated before the first period, so that no trend counts.
-        picks, ranker = Picks.of_history(_viewed(item, _LONG_AGO)), self._any_ranker
-        # The mean count is added, so that obscure items gain little by it.
-        discounts = (self._popularity + self.counts.mean()) ** -POPULARITY_DISCOUNT
-        return np.asarray(ranker.chances(self.tables, self._base_rates, picks, _LONG_AGO) * discounts)
+        chances = all_chances(self.tables, self.ranker_arrays, _viewed(item, _LONG_AGO), _LONG_AGO)
+        return np.asarray(chances * self._discounts)
 
     def support(self, history: History, item: int, at: float) -> tuple[Ints, Floats]:
         """The rows that the user picked, and how much each does for `item`. Only their order and sign mean anything."""
         if self.tables is None or self.ranker is None:
             return np.empty(0, np.int32), np.empty(0)
         from priorly.model.picks.signals.features import contributions
-        from priorly.model.picks.signals.reading import read
+        from priorly.model.picks.signals.reading import own_picks, read
 
-        picks, stage, _ = read(self.tables, Picks.of_history(history), at)
+        picks, stage, _ = read(self.tables, own_picks(history.arrays, len(self)), float(at))
         return picks.items, contributions(self.tables, picks, stage, int(item))
 
-    def load_kernels(self) -> None:
-        """Do now what the first answers would wait for: load the compiled code, or compile it if none is cached."""
-        if self.tables is not None:
-            self.affinities(0)
-            self.support(_viewed(0, 0), 0, 0)
+    @lazy
+    def ranker_arrays(self) -> RankerArrays:
+        """Without a ranker, those of the first stage alone. It needs `tables`."""
+        assert self.tables is not None
+        return (self.ranker or Ranker.of_first_stage(self.counts)).arrays(self.tables)
 
-    @cached_property
-    def _popularity(self) -> Floats:
-        popularity = self.popularity()
-        popularity[list(self.withdrawn)] = 0
-        return popularity
-
-    @cached_property
-    def _any_ranker(self) -> Ranker:
-        return self.ranker or Ranker.of_first_stage()
-
-    @cached_property
-    def _base_rates(self) -> BaseRates:
-        return self._any_ranker.base_rates(self._popularity)
-
-    def _chances(self, history: History, at: float) -> Floats:
-        if self.tables is None or self.ranker is None:
-            return np.asarray(np.maximum(self._popularity / self._popularity.sum(), np.float32(LEAST_CHANCE)))
-        return self.ranker.chances(self.tables, self._base_rates, Picks.of_history(history), at)
+    @lazy
+    def _discounts(self) -> Floats:
+        # The mean count is added, so that obscure items gain little by it.
+        return np.asarray((self.popularity() + self.counts.mean()) ** -POPULARITY_DISCOUNT)
 
 
 def _viewed(item: int, at: float) -> History:

@@ -1,7 +1,8 @@
-"""From a user's signals to a chance for every item.
+"""What turns a user's signals into a chance for every item. `chances.py` has the arithmetic.
 
-A small network gives each candidate a factor on its popularity, and all other items, the tail, keep theirs in sum. A
-linear model then shares that sum out within the tail.
+A small network gives each candidate a factor on its popularity, and all other trained items, the tail, keep theirs in
+sum. A linear model then shares that sum out within the tail. An item that came after the training is judged by its
+features alone, and changes no other item's chance.
 """
 
 from dataclasses import dataclass
@@ -9,24 +10,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorly.model.data import Floats, Ints
-from priorly.model.numerics.network import Activation, Network
-from priorly.model.picks.events import Picks
+from priorly.model.data import Floats
+from priorly.model.numerics.arrays import frozen
+from priorly.model.numerics.network import Activation, Network, NetworkArrays
 from priorly.model.picks.signals.names import FEATURES, TailSignal
-from priorly.model.picks.signals.tables import SignalTables
+from priorly.model.picks.signals.tables import PRIOR_COUNT, SignalTables
 
-LARGEST_LOG_FACTOR = 25.0
-"""Either way, so that no chance is zero."""
 LEAST_CHANCE = 1e-30
-POOLING_STEPS = 4
+CURVE_STEPS = 32
+"""`Ranker.new_item_curve` has a point for each such step in the root of the cosine, from 0 to 1."""
 
 
-class BaseRates(NamedTuple):
-    """The part of the chances that is the same for every user."""
+class RankerArrays(NamedTuple):
+    """A `Ranker` as a kernel takes it, with the part of the chances that is the same for every user."""
 
-    popularity: Floats
-    total: float
+    network: NetworkArrays
+    tail_weights: Floats
+    new_item_curve: Floats
     in_tail: Floats
+    """By trained row: its weight in the tail, before anything personal."""
+    neutral: Floats
+    """By trained row: its chance for an empty history, which dismissals are measured against."""
+    total_popularity: float
 
 
 @dataclass(frozen=True)
@@ -35,70 +40,31 @@ class Ranker:
     """From `FEATURES` to the log of the factor."""
     tail_weights: Floats
     """By `TailSignal`."""
-    knows_repeats: bool
-    """False where hardly anyone picked an item twice. A user's own items are then judged as any others are."""
+    new_item_curve: Floats
+    """The log of a new item's chance, by the cosine of its tokens with the user's. It never falls."""
 
     @classmethod
-    def of_first_stage(cls) -> "Ranker":
+    def of_first_stage(cls, counts: Floats) -> "Ranker":
         """One that has learnt nothing: it keeps close to the order of the first stage's scores."""
         weights, bounds = np.zeros((len(FEATURES), 1), np.float32), np.full(len(FEATURES), 1e9, np.float32)
         for name, weight in {"item/first_stage": 5, "item/popularity": -0.7, "audience/all": 1}.items():
             weights[FEATURES.index(name)] = weight
         network = Network(Activation.RELU, -bounds, bounds, weights, np.zeros(1, np.float32), weights[:0])
-        return cls(network, np.array([-0.7, 5, 1, 1], np.float32), False)
+        return cls(network, np.array([-0.7, 5, 1, 1], np.float32), usual_curve(counts))
 
-    def base_rates(self, popularity: Floats) -> BaseRates:
-        """`popularity` has an entry for each row."""
+    def arrays(self, tables: SignalTables) -> RankerArrays:
+        from priorly.model.picks.chances import with_neutral
+
+        popularity = tables.counts + np.float32(PRIOR_COUNT)
         in_tail = popularity ** np.float32(1 + self.tail_weights[TailSignal.POPULARITY])
-        return BaseRates(popularity, float(popularity.sum(dtype=float)), in_tail)
-
-    def chances(self, tables: SignalTables, base_rates: BaseRates, picks: Picks, at: float) -> Floats:
-        from priorly.model.picks.signals.features import tail_features
-        from priorly.model.picks.signals.reading import read
-
-        weighed, stage, features = read(tables, picks, at)
-        popularity, total, in_tail = base_rates
-        candidates, own = stage.candidates, stage.own_candidates
-        logs = self.network.by_columns(features, weighed.user)[0].clip(-LARGEST_LOG_FACTOR, LARGEST_LOG_FACTOR)
-        ranked = popularity[candidates] * np.exp(logs)
-
-        chances = in_tail.copy()
-        rows = _personal_rows(tables, stage.rows[1:])
-        chances[rows] *= np.exp(self.tail_weights @ tail_features(tables, weighed, stage, rows))
-        own_order = chances[weighed.items]
-        chances[candidates] = chances[weighed.items] = 0
-        if tail := chances.sum():
-            chances *= tail_popularity(popularity, total, weighed.items, candidates[own:]) / tail
-            _pool_violators(ranked[own if self.knows_repeats else 0 :], chances)
-        if own:
-            chances[weighed.items] = 0.5 * ranked[:own].min() * own_order / own_order.max()
-        chances[candidates] = ranked
-        chances /= chances.sum()
-        return np.asarray(np.maximum(chances, np.float32(LEAST_CHANCE), out=chances))
+        parts = (frozen(part, np.float32) for part in (self.tail_weights, self.new_item_curve, in_tail, in_tail))
+        tail_weights, curve, in_tail, unknown = parts
+        total = float(popularity.sum(dtype=float))
+        return with_neutral(tables, RankerArrays(self.network.arrays(), tail_weights, curve, in_tail, unknown, total))
 
 
-def tail_popularity(popularity: Floats, total: float, own: Ints, other_candidates: Ints) -> float:
-    """Of the items that are neither the user's own nor candidates. It is never zero."""
-    return max(total - float(popularity[np.append(own, other_candidates)].sum(dtype=float)), 1e-2)
-
-
-def _pool_violators(candidates: Floats, tail: Floats) -> None:
-    """Put every candidate above all of the tail, in place. Those on the wrong side all get nearly their mean, which
-    keeps the sum of the chances, and their order on each side."""
-    rows = np.flatnonzero(tail >= candidates.min(initial=np.inf))
-    if not len(rows):
-        return
-    high, mean = tail[rows], candidates.min()
-    for _ in range(POOLING_STEPS):
-        mean = np.concatenate([candidates[candidates <= mean], high[high >= mean]]).mean()
-    is_low = candidates <= 1.01 * mean
-    candidates[is_low] = mean + candidates[is_low] / 101
-    is_high = high >= 0.99 * mean
-    tail[rows[is_high]] = mean * (1 - 0.0099 * mean / high[is_high])
-
-
-def _personal_rows(tables: SignalTables, reached: Ints) -> Ints:
-    """The rows that have an embedding, or that the first stage reached. Any other is judged by popularity alone."""
-    embedded = len(tables.audience.steps)
-    is_beyond = (reached >= len(tables.ranks)) | (tables.ranks.take(reached, mode="clip") >= embedded)
-    return np.concatenate([tables.rows[:embedded], reached[is_beyond]])
+def usual_curve(counts: Floats) -> Floats:
+    """A `new_item_curve` for where none is learnt: from the chance of an unpicked item up to 150 times that."""
+    return np.asarray(
+        np.log(PRIOR_COUNT / (counts + PRIOR_COUNT).sum()) + np.linspace(0, 5, CURVE_STEPS + 1), np.float32
+    )

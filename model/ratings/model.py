@@ -2,24 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from priorly.model.data import Features, Floats, History, Ints, Scale
-from priorly.model.data.scale import apparent_scale
+from priorly.model.data.lazy import hand_on, lazy
 from priorly.model.features.vocabulary import Vocabulary
+from priorly.model.numerics.arrays import GrowingArray
 from priorly.model.numerics.cancellation import checkpoint
+from priorly.model.numerics.threads import slices
 from priorly.model.ratings.calibration.distribution import Calibration
 from priorly.model.ratings.calibration.inputs import CalibrationInputs
 from priorly.model.ratings.calibration.levels import Levels, Predictions
-from priorly.model.ratings.calibration.summaries import PairSummary, UserSummary
-from priorly.model.ratings.conditioning.fast import FastPosterior
-from priorly.model.ratings.conditioning.interface import Effects
+from priorly.model.ratings.conditioning.interface import ITEMS_AT_ONCE, Effects
 from priorly.model.ratings.correlation import ItemCorrelation
 from priorly.model.ratings.prior import ColdStart, Covariates, ItemStat, Prior
 from priorly.model.ratings.report import RatingReport
 from priorly.model.ratings.time_kernel import SPANS, TimeKernel
+
+if TYPE_CHECKING:
+    from priorly.model.ratings.conditioning.fast import FastPosterior
 
 __all__ = ["Posterior", "Predictions", "RatingModel"]
 
@@ -49,8 +52,8 @@ class RatingModel:
             covariates=Covariates.of(factors, np.empty(0, int), used=False),
             time_kernel=TimeKernel(np.zeros(len(SPANS))),
             cold_start=ColdStart(Vocabulary.of([], {}), factors[:0], factors[0], stats),
-            added_factors=factors,
-            added_stats=stats[:1],
+            added_factors=GrowingArray(factors),
+            added_stats=GrowingArray(stats[:1]),
             latest_time=0,
         )
         return cls(scale, prior, Calibration(levels))
@@ -61,10 +64,10 @@ class RatingModel:
         levels = self.calibration.levels
         return None if levels.continuous else levels.values
 
-    @cached_property
+    @property
     def apparent_scale(self) -> Scale:
         """The scale that the ratings trained on seem to be on, which is `scale` unless they plainly do not fit it."""
-        return apparent_scale(self.calibration.levels.sample(), self.scale)
+        return self.calibration.levels.apparent_scale(self.scale)
 
     def on_scale(self, scale: Scale) -> "RatingModel | None":
         """The same prior on a scale that has since been widened or narrowed, or None if the ratings do not fit it."""
@@ -80,16 +83,26 @@ class RatingModel:
         )
         return replace(self, scale=scale, calibration=plain)
 
-    @cached_property
+    @lazy
     def item_counts(self) -> Ints:
         """How many ratings of each row were trained on."""
-        return self.prior.column(ItemStat.RATING_COUNT).astype(np.int64)
+        return np.pad(self._trained_counts[1:-1], (0, len(self.prior) - len(self.prior.stats)))
+
+    def counts_at(self, rows: Ints) -> list[int]:
+        """`item_counts` of some rows, at no cost for the others."""
+        counts: list[int] = self._trained_counts.take(rows + 1, mode="clip").tolist()
+        return counts
+
+    @lazy
+    def _trained_counts(self) -> Ints:
+        """Between a 0 for the unknown item and a 0 for all appended ones."""
+        return np.pad(self.prior.stats[:, ItemStat.RATING_COUNT].astype(np.int64), 1)
 
     def noise_variances(self, rows: Ints) -> Floats:
         """The part of each row's Gaussian variance that no rating of another item would remove."""
         return self.prior.take(rows).stats[:, ItemStat.NOISE_VARIANCE]
 
-    @cached_property
+    @lazy
     def correlation(self) -> ItemCorrelation:
         return ItemCorrelation.of(self.prior)
 
@@ -99,31 +112,31 @@ class RatingModel:
 
     def with_items(self, features: Sequence[Features]) -> "RatingModel":
         """Append a row for each item, placed by its features."""
-        return replace(self, prior=self.prior.with_items(features))
+        return hand_on(self, replace(self, prior=self.prior.with_items(features)), "_trained_counts")
 
     def posterior(self, history: History) -> "Posterior":
-        checkpoint()
-        gaussian = FastPosterior.of(self.prior, history if self.is_trained else History())
-        return Posterior(self, history, gaussian, UserSummary.of(gaussian, self.calibration.levels))
+        return Posterior(self, history)
 
     def predict(
         self, histories: Sequence[History], users: Ints, items: Ints, at: Floats, *, distribution: bool = False
     ) -> Predictions:
-        """Predict many pairs. `users` are places in `histories`."""
-        inputs = self.calibration_inputs(histories, users, items, at)
-        return self.calibration.predictions(inputs, distribution=distribution)
+        """Predict many pairs, on every core. `users` are places in `histories`."""
+        if not self.is_trained:
+            return self.posterior(History()).predict(items, at, distribution=distribution)
+        from priorly.model.ratings.batches import predict_pairs
+
+        probabilities, noise_share = predict_pairs(self.prior, self.calibration, histories, users, items, at)
+        return self.calibration.levels.summarise(probabilities, noise_share, distribution)
 
     def calibration_inputs(
         self, histories: Sequence[History], users: Ints, items: Ints, at: Floats
     ) -> CalibrationInputs:
         """What the calibration is given for each pair."""
-        order = np.argsort(users, kind="stable")
-        at = np.broadcast_to(np.asarray(at, float), order.shape)
-        summaries = []
+        order, parts = np.argsort(users, kind="stable"), []
         for pairs in np.split(order, np.flatnonzero(np.diff(users[order])) + 1):
             history = histories[users[pairs[0]]] if len(pairs) else History()
-            summaries += self.posterior(history).summaries(items[pairs], at[pairs])
-        return CalibrationInputs.of(summaries, self.calibration.levels, self.prior).rows(np.argsort(order))
+            parts.append(self.posterior(history).calibration_inputs(items[pairs], at[pairs]))
+        return CalibrationInputs.join(parts).rows(np.argsort(order))
 
 
 @dataclass(frozen=True)
@@ -132,20 +145,33 @@ class Posterior:
 
     model: RatingModel
     history: History
-    gaussian: FastPosterior
-    summary: UserSummary
 
-    def under(self, model: RatingModel) -> "Posterior":
-        """The same posterior, under the same trained model with other items appended. Nothing is solved again."""
-        return Posterior(model, self.history, replace(self.gaussian, prior=model.prior), self.summary)
+    @lazy
+    def gaussian(self) -> "FastPosterior":
+        """Solved when it is first needed. Its kernels are imported only then, since Numba is slow to import."""
+        from priorly.model.ratings.conditioning.fast import FastPosterior
+
+        checkpoint()
+        return FastPosterior.of(self.model.prior, self.history if self.model.is_trained else History())
 
     def predict(self, items: Ints, at: float | Floats, *, distribution: bool = False) -> Predictions:
-        summaries, calibration = self.summaries(items, np.asarray(at, float).reshape(-1)), self.model.calibration
-        inputs = CalibrationInputs.of(summaries, calibration.levels, self.model.prior)
-        return calibration.predictions(inputs, distribution=distribution)
+        if not self.model.is_trained:
+            levels = self.model.calibration.levels
+            return levels.summarise(np.tile(levels.shares, (len(items), 1)), np.ones(len(items)), distribution)
+        return self.model.calibration.predictions(self.calibration_inputs(items, at), distribution=distribution)
 
-    def summaries(self, items: Ints, at: Floats) -> list[PairSummary]:
-        return self.summary.with_items(self.gaussian, items, at)
+    def calibration_inputs(self, items: Ints, at: float | Floats) -> CalibrationInputs:
+        """`at` has one time, or one for each item."""
+        from priorly.model.ratings.calibration.features import calibration_inputs
+
+        prior, levels, solved = self.model.prior.arrays, self.model.calibration.levels.table, self.gaussian.solved
+        rows, times, parts = np.array(items, np.int64), np.array(at, float).reshape(-1), []
+        for part in slices(len(rows), ITEMS_AT_ONCE):
+            checkpoint()
+            parts.append(
+                calibration_inputs(prior, levels, solved, rows[part], times[part] if len(times) > 1 else times)
+            )
+        return parts[0] if len(parts) == 1 else CalibrationInputs.join(parts)
 
     def means(self, at: float, items: Ints | None = None) -> Floats:
         """The mean of every row, or of some rows that the user has not rated. It may lie outside the scale."""
@@ -153,10 +179,10 @@ class Posterior:
 
     def rough_variances(self, items: Ints | None = None) -> Floats:
         """A guess at the variance of every row, or of some, from how much the user has rated but not what."""
-        prior, gaussian = self.model.prior, self.gaussian
+        prior, solved = self.model.prior, self.gaussian.solved
         rows = slice(None) if items is None else items
-        count = len(gaussian.alpha)
-        error_ratio = (gaussian.residuals @ gaussian.alpha + 8) / (count + 8)
+        count = len(solved.alpha)
+        error_ratio = (solved.residuals @ solved.alpha + 8) / (count + 8)
         learnt = 0.8 * count / (count + 10)
         return np.asarray(error_ratio * (prior.variances[rows] - learnt * prior.shared_variances[rows]), np.float32)
 

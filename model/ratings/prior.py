@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from priorly.model.data import Features, Floats, Ints
+from priorly.model.data.lazy import hand_on, lazy
 from priorly.model.features.vocabulary import Vocabulary
+from priorly.model.numerics.arrays import GrowingArray, frozen
 from priorly.model.ratings.time_kernel import TimeKernel
 
 REPEATED_NOISE_SHARE = 0.5
 """How much of an item's noise a second rating by the same user would repeat. No pair is stored twice to learn it."""
-_HALF_WEIGHT_COUNT = 20
+HALF_WEIGHT_COUNT = 20
 """A history of this many ratings gives its covariates half of their full variance."""
 
 
@@ -82,7 +83,7 @@ class Covariates:
         result = np.ones((len(sums), len(self.centre) + 1), np.float32)
         if len(self.centre):
             raw = _raw_covariates(sums, np.minimum(np.maximum(counts, self.fewest), self.most))
-            weight = np.sqrt(counts / (counts + _HALF_WEIGHT_COUNT)) * np.minimum(counts / self.fewest, 1)
+            weight = np.sqrt(counts / (counts + HALF_WEIGHT_COUNT)) * np.minimum(counts / self.fewest, 1)
             result[:, 1:] = (raw - self.centre) * self.scale * weight[:, None]
         return result
 
@@ -111,6 +112,24 @@ class ColdStart:
         return ItemRows(tokens @ self.coefficients + self.factors, self.stats[described.astype(int)])
 
 
+class PriorArrays(NamedTuple):
+    """A `Prior` as a kernel takes it."""
+
+    factors: Floats
+    stats: Floats
+    added_factors: Floats
+    added_stats: Floats
+    anchor_residuals: Floats
+    time_table: Floats
+    covariate_scaling: Floats
+    """`Covariates.centre`, then `Covariates.scale`."""
+    rank: int
+    fewest: int
+    most: int
+    time_variance: float
+    latest_time: float
+
+
 @dataclass(frozen=True)
 class Prior:
     """K = U Uᵀ + R + a diagonal; the mean is f0 + W z."""
@@ -125,38 +144,51 @@ class Prior:
     covariates: Covariates
     time_kernel: TimeKernel
     cold_start: ColdStart
-    added_factors: Floats
-    added_stats: Floats
-    """The appended items, and last the unknown item, so that `UNKNOWN_ITEM` indexes it."""
+    added_factors: GrowingArray
+    added_stats: GrowingArray
+    """The unknown item, and then the appended ones."""
     latest_time: float
     """The time of the latest rating trained on."""
 
     def __len__(self) -> int:
         return len(self.factors) + len(self.added_factors) - 1
 
+    @lazy
+    def arrays(self) -> PriorArrays:
+        covariates, in_time = self.covariates, self.time_kernel
+        factors, stats, added_factors, added_stats, residuals, table, scaling = (
+            frozen(part, np.float32)
+            for part in (
+                self.factors, self.stats, self.added_factors.array, self.added_stats.array, self.anchor_residuals,
+                in_time.table, [covariates.centre, covariates.scale],
+            )
+        )  # fmt: skip
+        sizes = int(self.rank), int(covariates.fewest), int(covariates.most)
+        return PriorArrays(
+            factors, stats, added_factors, added_stats, residuals, table, scaling, *sizes, in_time.variance,
+            float(self.latest_time),
+        )  # fmt: skip
+
     def with_items(self, features: Sequence[Features]) -> "Prior":
         return self.with_rows(self.cold_start.place(features))
 
     def with_rows(self, placed: ItemRows) -> "Prior":
-        return replace(
-            self,
-            added_factors=np.insert(self.added_factors, -1, placed.factors, axis=0),
-            added_stats=np.insert(self.added_stats, -1, placed.stats, axis=0),
-        )
+        factors, stats = self.added_factors.appended(placed.factors), self.added_stats.appended(placed.stats)
+        return hand_on(self, replace(self, added_factors=factors, added_stats=stats), "_trained_variances")
 
     def take(self, rows: Ints) -> ItemRows:
         trained = len(self.factors)
         if not len(rows) or (rows.min() >= 0 and rows.max() < trained):
             return ItemRows(self.factors.take(rows, 0), self.stats.take(rows, 0))
         inside = (rows >= 0) & (rows < trained)
-        added = np.where(rows < trained, -1, rows - trained)
-        items = ItemRows(self.added_factors.take(added, 0), self.added_stats.take(added, 0))
+        added = np.maximum(rows - trained + 1, 0)
+        items = ItemRows(self.added_factors.array.take(added, 0), self.added_stats.array.take(added, 0))
         items.factors[inside], items.stats[inside] = self.factors[rows[inside]], self.stats[rows[inside]]
         return items
 
     def column(self, stat: ItemStat) -> Floats:
         """One statistic of every row."""
-        return np.concatenate([self.stats[:, stat], self.added_stats[:-1, stat]])
+        return np.concatenate([self.stats[:, stat], self.added_stats.array[1:, stat]])
 
     def user_covariates(self, rated: ItemRows) -> Floats:
         """[1, z] of equation (3), for a user who rated these items."""
@@ -169,19 +201,26 @@ class Prior:
     def project(self, vector: Floats) -> Floats:
         """Every row's factors times `vector`, which may stop after the loadings."""
         vector, width = vector.astype(np.float32), len(vector)
-        return np.concatenate([self.factors[:, :width] @ vector, self.added_factors[:-1, :width] @ vector])
+        return np.concatenate([self.factors[:, :width] @ vector, self.added_factors.array[1:, :width] @ vector])
 
-    @cached_property
+    @lazy
     def shared_variances(self) -> Floats:
         """The part of every row's variance that ratings of other items can explain."""
         return np.asarray(np.maximum(self.variances - self.column(ItemStat.NOISE_VARIANCE), 0))
 
-    @cached_property
+    @lazy
     def variances(self) -> Floats:
         """The variance of every row's ratings among users, without the time kernel: the diagonal of K."""
-        loadings = self.factors[:, : self.rank], self.added_factors[:-1, : self.rank]
-        shared: Floats = np.concatenate([np.einsum("ij,ij->i", part, part) for part in loadings])
-        return shared + self.column(ItemStat.OWN_VARIANCE)
+        added = ItemRows(self.added_factors.array[1:], self.added_stats.array[1:])
+        return np.concatenate([self._trained_variances, self._variances_of(added)])
+
+    @lazy
+    def _trained_variances(self) -> Floats:
+        return self._variances_of(ItemRows(self.factors, self.stats))
+
+    def _variances_of(self, items: ItemRows) -> Floats:
+        loadings = items.factors[:, : self.rank]
+        return np.asarray(np.vecdot(loadings, loadings) + items.stats[:, ItemStat.OWN_VARIANCE])
 
     def residuals_between(self, left: Ints, right: Ints) -> Floats:
         """R between two lists of slots."""

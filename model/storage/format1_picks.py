@@ -6,10 +6,11 @@ stage's scores order the candidates until the next training.
 
 import numpy as np
 
+from priorly.model.numerics.arrays import frozen
 from priorly.model.picks.model import PickModel
 from priorly.model.picks.ranker import Ranker
 from priorly.model.picks.report import PickReport
-from priorly.model.picks.signals.tables import YEAR, ByteRows, SignalTables, SparseRows, TokenIndex, TrendTable, frozen
+from priorly.model.picks.signals.tables import YEAR, ByteRows, SignalTables, SparseRows, TokenIndex, TrendTable
 from priorly.model.storage.values import Reader
 
 _AUDIENCE_WIDTH = 48
@@ -44,10 +45,10 @@ def migrate_picks(old: Reader) -> PickModel:
         sequence=ByteRows.empty(),
         trends=TrendTable.empty(),
         tokens=TokenIndex(SparseRows.empty(size), SparseRows.empty(0)),
-        added_tokens=TokenIndex(SparseRows.empty(0), SparseRows.empty(0)),
+        added_tokens=SparseRows.empty(0),
         is_word=frozen([], bool),
         kind_weights=frozen(np.ones(5), np.float32),
         disliked=-np.inf,
         memory=YEAR,
     )
-    return PickModel(counts, tables, ranker=Ranker.of_first_stage(), report=PickReport(personal=True))
+    return PickModel(counts, tables, ranker=Ranker.of_first_stage(counts), report=PickReport(personal=True))

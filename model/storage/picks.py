@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from priorly.model.numerics.arrays import frozen
 from priorly.model.numerics.network import Activation
 from priorly.model.picks.content import TokenWeights
 from priorly.model.picks.model import PickModel
 from priorly.model.picks.ranker import Ranker
 from priorly.model.picks.report import PickReport
 from priorly.model.picks.signals.names import FEATURES, TAIL_FEATURES
-from priorly.model.picks.signals.tables import ByteRows, SignalTables, SparseRows, TokenIndex, TrendTable, frozen
+from priorly.model.picks.signals.tables import ByteRows, SignalTables, SparseRows, TokenIndex, TrendTable
 from priorly.model.storage.values import Arrays, Reader, json_array, network_arrays, vocabulary_arrays
 
 _GRAPHS = ("together", "after", "before", "next")
@@ -27,7 +28,7 @@ def encode(model: PickModel) -> Arrays:
         arrays |= network_arrays("picks/network", model.ranker.network, FEATURES) | {
             "picks/tail/input_names": json_array(TAIL_FEATURES),
             "picks/tail/weights": model.ranker.tail_weights,
-            "picks/knows_repeats": np.array(model.ranker.knows_repeats),
+            "picks/new_items/log_chances": model.ranker.new_item_curve,
         }
     return arrays
 
@@ -46,8 +47,8 @@ def _table_arrays(tables: SignalTables) -> Arrays:
         "picks/trends/leaders": tables.trends.leaders,
     }
     sparse = dict(zip(_GRAPHS, tables.graphs, strict=True))
-    for name, index in (("items", tables.tokens), ("added_items", tables.added_tokens)):
-        sparse |= {f"{name}/tokens": index.by_item, f"{name}/postings": index.by_token}
+    sparse |= {"items/tokens": tables.tokens.by_item, "items/postings": tables.tokens.by_token}
+    sparse["added_items/tokens"] = tables.added_tokens
     for name, (starts, columns, values) in sparse.items():
         arrays |= {f"picks/{name}/indptr": starts, f"picks/{name}/indices": columns, f"picks/{name}/data": values}
     dense = {"ease": tables.ease, "ridge": tables.ridge, "audience": tables.audience, "sequence": tables.sequence}
@@ -64,7 +65,7 @@ def decode(stored: Reader) -> PickModel:
     weights = TokenWeights(stored.vocabulary("picks/tokens"), stored.array("picks/tokens/weights"))
     tables = _tables(stored, weights)
     ranker = _ranker(stored) if stored.has("picks/network/") else None
-    return PickModel(counts, tables, weights, ranker, len(tables.added_tokens.by_item.starts) - 1, report)
+    return PickModel(counts, tables, weights, ranker, len(tables.added_tokens.starts) - 1, report)
 
 
 def _tables(stored: Reader, weights: TokenWeights) -> SignalTables:
@@ -87,7 +88,7 @@ def _tables(stored: Reader, weights: TokenWeights) -> SignalTables:
         sequence=dense("sequence"),
         trends=TrendTable.of(*(stored.array(f"picks/trends/{key}") for key in ("period_ends", "log_lifts", "leaders"))),
         tokens=TokenIndex(sparse("items/tokens"), sparse("items/postings")),
-        added_tokens=TokenIndex(sparse("added_items/tokens"), sparse("added_items/postings")),
+        added_tokens=sparse("added_items/tokens"),
         is_word=frozen(weights.is_word, bool),
         kind_weights=frozen(stored.array("picks/kind_weights"), np.float32),
         disliked=float(stored.array("picks/highest_dislike")),
@@ -99,5 +100,5 @@ def _ranker(stored: Reader) -> Ranker:
     return Ranker(
         stored.network("picks/network", Activation.RELU, FEATURES),
         stored.by_name("picks/tail/weights", "picks/tail/input_names", TAIL_FEATURES),
-        bool(stored.array("picks/knows_repeats")),
+        stored.array("picks/new_items/log_chances"),
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from priorly.model.data import Floats, Scale
+from priorly.model.numerics.arrays import GrowingArray
 from priorly.model.numerics.network import Activation
 from priorly.model.ratings.calibration.distribution import Calibration
 from priorly.model.ratings.calibration.inputs import FEATURES
@@ -36,8 +37,8 @@ def encode(model: RatingModel) -> Arrays:
         "ratings/stat_names": json_array(_STATS),
         "ratings/items/U_f0_W": prior.factors,
         "ratings/items/stats_z": prior.stats,
-        "ratings/added_items/U_f0_W": prior.added_factors,
-        "ratings/added_items/stats_z": prior.added_stats,
+        "ratings/added_items/U_f0_W": np.roll(prior.added_factors.array, -1, 0),  # the unknown item is last
+        "ratings/added_items/stats_z": np.roll(prior.added_stats.array, -1, 0),
         "ratings/anchors/item_rows": prior.anchors,
         "ratings/anchors/R": prior.anchor_residuals,
         "ratings/z/means": prior.covariates.centre,
@@ -90,8 +91,8 @@ def _prior(stored: Reader) -> Prior:
             factors=stored.array("ratings/new_items/U_f0_W"),
             stats=stats("ratings/new_items/stats_z"),
         ),
-        added_factors=stored.array("ratings/added_items/U_f0_W"),
-        added_stats=stats("ratings/added_items/stats_z"),
+        added_factors=GrowingArray(np.roll(stored.array("ratings/added_items/U_f0_W"), 1, 0)),
+        added_stats=GrowingArray(np.roll(stats("ratings/added_items/stats_z"), 1, 0)),
         latest_time=float(stored.array("ratings/trained_until")),
     )
 

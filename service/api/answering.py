@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from fastapi import Response
-from pydantic import BaseModel
 from pydantic_core import to_json
 
 from priorly.service.api.auth import Caller
@@ -12,13 +12,27 @@ from priorly.service.api.budget import WorkBudget
 from priorly.service.api.connections import Peer
 from priorly.service.api.runtime import Runtime
 from priorly.service.api.shares import Admission
-from priorly.service.api.workload import ModelRequest, RunOn, check_size, choose_executor
-from priorly.service.schemas.lists import ListOptions, RowsRequest
+from priorly.service.api.workload import (
+    ModelRequest,
+    RunOn,
+    check_size,
+    choose_executor,
+    is_in_memory,
+    is_short_history,
+)
+from priorly.service.schemas.lists import ListOptions, ListQuery, RowsRequest
 from priorly.service.serving.listing import Listing
+from priorly.service.serving.pages import Page
 from priorly.service.serving.responder import Responder
 
+T = TypeVar("T")
 
-@dataclass(frozen=True)
+
+def _json(body: bytes) -> Response:
+    return Response(body, media_type="application/json")
+
+
+@dataclass(slots=True)
 class Answering:
     """For one request."""
 
@@ -28,35 +42,64 @@ class Answering:
     peer: Peer
 
     async def run(
-        self, answer: Callable[[Responder], BaseModel], request: ModelRequest, users: Sequence[str] = ()
+        self, answer: Callable[[Responder], object], request: ModelRequest, users: Sequence[str] = ()
     ) -> Response:
         """Call `answer` on the executor that suits `request`, and make its JSON there too, as that may take as long.
 
         `users` are all the stored users that the request names, in its path or in its body.
         """
-        runtime, revisions = self.runtime, self.caller.revisions
-        if not revisions.asked_for.issuperset(users):
-            revisions = await runtime.revisions.read(users)
-        responder = await runtime.responder(revisions)
-        request = self._with_scenario(request, users)
-
-        def render() -> bytes:
-            return to_json(answer(responder))
-
+        responder, request = await self._responder(users), self._with_scenario(request, users)
         if len(users) > 1:
-            check_size(request, [revisions.users[user] for user in users if user in revisions.users])
-        rows = [user.ratings + user.interactions if user else 0 for user in map(revisions.users.get, users)]
-        items, is_local = len(responder.view.ids), runtime.database.dialect.in_process
-        match choose_executor(
-            request, rows, items, local_database=is_local, has_model=responder.view.version is not None
-        ):
+            check_size(request, [responder.revisions[user] for user in users if user in responder.revisions])
+        return _json(await self._on(self._executor(responder, request, users), lambda: to_json(answer(responder))))
+
+    async def page(self, query: ListQuery, user: str) -> Response:
+        """A stored user's list. One that their kept shortlist tells never leaves the event loop."""
+        runtime, responder = self.runtime, await self._responder([user])
+        options, lifetime = runtime.scenarios.resolve(query, user)[0], runtime.settings.cursor_lifetime
+
+        def plan() -> Page:
+            return Page(self.listing(responder), query, [user], has_session=False)
+
+        if not is_in_memory(options, responder.view):
+
+            def answer() -> bytes:
+                page = plan()
+                return to_json(page.answer(page.recall() or page.compute([responder.profile(user)]), lifetime))
+
+            return _json(await self._on(self._executor(responder, options, [user], on_loop=False), answer))
+        page = plan()
+        if (ranked := page.recall()) is None:
+            # SQLite lets go of the GIL for each row, so on a thread it would trade it with the event loop as often.
+            is_short = runtime.database.dialect.in_process and is_short_history(responder.revisions.get(user))
+            read = responder.profile(user) if is_short else None
+            executor = self._executor(responder, options, [user], on_loop=False)
+            ranked = await self._on(executor, lambda: page.compute([read or responder.profile(user)]))
+        return _json(to_json(page.answer(ranked, lifetime)))
+
+    async def _responder(self, users: Sequence[str]) -> Responder:
+        revisions = self.caller.revisions
+        if not revisions.asked_for.issuperset(users):
+            revisions = await self.runtime.revisions.read(users)
+        return await self.runtime.responder(revisions)
+
+    def _executor(
+        self, responder: Responder, request: ModelRequest, users: Sequence[str], on_loop: bool = True
+    ) -> RunOn:
+        rows = [user.ratings + user.interactions if user else 0 for user in map(responder.revisions.get, users)]
+        view, is_local = responder.view, on_loop and self.runtime.database.dialect.in_process
+        return choose_executor(
+            request, rows, len(view.ids), local_database=is_local, has_model=view.version is not None
+        )
+
+    async def _on(self, executor: RunOn, work: Callable[[], T]) -> T:
+        match executor:
             case RunOn.EVENT_LOOP:
-                body = render()
+                return work()
             case RunOn.READS:
-                body = await runtime.executors.reads.run(self._budget().run, render)
+                return await self.runtime.executors.reads.run(self._budget().run, work)
             case RunOn.LARGE_READS:
-                body = await self._run_large(render)
-        return Response(body, media_type="application/json")
+                return await self._run_large(work)
 
     def listing(self, responder: Responder) -> Listing:
         return Listing(responder, self.caller.role, self.runtime.scenarios, self.runtime.recorder)
@@ -71,10 +114,10 @@ class Answering:
     def _budget(self) -> WorkBudget:
         return WorkBudget(self.runtime.settings.work_timeout, self.peer)
 
-    async def _run_large(self, render: Callable[[], bytes]) -> bytes:
+    async def _run_large(self, work: Callable[[], T]) -> T:
         budget = self._budget()
         try:
             async with self.admission.usage.large_reads:
-                return await self.runtime.executors.large_reads.run(budget.run, render)
+                return await self.runtime.executors.large_reads.run(budget.run, work)
         finally:
             self.admission.charge(budget.spent)

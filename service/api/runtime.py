@@ -48,7 +48,9 @@ class Runtime:
             saved = await self.transactions.read(SavedScenarios.read)
             # Another request may have loaded newer ones in the meantime.
             self.scenarios = max(self.scenarios, saved, key=lambda one: one.revision)
-        return Responder(self.database, await self.views.at_least(revisions.shared), revisions.users)
+        return Responder(
+            self.database, await self.views.at_least(revisions.shared), revisions.users, revisions.shared.erased
+        )
 
     def queue_for_live_error(
         self, before: Revisions, rows: Sequence[tuple[str, str, float, float | None]], new: Sequence[int]
@@ -67,8 +69,13 @@ class Runtime:
                 await self.transactions.write(lambda connection: live_errors.add(connection, *sums))
 
     async def _refresh_view(self) -> None:
-        """Load a new model, and drop what was cached for an erased user, even while no request comes."""
+        """Load a new model even while no request comes."""
         await self.views.at_least((await self.revisions.read()).shared)
+
+    async def _forget_erased(self) -> None:
+        erased, view = (await self.revisions.read()).shared.erased, self.views.latest
+        if view and view.shortlists.is_behind(erased):
+            await asyncio.to_thread(view.shortlists.forget_erased, self.database, erased)
 
     @staticmethod
     async def _repeat(step: Callable[[], Awaitable[object]], pause: float) -> None:
@@ -87,6 +94,7 @@ class Runtime:
         steps: list[tuple[Callable[[], Awaitable[object]], float]] = [
             (self._refresh_view, 0.25),
             (self._update_live_error, 2),
+            (self._forget_erased, 5),
             (partial(asyncio.to_thread, self.recorder.flush, self.database, 1), 0.5),
             (partial(asyncio.to_thread, check_writes, self.database), 1),
         ]

@@ -22,6 +22,8 @@ from priorly.service.schemas.lists import (
     VisitorQuestions,
 )
 from priorly.service.schemas.predictions import ExplanationQuery, PairBatch, PredictionQuery
+from priorly.service.serving.cursors import stays_inline
+from priorly.service.serving.view import View
 from priorly.service.store.state import UserRevision
 
 ModelRequest: TypeAlias = (
@@ -40,6 +42,7 @@ _SMALL = 600
 """Below this cost, handing the work to a thread would take as long as doing it."""
 _LARGE = 3_000
 """From this cost on, the work would hold up the small reads that wait behind it."""
+_SHORT_PAGE = 200
 _ITEMS_SCORED_PER_UNIT = 200
 _LIST_ENTRY, _QUESTION, _LIST_IN_BATCH = 4, 20, 100
 
@@ -69,6 +72,19 @@ def choose_executor(
     if cost < _SMALL and local_database and has_model and _is_predictable(request):
         return RunOn.EVENT_LOOP
     return RunOn.READS if cost < _LARGE else RunOn.LARGE_READS
+
+
+def is_in_memory(query: ListQuery, view: View) -> bool:
+    """Whether a stored user's list, with its scenario's options, is quick to plan and to show, with no query."""
+    if query.features or query.not_shown_for or query.candidates is not None or query.pin or query.cap:
+        return False
+    if query.n + len(query.exclude) > _SHORT_PAGE or (query.cursor and not stays_inline(query.cursor)):
+        return False
+    return all(view.has_passing(where) for where in (query.where, *(rule.where for rule in query.boost)) if where)
+
+
+def is_short_history(user: UserRevision | None) -> bool:
+    return user is None or user.ratings + user.interactions < _SMALL
 
 
 def check_size(request: ModelRequest, users: Sequence[UserRevision]) -> None:

@@ -13,7 +13,7 @@ from priorly.service.cli.output import FormatOption, format_of, write_out
 from priorly.service.errors import Invalid
 
 if TYPE_CHECKING:
-    from priorly.service.schemas.lists import Recommendation
+    from priorly.service.schemas.wire import RecommendationJson
 
 
 def recommend(
@@ -97,10 +97,10 @@ def recommend(
 
             with progress_bar() as show:
                 pages = lists.of_everyone(show) if everyone else [lists.of(named)]
-                typed = (page.lists for page in pages)
+                typed = (page["lists"] for page in pages)
                 write_out(output, export_lists(typed, lists.model_version, format_of(output, format)))
         else:
-            _print_list(lists.of(named).lists[0].recommendations, features or [])
+            _print_list(lists.of(named)["lists"][0]["recommendations"], features or [])
         # Only now, so that a file that could not be written uses up nobody's items.
         if not dry_run:
             lists.record()
@@ -115,20 +115,20 @@ def _pairs(option: str, texts: Sequence[str] | None) -> list[tuple[str, str]]:
     return [(before, after) for before, _, after in (text.rpartition(":") for text in texts or ())]
 
 
-def _print_list(entries: "Sequence[Recommendation]", features: Sequence[str]) -> None:
+def _print_list(entries: "Sequence[RecommendationJson]", features: Sequence[str]) -> None:
     print_table(
         ["item", "title", "rating", "variance", "90% interval", "p_like", "p_pick", "basis", *features],
         [
             (
-                e.item_id,
-                e.title or "",
-                f"{e.rating:.2f}",
-                f"{e.variance:.2f}",
-                f"{e.low:.3g} to {e.high:.3g}",
-                f"{e.p_like:.0%}",
-                f"{e.p_pick:.2%}",
-                e.basis,
-                *(str((e.features or {}).get(name, "")) for name in features),
+                e["item_id"],
+                e["title"] or "",
+                f"{e['rating']:.2f}",
+                f"{e['variance']:.2f}",
+                f"{e['low']:.3g} to {e['high']:.3g}",
+                f"{e['p_like']:.0%}",
+                f"{e['p_pick']:.2%}",
+                e["basis"],
+                *(str(e.get("features", {}).get(name, "")) for name in features),
             )
             for e in entries
         ],

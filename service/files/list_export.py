@@ -1,13 +1,14 @@
 """Export users' recommendations."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import polars as pl
 from pydantic_core import to_json
 
 from priorly.service.files.writers import to_cell, write_table
 from priorly.service.schemas.files import Format
-from priorly.service.schemas.lists import UserList
+from priorly.service.schemas.wire import UserListJson
 
 _LISTS = pl.Schema(
     {"user_id": pl.String(), "rank": pl.Int64(), "item_id": pl.String(), "title": pl.String()}
@@ -17,25 +18,27 @@ _LISTS = pl.Schema(
 )
 
 
-def export_lists(pages: Iterable[Sequence[UserList]], model_version: int | None, format: Format) -> Iterator[bytes]:
+def export_lists(pages: Iterable[Sequence[UserListJson]], model_version: int | None, format: Format) -> Iterator[bytes]:
     """JSON Lines has a line for each user, and a table has a row for each recommendation."""
     if format is Format.JSONL:
         return (b"".join(_json_line(user_list, model_version) for user_list in page) for page in pages)
     return write_table((_frame(page, format) for page in pages), _LISTS, format)
 
 
-def _json_line(user_list: UserList, model_version: int | None) -> bytes:
-    fields = user_list.model_dump(exclude={"recommendations": {"__all__": {"distribution"}}})
-    return to_json({"model_version": model_version, **fields}) + b"\n"
+def _json_line(user_list: UserListJson, model_version: int | None) -> bytes:
+    return to_json({"model_version": model_version, **user_list}) + b"\n"
 
 
-def _frame(page: Sequence[UserList], format: Format) -> pl.DataFrame:
-    rows = [
-        entry.model_dump(mode="json")
-        | {name: to_cell(getattr(entry, name), format) for name in ("user_id", "item_id", "title")}
-        | {"rank": rank, "list_id": user_list.list_id, "variant": to_cell(user_list.variant, format)}
-        | {"features": None if entry.features is None else to_json(entry.features).decode()}
-        for user_list in page
-        for rank, entry in enumerate(user_list.recommendations, 1)
-    ]
-    return pl.DataFrame(rows, _LISTS)
+def _frame(page: Sequence[UserListJson], format: Format) -> pl.DataFrame:
+    entries = [entry for user_list in page for entry in user_list["recommendations"]]
+    places = [(user_list, rank) for user_list in page for rank in range(1, len(user_list["recommendations"]) + 1)]
+    columns: dict[str, list[Any]] = {name: [entry.get(name) for entry in entries] for name in _LISTS} | {
+        "rank": [rank for _, rank in places],
+        "list_id": [user_list["list_id"] for user_list, _ in places],
+        "variant": [user_list["variant"] for user_list, _ in places],
+    }
+    columns["basis"] = list(map(str, columns["basis"]))
+    columns["features"] = [held if held is None else to_json(held).decode() for held in columns["features"]]
+    for name in ("user_id", "item_id", "title", "variant"):
+        columns[name] = [to_cell(text, format) for text in columns[name]]
+    return pl.DataFrame(columns, _LISTS)

@@ -13,6 +13,7 @@ from itertools import accumulate, pairwise
 from typing import Annotated
 
 from pydantic import BaseModel, Field
+from pydantic_core import to_json
 
 from priorly.model.data import Strategy
 from priorly.service import limits
@@ -23,11 +24,12 @@ from priorly.service.schemas.paging import NOT_A_CURSOR
 from priorly.service.store import cursors
 from priorly.service.store.database import Database
 
-_LONGEST_INLINE = 2_000
+_LONGEST_PLAIN, _LONGEST_INLINE = 300, 2_000
 _LONGEST_STORED = 2**17
 """Only a long `exclude` or `candidates` makes a longer one, and those come by POST, where a cursor has room."""
 _SIGNATURE_BYTES = 16
 _STORED = "~"
+_OPTIONS = frozenset(ListOptions.model_fields)
 
 
 class _ListCursor(BaseModel):
@@ -44,17 +46,17 @@ class _ListCursor(BaseModel):
 
 
 class Pager:
-    """One page's place in its list: the list's `options`, and the ids of the items `shown` on the pages before it."""
+    """One page's place in its list: the `query` with the list's options, and the ids of the items `shown` so far."""
 
     def __init__(
         self, database: Database, query: ListQuery, names: Sequence[str | None], user_ids: list[int | None], role: Role
     ) -> None:
         """`names` and `user_ids` are of whom the list is for. A visitor has neither, and an unknown user no id."""
         self._database, self._user_ids = database, user_ids
-        self._audience = hashlib.sha256("\n".join(name or "" for name in names).encode()).hexdigest()[:8]
+        self._audience = hashlib.sha256("\n".join([name or "" for name in names]).encode()).hexdigest()[:8]
         # A first page writes nothing, and nor does any page for a public key.
         self._may_store = bool(query.cursor) and role is not Role.PUBLIC
-        self.options, self.shown = _options_of(query), list[int]()
+        self.query, self.shown = query, list[int]()
         if query.cursor:
             cursor = _decode(database, query.cursor)
             if role is Role.PUBLIC and cursor.audience != self._audience:
@@ -62,15 +64,21 @@ class Pager:
             _check_same_list(cursor, query, self._audience, user_ids)
             if len(cursor.gaps) >= limits.LIST_DEPTH:
                 raise TooCostly(f"cursor: a list can be followed for {limits.LIST_DEPTH:,} entries. Narrow it.")
-            self.options, self.shown = cursor.options, list(accumulate(cursor.gaps))
+            self._options = {name: getattr(cursor.options, name) for name in cursor.options.model_fields_set}
+            self.query, self.shown = query.model_copy(update=self._options), list(accumulate(cursor.gaps))
+            return
+        if query.strategy is Strategy.EXPLORE and query.seed is None:
+            self.query = query.model_copy(update={"seed": secrets.randbits(32)})
+        self._options = {name: getattr(self.query, name) for name in self.query.model_fields_set & _OPTIONS}
 
     def next_cursor(self, page: Sequence[int], lifetime: float) -> str:
         """The cursor after a page with the items of these ids. A long one is stored for `lifetime` seconds."""
         gaps = [after - before for before, after in pairwise([0, *sorted([*self.shown, *page])])]
-        cursor = _ListCursor.model_construct(
-            options=self.options, audience=self._audience, user_ids=self._user_ids, gaps=gaps
+        packed = to_json(
+            {"options": self._options, "audience": self._audience, "user_ids": self._user_ids, "gaps": gaps}
         )
-        packed = zlib.compress(cursor.model_dump_json(exclude_unset=True).encode(), wbits=9)
+        if len(packed) > _LONGEST_PLAIN:
+            packed = zlib.compress(packed, wbits=9)
         if self._may_store and _LONGEST_INLINE < len(packed) <= _LONGEST_STORED:
             try:
                 with self._database.writing(wait=0.5) as connection:
@@ -79,6 +87,11 @@ class Pager:
             except Unavailable:
                 pass  # an import holds SQLite's lock: a long cursor is better than a failed read
         return base64.urlsafe_b64encode(_signature(self._database, packed) + packed).decode().rstrip("=")
+
+
+def stays_inline(cursor: str) -> bool:
+    """Whether neither this cursor nor the one after a short page needs the database."""
+    return len(cursor) < _LONGEST_INLINE // 2 and not cursor.startswith(_STORED)
 
 
 def _signature(database: Database, packed: bytes) -> bytes:
@@ -95,7 +108,8 @@ def _decode(database: Database, text: str) -> _ListCursor:
             packed = signed[_SIGNATURE_BYTES:]
             if not hmac.compare_digest(signed[:_SIGNATURE_BYTES], _signature(database, packed)):
                 raise ValueError
-        return _ListCursor.model_validate_json(zlib.decompressobj().decompress(packed, limits.BODY_BYTES))
+        plain = packed if packed.startswith(b"{") else zlib.decompressobj().decompress(packed, limits.BODY_BYTES)
+        return _ListCursor.model_validate_json(plain)
     except (ValueError, zlib.error):
         raise Invalid(NOT_A_CURSOR) from None
 
@@ -104,14 +118,6 @@ def _token(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         raise ValueError
     return text.removeprefix(_STORED)
-
-
-def _options_of(request: ListOptions) -> ListOptions:
-    """The options that were given, with a seed drawn for `explore` if none was given."""
-    values = {name: getattr(request, name) for name in ListOptions.model_fields if name in request.model_fields_set}
-    if request.strategy is Strategy.EXPLORE and request.seed is None:
-        values["seed"] = secrets.randbits(32)
-    return ListOptions.model_construct(**values)
 
 
 def _check_same_list(cursor: _ListCursor, query: ListQuery, audience: str, user_ids: Sequence[int | None]) -> None:

@@ -1,61 +1,63 @@
-"""The recommender's answers as the API's schemas."""
+"""The recommender's answers in the shape of the API's JSON."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import cast
 
-from pydantic import TypeAdapter
-
+from priorly.model.data.ids import Id
 from priorly.model.lists.answers import PredictedItems, Profile, RankedItems
-from priorly.service.schemas.lists import Recommendation
-from priorly.service.schemas.predictions import Prediction
+from priorly.service.schemas.wire import PredictionJson, RecommendationJson
 from priorly.service.serving.view import View
 
-# One call for a whole list is several times as fast as one for each entry.
-_PREDICTIONS, _RECOMMENDATIONS = TypeAdapter(list[Prediction]), TypeAdapter(list[Recommendation])
 
-
-def predictions(view: View, users: Sequence[Profile], predicted: PredictedItems) -> list[Prediction]:
-    columns = _columns(users, predicted)
-    if (chances := predicted.predictions.probabilities) is not None and (
-        levels := view.model.ratings.levels
-    ) is not None:
+def predictions(view: View, users: Sequence[Profile], predicted: PredictedItems) -> list[PredictionJson]:
+    found = _entries([user.id for user in users], predicted)
+    chances, levels = predicted.predictions.probabilities, view.model.ratings.levels
+    if chances is not None and levels is not None:
         ratings = levels.tolist()
-        columns["distribution"] = [list(_rows({"rating": ratings, "probability": row})) for row in chances.tolist()]
-    return _PREDICTIONS.validate_python(_rows(columns))
+        for entry, row in zip(found, chances.tolist(), strict=True):
+            entry["distribution"] = [
+                {"rating": rating, "probability": p} for rating, p in zip(ratings, row, strict=True)
+            ]
+    return found
 
 
 def recommendations(
-    view: View, group: Sequence[Profile], ranked: RankedItems, features: Sequence[str] = ()
-) -> list[Recommendation]:
-    """`features` names those to return with each entry."""
-    titles = view.titles_at(ranked.predicted.rows)
-    listed: dict[str, Sequence[Any]] = {
-        "title": titles,
-        "score": ranked.scores.tolist(),
-        "p_pick": ranked.p_pick.tolist(),
-    }
+    view: View, names: Sequence[Id | None], ranked: RankedItems, features: Sequence[str] = ()
+) -> list[RecommendationJson]:
+    """`names` are those of whom the list is for. `features` names those to return with each entry."""
+    found, rows = cast(list[RecommendationJson], _entries(names, ranked.predicted)), ranked.predicted.rows
+    for entry, title, score, p_pick in zip(
+        found, view.titles_at(rows), ranked.scores.tolist(), ranked.p_pick.tolist(), strict=True
+    ):
+        entry["title"], entry["score"], entry["p_pick"] = title, score, p_pick
     if features:
-        held = view.features_at(ranked.predicted.rows)
-        listed["features"] = [{name: item[name] for name in features if name in item} for item in held]
-    return _RECOMMENDATIONS.validate_python(_rows(_columns(group, ranked.predicted) | listed))
+        for entry, held in zip(found, view.features_at(rows), strict=True):
+            entry["features"] = {name: held[name] for name in features if name in held}
+    return found
 
 
-def _columns(users: Sequence[Profile], predicted: PredictedItems) -> dict[str, Sequence[Any]]:
+def _entries(names: Sequence[Id | None], predicted: PredictedItems) -> list[PredictionJson]:
     numbers = predicted.predictions
-    return {
-        "user_id": [users[place].id for place in predicted.users.tolist()],
-        "item_id": predicted.items,
-        "rating": numbers.rating.tolist(),
-        "variance": numbers.variance.tolist(),
-        "noise_variance": numbers.noise_variance.tolist(),
-        "low": numbers.low.tolist(),
-        "high": numbers.high.tolist(),
-        "p_like": numbers.p_like.tolist(),
-        "user_ratings": predicted.user_ratings.tolist(),
-        "item_ratings": predicted.item_ratings.tolist(),
-        "basis": predicted.basis,
-    }
-
-
-def _rows(columns: dict[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
-    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+    columns = (
+        predicted.users, predicted.items, numbers.rating.tolist(), numbers.variance.tolist(),
+        numbers.noise_variance.tolist(), numbers.low.tolist(), numbers.high.tolist(), numbers.p_like.tolist(),
+        predicted.user_ratings, predicted.item_ratings, predicted.basis,
+    )  # fmt: skip
+    return [
+        {
+            "user_id": names[user],
+            "item_id": item,
+            "rating": rating,
+            "variance": variance,
+            "noise_variance": noise,
+            "low": low,
+            "high": high,
+            "p_like": p_like,
+            "user_ratings": of_user,
+            "item_ratings": of_item,
+            "basis": basis,
+        }
+        for user, item, rating, variance, noise, low, high, p_like, of_user, of_item, basis in zip(
+            *columns, strict=True
+        )
+    ]

@@ -1,28 +1,26 @@
-"""Recommendations for one request: a page, a batch, or the rows of a home page."""
+"""A request's scenario, a batch of lists, and the rows of a home page. `pages.py` has the single list."""
 
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from priorly.model.data import Strategy
+from priorly.model.data.ids import Id
 from priorly.model.lists.answers import Profile, RankedItems
 from priorly.model.lists.spec import BoostRule, CapRule, ListSpec, PinRule
 from priorly.service import limits
 from priorly.service.errors import Invalid
 from priorly.service.scenarios.recorder import ImpressionRecorder
 from priorly.service.scenarios.saved import Assignment, SavedScenarios
-from priorly.service.schemas import lists
+from priorly.service.schemas import lists, wire
 from priorly.service.schemas.enums import Role
 from priorly.service.serving import entries
-from priorly.service.serving.cursors import Pager
-from priorly.service.serving.profiles import time_for
 from priorly.service.serving.responder import Responder
 from priorly.service.store import impressions
 
 
-@dataclass(frozen=True)
-class _Plan:
+@dataclass(slots=True)
+class ListPlan:
     """One list, after its scenario has had its say."""
 
     options: lists.ListOptions
@@ -32,38 +30,15 @@ class _Plan:
     """None for a visitor or a group."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Listing:
     responder: Responder
     role: Role
     scenarios: SavedScenarios
     recorder: ImpressionRecorder
 
-    def page(
-        self, query: lists.ListQuery, group: Sequence[Profile], cursor_lifetime: float
-    ) -> lists.RecommendationPage:
-        responder, view = self.responder, self.responder.view
-        names = [None if user.id is None else str(user.id) for user in group]
-        user_ids = [revision.id if (revision := responder.revisions.get(name or "")) else None for name in names]
-        # The cursor has only the request's own options. The scenario's are added anew to each page.
-        pager = Pager(responder.database, query, names, user_ids, self.role)
-        own = {name: getattr(pager.options, name) for name in pager.options.model_fields_set}
-        plan = self._plan(query.model_copy(update=own), _sole_user(group))
-        spec = plan.spec
-        if pager.shown:
-            shown = [view.catalogue.names[id_] for id_ in pager.shown if id_ < len(view.catalogue)]
-            spec = replace(spec, exclude=[*spec.exclude, *shown], offset=len(pager.shown))
-        group = responder.with_features(group, spec)
-        ranked = view.recommender_for(spec.strategy).recommend(group, spec, time_for(group, query.at))
-        next_cursor = None
-        if ranked.has_more:
-            next_cursor = pager.next_cursor(view.ids[ranked.predicted.rows].tolist(), cursor_lifetime)
-        return lists.RecommendationPage(
-            model_version=view.version, next_cursor=next_cursor, **self._show(group, plan, ranked)
-        )
-
-    def rows(self, request: lists.RowsRequest, group: Sequence[Profile]) -> lists.Rows:
-        view, plans = self.responder.view, [self._plan(row, _sole_user(group)) for row in request.rows]
+    def rows(self, request: lists.RowsRequest, group: Sequence[Profile]) -> wire.RowsJson:
+        view, plans = self.responder.view, [self.plan(row, _sole_user(group)) for row in request.rows]
         _check_entries(plans, limits.ROW_ENTRIES)
         # One item that has gone must not cost the page its other rows.
         is_lost = [row.similar_to is not None and not view.shows(row.similar_to, self.role) for row in request.rows]
@@ -73,16 +48,18 @@ class Listing:
         ]
         needs_trends = any(spec.strategy is Strategy.TRENDING for spec in specs)
         recommender = view.recommender_for(Strategy.TRENDING if needs_trends else Strategy.BEST)
-        found = recommender.rows(self.responder.with_features(group, *specs), specs, time_for(group, request.at))
+        found = recommender.rows(
+            self.responder.with_features(group, *specs), specs, self.responder.time_for(group, request.at)
+        )
         answers = []
         for row, plan, lost, ranked in zip(request.rows, plans, is_lost, found, strict=True):
             ranked = replace(ranked, notes=[f"There is no item {row.similar_to!r}."]) if lost else ranked
-            answers.append(lists.RecommendationList(**self._show(group, plan, ranked)))
-        return lists.Rows(model_version=view.version, rows=answers)
+            answers.append(self.show([user.id for user in group], plan, ranked))
+        return {"model_version": view.version, "rows": answers}
 
-    def batch(self, request: lists.ManyListsRequest) -> lists.ManyLists:
+    def batch(self, request: lists.ManyListsRequest) -> wire.ManyListsJson:
         responder, view = self.responder, self.responder.view
-        plans = [self._plan(request, user) for user in request.user_ids]
+        plans = [self.plan(request, user) for user in request.user_ids]
         _check_entries(plans, limits.ENTRIES_PER_CALL)
         # The users of one variant share its filters, unless each has items of their own to leave out.
         alike: dict[object, list[int]] = {}
@@ -93,32 +70,31 @@ class Listing:
         users = responder.with_features(list(responder.profiles(request.user_ids)), *specs)
         found: dict[int, RankedItems] = {}
         for places, spec in zip(alike.values(), specs, strict=True):
-            timed = ((users[place], time_for([users[place]], request.at)) for place in places)
+            timed = [(users[place], responder.time_for([users[place]], request.at)) for place in places]
             found.update(zip(places, view.recommender_for(spec.strategy).recommend_each(timed, spec), strict=True))
-        answers = [
-            lists.UserList(user_id=str(user.id), **self._show([user], plans[place], found[place]))
+        answers: list[wire.UserListJson] = [
+            {**self.show([user.id], plans[place], found[place]), "user_id": str(user.id)}
             for place, user in enumerate(users)
         ]
-        return lists.ManyLists(model_version=view.version, lists=answers)
+        return {"model_version": view.version, "lists": answers}
 
-    def _plan(self, request: lists.ListQuery | lists.RowOptions | lists.ManyListsRequest, user: str | None) -> _Plan:
+    def plan(self, request: lists.ListQuery | lists.RowOptions | lists.ManyListsRequest, user: str | None) -> ListPlan:
         options, variant = self.scenarios.resolve(request, user)
         spec = spec_of(options, options.n)
         if options.not_shown_for and variant is None:
             raise Invalid("not_shown_for needs a scenario, since only a scenario's lists are recorded.")
         if options.not_shown_for and variant and user is not None:
-            catalogue = self.responder.view.catalogue
             with self.responder.database.reading() as connection:
                 shown = impressions.shown_lately(connection, user, variant.scenario, options.not_shown_for)
-            spec = replace(spec, exclude=[*spec.exclude, *(catalogue.names[id_] for id_ in catalogue.known(shown))])
-        return _Plan(options, spec, variant, user)
+            spec = replace(spec, exclude=[*spec.exclude, *self.responder.view.names_of(shown.tolist())])
+        return ListPlan(options, spec, variant, user)
 
-    def _show(self, group: Sequence[Profile], plan: _Plan, ranked: RankedItems) -> dict[str, Any]:
-        """The fields of a `RecommendationList`. A scenario's list for a user is recorded as shown."""
+    def show(self, names: Sequence[Id | None], plan: ListPlan, ranked: RankedItems) -> wire.RecommendationListJson:
+        """`names` are those of whom the list is for. A scenario's list for a user is recorded as shown."""
         view, notes, list_id = self.responder.view, list(ranked.notes), secrets.token_hex(10)
         if unknown := [name for name in plan.options.features if name not in view.feature_names]:
             notes.append(f"No item has had a feature {unknown[0]!r}, so no entry has it.")
-        listed = entries.recommendations(view, group, ranked, plan.options.features)
+        listed = entries.recommendations(view, names, ranked, plan.options.features)
         if plan.variant and plan.user is not None:
             self.recorder.add(plan.user, list_id, plan.variant, view.ids[ranked.predicted.rows])
         variant = plan.variant and plan.variant.name
@@ -129,7 +105,7 @@ def _sole_user(group: Sequence[Profile]) -> str | None:
     return str(group[0].id) if len(group) == 1 and group[0].id is not None else None
 
 
-def _check_entries(plans: Sequence[_Plan], most: int) -> None:
+def _check_entries(plans: Sequence[ListPlan], most: int) -> None:
     if (count := sum(plan.spec.n for plan in plans)) > most:
         raise Invalid(
             f"With the scenario's `n` these lists have {count:,} entries, and one call gives at most {most:,}."

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from priorly.model.data.files import atomic_write
+from priorly.model.lists.warm_up import load_kernels
 from priorly.model.storage import FORMAT
 from priorly.service.errors import Unavailable
 from priorly.service.settings import Settings
@@ -43,7 +44,7 @@ def load_live_model(database: Database, settings: Settings, loaded: LiveModel | 
             data = _fetch(folder, stored.checksum, partial(models.chunks, connection, stored.version))
         if data is not None:
             bundle = unpack(data, stored.format)
-            bundle.model.picks.load_kernels()
+            load_kernels(bundle.model)
             return LiveModel(stored.version, bundle)
         log.error("model %d does not match its checksum, and is passed over", stored.version)
         with database.writing() as connection:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.model.recommender import Profile
-from priorly.service.serving.profiles import present
+from priorly.service.serving.present import latest_event, present
 from priorly.service.serving.responder import Responder
 
 ROOM = 200
@@ -66,7 +66,10 @@ def score(responder: Responder, queue: Sequence[Arrival]) -> tuple[int, float, f
     who = np.repeat(np.arange(len(scored)), [len(arrival.items) for arrival in scored])
     items = [item for arrival in scored for item in arrival.items]
     at = np.concatenate(
-        [np.nan_to_num(one.times, nan=present([user])) for one, user in zip(scored, users, strict=True)]
+        [
+            np.nan_to_num(one.times, nan=present(latest_event([user.history]), view.model))
+            for one, user in zip(scored, users, strict=True)
+        ]
     )
     predictions = view.recommender.predict_pairs(users, who, items, at).predictions
     errors = np.concatenate([arrival.ratings for arrival in scored]) - predictions.rating

@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from priorly.model.data import UNKNOWN_ITEM, Features, FeatureType
 from priorly.model.data.ids import Ids
 from priorly.model.library import FrameRecommender
 from priorly.model.library.items import ItemTable
+from priorly.model.numerics.threads import one_blas_thread
 from priorly.service.errors import Conflict
 from priorly.service.scenarios.recorder import ImpressionRecorder
 from priorly.service.scenarios.saved import SavedScenarios
 from priorly.service.schemas.enums import Role
-from priorly.service.schemas.lists import ManyLists, ManyListsRequest
+from priorly.service.schemas.lists import ManyListsRequest
+from priorly.service.schemas.wire import ManyListsJson
 from priorly.service.serving.listing import Listing
 from priorly.service.serving.live_model import load_live_model
 from priorly.service.serving.responder import Responder
@@ -24,7 +25,7 @@ from priorly.service.settings import Settings
 from priorly.service.store import dataset, items, state, users
 from priorly.service.store.database import Database
 
-_USERS_AT_ONCE = 100
+_USERS_AT_ONCE = 500
 
 
 def _current_view(database: Database, settings: Settings) -> View:
@@ -37,7 +38,7 @@ class OfflineLists:
     def __init__(self, database: Database, settings: Settings, options: ManyListsRequest) -> None:
         """The `user_ids` of `options` are ignored."""
         self._database, self._options = database, options
-        self._view, self._threads = _current_view(database, settings), ThreadpoolController()
+        self._view = _current_view(database, settings)
         with database.snapshot() as connection:
             self._scenarios = SavedScenarios.read(connection)
         self._recorder = ImpressionRecorder(room=math.inf)
@@ -45,19 +46,19 @@ class OfflineLists:
         self.notes: dict[str, None] = {}
         """Those of all lists so far, each once."""
 
-    def of(self, names: Sequence[str]) -> ManyLists:
+    def of(self, names: Sequence[str]) -> ManyListsJson:
         responder = Responder(self._database, self._view, state.read_revisions(self._database, names)[1])
         request = self._options.model_copy(update={"user_ids": list(names)})
-        with self._threads.limit(limits=1):  # the matrices are too small to gain from more
+        with one_blas_thread():
             answer = Listing(responder, Role.ADMIN, self._scenarios, self._recorder).batch(request)
-        self.notes |= dict.fromkeys(note for one in answer.lists for note in one.notes)
+        self.notes |= dict.fromkeys(note for one in answer["lists"] for note in one["notes"])
         return answer
 
     def record(self) -> None:
         """Store a scenario's lists as shown."""
         self._recorder.flush(self._database)
 
-    def of_everyone(self, show: Callable[[str, float], None]) -> Iterator[ManyLists]:
+    def of_everyone(self, show: Callable[[str, float], None]) -> Iterator[ManyListsJson]:
         """A few users at a time."""
         with self._database.reading() as connection:
             total, done, after = state.count_data(connection).users, 0, 0

@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly.model.data import History, InteractionKind, Interactions, Ints
+from priorly.model.data import Features, History, InteractionKind, Interactions, Ints
 from priorly.model.lists import ListSpec
 from priorly.model.recommender import Profile
 from priorly.service.errors import NotFound
-from priorly.service.schemas import lists, predictions
+from priorly.service.schemas import lists, predictions, wire
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.paging import position, split_page
 from priorly.service.serving import entries
 from priorly.service.serving.demand import PicksInRows
-from priorly.service.serving.profiles import present, read_profiles, time_for
+from priorly.service.serving.present import latest_event, present
+from priorly.service.serving.profiles import read_profiles
 from priorly.service.serving.view import View
 from priorly.service.store import user_features
 from priorly.service.store.database import Database
@@ -26,27 +27,24 @@ from priorly.service.store.state import UserRevision, read_revisions
 _USERS_AT_ONCE = 500
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Responder:
     """For one request. `revisions` has the users that it names, read no earlier than it arrived."""
 
     database: Database
     view: View
     revisions: Mapping[str, UserRevision]
+    erased: int = 0
+    """The revision of erasures that was read with them."""
 
     def profile(self, name: str) -> Profile:
-        """A stored user, with a posterior that is kept for their next request."""
-        view, revision = self.view, self.revisions.get(name)
-        if revision and (profile := view.profiles.get(revision, view.ids)):
-            return profile
-        [profile] = self.profiles([name])
-        profile = profile._replace(posterior=view.recommender.posterior(profile))
-        if revision:
-            view.profiles.put(revision, profile, view.ids, view.erased)
-        return profile
+        return read_profiles(self.database, self.view.rows, [name], self.revisions)[0]
+
+    def time_for(self, group: Sequence[Profile], at: float | None = None) -> float:
+        return present(latest_event([user.history for user in group]), self.view.model) if at is None else at
 
     def profiles(self, names: Sequence[str]) -> Iterator[Profile]:
-        """Many users in few queries, without crowding others out of the cache."""
+        """Many users in few queries."""
         for start in range(0, len(names), _USERS_AT_ONCE):
             yield from read_profiles(
                 self.database, self.view.rows, names[start : start + _USERS_AT_ONCE], self.revisions
@@ -61,13 +59,17 @@ class Responder:
             found = user_features.of_users(connection, list(ids.values()))
         return [user._replace(features=found.get(ids[user.id], {})) if user.id in ids else user for user in group]
 
+    def features_of(self, name: str, spec: ListSpec) -> list[Features]:
+        """A stored user's, as `Recommender.select` takes them."""
+        return [self.with_features([Profile(History(), name)], spec)[0].features] if spec.is_personal else []
+
     def with_session(self, person: lists.Person, at: float | None = None) -> tuple[Profile, float]:
         """A stored user or a visitor after the rows of a request, and the time that their list is for."""
         view, ratings, interactions = self.view, person.ratings or [], person.interactions
         features = {name: value for name, value in (person.user_features or {}).items() if value is not None}
         profile = Profile(History(), features=features) if person.user_id is None else self.profile(person.user_id)
         if not ratings and not interactions:
-            return profile, time_for([profile], at)
+            return profile, self.time_for([profile], at)
         values = np.array([row.rating for row in ratings], float)
         check_ratings(values, view.catalogue.scale)
         session = History(
@@ -84,10 +86,10 @@ class Responder:
         at = _just_after([profile.history, session]) if at is None else at
         return view.recommender.with_session(profile, session, at), at
 
-    def questions(self, query: lists.NarrowedQuery, user: Profile, at: float | None = None) -> lists.Questions:
+    def questions(self, query: lists.NarrowedQuery, user: Profile, at: float | None = None) -> wire.QuestionsJson:
         view, spec = self.view, ListSpec(query.n, query.where, query.exclude)
-        ranked = view.recommender_for().questions(self.with_features([user], spec)[0], spec, time_for([user], at))
-        return lists.Questions(model_version=view.version, questions=entries.recommendations(view, [user], ranked))
+        ranked = view.recommender_for().questions(self.with_features([user], spec)[0], spec, self.time_for([user], at))
+        return {"model_version": view.version, "questions": entries.recommendations(view, [user.id], ranked)}
 
     def similar(self, item: str, query: lists.SimilarQuery, role: Role) -> lists.SimilarItems:
         self._check_item(item, role)
@@ -100,12 +102,15 @@ class Responder:
         ]
         return lists.SimilarItems(model_version=view.version, items=items)
 
-    def audience(self, item: str, query: lists.AudienceQuery, role: Role) -> lists.ItemAudience:
+    def audience(self, item: str, query: lists.AudienceQuery, role: Role) -> wire.ItemAudienceJson:
         self._check_item(item, role)
         view, at = self.view, time.time() if query.at is None else query.at
         picks = PicksInRows(self.database, view.rows)
         users, ranked = view.recommender_for().audience(item, query.n, at, picks, self._profiles_by_id)
-        return lists.ItemAudience(model_version=view.version, users=entries.recommendations(view, users, ranked))
+        return {
+            "model_version": view.version,
+            "users": entries.recommendations(view, [user.id for user in users], ranked),
+        }
 
     def _profiles_by_id(self, ids: Ints) -> Iterator[Profile]:
         for start in range(0, len(ids), _USERS_AT_ONCE):
@@ -122,7 +127,7 @@ class Responder:
         is_visible = self.view.catalogue.is_visible
         return items if role.sees_hidden_items else [item if is_visible(item) else "" for item in items]
 
-    def predict(self, name: str, query: predictions.PredictionQuery, role: Role) -> predictions.PredictionPage:
+    def predict(self, name: str, query: predictions.PredictionQuery, role: Role) -> wire.PredictionPageJson:
         view, items, next_cursor = self.view, query.item_id, None
         if query.all:
             catalogue, after = view.catalogue, position(query.cursor) + 1
@@ -130,31 +135,31 @@ class Responder:
             ids, next_cursor = split_page(following.tolist(), query.limit, int)
             items = [catalogue.names[id_] for id_ in ids]
         user = self.profile(name)
-        at, asked = time_for([user], query.at), self._known_to(role, items)
+        at, asked = self.time_for([user], query.at), self._known_to(role, items)
         predicted = replace(view.recommender.predict(user, asked, at, distribution=query.distribution), items=items)
-        return predictions.PredictionPage(
-            model_version=view.version,
-            predictions=entries.predictions(view, [user], predicted),
-            next_cursor=next_cursor,
-        )
+        return {
+            "model_version": view.version,
+            "predictions": entries.predictions(view, [user], predicted),
+            "next_cursor": next_cursor,
+        }
 
-    def predict_pairs(self, batch: predictions.PairBatch, role: Role) -> predictions.Predictions:
+    def predict_pairs(self, batch: predictions.PairBatch, role: Role) -> wire.PredictionsJson:
         view, places = self.view, dict[str, int]()
         who = np.array([places.setdefault(pair.user_id, len(places)) for pair in batch.pairs], np.int64)
         users, items = list(self.profiles(list(places))), [pair.item_id for pair in batch.pairs]
         at = np.array([pair.at for pair in batch.pairs], float)
-        at = np.where(np.isnan(at), np.array([present([user]) for user in users])[who], at)
+        at = np.where(np.isnan(at), np.array([self.time_for([user]) for user in users])[who], at)
         predicted = view.recommender.predict_pairs(
             users, who, self._known_to(role, items), at, distribution=batch.distribution
         )
         predicted = replace(predicted, items=items)
-        return predictions.Predictions(
-            model_version=view.version, predictions=entries.predictions(view, users, predicted)
-        )
+        return {"model_version": view.version, "predictions": entries.predictions(view, users, predicted)}
 
     def explain(self, name: str, item: str, query: predictions.ExplanationQuery) -> predictions.Explanation:
         view, user = self.view, self.profile(name)
-        parts, items, basis, causes, named = view.recommender.explain(user, item, query.n, time_for([user], query.at))
+        parts, items, basis, causes, named = view.recommender.explain(
+            user, item, query.n, self.time_for([user], query.at)
+        )
         titles = view.titles_at(np.array([cause.row for cause in causes], np.intp))
         columns = items, view.titles_at(parts.items), parts.values.tolist(), parts.effects.tolist()
         return predictions.Explanation(

@@ -18,7 +18,7 @@ from priorly.service.serving.catalogue import Catalogue
 from priorly.service.serving.demand import DemandCache
 from priorly.service.serving.filters import Filters
 from priorly.service.serving.live_model import LiveModel
-from priorly.service.serving.profiles import ProfileCache
+from priorly.service.serving.shortlists import ShortlistCache
 from priorly.service.store import features, items, state
 from priorly.service.store.database import Database
 from priorly.service.store.state import SharedRevisions
@@ -34,7 +34,6 @@ class View:
     live: LiveModel | None
     version: int | None
     """Of the model that answers: None also while the live one was fitted to ratings that the scale no longer holds."""
-    erased: int
     catalogue: Catalogue
     model: Model
     ids: Ints
@@ -43,7 +42,7 @@ class View:
     """By row: the item's edition when it was placed."""
     filters: Filters
     """Shared by all views."""
-    profiles: ProfileCache
+    shortlists: ShortlistCache
     """Shared by all views of one model on one scale."""
     demand: DemandCache
     """Shared by all views."""
@@ -89,11 +88,28 @@ class View:
     def ids_at(self, rows: Ints) -> list[str]:
         return [self.catalogue.names[id_] for id_ in self.ids[rows].tolist()]
 
+    def names_of(self, ids: Sequence[int]) -> list[str]:
+        """It leaves out ids that are newer than the view."""
+        return [self.catalogue.names[id_] for id_ in ids if id_ < len(self.catalogue)]
+
     def titles_at(self, rows: Ints) -> list[str | None]:
         return [self.catalogue.titles[id_] for id_ in self.ids[rows].tolist()]
 
     def passing(self, where: Where, user: Features) -> Bools:
-        return self.filters.passing(self.catalogue, where, user)[self.ids]
+        if (found := self._passing.get(key := str(where))) is None:
+            found = self.filters.passing(self.catalogue, where, user)[self.ids]
+            if "user." not in key and "now" not in key.lower() and len(self._passing) < 100:
+                self._passing[key] = found
+        return found
+
+    def has_passing(self, where: Where) -> bool:
+        """Whether `passing`, and the notes on these conditions, are quick and need no query. It is never so for a
+        condition on a user's feature."""
+        return str(where) in self._passing
+
+    @cached_property
+    def _passing(self) -> dict[str, Bools]:
+        return {}
 
     @property
     def feature_names(self) -> Collection[str]:
@@ -126,7 +142,7 @@ class View:
         return self.live.version if self.live else None
 
     def has_data_of(self, shared: SharedRevisions) -> bool:
-        return self.catalogue.revision >= shared.catalogue and self.erased >= shared.erased
+        return self.catalogue.revision >= shared.catalogue
 
 
 def build_view(database: Database, live: LiveModel | None, previous: View | None, cache_bytes: int) -> View:
@@ -136,18 +152,16 @@ def build_view(database: Database, live: LiveModel | None, previous: View | None
         catalogue = (previous.catalogue if previous else Catalogue()).refreshed(connection, shared.catalogue)
         if previous and previous.live is live and previous.catalogue.scale == catalogue.scale:
             version, model, ids, editions = previous.version, previous.model, previous.ids, previous.editions
-            profiles = previous.profiles
+            shortlists = previous.shortlists
         else:
             version, model, ids, editions = _as_trained(live, catalogue)
-            profiles = ProfileCache(model, cache_bytes)
-        profiles.forget_erased(connection, shared.erased)
+            shortlists = ShortlistCache(cache_bytes)
 
         # What picks have taught about an item outweighs a change of its features until the next training.
         holds = (editions == catalogue.editions[ids]) | (model.ratings.item_counts > 0) | (version is None)
         holds[: model.picks.trained] |= model.picks.counts > 0
         holds &= catalogue.present[ids]
-        if len(emptied := np.flatnonzero(~holds & (ids > 0))):
-            model, ids = replace(model, picks=model.picks.without(emptied)), np.where(holds, ids, 0)
+        ids = np.where(holds, ids, 0)
         is_placed = np.zeros(len(catalogue), bool)
         is_placed[ids] = True
         if len(new := np.flatnonzero(catalogue.present & ~is_placed)):
@@ -155,7 +169,7 @@ def build_view(database: Database, live: LiveModel | None, previous: View | None
             model = model.with_items([{}] * len(new) if version is None else list(described))
             ids, editions = np.concatenate([ids, new]), np.concatenate([editions, catalogue.editions[new]])
     filters, demand = (previous.filters, previous.demand) if previous else (Filters(database), DemandCache(database))
-    return View(live, version, shared.erased, catalogue, model, ids, editions, filters, profiles, demand, database)
+    return View(live, version, catalogue, model, ids, editions, filters, shortlists, demand, database)
 
 
 def _as_trained(live: LiveModel | None, catalogue: Catalogue) -> tuple[int | None, Model, Ints, Ints]:

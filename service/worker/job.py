@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from priorly.model.data import UNKNOWN_ITEM, History, ModelError
+from priorly.model.lists.warm_up import load_kernels
 from priorly.model.model import Model
 from priorly.model.storage import FORMAT
 from priorly.model.training import train
@@ -137,6 +138,7 @@ def _train_and_publish(database: Database, settings: Settings, lease: Lease, rep
         )
     sample = ratings[np.flatnonzero(np.isin(ratings.users, ratings.users[:1]))[:100]]
     check_fit(model, History.of(sample))
+    load_kernels(model)  # so that no server on this host has to compile them while requests wait
     data = pack(Bundle(model, snapshot.item_ids, snapshot.item_editions))
 
     def publish() -> int:

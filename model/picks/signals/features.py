@@ -3,10 +3,12 @@
 import numpy as np
 
 from priorly.model.data import Floats, Ints
-from priorly.model.numerics.compiled import compiled, inner
+from priorly.model.numerics import vectorised
+from priorly.model.numerics.compiled import compiled, highest, inner, unsigned
+from priorly.model.numerics.lapack import add_product
 from priorly.model.picks.events import NO_TIME
 from priorly.model.picks.signals import names
-from priorly.model.picks.signals.first_stage import MIXES, FirstStage, rank_of, sum_tokens, tokens_of
+from priorly.model.picks.signals.first_stage import MIXES, FirstStage, rank_of, sum_tokens
 from priorly.model.picks.signals.history import WeighedPicks, fade, log_popularity
 from priorly.model.picks.signals.names import GRAPHS, SOURCES, WEIGHTINGS, ItemSignal, Source, TailSignal, Weighting
 from priorly.model.picks.signals.tables import TREND_STEP, ByteRows, SignalTables
@@ -20,10 +22,9 @@ _SCORES, _SHARES = np.array(names.SCORES), np.array(names.SHARES)
 _FIRST_OWN, _FIRST_SCORE = names.ITEM_SIGNALS, names.ITEM_SIGNALS + names.OWN_SIGNALS
 _FIRST_SHARE, _WIDTH = _FIRST_SCORE + len(_SCORES), len(names.ITEM_FEATURES)
 _IS_READ = np.array([[(source, one) in names.SCORES for one in Weighting] for source in Source])
-_U = np.uint32  # An unsigned index needs no test for a negative value.
 
 
-@compiled
+@inner
 def candidate_features(tables: SignalTables, picks: WeighedPicks, stage: FirstStage, at: float) -> Floats:
     """(`ITEM_FEATURES`, candidates)."""
     candidates, count, own = stage.candidates, len(stage.candidates), stage.own_candidates
@@ -35,11 +36,14 @@ def candidate_features(tables: SignalTables, picks: WeighedPicks, stage: FirstSt
     trend = TREND_STEP * fade(at - trends.ends[stage.period]) if stage.period >= 0 else 0.0
     then = _period_of(trends.ends, picks.last_time, stage.period)
     midway = _period_of(trends.ends, picks.middle_time, stage.period)
+    by_row = np.zeros(len(stage.places), np.float32)
+    for place in range(1, len(stage.rows)):
+        by_row[unsigned(stage.rows[place])] = stage.scores[place]
     for column in range(count):
         row = candidates[column]
         place, rank = stage.places[row], rank_of(tables.ranks, row)
         features[ItemSignal.FIRST_STAGE, column] = _root(stage.scores[place])
-        features[ItemSignal.FIRST_STAGE_RANK, column] = np.log1p(column if column < own else column - own)
+        features[ItemSignal.FIRST_STAGE_RANK, column] = vectorised.log(np.float32(1 + column - own * (column >= own)))
         features[ItemSignal.POPULARITY, column] = log_popularity(counts, row)
         features[ItemSignal.UNPICKED, column] = row >= len(counts) or not counts[row]
         features[ItemSignal.IN_HEAD, column] = rank < len(tables.ease.steps)
@@ -55,9 +59,9 @@ def candidate_features(tables: SignalTables, picks: WeighedPicks, stage: FirstSt
         if row < len(counts):
             features[ItemSignal.REPEAT_RATE, column] = tables.repeat_rates[row]
             features[ItemSignal.AUDIENCE_ACTIVITY, column] = tables.activities[row]
-            start, total = together.starts[row], np.float32(0)
-            for entry in range(start, min(start + HOPS, together.starts[row + 1])):
-                total += together.values[_U(entry)] * stage.scores[_U(stage.places[_U(together.columns[_U(entry)])])]
+            start, total = np.uint64(together.starts[row]), np.float32(0)
+            for entry in range(start, min(start + np.uint64(HOPS), np.uint64(together.starts[row + 1]))):
+                total += together.values[entry] * by_row[unsigned(together.columns[entry])]
             features[ItemSignal.TWO_HOPS, column] = _root(total)
         if column < own:
             for signal in range(names.OWN_SIGNALS):
@@ -69,11 +73,10 @@ def candidate_features(tables: SignalTables, picks: WeighedPicks, stage: FirstSt
         for column in range(count):
             out[column] = values[column] if is_cosine else _root(values[column])
     for feature in range(len(_SHARES)):
-        values, out, best = scores[_SHARES[feature, 0], _SHARES[feature, 1]], features[_FIRST_SHARE + feature], 1e-9
-        for column in range(own, count):
-            best = max(best, values[column])
+        values, out = scores[_SHARES[feature, 0], _SHARES[feature, 1]], features[_FIRST_SHARE + feature]
+        factor = np.float32(1 / max(float(highest(values[own:])), 1e-9))
         for column in range(count):
-            out[column] = min(max(values[column] / np.float32(best), np.float32(0)), np.float32(2))
+            out[column] = min(max(values[column] * factor, np.float32(0)), np.float32(2))
     return features
 
 
@@ -100,32 +103,38 @@ def source_scores(
         numbered[candidates[column]], ranks[column] = column + 1, rank_of(tables.ranks, candidates[column])
 
     # `found` has one pick's entry for each candidate, after a first entry that takes those of all other items.
-    found = np.zeros(count + 1, np.float32)
+    found, in_head = np.zeros(count + 1, np.float32), np.empty(count, np.uint32)
     for source in range(Source.RIDGE + 1):
         graph, head = tables.graphs[min(source, GRAPHS - 1)], tables.ease if source == Source.EASE else tables.ridge
-        size = len(head.steps)
+        size, sums = len(head.steps), scores[source]
+        for column in range(count):
+            in_head[column] = ranks[column] if ranks[column] < size else 0
         for pick in range(len(items)):
             item, is_read = items[pick], False
             for weighting in range(WEIGHTINGS):
                 is_read |= _IS_READ[source, weighting] and weights[pick, weighting] != 0
             if not is_read or item >= len(tables.counts):
                 continue
-            rank = tables.ranks[item]
-            if source < GRAPHS:
-                found[:] = 0
-                for entry in range(graph.starts[item], graph.starts[item + 1]):
-                    found[_U(numbered[_U(graph.columns[_U(entry)])])] = graph.values[_U(entry)]
-            elif rank < size:
+            rank, step = unsigned(tables.ranks[item]), np.float32(1)
+            if source < GRAPHS and graph.starts[item] < graph.starts[item + 1]:
+                for column in range(count + 1):
+                    found[column] = 0
+                for entry in range(np.uint64(graph.starts[item]), np.uint64(graph.starts[item + 1])):
+                    found[unsigned(numbered[unsigned(graph.columns[entry])])] = graph.values[entry]
+            elif source >= GRAPHS and rank < size:
+                step = head.steps[rank]
                 for column in range(count):
-                    number = head.numbers[_U(rank), _U(min(ranks[column], size - 1))] * (ranks[column] < size)
-                    found[column + 1] = head.steps[_U(rank)] * np.float32(number)
+                    found[column + 1] = head.numbers[rank, in_head[column]]
             else:
                 continue
             for weighting in range(WEIGHTINGS):
-                weight = weights[pick, weighting]
+                weight = step * weights[pick, weighting]
                 if _IS_READ[source, weighting] and weight:
                     for column in range(count):
-                        scores[source, weighting, column] += weight * found[column + 1]
+                        sums[weighting, column] += weight * found[column + 1]
+        for weighting in range(WEIGHTINGS if source >= GRAPHS else 0):
+            for column in range(count):
+                sums[weighting, column] *= ranks[column] < size
 
     _token_cosines(tables, token_weights, candidates, scores)
     for source, table in ((Source.AUDIENCE.value, tables.audience), (Source.SEQUENCE.value, tables.sequence)):
@@ -135,21 +144,27 @@ def source_scores(
 
 @inner
 def _token_cosines(tables: SignalTables, token_weights: Floats, candidates: Ints, scores: Floats) -> None:
-    squares = np.full(WEIGHTINGS, 1e-12, np.float32)
+    squares, sums = np.zeros(WEIGHTINGS, np.float32), np.zeros((len(candidates), 2, WEIGHTINGS), np.float32)
+    is_held = np.empty(len(token_weights), np.bool_)
     for token in range(len(token_weights)):
-        if token_weights[token, Weighting.ALL] or token_weights[token, Weighting.LIKING]:
+        is_held[token] = abs(token_weights[token, Weighting.ALL]) + abs(token_weights[token, Weighting.LIKING]) > 0
+        if is_held[token]:
             for weighting in range(WEIGHTINGS):
                 squares[weighting] += token_weights[token, weighting] ** 2
-    factors = 1 / np.sqrt(squares)
-    for column in range(len(candidates) if len(token_weights) else 0):
-        tokens, values = tokens_of(tables, candidates[column])
-        for entry in range(len(tokens)):
-            shared = _U(tokens[entry])
-            if token_weights[shared, Weighting.ALL] or token_weights[shared, Weighting.LIKING]:
-                source = Source.WORDS.value if tables.is_word[shared] else Source.LABELS.value
-                for weighting in range(WEIGHTINGS):
-                    cosine = values[entry] * token_weights[shared, weighting] * factors[weighting]
-                    scores[source, weighting, column] += cosine
+    trained, is_word = len(tables.counts), tables.is_word
+    for first, (starts, tokens, values) in ((0, tables.tokens.by_item), (trained, tables.added_tokens)):
+        for column in range(len(candidates) if len(token_weights) else 0):
+            row = candidates[column] - first
+            if 0 <= row < len(starts) - 1:
+                for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                    shared, value = unsigned(tokens[entry]), values[entry]
+                    for weighting in range(WEIGHTINGS if is_held[shared] else 0):
+                        sums[column, unsigned(is_word[shared]), weighting] += value * token_weights[shared, weighting]
+    for part, source in enumerate((Source.LABELS.value, Source.WORDS.value)):
+        for weighting in range(WEIGHTINGS):
+            factor = np.float32(1 / np.sqrt(squares[weighting] + 1e-12))
+            for column in range(len(candidates)):
+                scores[source, weighting, column] = factor * sums[column, part, weighting]
 
 
 @inner
@@ -164,7 +179,7 @@ def _directions(table: ByteRows, ranks: Ints, items: Ints, weights: Floats) -> F
             if weights[pick, weighting] and rank < len(numbers):
                 weight = weights[pick, weighting] * table.steps[rank]
                 for axis in range(width):
-                    vector[axis] += weight * np.float32(numbers[_U(rank), axis])
+                    vector[axis] += weight * np.float32(numbers[unsigned(rank), axis])
         for axis in range(width):
             squares += vector[axis] ** 2
         for axis in range(width):
@@ -174,27 +189,26 @@ def _directions(table: ByteRows, ranks: Ints, items: Ints, weights: Floats) -> F
 
 @inner
 def _embedding_cosines(table: ByteRows, directions: Floats, ranks: Ints, out: Floats) -> None:
-    numbers, width = table.numbers, directions.shape[1]
-    row = np.empty(width, np.float32)
-    for column in range(len(ranks)):
-        rank = ranks[column]
-        if rank < len(numbers):
-            squares = np.float32(1e-9)
-            for axis in range(width):
-                row[axis] = numbers[_U(rank), axis]
-                squares += row[axis] * row[axis]
-            for weighting in range(len(directions)):
-                dot = np.float32(0)
-                for axis in range(width):
-                    dot += row[axis] * directions[weighting, axis]
-                out[weighting, column] = dot / np.sqrt(squares)
+    """Into zeros, (directions, ranks)."""
+    numbers, count = table.numbers, len(ranks) if len(table.numbers) else 0
+    rows = np.zeros((count, directions.shape[1]), np.float32)
+    for column in range(count):
+        if ranks[column] < len(numbers):
+            rank, squares = unsigned(ranks[column]), np.float32(1e-9)
+            for axis in range(rows.shape[1]):
+                rows[column, axis] = numbers[rank, axis]
+                squares += rows[column, axis] * rows[column, axis]
+            factor = np.float32(1) / np.sqrt(squares)
+            for axis in range(rows.shape[1]):
+                rows[column, axis] *= factor
+    add_product(directions, rows, out)
 
 
 @inner
 def _length(table: ByteRows, rank: int) -> float:
     squares = np.float32(0)
     for axis in range(table.numbers.shape[1]):
-        squares += np.float32(table.numbers[_U(rank), axis]) ** 2
+        squares += np.float32(table.numbers[unsigned(rank), axis]) ** 2
     return float(table.steps[rank] * np.sqrt(squares))
 
 
@@ -203,14 +217,23 @@ def tail_features(tables: SignalTables, picks: WeighedPicks, stage: FirstStage, 
     """(`TailSignal`, rows), but for the popularity, which is the same for every user and is left at zero."""
     features, ranks = np.zeros((names.TAIL_SIGNALS, len(rows)), np.float32), np.empty(len(rows), np.int32)
     for column in range(len(rows)):
-        place, ranks[column] = stage.places[_U(rows[column])], rank_of(tables.ranks, rows[column])
-        features[TailSignal.FIRST_STAGE, column] = _root(stage.scores[_U(place)])
-        features[TailSignal.CONTENT, column] = stage.content[_U(place)]
-    directions = _directions(tables.audience, tables.ranks, picks.items, picks.weights)
-    direction = np.empty((1, min(TAIL_WIDTH, directions.shape[1])), np.float32)
-    for axis in range(direction.shape[1]):
-        direction[0, axis] = directions[Weighting.ALL, axis] + directions[Weighting.RECENT, axis]
-    _embedding_cosines(tables.audience, direction, ranks, features[TailSignal.AUDIENCE.value :])
+        place, ranks[column] = stage.places[unsigned(rows[column])], rank_of(tables.ranks, rows[column])
+        features[TailSignal.FIRST_STAGE, column] = _root(stage.scores[unsigned(place)])
+        features[TailSignal.CONTENT, column] = stage.content[unsigned(place)]
+    directions, numbers = (
+        _directions(tables.audience, tables.ranks, picks.items, picks.weights),
+        tables.audience.numbers,
+    )
+    direction = np.empty(min(TAIL_WIDTH, directions.shape[1]), np.float32)
+    for axis in range(len(direction)):
+        direction[axis] = directions[Weighting.ALL, axis] + directions[Weighting.RECENT, axis]
+    for column in range(len(rows)):
+        if ranks[column] < len(numbers):
+            rank, product, squares = unsigned(ranks[column]), np.float32(0), np.float32(1e-9)
+            for axis in range(len(direction)):
+                number = np.float32(numbers[rank, axis])
+                product, squares = product + number * direction[axis], squares + number * number
+            features[TailSignal.AUDIENCE, column] = product / np.sqrt(squares)
     return features
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.model.data import Floats, Ints
-from priorly.model.numerics.compiled import compiled, inner, largest
+from priorly.model.numerics.compiled import highest, inner, largest, unsigned
 from priorly.model.picks.signals.history import WeighedPicks, fade
 from priorly.model.picks.signals.names import GRAPHS, SOURCES, WEIGHTINGS, OwnSignal, Source, Weighting
 from priorly.model.picks.signals.tables import ByteRows, SignalTables, SparseRows
@@ -34,7 +34,6 @@ _MIX: dict[Source, tuple[float, dict[Weighting, float]]] = {
 PARTS = np.array([_MIX.get(source, (0, {}))[0] for source in Source], np.float32)
 MIXES = np.array([[_MIX.get(source, (0, {}))[1].get(one, 0) for one in Weighting] for source in Source], np.float32)
 _USED = len(_MIX)
-_U = np.uint32  # An unsigned index needs no test for a negative value.
 
 
 class FirstStage(NamedTuple):
@@ -53,11 +52,13 @@ class FirstStage(NamedTuple):
     own_candidates: int
     token_weights: Floats
     """(tokens, `Weighting`): the sum of the picks' weighted tokens."""
+    query: Floats
+    """The weightiest tokens, and then their weights, which have length one."""
     period: int
     """The latest period of the trends that had ended, or −1."""
 
 
-@compiled
+@inner
 def first_stage(tables: SignalTables, picks: WeighedPicks, at: float, places: Ints) -> FirstStage:
     """`places` is as `weigh` left it."""
     own, trained = len(picks.items), len(tables.counts)
@@ -67,6 +68,7 @@ def first_stage(tables: SignalTables, picks: WeighedPicks, at: float, places: In
             for weighting in range(WEIGHTINGS):
                 mixed[source, pick] += MIXES[source, weighting] * picks.weights[pick, weighting]
     token_weights = sum_tokens(tables, picks.items, picks.weights)
+    tokens, token_parts, query = _query(tables, token_weights)
 
     # Each source adds into `raw`, which is then scaled into the scores and cleared.
     rows, raw = np.empty(len(places) + 2, np.int32), np.zeros(len(places) + 1, np.float32)
@@ -76,102 +78,94 @@ def first_stage(tables: SignalTables, picks: WeighedPicks, at: float, places: In
         rows[pick + 1] = picks.items[pick]
     for source in range(_USED):
         if source < GRAPHS:
-            size = _spread(tables.graphs[source], picks.items, mixed[source], 0, places, rows, size, raw)
+            size = _spread(tables.graphs[source], picks.items, mixed[source], places, rows, size, raw)
         elif source == Source.WORDS:
-            tokens, weights = _query(tables, token_weights)
-            size = _spread(tables.tokens.by_token, tokens, weights, 0, places, rows, size, raw)
-            size = _spread(tables.added_tokens.by_token, tokens, weights, trained, places, rows, size, raw)
+            size = _spread(tables.tokens.by_token, tokens, token_parts, places, rows, size, raw)
         else:
             head = _head_scores(tables.ease if source == Source.EASE else tables.ridge, tables, picks, mixed[source])
-            size = _add(tables.rows[: len(head)], head, np.float32(1), 0, places, rows, size, raw)
-        best = np.float32(0)
-        for place in range(own + 1, size):
-            best = max(best, raw[place])
+            size = _add(tables.rows[: len(head)], head, np.float32(1), places, rows, size, raw)
+        best = highest(raw[own + 1 : size])
         factors[source] = PARTS[source] / best if best > 0 else 0
         for place in range(size):
-            content[place] = factors[source] * max(raw[place], 0)
+            content[place] = factors[source] * max(raw[place], np.float32(0))
             scores[place] += content[place]
             raw[place] = 0
 
     period = int(np.searchsorted(tables.trends.ends, at)) - 1
     ladder = np.empty(min(CANDIDATES + own, trained), np.float32)
     for rank in range(len(ladder)):
-        ladder[rank] = LEADERS / np.sqrt(1 + rank / 4)
-    size = _add(tables.rows[: len(ladder)], ladder, np.float32(0.3), 0, places, rows, size, scores)
+        ladder[rank] = np.float32(2 * LEADERS) / np.sqrt(np.float32(4 + rank))
+    size = _add(tables.rows[: len(ladder)], ladder, np.float32(0.3), places, rows, size, scores)
     if period >= 0:
         leaders, part = tables.trends.leaders[period][: len(ladder)], fade(at - tables.trends.ends[period])
-        size = _add(leaders, ladder, np.float32(part), 0, places, rows, size, scores)
+        size = _add(leaders, ladder, np.float32(part), places, rows, size, scores)
 
     candidates, own_candidates = _choose(tables, picks, rows[:size], scores[:size])
     return FirstStage(
-        places, rows[:size], scores[:size], content[:size], factors, candidates, own_candidates, token_weights, period
-    )
-
-
-@inner
-def tokens_of(tables: SignalTables, item: int) -> tuple[Ints, Floats]:
-    trained = len(tables.counts)
-    index, row = (tables.tokens.by_item, item) if item < trained else (tables.added_tokens.by_item, item - trained)
-    start, stop = index.starts[row], index.starts[row + 1]
-    return index.columns[start:stop], index.values[start:stop]
+        places, rows[:size], scores[:size], content[:size], factors, candidates, own_candidates, token_weights, query,
+        period,
+    )  # fmt: skip
 
 
 @inner
 def sum_tokens(tables: SignalTables, items: Ints, weights: Floats) -> Floats:
     sums = np.zeros((len(tables.is_word), WEIGHTINGS), np.float32)
-    for pick in range(len(items) if len(sums) else 0):
-        tokens, values = tokens_of(tables, items[pick])
-        for entry in range(len(tokens)):
-            for weighting in range(WEIGHTINGS):
-                sums[_U(tokens[entry]), weighting] += values[entry] * weights[pick, weighting]
+    for first, (starts, tokens, values) in ((0, tables.tokens.by_item), (len(tables.counts), tables.added_tokens)):
+        for pick in range(len(items) if len(sums) else 0):
+            row = items[pick] - first
+            if 0 <= row < len(starts) - 1:
+                for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                    token, value = unsigned(tokens[entry]), values[entry]
+                    for weighting in range(WEIGHTINGS):
+                        sums[token, weighting] += value * weights[pick, weighting]
     return sums
 
 
 @inner
-def _query(tables: SignalTables, token_weights: Floats) -> tuple[Ints, Floats]:
-    """The tokens to look items up by, with their weights. One that too many items have gets no weight."""
+def _query(tables: SignalTables, token_weights: Floats) -> tuple[Ints, Floats, Floats]:
+    """The tokens to look items up by, their weights, and `FirstStage.query`.
+
+    A token that too many items have gets no weight in the look-up.
+    """
     mixed = np.zeros(len(token_weights), np.float32)
     for token in range(len(mixed)):
         if token_weights[token, Weighting.ALL]:
             for weighting in range(WEIGHTINGS):
                 mixed[token] += MIXES[Source.WORDS.value, weighting] * token_weights[token, weighting]
     tokens, starts, read = largest(mixed, min(QUERY_TOKENS, len(mixed))), tables.tokens.by_token.starts, 0
-    weights = np.zeros(len(tokens), np.float32)
+    weights, query, squares = np.zeros(len(tokens), np.float32), np.empty((2, len(tokens)), np.float32), 0.0
+    for token in tokens:
+        squares += mixed[token] ** 2
     for place, token in enumerate(tokens):
+        query[0, place], query[1, place] = token, mixed[token] / np.sqrt(squares)
         length = starts[token + 1] - starts[token]
         if read + length <= POSTINGS:
             weights[place] = mixed[token]
             read += length
-    return tokens, weights
+    return tokens, weights, query
 
 
 @inner
-def _spread(
-    table: SparseRows, chosen: Ints, weights: Floats, first: int, places: Ints, rows: Ints, size: int, sums: Floats
-) -> int:
+def _spread(table: SparseRows, chosen: Ints, weights: Floats, places: Ints, rows: Ints, size: int, sums: Floats) -> int:
     """`_add` each chosen row of the table."""
     for place in range(len(chosen)):
         if weights[place] and chosen[place] + 1 < len(table.starts):
             start, stop = table.starts[chosen[place]], table.starts[chosen[place] + 1]
-            size = _add(
-                table.columns[start:stop], table.values[start:stop], weights[place], first, places, rows, size, sums
-            )
+            size = _add(table.columns[start:stop], table.values[start:stop], weights[place], places, rows, size, sums)
     return size
 
 
 @inner
-def _add(
-    items: Ints, values: Floats, weight: np.float32, first: int, places: Ints, rows: Ints, size: int, sums: Floats
-) -> int:
-    """Add weighted values to the sums of `first` + `items`, giving a place to each that has none. Returns the size."""
+def _add(items: Ints, values: Floats, weight: np.float32, places: Ints, rows: Ints, size: int, sums: Floats) -> int:
+    """Add weighted values to the sums of `items`, giving a place to each that has none. Returns the size."""
     for entry in range(len(items)):
-        row = _U(first + items[entry])
+        row = unsigned(items[entry])
         # Written without a branch, which the processor could not predict.
         is_new = places[row] == 0
         place = places[row] + is_new * size
-        places[row], rows[_U(size)] = place, row
+        places[row], rows[unsigned(size)] = place, row
         size += is_new
-        sums[_U(place)] += weight * values[entry]
+        sums[unsigned(place)] += weight * values[entry]
     return size
 
 
@@ -208,7 +202,7 @@ def _choose(tables: SignalTables, picks: WeighedPicks, rows: Ints, scores: Float
     unpicked = np.zeros(len(rows) - own - 1, np.float32)
     for place in range(len(unpicked) if len(tables.is_word) else 0):
         row = rows[own + 1 + place]
-        unpicked[place] = scores[own + 1 + place] if row >= len(counts) or not counts[_U(row)] else 0
+        unpicked[place] = scores[own + 1 + place] if not counts[unsigned(row)] else 0
     for place in others:
         unpicked[place] = 0
     new = largest(unpicked, min(NEW_CANDIDATES, len(rows)))

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.model.data import Floats, Ints
-from priorly.model.numerics.compiled import compiled, inner
+from priorly.model.numerics import vectorised
+from priorly.model.numerics.compiled import inner
 from priorly.model.picks.events import KINDS, NO_TIME, RATED
 from priorly.model.picks.signals.names import OWN_SIGNALS, USER_SIGNALS, WEIGHTINGS, OwnSignal, UserSignal, Weighting
 from priorly.model.picks.signals.tables import PRIOR_COUNT, YEAR, SignalTables
@@ -44,10 +45,10 @@ def fade(seconds: float) -> float:
 
 @inner
 def log_popularity(counts: Floats, item: int) -> float:
-    return float(np.log(PRIOR_COUNT + (counts[item] if item < len(counts) else 0)))
+    return float(vectorised.log(np.float32(PRIOR_COUNT + (counts[item] if item < len(counts) else 0))))
 
 
-@compiled
+@inner
 def weigh(
     tables: SignalTables, items: Ints, times: Floats, kinds: Ints, values: Floats, at: float, places: Ints
 ) -> WeighedPicks:

@@ -3,13 +3,13 @@
 Every array has a fixed type and is read-only, as a stored model's are, so that each kernel is compiled only once.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 from scipy.sparse import csr_array
 
 from priorly.model.data import Bools, Floats, Ints
+from priorly.model.numerics.arrays import GrowingArray, frozen
 
 PRIOR_COUNT = 0.5
 """Added to every item's count, so that a new item has a chance."""
@@ -17,12 +17,6 @@ TREND_DECAYS = (0.5, 0.88, 0.97)
 """The share of its weight that a pick keeps from one period to the next, in a quick, a middle and a slow trend."""
 TREND_STEP = 0.04
 YEAR = 365 * 86_400.0
-
-
-def frozen(array: Any, dtype: DTypeLike) -> NDArray[Any]:
-    view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 class SparseRows(NamedTuple):
@@ -46,6 +40,25 @@ class SparseRows(NamedTuple):
 
     def matrix(self, width: int) -> csr_array:
         return csr_array((self.values, self.columns, self.starts), (len(self.starts) - 1, width))
+
+
+class GrowingRows(NamedTuple):
+    """`SparseRows` to which rows are appended at their own cost."""
+
+    starts: GrowingArray
+    columns: GrowingArray
+    values: GrowingArray
+
+    @classmethod
+    def of(cls, rows: SparseRows) -> "GrowingRows":
+        return cls(*map(GrowingArray, rows))
+
+    def appended(self, matrix: csr_array) -> "GrowingRows":
+        starts = self.starts.appended(matrix.indptr[1:].astype(np.int64) + len(self.columns))
+        return GrowingRows(starts, self.columns.appended(matrix.indices), self.values.appended(matrix.data))
+
+    def rows(self) -> SparseRows:
+        return SparseRows(*(part.array for part in self))
 
 
 class ByteRows(NamedTuple):
@@ -118,7 +131,7 @@ class SignalTables(NamedTuple):
     sequence: ByteRows
     trends: TrendTable
     tokens: TokenIndex
-    added_tokens: TokenIndex
+    added_tokens: SparseRows
     """Of the rows that came after the training, numbered from 0."""
     is_word: Bools
     """By token."""

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from priorly.model.data import Dataset, Ints, ModelError
+from priorly.model.data import Dataset, Floats, Ints, ModelError, pair_keys
 from priorly.model.data.scale import apparent_scale
 from priorly.model.features.tokens import ItemTokens
 from priorly.model.numerics.network import Network
 from priorly.model.numerics.threads import Heartbeat, Threads
 from priorly.model.picks.events import KINDS, NO_TIME, Picks
 from priorly.model.picks.model import PickModel
-from priorly.model.picks.ranker import Ranker
+from priorly.model.picks.ranker import Ranker, usual_curve
 from priorly.model.picks.report import PickReport
 from priorly.model.picks.signals.tables import TokenIndex
-from priorly.model.picks.training import softmax, weights
+from priorly.model.picks.training import new_items, softmax, weights
 from priorly.model.picks.training.folds import folds
-from priorly.model.picks.training.lists import ByteCoding, ListMaker, TrainingLists
+from priorly.model.picks.training.lists import ByteCoding, FoldPart, ListMaker, TrainingLists
 from priorly.model.picks.training.recipe import FULL, QUICK
 from priorly.model.picks.training.tables import TableFitter
 
@@ -40,7 +40,7 @@ def train_pick_model(
     """The chances are the items' popularity unless a ranker beats that. `tokens` are built here unless given."""
     rng, recipe, size = np.random.default_rng(0), QUICK if quick else FULL, len(dataset.features)
     picks = Picks.of(dataset.ratings, dataset.interactions).in_sequence(rng)
-    counts = np.bincount(np.unique(picks.pairs) & 0xFFFFFFFF, minlength=size).astype(np.float32)
+    counts = np.bincount(np.unique(pair_keys(picks)) & 0xFFFFFFFF, minlength=size).astype(np.float32)
     if not len(picks):
         return PickModel(counts, report=_popularity_report("nothing was picked"))
     tokens = tokens or ItemTokens.of(dataset)
@@ -49,7 +49,7 @@ def train_pick_model(
         index, by_kind = TokenIndex.of(content.weigh(tokens.matrix)), weights.kind_weights(picks, size, threads, rng)
         fitter = TableFitter(index, content.is_word, by_kind, _disliked(dataset), _memory(picks), recipe, threads)
         try:
-            ranker, report = _fit_ranker(picks, 1 - counts.sum() / len(picks) > FEWEST_REPEATS, fitter, rng)
+            ranker, report = _fit_ranker(picks, counts, fitter, rng)
             tables = fitter.fit(picks)
         except (ModelError, np.linalg.LinAlgError) as error:
             return PickModel(counts, report=_popularity_report(str(error)))
@@ -58,16 +58,16 @@ def train_pick_model(
 
 
 def _fit_ranker(
-    picks: Picks, knows_repeats: bool, fitter: TableFitter, rng: np.random.Generator
+    picks: Picks, counts: Floats, fitter: TableFitter, rng: np.random.Generator
 ) -> tuple[Ranker | None, PickReport]:
     """Choose among popularity, a linear ranker and a network, on lists that none of them was fitted to."""
     recipe, threads = fitter.recipe, fitter.threads
     if len(picks) < FEWEST_PICKS:
         return None, _popularity_report(f"there are fewer than {FEWEST_PICKS} ratings and interactions")
-    found = _held_out_lists(picks, knows_repeats, fitter, rng)
+    found = _held_out_lists(picks, 1 - counts.sum() / len(picks) > FEWEST_REPEATS, fitter, rng)
     if found is None:
         return None, _popularity_report("too few users have picked more than one item")
-    lists, tail_lists, coding = found
+    (lists, tail_lists, new_item_tallies), coding = found
     is_tested = rng.random(picks.users[-1] + 1)[lists.users] < min(TESTED_LISTS / len(lists), 0.25)
     if is_tested.all() or not is_tested.any():
         is_tested = np.arange(len(lists)) % 4 == 0
@@ -93,24 +93,25 @@ def _fit_ranker(
     loss, hidden, network, scale, shift = min(tried)
     if is_tested.mean() > 0.2:
         network = fit(hidden, np.arange(len(lists)))
-    ranker = Ranker(softmax.rescaled(network, scale, shift), softmax.fit_tail(tail_lists), bool(knows_repeats))
+    curve = new_items.fit_curve(new_item_tallies, usual_curve(counts))
+    ranker = Ranker(softmax.rescaled(network, scale, shift), softmax.fit_tail(tail_lists), curve)
     return ranker, PickReport(True, loss, popularity_loss)
 
 
 def _held_out_lists(
     picks: Picks, knows_repeats: bool, fitter: TableFitter, rng: np.random.Generator
-) -> tuple[TrainingLists, TrainingLists, ByteCoding] | None:
-    """The ranker's lists, the tail's, and how the ranker's features are coded. None if there are too few."""
-    parts: list[tuple[TrainingLists, TrainingLists]] = []
+) -> tuple[FoldPart, ByteCoding] | None:
+    """What all folds give, and how the ranker's features are coded. None if there are too few."""
+    parts: list[FoldPart] = []
     coding = None
     for fold in folds(picks, COLD_SHARE if len(fitter.is_word) else 0, fitter.recipe, rng):
         maker = ListMaker(fitter.fit(fold.known), fold, knows_repeats)
         coding = coding or maker.coding(fitter.threads)
         parts += maker.lists(coding, fitter.threads)
-    if coding is None or sum(len(lists) for lists, _ in parts) < FEWEST_LISTS:
+    if coding is None or sum(len(part.lists) for part in parts) < FEWEST_LISTS:
         return None
-    lists, tail_lists = (TrainingLists.join(part) for part in zip(*parts, strict=True))
-    return lists, tail_lists, coding
+    lists, tail_lists, tallies = zip(*parts, strict=True)
+    return FoldPart(TrainingLists.join(lists), TrainingLists.join(tail_lists), np.sum(tallies, axis=0)), coding
 
 
 def _popularity_report(cause: str, loss: float | None = None, popularity_loss: float | None = None) -> PickReport:

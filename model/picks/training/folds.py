@@ -42,6 +42,8 @@ class PickFold:
     picks: Picks
     """All picks, with each user's hidden ones after their others."""
     requests: list[HeldOutRequest]
+    cold_items: Ints
+    """Those that were hidden altogether."""
 
 
 def folds(picks: Picks, cold_share: float, recipe: PickRecipe, rng: np.random.Generator) -> Iterator[PickFold]:
@@ -54,7 +56,7 @@ def folds(picks: Picks, cold_share: float, recipe: PickRecipe, rng: np.random.Ge
         known, order = picks[~held & ~is_cold[picks.items]], np.lexsort((held, picks.users))
         requests = _requests(picks[order], _Hiding(held[order], asked[order], at_random[order]), int(wanted), rng)
         if len(known) and requests:
-            yield PickFold(known, picks[order], requests)
+            yield PickFold(known, picks[order], requests, np.flatnonzero(is_cold).astype(np.int32))
         # A list with many picks to find teaches more than a list with one.
         wanted -= sum(np.sqrt(request.next_stop - request.stop) for request in requests)
         if wanted < recipe.lists / 2:

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 
 from priorly.model.data import Bools, Floats, Ints
 from priorly.model.numerics.compiled import compiled
 from priorly.model.numerics.threads import Threads, slices
-from priorly.model.picks.ranker import tail_popularity
+from priorly.model.picks.chances import tail_popularity
+from priorly.model.picks.ranker import CURVE_STEPS
 from priorly.model.picks.signals.features import tail_features
 from priorly.model.picks.signals.names import FEATURES, TAIL_FEATURES, TailSignal
-from priorly.model.picks.signals.reading import read
+from priorly.model.picks.signals.reading import OwnPicks, read
 from priorly.model.picks.signals.tables import PRIOR_COUNT, SignalTables
+from priorly.model.picks.training import new_items
 from priorly.model.picks.training.folds import PickFold
 
 KEPT = 48
@@ -76,6 +79,15 @@ class ByteCoding:
         return TrainingLists(coded, lists.offsets, lists.next_picks, lists.soon_picks, lists.users)
 
 
+class FoldPart(NamedTuple):
+    """What some of a fold's requests give to learn from."""
+
+    lists: TrainingLists
+    tail: TrainingLists
+    new_items: Floats
+    """As `new_items.tally` makes it."""
+
+
 class ListMaker:
     """For one fold. `tables` have not seen its hidden picks."""
 
@@ -83,31 +95,39 @@ class ListMaker:
         self._tables, self._fold, self._knows_repeats = tables, fold, knows_repeats
         self._popularity = tables.counts + np.float32(PRIOR_COUNT)
         self._cumulative = np.cumsum(self._popularity, dtype=float)
+        self._is_cold = np.isin(np.arange(len(tables.counts)), fold.cold_items)
 
     def coding(self, threads: Threads) -> ByteCoding:
         """From the first lists."""
         parts = threads.map(self._chunk, slices(min(len(self._fold.requests), 4 * CHUNK), CHUNK))
-        return ByteCoding.of(TrainingLists.join([lists for lists, _ in parts]))
+        return ByteCoding.of(TrainingLists.join([part.lists for part in parts]))
 
-    def lists(self, coding: ByteCoding, threads: Threads) -> list[tuple[TrainingLists, TrainingLists]]:
-        """In parts, each with lists for the ranker and lists for the tail."""
-
-        def coded(chunk: slice) -> tuple[TrainingLists, TrainingLists]:
-            lists, tail = self._chunk(chunk)
-            return coding.encode(lists), tail
+    def lists(self, coding: ByteCoding, threads: Threads) -> list[FoldPart]:
+        def coded(chunk: slice) -> FoldPart:
+            part = self._chunk(chunk)
+            return part._replace(lists=coding.encode(part.lists))
 
         return list(threads.map(coded, slices(len(self._fold.requests), CHUNK)))
 
-    def _chunk(self, chunk: slice) -> tuple[TrainingLists, TrainingLists]:
+    def _chunk(self, chunk: slice) -> FoldPart:
         requests, picks, popularity = self._fold.requests[chunk], self._fold.picks, self._popularity
         rng, total = np.random.default_rng(chunk.start), self._cumulative[-1]
         lists = TrainingLists.blank(len(requests), KEPT, len(FEATURES))
         tail = TrainingLists.blank(len(requests), TAIL_SAMPLE + 1, len(TAIL_FEATURES))
+        tables, cold, tallies = self._tables, self._fold.cold_items, np.zeros((2, CURVE_STEPS + 1))
+        compared = rng.permutation(cold)[: new_items.MOST_COMPARED]
         for place, (first, start, stop, next_stop, soon_stop, at) in enumerate(requests):
-            weighed, stage, features = read(self._tables, picks[start:stop], at)
+            own = OwnPicks(
+                picks.items[start:stop], picks.times[start:stop], picks.kinds[start:stop], picks.values[start:stop]
+            )
+            weighed, stage, features = read(tables, own, at)
+            if len(compared):
+                weight, following = len(cold) / len(compared), picks.items[stop:next_stop]
+                new_items.tally(tables.tokens.by_item, stage.query, compared, self._is_cold, weight, following, tallies)
             # Where nobody picks an item twice, one that the user has picked is no negative, even if it was cut.
             barred = picks.items[first : first if self._knows_repeats else stop]
-            rest = tail_popularity(popularity, total, weighed.items, stage.candidates[stage.own_candidates :])
+            others = stage.candidates[stage.own_candidates :]
+            rest = max(tail_popularity(tables.counts, total, weighed.items, others), 1e-2)
             lists.users[place] = picks.users[stop]
             missed = _fill(
                 stage.candidates, barred, stage.own_candidates, stage.places, len(weighed.items), features,
@@ -120,11 +140,11 @@ class ListMaker:
                 drawn = drawn[~np.isin(drawn, np.append(stage.candidates, weighed.items))]
                 rows = np.append(missed, drawn).astype(np.int32)
                 inputs = tail.features[place, : len(rows)]
-                inputs[:] = tail_features(self._tables, weighed, stage, rows).T
+                inputs[:] = tail_features(tables, weighed, stage, rows).T
                 inputs[:, TailSignal.POPULARITY] = np.log(popularity[rows])
                 # The offset is so high that the last outcome, which means nothing here, gets no chance.
                 tail.offsets[place, : len(rows)], tail.next_picks[place, 0] = -PADDING / 2, 1
-        return lists[lists.next_picks.sum(axis=1) > 0], tail[tail.next_picks.sum(axis=1) > 0]
+        return FoldPart(lists[lists.next_picks.sum(axis=1) > 0], tail[tail.next_picks.sum(axis=1) > 0], tallies)
 
 
 @compiled

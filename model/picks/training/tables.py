@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from priorly.model.data import Bools, Floats, Ints
+from priorly.model.data import Bools, Floats, Ints, pair_keys
+from priorly.model.numerics.arrays import frozen
 from priorly.model.numerics.svd import singular_vectors, unit_rows
 from priorly.model.numerics.threads import Threads
 from priorly.model.picks.events import NO_TIME, RATED, Picks, run_starts
-from priorly.model.picks.signals.tables import ByteRows, SignalTables, SparseRows, TokenIndex, frozen
+from priorly.model.picks.signals.tables import ByteRows, SignalTables, SparseRows, TokenIndex
 from priorly.model.picks.training import graphs, regressions
 from priorly.model.picks.training.recipe import PickRecipe
 from priorly.model.picks.training.trends import follow_trends
@@ -82,7 +83,7 @@ class TableFitter:
             sequence=sequence,
             trends=follow_trends(ranks[picks.items[is_timed]], picks.times[is_timed], known),
             tokens=self.tokens,
-            added_tokens=TokenIndex(SparseRows.empty(0), SparseRows.empty(len(self.is_word))),
+            added_tokens=SparseRows.empty(0),
             is_word=frozen(self.is_word, bool),
             kind_weights=frozen(self.kind_weights, np.float32),
             disliked=self.disliked,
@@ -109,8 +110,8 @@ def _recency(times: Floats, is_timed: Bools) -> Floats:
 
 def pick_matrix(picks: Picks, weights: Floats, size: int) -> tuple[sparse.csr_array, Ints]:
     """The users × items matrix of each pair's largest weight, and how many users picked each item."""
-    order = np.argsort(picks.pairs, kind="stable")
-    starts = run_starts(picks.pairs[order])
+    order = np.argsort(pair_keys(picks), kind="stable")
+    starts = run_starts(pair_keys(picks)[order])
     latest, largest = order[starts[1:] - 1], np.maximum.reduceat(weights[order], starts[:-1])
     users, items = picks.users[latest], picks.items[latest]
     counts, ends = np.bincount(items, minlength=size), np.cumsum(np.bincount(users))

@@ -1,19 +1,37 @@
 """The ratings that a distribution is spread over, and what is read off a distribution."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from enum import IntEnum
+from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from priorly.model.data import Bools, Floats, Ints, Scale
+from priorly.model.data.scale import apparent_scale
+from priorly.model.numerics.arrays import frozen
 from priorly.model.ratings.calibration.steps import Steps, usual_range
 
-_TAIL = 0.05
 _OFF_STEP_SHARE = 0.1
 _ENOUGH_THUMBS = 30
 
 
-@dataclass(frozen=True)
+class Field(IntEnum):
+    """The first fields of `Predictions`, as a kernel numbers them."""
+
+    RATING = 0
+    VARIANCE = 1
+    NOISE_VARIANCE = 2
+    LOW = 3
+    HIGH = 4
+    P_LIKE = 5
+
+
+FIELDS = len(Field)
+
+
+@dataclass
 class Predictions:
     """One entry a pair."""
 
@@ -29,6 +47,34 @@ class Predictions:
     def __getitem__(self, rows: Ints | Bools | slice) -> "Predictions":
         *always, probabilities = vars(self).values()
         return Predictions(*[part[rows] for part in always], *([] if probabilities is None else [probabilities[rows]]))
+
+
+class PerLevel(IntEnum):
+    """What is known of each level. `Levels` explains most of these."""
+
+    VALUE = 0
+    STANDARD = 1
+    SHARE = 2
+    LOG_SHARE = 3
+    LIKED = 4
+    OUTLIER_SHARE = 5
+    LOG_WIDTH = 6  # nodes that lie far apart each stand for more ratings
+    IS_OUTER = 7
+
+
+class LevelTable(NamedTuple):
+    """`Levels` as a kernel takes them."""
+
+    columns: Floats
+    """(`PerLevel`, levels)."""
+    continuous: bool
+    centre: float
+    unit: float
+    lowest_mean: float
+    highest_mean: float
+    """A standard mean lies inside the outer levels, and the more so after few ratings."""
+    rounding_variance: float
+    """The variance of rounding to a level, in standard units. No distribution is made narrower than this."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +111,11 @@ class Levels:
         """Ratings in about the numbers that were trained on, and 10,000 at most."""
         return np.repeat(self.values, (self.shares * min(self.ratings, 10_000)).astype(int))
 
+    @cached_property
+    def apparent_scale(self) -> Callable[[Scale], Scale]:
+        """From a stated scale to the one that the ratings seem to be on."""
+        return cache(partial(apparent_scale, self.sample()))
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -96,20 +147,28 @@ class Levels:
         return inner[[0, -1]] if are_thumbs else inner
 
     @cached_property
-    def mean_range(self) -> tuple[float, float]:
-        """The range of a standard mean: inside the outer levels, and the more so after few ratings."""
-        margin, levels = max(1 / (self.ratings + 3), 0.01), self.standard
-        return levels[0] + margin * (levels[1] - levels[0]), levels[-1] - margin * (levels[-1] - levels[-2])
-
-    @cached_property
-    def rounding_variance(self) -> float:
-        """The variance of rounding to a level, in standard units. No distribution is made narrower than this."""
-        return float(np.diff(self.standard).min() ** 2 / 12)
-
-    @cached_property
-    def log_widths(self) -> Floats:
-        """Nodes that lie far apart each stand for more ratings."""
-        return np.log(np.gradient(self.standard)) if self.continuous else np.zeros(len(self))
+    def table(self) -> LevelTable:
+        standard, zeros = self.standard, np.zeros(len(self))
+        columns = {
+            PerLevel.VALUE: self.values,
+            PerLevel.STANDARD: standard,
+            PerLevel.SHARE: self.shares,
+            PerLevel.LOG_SHARE: np.log(self.shares),
+            PerLevel.LIKED: self.liked,
+            PerLevel.OUTLIER_SHARE: self.outlier_shares,
+            PerLevel.LOG_WIDTH: np.log(np.gradient(standard)) if self.continuous else zeros,
+            PerLevel.IS_OUTER: zeros if self.outer is None else self.outer,
+        }
+        margin, steps = max(1 / (self.ratings + 3), 0.01), np.diff(standard)
+        return LevelTable(
+            columns=frozen([columns[column] for column in PerLevel], float),
+            continuous=bool(self.continuous),
+            centre=self.centre,
+            unit=self.unit,
+            lowest_mean=float(standard[0] + margin * steps[0]),
+            highest_mean=float(standard[-1] - margin * steps[-1]),
+            rounding_variance=float(steps.min() ** 2 / 12),
+        )
 
     def one_hot(self, ratings: Floats) -> Floats:
         """(ratings, levels): each rating shared between the two levels around it, so as to keep its mean."""
@@ -119,27 +178,10 @@ class Levels:
 
     def summarise(self, probabilities: Floats, noise_share: Floats, distribution: bool) -> Predictions:
         """Every field of a prediction from one distribution, so that they agree."""
-        values = self.values
-        rating = probabilities @ values
-        variance = np.vecdot(probabilities, (values - rating[:, None]) ** 2)
-        below = probabilities.cumsum(1)
-        if self.continuous:
-            edges = _edges(values)
-            low, high = (
-                edges[0] + np.clip((tail - below) / probabilities + 1, 0, 1) @ np.diff(edges)
-                for tail in (_TAIL, 1 - _TAIL)
-            )
-        else:
-            low, high = values[(below >= _TAIL).argmax(1)], values[(below >= 1 - _TAIL).argmax(1)]
-        return Predictions(
-            rating,
-            variance,
-            variance * noise_share,
-            np.minimum(low, rating),
-            np.maximum(high, rating),
-            np.minimum(probabilities @ self.liked, 1),
-            probabilities if distribution and not self.continuous else None,
-        )
+        from priorly.model.ratings.calibration.probabilities import read_off
+
+        fields = read_off(self.table, np.ascontiguousarray(probabilities, float), np.array(noise_share, float))
+        return Predictions(*fields, *([probabilities] if distribution and not self.continuous else []))
 
 
 def _edges(nodes: Floats) -> Floats:

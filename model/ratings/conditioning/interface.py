@@ -3,7 +3,11 @@
 from typing import NamedTuple, Protocol
 
 from priorly.model.data import Floats, Ints
-from priorly.model.ratings.prior import ItemRows
+
+EXACT_RATINGS = 1536
+"""A longer history is conditioned on exactly for this many latest ratings, and through the loadings for the rest."""
+ITEMS_AT_ONCE = 1024
+"""Predictions are made for so many at a time, which bounds the size of their covariances with a history."""
 
 
 class Moments(NamedTuple):
@@ -12,11 +16,12 @@ class Moments(NamedTuple):
     mean: Floats
     variance: Floats
     prior_mean: Floats
-    items: ItemRows
+    stats: Floats
+    """(items, `ItemStat`)."""
     item_covariance: Floats
     """(items, ratings): K between the items and the rated ones."""
-    time_covariance: Floats | None
-    """(items, ratings): the same for the time kernel. It may be None where no rating has a time."""
+    time_covariance: Floats
+    """The same for the time kernel, with a row for each time that was asked about."""
     residual_sum: Floats
     """R of equation (2), summed over the rated items: how closely an item is tied to them beyond the loadings."""
     shift_response: Floats
@@ -25,7 +30,7 @@ class Moments(NamedTuple):
     @property
     def total_covariance(self) -> Floats:
         """k of equation (6)."""
-        return self.item_covariance if self.time_covariance is None else self.item_covariance + self.time_covariance
+        return self.item_covariance + self.time_covariance
 
 
 class Effects(NamedTuple):

@@ -42,7 +42,7 @@ class TextbookPosterior:
             mean=prior_mean + gain @ self.residuals,
             variance=prior_variance - np.vecdot(gain, by_item + in_time),
             prior_mean=prior_mean,
-            items=items,
+            stats=items.stats[:, : len(ItemStat)],
             item_covariance=by_item,
             time_covariance=in_time,
             residual_sum=prior.residuals_between(items.slots, prior.take(self.history.items).slots).sum(1),

@@ -11,17 +11,16 @@ from priorly.model.numerics.adam import Adam
 from priorly.model.numerics.network import Activation, Architecture, with_ones
 from priorly.model.numerics.threads import Heartbeat
 from priorly.model.ratings.calibration.distribution import (
-    LEVEL_USAGE,
-    LEVELS,
+    FIRST_LEVEL,
+    FIRST_USAGE,
     MEAN_CURVE,
     SHARPNESS,
     SHIFT,
     Calibration,
-    corrected_mean,
-    tilt,
 )
-from priorly.model.ratings.calibration.inputs import IS_FUTURE, MEAN_POWERS, CalibrationInputs
+from priorly.model.ratings.calibration.inputs import CalibrationInputs, Input
 from priorly.model.ratings.calibration.levels import Levels
+from priorly.model.ratings.calibration.probabilities import tilted
 
 _FEWEST_FOR_A_NETWORK = 200
 _UNCALIBRATED, _UNCALIBRATED_WORTH = 1.5, 20
@@ -30,6 +29,7 @@ _HIDDEN, _BATCH, _MOST_STEPS = 48, 512, 700
 _LINEAR_PENALTY, _FIRST_PENALTY, _SECOND_PENALTY = 1500, 5, 300
 _SHIFT_PENALTY, _SHIFT_RATINGS = 0.27, 20_000
 """The penalties' factor for the shift of the mean. It rises steeply below so many ratings."""
+_MEAN_POWERS = [Input.MEAN, Input.MEAN_SQUARED, Input.MEAN_CUBED]
 _CLEARLY_WORSE = 0.05
 _SMOOTHING_RATINGS, _MOST_SMOOTHING = 700, 0.025
 
@@ -89,7 +89,7 @@ def _smoothed_targets(levels: Levels, inputs: CalibrationInputs, truth: Floats, 
     time after the user's latest rating, since they may have changed.
     """
     means = inputs.mean * levels.unit + levels.centre
-    share = min(_SMOOTHING_RATINGS / len(truth), _MOST_SMOOTHING) * (0.4 + inputs.features[:, IS_FUTURE, None])
+    share = min(_SMOOTHING_RATINGS / len(truth), _MOST_SMOOTHING) * (0.4 + inputs.features[:, Input.IS_FUTURE, None])
     noisy = levels.one_hot(means + 1.5 * rng.permutation(truth - means))
     return np.asarray((1 - share) * levels.one_hot(truth) + share * noisy)
 
@@ -104,7 +104,7 @@ class _NetworkFit:
         self._range = features.min(0), features.max(0)
         self._centre, self._scale = features.mean(0, dtype=float), 1 / (features.std(0, dtype=float) + 0.02)
         self._inputs = inputs._replace(features=with_ones((features - self._centre) * self._scale))
-        self._architecture = Architecture(features.shape[1], _HIDDEN, LEVELS.start + len(plain.levels), Activation.TANH)
+        self._architecture = Architecture(features.shape[1], _HIDDEN, FIRST_LEVEL + len(plain.levels), Activation.TANH)
         self._weights = self._first_weights()
         self._penalties, self._rates = self._penalties_and_rates(len(truth))
 
@@ -153,24 +153,23 @@ class _NetworkFit:
             layer[:, SHIFT], layer[:, MEAN_CURVE] = 0.25 / caution, 0
         # A cubic in the mean takes few ratings to learn. It corrects the Gaussian near the ends of the scale.
         first_rates = architecture.layers(rates)[0]
-        first[MEAN_POWERS, MEAN_CURVE] = 30 / ratings
-        first_rates[MEAN_POWERS, MEAN_CURVE], first_rates[-1, MEAN_CURVE] = 0.5, 0.25
+        first[_MEAN_POWERS, MEAN_CURVE] = 30 / ratings
+        first_rates[_MEAN_POWERS, MEAN_CURVE], first_rates[-1, MEAN_CURVE] = 0.5, 0.25
         return penalties, rates
 
 
 def loss_slopes(calibration: Calibration, inputs: CalibrationInputs, outputs: Floats, targets: Floats) -> Floats:
     """The log loss's derivative in each of the network's outputs, with the tilt that fixes the mean accounted for."""
-    logits, gaps = calibration.logits(inputs, outputs)
-    probabilities, variance = tilt(logits, gaps, 0.05)
+    by_column = np.ascontiguousarray(outputs.T, np.float32)
+    probabilities, gaps, mean, width, variance = tilted(calibration.arrays, inputs, by_column, 0.01)
     error = np.vecdot(targets, gaps) / variance
     by_logit = probabilities * (1 + error[:, None] * gaps) - targets
     slopes = np.empty_like(outputs)
     # A mean that is held inside the scale is pulled back in, but not pushed further out.
-    mean, (low, high) = corrected_mean(inputs, outputs), calibration.levels.mean_range
+    low, high = calibration.levels.table.lowest_mean, calibration.levels.table.highest_mean
     slopes[:, MEAN_CURVE] = -error * ((mean > low) | (error > 0)) * ((mean < high) | (error < 0))
     slopes[:, SHIFT] = slopes[:, MEAN_CURVE] * inputs.history_weight
-    width = calibration.variance(inputs) * np.exp(-outputs[:, SHARPNESS])
     slopes[:, SHARPNESS] = np.vecdot(by_logit, gaps * gaps) / (-2 * width)
-    slopes[:, LEVEL_USAGE] = np.matvec(inputs.level_usage, by_logit)
-    slopes[:, LEVELS] = by_logit
+    slopes[:, FIRST_USAGE:FIRST_LEVEL] = np.matvec(inputs.level_usage, by_logit)
+    slopes[:, FIRST_LEVEL:] = by_logit
     return np.clip(slopes, -30, 30)

@@ -7,7 +7,7 @@ import numpy as np
 from llvmlite.binding import add_symbol
 from numba.extending import get_cython_function_address
 
-from priorly.model.numerics.compiled import compiled
+from priorly.model.numerics.compiled import compiled, unsigned
 from priorly.model.ratings.time_kernel import SHIFT
 
 
@@ -18,7 +18,6 @@ def _lapack(name: str, arguments: int) -> Any:
 
 
 _potrf, _trtri, _lauum = _lapack("spotrf", 5), _lapack("strtri", 6), _lapack("slauum", 5)
-_U = np.uint32  # An unsigned index needs no test for a negative value, which would keep a loop from being vectorised.
 
 
 @compiled
@@ -26,7 +25,7 @@ def paired_dots(starts: Any, items: Any, by_user: Any, by_item: Any, out: Any) -
     """For each rating, its user's row of `by_user` times its item's row of `by_item`."""
     for user in range(len(starts) - 1):
         for rating in range(starts[user], starts[user + 1]):
-            item, total = _U(items[rating]), np.float32(0)
+            item, total = unsigned(items[rating]), np.float32(0)
             for column in range(by_item.shape[1]):
                 total += by_user[user, column] * by_item[item, column]
             out[rating] = total
@@ -41,16 +40,16 @@ def covariances(
     if item < len(exact):
         row = exact[item]
         while done < count and items[done] < len(exact):
-            out[done] = row[_U(items[done])]
+            out[done] = row[unsigned(items[done])]
             done += 1
     for other in range(done, count):
-        total, left, right = np.float32(0), _U(item), _U(items[other])
+        total, left, right = np.float32(0), unsigned(item), unsigned(items[other])
         for column in range(loadings.shape[1]):
             total += loadings[left, column] * loadings[right, column]
         out[other] = total
     if len(table):
         for other in range(count):
-            out[other] += table[np.float32(abs(time - times[other])).view(np.uint32) >> _U(SHIFT)]
+            out[other] += table[np.float32(abs(time - times[other])).view(np.uint32) >> unsigned(SHIFT)]
 
 
 @compiled
@@ -68,7 +67,7 @@ def solve_blocks(
     """
     row, white, part = vectors[0], vectors[1], vectors[2]
     upper = control.ctypes.data
-    nonunit, size, stride, info = upper + _U(4), upper + _U(8), upper + _U(12), upper + _U(16)
+    nonunit, size, stride, info = upper + unsigned(4), upper + unsigned(8), upper + unsigned(12), upper + unsigned(16)
     control[0], control[1], failures = 85, 78, 0  # "U", "N": LAPACK sees the transpose
     for block in range(len(starts) - 1):
         start, end = starts[block], starts[block + 1]
@@ -115,5 +114,5 @@ def solve_blocks(
             for a in range(anchors):
                 line, target, scaled = space[a * count :], gradient[own_items[a]], part[a] * weights[block]
                 for b in range(a + 1):
-                    target[_U(own_items[b])] += scaled * part[b] - line[b]
+                    target[unsigned(own_items[b])] += scaled * part[b] - line[b]
     return failures

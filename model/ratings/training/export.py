@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.model.data import Floats, Ints, ModelError
+from priorly.model.numerics.arrays import GrowingArray
 from priorly.model.ratings.prior import ColdStart, ItemRows, ItemStat, Prior
 from priorly.model.ratings.time_kernel import TimeKernel
 from priorly.model.ratings.training.cold_start import MAX_ITEMS, ColdStartFit
@@ -53,8 +54,8 @@ def export_prior(fit: EmState) -> ExportedPrior:
         covariates=fit.side_information.covariates,
         time_kernel=TimeKernel(fit.weights.time_kernel.weights * unit**2),
         cold_start=cold_start,
-        added_factors=cold_start.factors[None],
-        added_stats=cold_start.stats[:1],
+        added_factors=GrowingArray(cold_start.factors[None]),
+        added_stats=GrowingArray(cold_start.stats[:1]),
         latest_time=float(np.nan_to_num(np.fmax.reduce(data.matrix.times))),
     )
     return ExportedPrior(prior, regressions.without_unseen, rows[regressions.unseen])

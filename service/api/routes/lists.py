@@ -1,6 +1,5 @@
 """Recommendations, similar items, and what to ask next."""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Response
@@ -27,13 +26,11 @@ from priorly.service.schemas.lists import (
     VisitorQuestions,
     Whom,
 )
+from priorly.service.schemas.wire import QuestionsJson, RecommendationPageJson, RowsJson
+from priorly.service.serving.pages import Page
 from priorly.service.serving.responder import Responder
 
 router = APIRouter(prefix="/v1", tags=["lists"])
-
-
-def _page(answering: Answering, responder: Responder, query: ListQuery, group: Sequence[Profile]) -> RecommendationPage:
-    return answering.listing(responder).page(query, group, answering.runtime.settings.cursor_lifetime)
 
 
 def _group(responder: Responder, whom: Whom, at: float | None) -> tuple[list[Profile], float | None]:
@@ -58,11 +55,7 @@ async def get_recommendations(
     user: PathUser, query: Annotated[ListQuery, query_model(ListQuery)], answering: AnsweringDep
 ) -> Response:
     """The best items that a user has not seen, each with its prediction."""
-
-    def answer(responder: Responder) -> RecommendationPage:
-        return _page(answering, responder, query, [responder.profile(user)])
-
-    return await answering.run(answer, query, [user])
+    return await answering.page(query, user)
 
 
 @router.post("/recommendations", response_model=RecommendationPage, dependencies=[needs(Role.PUBLIC)])
@@ -75,10 +68,13 @@ async def post_recommendations(
     `user_id` and `group` need the role `read`.
     """
     users = _named(answering, body.user_id, *(body.group or ()))
+    if body.user_id is not None and not body.interactions:
+        return await answering.page(body, body.user_id)
 
-    def answer(responder: Responder) -> RecommendationPage:
-        group, at = _group(responder, body, body.at)
-        return _page(answering, responder, body.model_copy(update={"at": at}), group)
+    def answer(responder: Responder) -> RecommendationPageJson:
+        page = Page(answering.listing(responder), body, users or [None], has_session=not body.group)
+        ranked = page.recall() or page.compute(*_group(responder, body, body.at))
+        return page.answer(ranked, answering.runtime.settings.cursor_lifetime)
 
     return await answering.run(answer, body, users)
 
@@ -88,7 +84,7 @@ async def post_rows(body: Annotated[RowsRequest, json_body(RowsRequest)], answer
     """A whole page of lists, with no item twice. `user_id` and `group` need the role `read`."""
     users = _named(answering, body.user_id, *(body.group or ()))
 
-    def answer(responder: Responder) -> Rows:
+    def answer(responder: Responder) -> RowsJson:
         group, at = _group(responder, body, body.at)
         return answering.listing(responder).rows(body.model_copy(update={"at": at}), group)
 
@@ -137,7 +133,7 @@ async def post_questions(
     `user_id` needs the role `read`.
     """
 
-    def answer(responder: Responder) -> Questions:
+    def answer(responder: Responder) -> QuestionsJson:
         return responder.questions(body, *responder.with_session(body))
 
     return await answering.run(answer, body, _named(answering, body.user_id))

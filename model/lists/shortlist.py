@@ -1,0 +1,144 @@
+"""One user's best items with their predictions, and a bound on all the rest: a few kilobytes that answer most lists.
+
+No filter, no hidden item and no other user plays a part in it. An item that comes later is judged against the bound.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from priorly.model.data import Floats, History, Seen, Strategy
+from priorly.model.lists.chances import LEAST_TOTAL
+from priorly.model.lists.liking import LikingTerms
+from priorly.model.lists.ranking import MOST_CONTENDERS, Ranking
+from priorly.model.lists.selection import Selection
+from priorly.model.lists.spec import ListSpec
+from priorly.model.model import Model
+from priorly.model.ratings.model import Predictions
+
+ENTRY = np.dtype(
+    [(name, "f8") for name in ("rating", "low", "high")]
+    + [(name, "f4") for name in ("variance", "noise_variance", "p_like", "chance", "score")]
+    + [("row", "i4")]
+)
+DEPTH = 112
+"""So many of the likeliest picks are scored for a shortlist that is to be kept."""
+MOST_KEPT = 80
+_LARGEST_PAGE = 200
+"""A longer list is searched for in steps between which it can be cancelled."""
+_OVERHEAD = 900
+"""The bytes of a kept shortlist's Python objects."""
+
+
+def can_shortlist(model: Model, spec: ListSpec) -> bool:
+    """Whether the list is an order by the score of `best`, under a model whose chances are personal."""
+    is_plain = not (spec.diversity or spec.max_variance or spec.pin or spec.cap) and spec.similar_to is None
+    is_best = spec.strategy == Strategy.BEST and spec.seen != Seen.ONLY
+    return is_best and is_plain and 0 < spec.n <= _LARGEST_PAGE and model.picks.ranker is not None
+
+
+@dataclass(slots=True)
+class Shortlist:
+    """It holds for one trained model, history, time and `seen`."""
+
+    entries: NDArray[np.void]
+    """Of the type `ENTRY`, best first."""
+    bound: float
+    """No other row, of the `size` that there were, scores more. It is 0 if there is no other."""
+    size: int
+    total: float
+    """The chance that `p_pick` is a share of."""
+    query: Floats
+    """What a later item's chance is worked out from."""
+    rivals: tuple[int, tuple[tuple[int, float], ...]]
+    """How many rows have been looked at, and those of the later ones whose chance is above the bound, with that."""
+
+    @property
+    def bytes(self) -> int:
+        return _OVERHEAD + self.entries.nbytes + self.query.nbytes
+
+    def page(self, model: Model, selection: Selection, n: int) -> Ranking | None:
+        """The exact list, or None if this cannot tell it."""
+        if len(model) < self.size:
+            return None
+        entries, bound = self.entries, self.bound
+        places = selection.passes(entries["row"]).nonzero()[0]
+        if len(places) <= n and bound:
+            return None
+        has_more = len(places) > n
+        if selection.boost_rules:
+            scores = entries["score"][places] * selection.boosts_at(entries["row"][places])
+            order = np.lexsort((entries["row"][places], -scores))[:n]
+            entries, scores = entries.take(places[order]), scores[order]
+        else:
+            entries = entries.take(places[:n])
+            scores = entries["score"]
+        bar = scores.item(-1) / selection.largest_boost if has_more else 0.0
+        if bar < bound or (len(model) > self.size and self._has_rival(model, selection, bar)):
+            return None
+        return _ranking(entries, scores, self.total, has_more)
+
+    def _has_rival(self, model: Model, selection: Selection, bar: float) -> bool:
+        """Whether a row that came later is allowed, and could score `bar`."""
+        judged, rivals = self.rivals
+        if judged < len(model):
+            chances = model.picks.later_chances(self.query, judged)
+            rivals += tuple((judged + row, chances.item(row)) for row in (chances > self.bound).nonzero()[0].tolist())
+            if len(rivals) > MOST_KEPT:
+                return True
+            self.rivals = len(model), rivals
+        rows = [row for row, chance in rivals if chance >= bar and row < len(model)]
+        return bool(rows) and bool(selection.passes(np.array(rows)).any())
+
+
+class Searched(NamedTuple):
+    page: Ranking | None
+    """None where a boost, or very many items of about the same score, left it open."""
+    shortlist: Shortlist | None
+
+
+def search(model: Model, history: History, at: float, spec: ListSpec, selection: Selection, *, keep: bool) -> Searched:
+    """One user's list, for which `can_shortlist` holds. With `keep`, a little more work gives their shortlist too."""
+    from priorly.model.lists import best
+    from priorly.model.picks.chances import dismissal_factors
+
+    picks, ratings, n = model.picks, model.ratings, spec.n
+    assert picks.tables is not None
+    arrays = (
+        picks.tables,
+        picks.ranker_arrays,
+        ratings.prior.arrays,
+        ratings.calibration.arrays,
+        LikingTerms.of(ratings),
+    )
+    factors = dismissal_factors(picks.tables, picks.ranker_arrays, history)
+    depth, with_seen = DEPTH if keep or selection.boost_rules else 0, spec.seen == Seen.INCLUDE
+    entries, bound, is_found, total, query = best.search(
+        *arrays, history.arrays, factors, float(at), with_seen, depth, selection.allowed, n + 1, MOST_CONTENDERS + 3 * n
+    )
+    shortlist = None
+    if depth:
+        count = np.count_nonzero(entries["score"] >= bound)
+        bound = entries["score"].item(MOST_KEPT) if count > MOST_KEPT else bound
+        kept = entries[: min(count, MOST_KEPT)].copy()
+        shortlist = Shortlist(kept, bound, len(model), total, query.copy(), (len(model), ()))
+        if selection.boost_rules:
+            return Searched(shortlist.page(model, selection, n), shortlist)
+    places = selection.allowed.take(entries["row"]).nonzero()[0]
+    page = entries.take(places[:n])
+    return Searched(_ranking(page, page["score"], total, len(places) > n) if is_found else None, shortlist)
+
+
+def _ranking(entries: NDArray[np.void], scores: Floats, total: float, has_more: bool) -> Ranking:
+    predictions = Predictions(
+        entries["rating"],
+        entries["variance"],
+        entries["noise_variance"],
+        entries["low"],
+        entries["high"],
+        entries["p_like"],
+    )
+    p_pick = np.minimum(entries["chance"] / max(total, LEAST_TOTAL), 1)
+    return Ranking(entries["row"], scores, predictions, np.zeros(len(entries), np.intp), p_pick, has_more)
