@@ -105,6 +105,7 @@ class Recommender:
         """The answer for a list that `lists.shortlist` gave, of a user with so many ratings."""
         predicted = self._predicted([ratings], ranking.members, ranking.items, ranking.predictions)
         found = notes.on_options(self.model, self.index, spec) + notes.on_users(self.index, spec, selection.users)
+        found += notes.on_page(self.index, spec, predicted.items, ranking.has_more) if spec.pin else []
         return RankedItems(predicted, ranking.scores, ranking.p_pick, ranking.has_more, found)
 
     def questions(self, user: Profile, spec: ListSpec, at: float) -> RankedItems:

@@ -10,9 +10,6 @@ from priorly.model.data import Bools, Floats, History, Ints
 from priorly.model.lists.demand import Demand
 from priorly.model.model import Model
 
-LEAST_TOTAL = 1e-7
-"""The rounding error in a sum of chances."""
-
 
 @dataclass(frozen=True)
 class Chances:
@@ -20,8 +17,6 @@ class Chances:
     """For each row, the chance that it is that member's next pick."""
     trained: int
     """The first so many rows were trained on."""
-    own_only: bool = False
-    """Whether only the users' own items are eligible."""
 
     @classmethod
     def of(cls, model: Model, demand: Demand, histories: Sequence[History], at: float) -> "Chances":
@@ -44,11 +39,5 @@ class Chances:
         eligible row was trained on, the total is that of all eligible rows.
         """
         among = eligible[: self.trained] if eligible[: self.trained].any() else eligible
-        shares = [chances[rows] / self._total(chances[: len(among)], among) for chances in self.by_member]
+        shares = [chances[rows] / chances[: len(among)].sum(where=among, dtype=float) for chances in self.by_member]
         return np.asarray(np.minimum(shares, 1).mean(axis=0), float)
-
-    def _total(self, chances: Floats, among: Bools) -> float:
-        """The trained rows' chances sum to only nearly 1. A shortlist never sees them all, and takes them for 1."""
-        if self.own_only or len(among) != self.trained:
-            return float(chances.sum(where=among, dtype=float))
-        return max(1 - float(chances.sum(where=~among, dtype=float)), LEAST_TOTAL)

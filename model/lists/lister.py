@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from priorly.model.data import Bools, Ints, Seen
 from priorly.model.data.lazy import lazy
@@ -36,7 +36,8 @@ class Lister:
 
     def rank(self, spec: ListSpec, selection: Selection, arrivals: Ints, similar: ScoredRows | None) -> Ranking:
         """`arrivals` and `similar` are as `ranking.rank` takes them."""
-        if len(self.group) == 1 and can_shortlist(self.model, spec) and (page := self._by_shortlist(spec, selection)):
+        is_plain = len(self.group) == 1 and not selection.rules.pins and can_shortlist(self.model, spec)
+        if is_plain and (page := self._by_shortlist(spec, selection)):
             return page
         eligible = self.eligible(spec)
         return rank(
@@ -52,7 +53,7 @@ class Lister:
             arrivals=arrivals,
             eligible=eligible,
             demand=self.demand,
-            chances=replace(self._chances, own_only=spec.seen == Seen.ONLY),
+            chances=self._chances,
             boosts=selection.boosts,
             rules=selection.rules,
             similar=similar,

@@ -40,6 +40,18 @@ class _CapCounts:
             allowed[column.rows_with([value for value, count in counts.items() if count >= most])] = False
 
 
+def within_caps(rows: Sequence[int], caps: Sequence[tuple[RowColumn, int]], n: int) -> list[int]:
+    """The places of the first n rows that no cap keeps out."""
+    counts, places = _CapCounts(caps), list[int]()
+    for place, row in enumerate(rows):
+        if len(places) == n:
+            break
+        if counts.admits(row):
+            counts.add(row)
+            places.append(place)
+    return places
+
+
 def fill_page(
     best: Callable[[Bools, int], list[int]], allowed: Bools, n: int, rules: PageRules
 ) -> tuple[list[int], bool]:

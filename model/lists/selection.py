@@ -95,6 +95,11 @@ class Selection:
         return self.boosts_at(slice(None)) if is_boosted else None
 
     @property
+    def reorders(self) -> bool:
+        """Whether a boost or a cap may make the list more than the best rows that are allowed."""
+        return bool(self.boost_rules or self.rules.caps)
+
+    @property
     def largest_boost(self) -> float:
         """No row's is larger."""
         return math.prod([by for _, by in self.boost_rules if by > 1])

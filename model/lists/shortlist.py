@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priorly.model.data import Floats, History, Seen, Strategy
-from priorly.model.lists.chances import LEAST_TOTAL
 from priorly.model.lists.liking import LikingTerms
 from priorly.model.lists.ranking import MOST_CONTENDERS, Ranking
+from priorly.model.lists.rules import within_caps
 from priorly.model.lists.selection import Selection
 from priorly.model.lists.spec import ListSpec
 from priorly.model.model import Model
@@ -28,13 +28,18 @@ DEPTH = 112
 MOST_KEPT = 80
 _LARGEST_PAGE = 200
 """A longer list is searched for in steps between which it can be cancelled."""
+_LEAST_TOTAL = 1e-7
+"""The rounding error in a sum of chances."""
 _OVERHEAD = 900
 """The bytes of a kept shortlist's Python objects."""
 
 
 def can_shortlist(model: Model, spec: ListSpec) -> bool:
-    """Whether the list is an order by the score of `best`, under a model whose chances are personal."""
-    is_plain = not (spec.diversity or spec.max_variance or spec.pin or spec.cap) and spec.similar_to is None
+    """Whether the list is an order by the score of `best`, under a model whose chances are personal.
+
+    It must also have no pin of an item that exists, which only its `Selection` tells.
+    """
+    is_plain = not (spec.diversity or spec.max_variance) and spec.similar_to is None
     is_best = spec.strategy == Strategy.BEST and spec.seen != Seen.ONLY
     return is_best and is_plain and 0 < spec.n <= _LARGEST_PAGE and model.picks.ranker is not None
 
@@ -68,9 +73,13 @@ class Shortlist:
         if len(places) <= n and bound:
             return None
         has_more = len(places) > n
-        if selection.boost_rules:
-            scores = entries["score"][places] * selection.boosts_at(entries["row"][places])
-            order = np.lexsort((entries["row"][places], -scores))[:n]
+        if selection.reorders:
+            rows = entries["row"].take(places)
+            scores = entries["score"].take(places) * selection.boosts_at(rows)
+            order = np.lexsort((rows, -scores))
+            order = order[within_caps(rows[order].tolist(), selection.rules.caps, n)]
+            if len(order) < min(n, len(places)):
+                return None
             entries, scores = entries.take(places[order]), scores[order]
         else:
             entries = entries.take(places[:n])
@@ -95,7 +104,7 @@ class Shortlist:
 
 class Searched(NamedTuple):
     page: Ranking | None
-    """None where a boost, or very many items of about the same score, left it open."""
+    """None where a rule, or very many items of about the same score, left it open."""
     shortlist: Shortlist | None
 
 
@@ -114,7 +123,7 @@ def search(model: Model, history: History, at: float, spec: ListSpec, selection:
         LikingTerms.of(ratings),
     )
     factors = dismissal_factors(picks.tables, picks.ranker_arrays, history)
-    depth, with_seen = DEPTH if keep or selection.boost_rules else 0, spec.seen == Seen.INCLUDE
+    depth, with_seen = DEPTH if keep or selection.reorders else 0, spec.seen == Seen.INCLUDE
     entries, bound, is_found, total, query = best.search(
         *arrays, history.arrays, factors, float(at), with_seen, depth, selection.allowed, n + 1, MOST_CONTENDERS + 3 * n
     )
@@ -124,7 +133,7 @@ def search(model: Model, history: History, at: float, spec: ListSpec, selection:
         bound = entries["score"].item(MOST_KEPT) if count > MOST_KEPT else bound
         kept = entries[: min(count, MOST_KEPT)].copy()
         shortlist = Shortlist(kept, bound, len(model), total, query.copy(), (len(model), ()))
-        if selection.boost_rules:
+        if selection.reorders:
             return Searched(shortlist.page(model, selection, n), shortlist)
     places = selection.allowed.take(entries["row"]).nonzero()[0]
     page = entries.take(places[:n])
@@ -140,5 +149,5 @@ def _ranking(entries: NDArray[np.void], scores: Floats, total: float, has_more: 
         entries["high"],
         entries["p_like"],
     )
-    p_pick = np.minimum(entries["chance"] / max(total, LEAST_TOTAL), 1)
+    p_pick = np.minimum(entries["chance"] / max(total, _LEAST_TOTAL), 1)
     return Ranking(entries["row"], scores, predictions, np.zeros(len(entries), np.intp), p_pick, has_more)

@@ -33,7 +33,7 @@ _NO_FACTORS = np.empty(0, np.float32)
 
 
 class Judged(NamedTuple):
-    """One user's chances. Those of the trained rows sum to 1, nearly, once `complete` has filled in the tail."""
+    """One user's chances. Those of the trained rows sum to 1 once `complete` has filled in the tail."""
 
     reading: Reading
     chances: Floats
@@ -99,8 +99,14 @@ def judge(tables: SignalTables, ranker: RankerArrays, history: HistoryArrays, at
     for rows in (own, candidates[mine:]):
         for row in rows:
             chances[row] = min(max(chances[row] / total, LEAST_CHANCE), 1.0)
-    best = largest(ranked[mine:], int(SETTLED))
-    return Judged(reading, chances, tail / total, np.float64(chances[candidates[mine + best[-1]]]) if tail else 0.0)
+    if not tail:
+        return Judged(reading, chances, 0.0, 0.0)
+    in_tail = trained - (len(candidates) - mine)
+    for row in own:
+        in_tail -= row < trained
+    # The ceiling leaves the tail room for its chance, even where the candidates have little.
+    settled = np.float64(chances[candidates[mine + largest(ranked[mine:], int(SETTLED))[-1]]])
+    return Judged(reading, chances, tail / total, max(settled, 2 * tail / total / in_tail))
 
 
 @compiled
@@ -169,16 +175,24 @@ def _share_out(
     for row in range(len(tail)):
         tail[row] *= factor
 
-    # Every candidate ends above all of the tail. Those on the wrong side all get nearly their mean, which keeps the
-    # sum of the chances, and their order on each side.
-    level = _pooled_level(chances, others, tail, ceiling)
-    low, high, least = np.float32(0.99 * level), np.float32(1.01 * level), np.float32(LEAST_CHANCE)
+    # Every candidate ends above all of the tail. Those on the wrong side all get nearly their mean, which keeps their
+    # order on each side.
+    level, room = _pooled_level(chances, others, tail, ceiling), 1e-30
+    low, high, due = np.float32(0.99 * level), np.float32(1.01 * level), mass
     for row in others:
         if chances[row] < high:
-            chances[row] = level + chances[row] / np.float32(101)
+            raised = level + chances[row] / np.float32(101)
+            chances[row], due = raised, due - (raised - chances[row])
+    total = 0.0
     for row in range(len(tail)):
-        chance = level * (np.float32(1) - np.float32(0.0099) * level / tail[row]) if tail[row] >= low else tail[row]
-        chances[row] = max(chances[row], max(chance, least))
+        if tail[row] >= low:
+            tail[row] = level * (np.float32(1) - np.float32(0.0099) * level / tail[row])
+        total, room = total + tail[row], room + (level - tail[row]) * (chances[row] == 0)
+    # The tail then gets back the sum that is its due, with no change of order and no item above the level.
+    lift, factor = np.float32(min(max(due - total, 0.0) / room, 0.9)), np.float32(min(max(due / total, 0.01), 1.0))
+    for row in range(len(tail)):
+        chance = max(factor * tail[row] + lift * (level - tail[row]), np.float32(LEAST_CHANCE))
+        chances[row] = chances[row] if chances[row] else chance
 
 
 @inner

@@ -63,7 +63,7 @@ class PickModel:
     def chances(self, history: History, at: float) -> Floats:
         """For each row, the chance that it is the user's next pick. All are positive.
 
-        Those of the trained rows sum to 1, nearly, and no appended row changes another's.
+        Those of the trained rows sum to 1, and no appended row changes another's.
         """
         if self.tables is None or self.ranker is None:
             popularity = self.popularity()

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from fastapi import Response
-from pydantic_core import to_json
 
 from priorly.service.api.auth import Caller
 from priorly.service.api.budget import WorkBudget
@@ -21,6 +20,7 @@ from priorly.service.api.workload import (
     is_short_history,
 )
 from priorly.service.schemas.lists import ListOptions, ListQuery, RowsRequest
+from priorly.service.schemas.wire import to_json
 from priorly.service.serving.listing import Listing
 from priorly.service.serving.pages import Page
 from priorly.service.serving.responder import Responder
@@ -71,8 +71,8 @@ class Answering:
         page = plan()
         if (ranked := page.recall()) is None:
             # SQLite lets go of the GIL for each row, so on a thread it would trade it with the event loop as often.
-            is_short = runtime.database.dialect.in_process and is_short_history(responder.revisions.get(user))
-            read = responder.profile(user) if is_short else None
+            is_at_hand = runtime.database.dialect.in_process or user in responder.read_ahead
+            read = responder.profile(user) if is_at_hand and is_short_history(responder.revisions.get(user)) else None
             executor = self._executor(responder, options, [user], on_loop=False)
             ranked = await self._on(executor, lambda: page.compute([read or responder.profile(user)]))
         return _json(to_json(page.answer(ranked, lifetime)))

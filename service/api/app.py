@@ -113,6 +113,8 @@ def create_app() -> FastAPI:
         exception_handlers=problems.HANDLERS,
         middleware=_middleware(settings),
         swagger_ui_parameters={"validatorUrl": None},
+        # FastAPI's own telemetry would send users' ids in paths to wherever the environment points it.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     routers = [resource.router for resource in _RESOURCES]
     for route in _routes_of(*routers):

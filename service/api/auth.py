@@ -12,7 +12,7 @@ from priorly.service.settings import Settings
 from priorly.service.store import keys, state
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Caller:
     """The sender of a request whose key was accepted."""
 
@@ -60,15 +60,19 @@ class Authenticator:
         self._revision = -1
         self._keys: dict[str, keys.KeyRow] = {}
 
-    async def authenticate(self, authorization: str, users: Sequence[str]) -> Caller:
-        """Check an `Authorization` header. The one query that this takes also reads the revisions of `users`."""
+    async def authenticate(self, authorization: str, users: Sequence[str], wants_history: bool = False) -> Caller:
+        """Check an `Authorization` header. The one query that this takes also reads the revisions of `users`.
+
+        With `wants_history` it may read their histories too, but only for a key that was valid a moment ago.
+        """
         scheme, _, secret = authorization.partition(" ")
         if scheme.lower() != "bearer" or not secret:
             raise Unauthorized("Send a key as the header 'Authorization: Bearer KEY'.")
-        revisions = await self._revisions.read(users)
+        key_hash = keys.hash_secret(secret := secret.strip())
+        revisions = await self._revisions.read(users, with_histories=wants_history and key_hash in self._keys)
         if self._revision < revisions.shared.keys:
             await self._reload()
-        if (key := self._keys.get(key_hash := keys.hash_secret(secret := secret.strip()))) is None:
+        if (key := self._keys.get(key_hash)) is None:
             if secret.startswith(tokens.PREFIX):
                 key_hash, user = await self._transactions.read(tokens.verify, secret, self._keys)
                 return Caller(Role.PUBLIC, revisions, key_hash, self._settings.token_rate_limit, user)

@@ -7,22 +7,26 @@ FastAPI resolves each dependency anew wherever it is named, and runs one that is
 therefore all async, and none depends on another.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from fastapi import Depends, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
+from pydantic import BaseModel
 
 from priorly.service.api.answering import Answering
 from priorly.service.api.auth import Caller
-from priorly.service.api.parameters import PathId, check_query, decode_id
+from priorly.service.api.parameters import Parser, PathId, QueryParser, check_query, decode_id, path_faults
 from priorly.service.api.runtime import Runtime
 from priorly.service.api.transactions import Transactions
 from priorly.service.errors import NotFound
 from priorly.service.schemas.enums import Role
 from priorly.service.serving.view import View
+
+Query = TypeVar("Query", bound=BaseModel)
 
 
 async def get_runtime(request: Request) -> Runtime:
@@ -73,21 +77,64 @@ def _users_in_path(request: Request) -> list[str]:
     return []
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class _RoleCheck:
     role: Role
     or_token: bool
 
-    async def __call__(self, request: Request) -> None:
-        runtime, users = await get_runtime(request), _users_in_path(request)
-        caller = await runtime.authenticator.authenticate(request.headers.get("authorization", ""), users)
-        request.state.admission = runtime.shares.admit(caller)
+    async def __call__(self, request: Request) -> object:
+        return await self._admit(request, _users_in_path(request), reads_history=False)
+
+    async def _admit(self, request: Request, users: Sequence[str], *, reads_history: bool) -> Answering:
+        runtime, state = request.app.state.runtime, request.scope["state"]
+        wants_history = reads_history and not any(map(runtime.has_shortlist, users))
+        caller = await runtime.authenticator.authenticate(
+            request.headers.get("authorization", ""), users, wants_history
+        )
+        state["admission"] = runtime.shares.admit(caller)
         if self.or_token:
             caller.require_for(users, self.role)
         else:
             caller.require(self.role)
         check_query(request)
-        request.state.caller = caller
+        state["caller"] = caller
+        return Answering(runtime, caller, state["admission"], state["peer"])
+
+
+class AboutUser(NamedTuple, Generic[Query]):
+    """A request about the user in its path, whose key was accepted."""
+
+    user: str
+    query: Query
+    answering: Answering
+
+
+class _UserQueryCheck(_RoleCheck, Parser):
+    def __init__(self, schema: type[BaseModel]) -> None:
+        super().__init__(Role.READ, or_token=True)
+        self._parser = QueryParser(schema)
+
+        def declaration(user: PathId, query: Annotated[None, Depends(self._parser.declaration)]) -> None: ...
+
+        self.declaration = declaration
+
+    async def __call__(self, request: Request) -> AboutUser[Any]:
+        try:
+            users = [decode_id(request.path_params["user"])]
+        except ValueError:
+            users = []
+        answering = await self._admit(request, users, reads_history=True)
+        if not users:
+            raise RequestValidationError(path_faults(request))
+        return AboutUser(users[0], self._parser.parse(request), answering)
+
+
+def about_user(schema: type[BaseModel]) -> Any:
+    """For the busiest routes: `needs(Role.READ, or_token=True)`, the path's user, the query and `Answering` in one.
+
+    FastAPI's own work for four dependencies would be as much as all the rest of a returning user's list.
+    """
+    return Depends(_UserQueryCheck(schema))
 
 
 def needs(role: Role, *, or_token: bool = False) -> Any:
@@ -100,7 +147,7 @@ def needs(role: Role, *, or_token: bool = False) -> Any:
 
 
 def takes_token(route: APIRoute) -> bool:
-    checks = (depends.dependency for depends in route.dependencies)
+    checks = (dependency.call for dependency in route.dependant.dependencies)
     return any(isinstance(check, _RoleCheck) and (check.or_token or check.role is Role.PUBLIC) for check in checks)
 
 
@@ -114,6 +161,6 @@ async def check_token_items(caller: Caller, runtime: Runtime, items: Iterable[st
 
 
 def role_of(route: APIRoute) -> Role | None:
-    """The role that a route's decorator names with `needs`."""
-    checks = (depends.dependency for depends in route.dependencies)
+    """The role that a route names with `needs` or `about_user`."""
+    checks = (dependency.call for dependency in route.dependant.dependencies)
     return next((check.role for check in checks if isinstance(check, _RoleCheck)), None)

@@ -4,6 +4,7 @@ import random
 import re
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Awaitable
 
 from starlette.requests import ClientDisconnect
 from starlette.responses import RedirectResponse
@@ -26,19 +27,19 @@ class _HttpMiddleware(ABC):
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await (self.handle if scope["type"] == "http" else self.app)(scope, receive, send)
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        return (self.handle if scope["type"] == "http" else self.app)(scope, receive, send)
 
     @abstractmethod
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None: ...
+    def handle(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]: ...
 
 
 class RawPathMiddleware(_HttpMiddleware):
     """Has routes match the path as it was sent, so that %2F stays within its id. `PathId` decodes each id."""
 
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def handle(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         scope["path"] = scope["raw_path"].decode("latin-1")
-        await self.app(scope, receive, send)
+        return self.app(scope, receive, send)
 
 
 class PrefixMiddleware(_HttpMiddleware):
@@ -71,17 +72,17 @@ def _request_id(scope: Scope) -> bytes:
 class HeadersMiddleware(_HttpMiddleware):
     """Adds the headers that every response has. One is the request's id, which its log lines carry too."""
 
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def handle(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         id_ = _request_id(scope)
         logs.request_id.set(id_.decode())
 
-        async def send_with_headers(message: Message) -> None:
+        def send_with_headers(message: Message) -> Awaitable[None]:
             if message["type"] == "http.response.start":
                 added = (b"x-request-id", id_), (b"x-content-type-options", b"nosniff")
                 message["headers"] = [*message["headers"], *added]
-            await send(message)
+            return send(message)
 
-        await self.app(scope, receive, send_with_headers)
+        return self.app(scope, receive, send_with_headers)
 
 
 class OutcomeMiddleware(_HttpMiddleware):
@@ -90,11 +91,11 @@ class OutcomeMiddleware(_HttpMiddleware):
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status = time.perf_counter(), 0
 
-        async def send_and_keep_status(message: Message) -> None:
+        def send_and_keep_status(message: Message) -> Awaitable[None]:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-            await send(message)
+            return send(message)
 
         try:
             await self.app(scope, receive, send_and_keep_status)

@@ -37,7 +37,7 @@ PathNumber = Annotated[int, Path(ge=1, lt=2**31)]
 _PATH_IDS = TypeAdapter(dict[str, Annotated[str, AfterValidator(decode_id)]])
 
 
-def _path_faults(request: Request) -> list[dict[str, Any]]:
+def path_faults(request: Request) -> list[dict[str, Any]]:
     """Bad ids in the path. A parser's error ends the request before FastAPI can report them, so the parser does."""
     try:
         _PATH_IDS.validate_python(request.path_params)
@@ -53,7 +53,7 @@ class Parser:
     """A function that declares the same input in FastAPI's way. It is only read for the OpenAPI document."""
 
 
-class _QueryParser(Parser):
+class QueryParser(Parser):
     def __init__(self, schema: type[BaseModel]) -> None:
         def declaration(query: Annotated[schema, Query()]) -> None: ...  # type: ignore[valid-type]
 
@@ -65,12 +65,19 @@ class _QueryParser(Parser):
         }
 
     async def __call__(self, request: Request) -> BaseModel:
-        given = request.query_params
-        values = {name: given.getlist(name) if name in self._lists else given[name] for name in given}
+        return self.parse(request)
+
+    def parse(self, request: Request) -> BaseModel:
+        values: dict[str, Any] = {}
+        for name, value in request.query_params.multi_items():
+            if name in self._lists:
+                values.setdefault(name, []).append(value)
+            else:
+                values[name] = value
         try:
             return self._schema.model_validate(values)
         except ValidationError as error:
-            raise RequestValidationError(_path_faults(request) or faults_of(error, "query")) from None
+            raise RequestValidationError(path_faults(request) or faults_of(error, "query")) from None
 
 
 def check_query(request: Request) -> None:
@@ -108,19 +115,19 @@ class _BodyParser(Parser):
     async def __call__(self, request: Request) -> BaseModel | None:
         body = await _read_body(request)
         if not body and not self._optional:
-            raise RequestValidationError([*_path_faults(request), _BODY_MISSING])
+            raise RequestValidationError([*path_faults(request), _BODY_MISSING])
         try:
             if len(body) <= _SMALL_BODY:
                 return parse_body(body, self._adapter)
             executors: Executors = request.app.state.runtime.executors
             return await executors.bodies.run(parse_body, body, self._adapter)
         except RequestValidationError as error:
-            raise RequestValidationError([*_path_faults(request), *error.errors()]) from None
+            raise RequestValidationError([*path_faults(request), *error.errors()]) from None
 
 
 def query_model(schema: type[BaseModel]) -> Any:
     """The query's parameters as a schema: `query: Annotated[ListQuery, query_model(ListQuery)]`."""
-    return Depends(_QueryParser(schema))
+    return Depends(QueryParser(schema))
 
 
 def json_body(schema: type[BaseModel], *, optional: bool = False) -> Any:

@@ -49,8 +49,15 @@ class Runtime:
             # Another request may have loaded newer ones in the meantime.
             self.scenarios = max(self.scenarios, saved, key=lambda one: one.revision)
         return Responder(
-            self.database, await self.views.at_least(revisions.shared), revisions.users, revisions.shared.erased
+            self.database,
+            await self.views.at_least(revisions.shared),
+            revisions.users,
+            revisions.shared.erased,
+            revisions.histories,
         )
+
+    def has_shortlist(self, user: str) -> bool:
+        return self.views.latest is not None and self.views.latest.shortlists.has(user)
 
     def queue_for_live_error(
         self, before: Revisions, rows: Sequence[tuple[str, str, float, float | None]], new: Sequence[int]

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
-from pydantic_core import to_json
 
 from priorly.service.files.writers import to_cell, write_table
 from priorly.service.schemas.files import Format
-from priorly.service.schemas.wire import UserListJson
+from priorly.service.schemas.wire import UserListJson, to_json
 
 _LISTS = pl.Schema(
     {"user_id": pl.String(), "rank": pl.Int64(), "item_id": pl.String(), "title": pl.String()}

@@ -31,8 +31,8 @@ VisitorInteractions = Annotated[
 
 
 class Narrowing(Asked):
-    where: Where = []
-    exclude: Ids = Field(default=[], description="Items to leave out.")
+    where: Where = Field(default_factory=list)
+    exclude: Ids = Field(default_factory=list, description="Items to leave out.")
 
 
 class ListChoices(Narrowing):
@@ -46,12 +46,12 @@ class ListChoices(Narrowing):
         default=None, gt=0, allow_inf_nan=False, description="Leave out less sure items."
     )
     seed: int | None = Field(default=None, ge=0, lt=2**63, description="Makes `explore` repeatable.")
-    boost: Boosts = []
-    pin: Pins = []
-    cap: Caps = []
+    boost: Boosts = Field(default_factory=list)
+    pin: Pins = Field(default_factory=list)
+    cap: Caps = Field(default_factory=list)
     min_ratings: int = Field(default=0, ge=0, lt=2**31, description="Leave out items whose `item_ratings` is lower.")
     features: list[FeatureName] = Field(
-        default=[],
+        default_factory=list,
         max_length=limits.FEATURES_PER_ITEM,
         description="Features to return with each entry.",
         examples=[["year"]],
@@ -78,7 +78,7 @@ class ListQuery(ListOptions):
 class Person(Asked):
     user_id: Id | None = None
     ratings: VisitorRatings | None = None
-    interactions: VisitorInteractions = []
+    interactions: VisitorInteractions = Field(default_factory=list)
     user_features: UserFeatures | None = Field(
         default=None, description="A visitor's, for `user.NAME`.", examples=[None]
     )

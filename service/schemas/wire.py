@@ -5,8 +5,19 @@ Making a schema's object for each entry would take longer than finding a returni
 
 from typing import NotRequired, TypedDict
 
+import orjson
+import pydantic_core
+
 from priorly.model.data import Basis, FeatureValue
 from priorly.model.data.ids import Id
+
+
+def to_json(answer: object) -> bytes:
+    """orjson is several times as fast. Pydantic takes what it refuses: a schema's object, or a number past 64 bits."""
+    try:
+        return orjson.dumps(answer)
+    except TypeError:
+        return pydantic_core.to_json(answer)
 
 
 class LevelJson(TypedDict):

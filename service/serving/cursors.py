@@ -13,7 +13,6 @@ from itertools import accumulate, pairwise
 from typing import Annotated
 
 from pydantic import BaseModel, Field
-from pydantic_core import to_json
 
 from priorly.model.data import Strategy
 from priorly.service import limits
@@ -21,6 +20,7 @@ from priorly.service.errors import Expired, Forbidden, Invalid, TooCostly, Unava
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.lists import ListOptions, ListQuery
 from priorly.service.schemas.paging import NOT_A_CURSOR
+from priorly.service.schemas.wire import to_json
 from priorly.service.store import cursors
 from priorly.service.store.database import Database
 
@@ -95,7 +95,7 @@ def stays_inline(cursor: str) -> bool:
 
 
 def _signature(database: Database, packed: bytes) -> bytes:
-    return hmac.digest(cursors.signing_key(database), packed, "sha256")[:_SIGNATURE_BYTES]
+    return hashlib.blake2b(packed, key=cursors.signing_key(database), digest_size=_SIGNATURE_BYTES).digest()
 
 
 def _decode(database: Database, text: str) -> _ListCursor:
@@ -126,5 +126,5 @@ def _check_same_list(cursor: _ListCursor, query: ListQuery, audience: str, user_
     if any(before not in (None, now) for before, now in zip(cursor.user_ids, user_ids, strict=False)):
         raise Expired("This cursor's user has been erased. Start again from the first page.")
     for name, field in ListOptions.model_fields.items():
-        if getattr(query, name) not in (field.default, getattr(cursor.options, name)):
+        if getattr(query, name) not in (field.get_default(call_default_factory=True), getattr(cursor.options, name)):
             raise Invalid(f"cursor: it belongs to a list with another `{name}`. Leave that out, or start a new list.")

@@ -31,8 +31,8 @@ class Page:
         self._recommender, self._user = self._view.recommender, None
         self._kept: KeptList | None = None
         if user and revisions[0] and not has_session and shortlist.can_shortlist(self._view.model, spec):
-            self._user = user, revisions[0]
             self._selection = self._recommender.select(self._spec, responder.features_of(user, spec))
+            self._user = None if self._selection.rules.pins else (user, revisions[0])
 
     def recall(self) -> RankedItems | None:
         if self._user is None:

@@ -1,6 +1,7 @@
 """Users' histories in the rows of a view."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from priorly.model.data import UNKNOWN_ITEM, History, Interactions, Ints
 from priorly.model.numerics.cancellation import checkpoint
 from priorly.model.recommender import Profile
 from priorly.service.store import activity
+from priorly.service.store.activity import Activity
 from priorly.service.store.database import Database
 from priorly.service.store.state import UserRevision
 
@@ -22,24 +24,31 @@ def read_profiles(
     if known := [name for name in names if name in revisions]:
         ids = np.array([revisions[name].id for name in known])
         stored = activity.of_users(database, [revisions[name] for name in known])
-        by_user = zip(known, *(_by_user(records, rows, ids) for records in stored), strict=True)
-        found = {name: _history(rated, interacted) for name, rated, interacted in by_user}
+        rated, interacted = (_columns(records, rows) for records in stored)
+        bounds = (np.searchsorted(part["user"], [ids, ids + 1]).T.tolist() for part in (rated, interacted))
+        for name, (first, stop), logged in zip(known, *bounds, strict=True):
+            found[name] = _history(rated, slice(first, stop), interacted, slice(*logged))
     return [Profile(found.get(name) or History(), name) for name in names]
 
 
-def _by_user(records: NDArray[np.void], rows: Ints, ids: Ints) -> list[NDArray[np.void]]:
-    """Each user's records, with the items' ids turned into rows. Items that are newer than `rows` are left out."""
-    if not len(records):
-        return [records] * len(ids)
-    records["item"] = rows[np.where(records["item"] < len(rows), records["item"], 0)]
-    records = records[records["item"] != UNKNOWN_ITEM]
-    starts, ends = np.searchsorted(records["user"], [ids, ids + 1]).tolist()
-    return [records[start:end] for start, end in zip(starts, ends, strict=True)]
+def history_of(stored: Activity, rows: Ints) -> History:
+    """From one user's records."""
+    interacted = _columns(stored.interactions, rows) if len(stored.interactions) else {}
+    return _history(_columns(stored.ratings, rows), slice(None), interacted, slice(len(interacted.get("item", ()))))
 
 
-def _history(rated: NDArray[np.void], interacted: NDArray[np.void]) -> History:
-    ratings = (rated["item"].astype(np.int64), rated["rating"].copy(), rated["at"].copy())
-    if not len(interacted):
+def _columns(records: NDArray[np.void], rows: Ints) -> dict[str, NDArray[Any]]:
+    """With the items' ids turned into rows. Items that are newer than `rows` are left out."""
+    ids = records["item"]
+    found = rows.take(ids, mode="clip")
+    if not (is_known := (ids < len(rows)) & (found != UNKNOWN_ITEM)).all():
+        records, found = records[is_known], found[is_known]
+    return {name: records[name] for name in records.dtype.names or ()} | {"item": found}
+
+
+def _history(rated: Mapping[str, NDArray[Any]], own: slice, log: Mapping[str, NDArray[Any]], logged: slice) -> History:
+    ratings = rated["item"][own], rated["rating"][own], rated["at"][own]
+    if logged.stop == (logged.start or 0):
         return History(*ratings)
-    user, item, kind, at = (interacted[name].copy() for name in ("user", "item", "kind", "at"))
-    return History(*ratings, Interactions(user, item, kind, at, activity.amounts_of(interacted)))
+    user, item, kind, at, amounts = (log[name][logged] for name in ("user", "item", "kind", "at", "amount"))
+    return History(*ratings, Interactions(user, item, kind, at, None if np.isnan(amounts).all() else amounts))

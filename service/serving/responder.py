@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from priorly.service.schemas.paging import position, split_page
 from priorly.service.serving import entries
 from priorly.service.serving.demand import PicksInRows
 from priorly.service.serving.present import latest_event, present
-from priorly.service.serving.profiles import read_profiles
+from priorly.service.serving.profiles import history_of, read_profiles
 from priorly.service.serving.view import View
-from priorly.service.store import user_features
+from priorly.service.store import activity, user_features
 from priorly.service.store.database import Database
 from priorly.service.store.events import check_ratings
 from priorly.service.store.picks import user_names
@@ -36,9 +36,14 @@ class Responder:
     revisions: Mapping[str, UserRevision]
     erased: int = 0
     """The revision of erasures that was read with them."""
+    read_ahead: Mapping[str, activity.Activity] = field(default_factory=dict)
+    """The histories that were read with them."""
 
     def profile(self, name: str) -> Profile:
-        return read_profiles(self.database, self.view.rows, [name], self.revisions)[0]
+        if (revision := self.revisions.get(name)) is None:
+            return Profile(History(), name)
+        stored = self.read_ahead.get(name) or activity.of_users(self.database, [revision])
+        return Profile(history_of(stored, self.view.rows), name)
 
     def time_for(self, group: Sequence[Profile], at: float | None = None) -> float:
         return present(latest_event([user.history for user in group]), self.view.model) if at is None else at

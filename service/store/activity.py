@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Double, bindparam, func, literal, null, or_, select, union_all
+from sqlalchemy import Connection, Double, bindparam, case, func, literal, null, or_, select, union_all
 
 from priorly.model.data import Floats
 from priorly.model.data.events import RECENT_INTERACTIONS
 from priorly.service.store.database import Database
-from priorly.service.store.dialect import dialect_of
-from priorly.service.store.expressions import in_list, list_parameters
-from priorly.service.store.state import UserRevision
+from priorly.service.store.dialect import dialect_of, packed, unpacked
+from priorly.service.store.expressions import in_list, list_column, list_parameters
+from priorly.service.store.state import REVISIONS, SharedRevisions, UserRevision, revisions_in
 from priorly.service.store.tables import NO_TIME, OFF_LISTS, interactions, ratings, users
 from priorly.service.store.tables import interaction_log as log
 
@@ -40,6 +40,7 @@ NO_ACTIVITY = Activity(np.empty(0, _RATING), np.empty(0, _INTERACTION))
 
 _LOG = select(log.c.user, log.c.item, log.c.kind, LOG_TIME, log.c.amount)
 _RATINGS_OF_USERS = select(ratings).where(in_list(ratings.c.user)).order_by(*ratings.primary_key)
+_RATINGS_OF_USER = select(ratings).where(ratings.c.user == bindparam("user")).order_by(ratings.c.item)
 _LOG_OF_USERS = _LOG.where(in_list(log.c.user)).order_by(*log.primary_key)
 
 _RECENT = _LOG.where(log.c.user == bindparam("user")).order_by(*LATEST_FIRST).limit(bindparam("most")).subquery()
@@ -49,6 +50,15 @@ _SUMMARIES_OFF_LISTS = select(*interactions.primary_key, interactions.c.at, null
 )
 # One statement, so that both parts are of the same moment. The last column says whether a row is of the first.
 _LONG_HISTORY = select(union_all(select(_RECENT, literal(True)), _SUMMARIES_OFF_LISTS).subquery())
+
+_OWN_ROWS = (
+    select(ratings).where(ratings.c.user == users.c.id).correlate(users),
+    _LOG.where(log.c.user == users.c.id).correlate(users),
+)
+_IS_SENT = users.c.name.in_(select(list_column(users.c.name.type, "sent"))) & (
+    users.c.ratings + users.c.interactions <= RECENT_INTERACTIONS
+)
+_WITH_ROWS = REVISIONS.add_columns(_IS_SENT, *(case((_IS_SENT, packed(rows).scalar_subquery())) for rows in _OWN_ROWS))
 
 _RATINGS_BETWEEN = select(ratings).where(ratings.c.user.between(bindparam("first"), bindparam("last")))
 _LOG_BETWEEN = _LOG.where(log.c.user.between(bindparam("first"), bindparam("last")))
@@ -67,13 +77,36 @@ def of_users(database: Database, revisions: Sequence[UserRevision]) -> Activity:
     """
     rated, interacted = NO_ACTIVITY
     if ids := [user.id for user in revisions if user.ratings]:
-        rated = np.array(database.fetch_direct(_RATINGS_OF_USERS, list_parameters(ids)), _RATING)
+        query, parameters = (
+            (_RATINGS_OF_USERS, list_parameters(ids)) if ids[1:] else (_RATINGS_OF_USER, {"user": ids[0]})
+        )
+        rated = np.array(database.fetch_direct(query, parameters), _RATING)
     if ids := [user.id for user in revisions if 0 < user.interactions <= RECENT_INTERACTIONS]:
         interacted = np.array(database.fetch_direct(_LOG_OF_USERS, list_parameters(ids)), _INTERACTION)
     if long := {user.id for user in revisions if user.interactions > RECENT_INTERACTIONS}:
         interacted = np.concatenate([interacted, *(_long_history(database, id_) for id_ in long)])
         interacted = interacted[np.argsort(interacted["user"], kind="stable")]
     return Activity(rated, interacted)
+
+
+def with_revisions(
+    database: Database, names: Sequence[str], sent: Sequence[str]
+) -> tuple[SharedRevisions, dict[str, UserRevision], dict[str, Activity]]:
+    """`state.read_revisions`, and in the same query all the rows of the users in `sent`, unless they have very many.
+
+    It is for PostgreSQL, where it saves a round trip.
+    """
+    rows = database.fetch_direct(_WITH_ROWS, list_parameters(names) | list_parameters(sent, "sent"))
+    found = {}
+    for row in rows:
+        if row[-3]:
+            rated, interacted = map(unpacked, _OWN_ROWS, row[-2:])
+            found[row[5]] = Activity(_by_item(rated), _by_time(interacted) if len(interacted) else interacted)
+    return *revisions_in(rows), found
+
+
+def _by_item(rated: NDArray[np.void]) -> NDArray[np.void]:
+    return rated.take(np.lexsort((rated["item"], rated["user"])))
 
 
 def _long_history(database: Database, user: int) -> NDArray[np.void]:
@@ -103,4 +136,4 @@ def scan(connection: Connection) -> Iterator[Activity]:
         bounds = {"first": int(chunk[0]), "last": int(chunk[-1])}
         rated = dialect_of(connection).dump(connection, _RATINGS_BETWEEN, bounds)
         interacted = dialect_of(connection).dump(connection, _LOG_BETWEEN, bounds)
-        yield Activity(rated[np.lexsort((rated["item"], rated["user"]))], _by_time(interacted))
+        yield Activity(_by_item(rated), _by_time(interacted))

@@ -310,21 +310,32 @@ class Postgres:
         with driver.cursor() as cursor, cursor.copy(f"{statement} (FORMAT binary)") as copy:
             copy.write(self._COPY_HEADER + records.tobytes() + self._COPY_TRAILER)
 
-    @staticmethod
-    @lru_cache
-    def _packed(query: Query) -> Query:
-        """The server packs the rows into one value, since a message for each row would be the client's main cost."""
-        fields: list[ColumnElement[Any]] = [
-            func.float8send(func.coalesce(column, float("nan")))
-            if isinstance(column.type, Double)
-            else func.int4send(column)
-            for column in query.subquery().c
-        ]
-        return select(func.string_agg(reduce(lambda left, right: left.op("||")(right), fields), literal(b"")))
-
     def dump(self, connection: Connection, query: Query, parameters: Mapping[str, Any]) -> NDArray[np.void]:
-        packed, layout = connection.scalar(self._packed(query), parameters) or b"", _layout(query.selected_columns)
-        return np.frombuffer(packed, [(name, f">{code}") for name, code in layout]).astype(layout)
+        return unpacked(query, connection.scalar(packed(query), parameters))
+
+
+@lru_cache
+def packed(query: Query) -> Query:
+    """PostgreSQL packs the rows into one value, since a message for each row would be the client's main cost."""
+    fields: list[ColumnElement[Any]] = [
+        func.float8send(func.coalesce(column, float("nan")))
+        if isinstance(column.type, Double)
+        else func.int4send(column)
+        for column in query.subquery().c
+    ]
+    return select(func.string_agg(reduce(lambda left, right: left.op("||")(right), fields), literal(b"")))
+
+
+def unpacked(query: Query, value: bytes | None) -> NDArray[np.void]:
+    """The rows in the value of `packed(query)`."""
+    sent, native = _record_types(query)
+    return np.frombuffer(value or b"", sent).astype(native)
+
+
+@lru_cache
+def _record_types(query: Query) -> tuple[np.dtype[np.void], np.dtype[np.void]]:
+    native = np.dtype(_layout(query.selected_columns))
+    return native.newbyteorder(">"), native
 
 
 DIALECTS: dict[str, Dialect] = {"sqlite": Sqlite(), "postgresql": Postgres()}

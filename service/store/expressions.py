@@ -43,9 +43,9 @@ def _postgres_elements(element: _Elements, compiler: SQLCompiler, **options: Any
     return f"(SELECT value FROM json_array_elements_text({array}) LIMIT json_array_length({array}))"
 
 
-def list_column(type_: TypeEngine[Any]) -> ColumnElement[Any]:
+def list_column(type_: TypeEngine[Any], name: str = "listed") -> ColumnElement[Any]:
     """A column of the values that the statement is run with: see `list_parameters`."""
-    return cast(_Elements(bindparam("listed", "[]", Text)).table_valued("value").c.value, type_)
+    return cast(_Elements(bindparam(name, "[]", Text)).table_valued("value").c.value, type_)
 
 
 class _Field(FunctionElement[int]):
@@ -76,6 +76,6 @@ def in_list(column: ColumnElement[Any]) -> ColumnElement[bool]:
     return column.in_(select(list_column(column.type)))
 
 
-def list_parameters(values: Sequence[str] | Sequence[int] | NDArray[Any]) -> dict[str, str]:
+def list_parameters(values: Sequence[str] | Sequence[int] | NDArray[Any], name: str = "listed") -> dict[str, str]:
     """Bind the values of `list_column` as one JSON text, so that one prebuilt statement serves any number of them."""
-    return {"listed": to_json(values.tolist() if isinstance(values, np.ndarray) else values).decode()}
+    return {name: to_json(values.tolist() if isinstance(values, np.ndarray) else values).decode()}

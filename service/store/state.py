@@ -1,10 +1,10 @@
 """The state that all processes share: the revisions that tell when a cache is stale, and the scale."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, func, select, true, update
+from sqlalchemy import Connection, bindparam, func, select, true, update
 
 from priorly.model.data import Scale
 from priorly.model.data.scale import scale_warning
@@ -63,13 +63,21 @@ USER_REVISION = tuple(users.c[name] for name in UserRevision._fields)
 _SAMPLE = 20_000
 _NOW = select(Now())
 _SCALE = select(state.c.scale_low, state.c.scale_high)
-_REVISIONS = select(*_SHARED, users.c.name, *USER_REVISION).select_from(state.outerjoin(users, in_list(users.c.name)))
+_OF_USERS = select(*_SHARED, users.c.name, *USER_REVISION)
+REVISIONS = _OF_USERS.select_from(state.outerjoin(users, in_list(users.c.name)))
+_OF_ONE_USER = _OF_USERS.select_from(state.outerjoin(users, users.c.name == bindparam("name")))
 
 
 def read_revisions(database: Database, names: Sequence[str] = ()) -> tuple[SharedRevisions, dict[str, UserRevision]]:
     """The shared revisions, and those of the named users that exist, in one query."""
-    rows = database.fetch_direct(_REVISIONS, list_parameters(names))
-    return SharedRevisions(*rows[0][:5]), {row[5]: UserRevision(*row[6:]) for row in rows if row[5] is not None}
+    if len(names) == 1:
+        return revisions_in(database.fetch_direct(_OF_ONE_USER, {"name": names[0]}))
+    return revisions_in(database.fetch_direct(REVISIONS, list_parameters(names)))
+
+
+def revisions_in(rows: Sequence[Any]) -> tuple[SharedRevisions, dict[str, UserRevision]]:
+    """From rows that begin with the columns of `REVISIONS`."""
+    return SharedRevisions(*rows[0][:5]), {row[5]: UserRevision(*row[6:10]) for row in rows if row[5] is not None}
 
 
 def shared_revisions(connection: Connection) -> SharedRevisions:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 
 from priorly.model.recommender import Profile
 from priorly.service.api.answering import Answering
-from priorly.service.api.dependencies import AnsweringDep, PathUser, needs
+from priorly.service.api.dependencies import AboutUser, AnsweringDep, about_user, needs
 from priorly.service.api.parameters import PathId, json_body, query_model
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.lists import (
@@ -48,14 +48,10 @@ def _named(answering: Answering, *users: str | None) -> list[str]:
     return named
 
 
-@router.get(
-    "/users/{user}/recommendations", response_model=RecommendationPage, dependencies=[needs(Role.READ, or_token=True)]
-)
-async def get_recommendations(
-    user: PathUser, query: Annotated[ListQuery, query_model(ListQuery)], answering: AnsweringDep
-) -> Response:
+@router.get("/users/{user}/recommendations", response_model=RecommendationPage)
+async def get_recommendations(asked: Annotated[AboutUser[ListQuery], about_user(ListQuery)]) -> Response:
     """The best items that a user has not seen, each with its prediction."""
-    return await answering.page(query, user)
+    return await asked.answering.page(asked.query, asked.user)
 
 
 @router.post("/recommendations", response_model=RecommendationPage, dependencies=[needs(Role.PUBLIC)])
@@ -116,11 +112,10 @@ async def get_audience(
     return await answering.run(lambda responder: responder.audience(item, query, answering.caller.role), query)
 
 
-@router.get("/users/{user}/questions", response_model=Questions, dependencies=[needs(Role.READ, or_token=True)])
-async def get_questions(
-    user: PathUser, query: Annotated[QuestionsQuery, query_model(QuestionsQuery)], answering: AnsweringDep
-) -> Response:
+@router.get("/users/{user}/questions", response_model=Questions)
+async def get_questions(asked: Annotated[AboutUser[QuestionsQuery], about_user(QuestionsQuery)]) -> Response:
     """Items that the user probably knows, and whose ratings would tell the most about the rest."""
+    user, query, answering = asked
     return await answering.run(lambda responder: responder.questions(query, responder.profile(user)), query, [user])
 
 

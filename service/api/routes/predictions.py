@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from priorly.service.api.dependencies import AnsweringDep, PathUser, needs
-from priorly.service.api.parameters import PathId, json_body, query_model
+from priorly.service.api.dependencies import AboutUser, AnsweringDep, PathUser, about_user, needs
+from priorly.service.api.parameters import PathId, json_body
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.predictions import (
     Explanation,
@@ -19,11 +19,10 @@ from priorly.service.schemas.predictions import (
 router = APIRouter(prefix="/v1", tags=["predictions"])
 
 
-@router.get("/users/{user}/predictions", response_model=PredictionPage, dependencies=[needs(Role.READ, or_token=True)])
-async def get_predictions(
-    user: PathUser, query: Annotated[PredictionQuery, query_model(PredictionQuery)], answering: AnsweringDep
-) -> Response:
+@router.get("/users/{user}/predictions", response_model=PredictionPage)
+async def get_predictions(asked: Annotated[AboutUser[PredictionQuery], about_user(PredictionQuery)]) -> Response:
     """A user's predicted ratings with their variance, for the named items or for all."""
+    user, query, answering = asked
     return await answering.run(lambda responder: responder.predict(user, query, answering.caller.role), query, [user])
 
 

@@ -138,6 +138,7 @@ def test_rules_that_change_nothing_score_no_more_items(recommender, user, monkey
 
     idle = {"boost": [BoostRule(["price>99"], 5)], "cap": [CapRule("aisle", 10)], "pin": [PinRule("unknown", 1)]}
     assert work(**idle) == work()
+    assert work(**idle, strategy=Strategy.RATING) == work(strategy=Strategy.RATING)
 
 
 def test_each_row_is_its_own_list_without_the_rows_above_and_the_pins_below(recommender, user, monkeypatch):

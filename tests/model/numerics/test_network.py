@@ -1,8 +1,10 @@
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from priorly.model.numerics.adam import Adam
+from priorly.model.numerics.forward import forward
 from priorly.model.numerics.network import Activation, Architecture, with_ones
 
 FORMULAS = {Activation.TANH: np.tanh, Activation.RELU: lambda x: np.maximum(x, 0)}
@@ -11,6 +13,11 @@ FORMULAS = {Activation.TANH: np.tanh, Activation.RELU: lambda x: np.maximum(x, 0
 @pytest.fixture(params=[(activation, outputs) for activation in Activation for outputs in (1, 3)], ids=str)
 def architecture(request):
     return Architecture(inputs=5, hidden=4, outputs=request.param[1], activation=request.param[0])
+
+
+@numba.njit
+def run_forward(network, own, shared):
+    return forward(network, own, shared)
 
 
 def formula(architecture, weights, inputs):
@@ -26,7 +33,8 @@ def test_both_ways_to_run_a_network_are_its_formula_on_clipped_inputs(architectu
     network = architecture.network(weights, np.full(5, -1), np.full(5, 0.5))
     expected = formula(architecture, weights, inputs.clip(-1, 0.5))
     assert_allclose(network(inputs), expected)
-    assert_allclose(network.by_columns(own, shared).T, expected)
+    compiled = run_forward(network.arrays(), own.astype(np.float32), shared.astype(np.float32))
+    assert_allclose(compiled.T, expected, atol=1e-5)
 
 
 def test_the_gradient_is_the_slope_of_the_loss(architecture):

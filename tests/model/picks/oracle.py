@@ -4,10 +4,17 @@ from itertools import groupby
 
 import numpy as np
 
-from priorly.model.picks.events import NO_TIME, RATED
+from priorly.model.data import Ratings
+from priorly.model.picks.events import NO_TIME, RATED, Picks
 from priorly.model.picks.signals import first_stage
 from priorly.model.picks.signals.names import SCORES, SHARES, Source, Weighting
 from priorly.model.picks.signals.tables import YEAR
+
+
+def picks_of(history):
+    ratings = Ratings(np.zeros(len(history.items), int), history.items, history.values, history.times)
+    picks = Picks.of(ratings, history.interactions)
+    return picks[np.lexsort((picks.kinds, picks.items, picks.times))]
 
 
 def root(values):
@@ -57,9 +64,7 @@ class DenseSignals:
 
     def __init__(self, tables):
         self.tables, trained, width = tables, len(tables.counts), len(tables.is_word)
-        self.tokens = np.vstack(
-            [index.by_item.matrix(width).toarray() for index in (tables.tokens, tables.added_tokens)]
-        )
+        self.tokens = np.vstack([rows.matrix(width).toarray() for rows in (tables.tokens.by_item, tables.added_tokens)])
         self.size = size = len(self.tokens)
         self.counts = np.pad(tables.counts, (0, size - trained))
         self.matrices = [np.pad(graph.matrix(trained).toarray(), (0, size - trained)) for graph in tables.graphs]
@@ -83,7 +88,8 @@ class DenseSignals:
     def first_stage(self, by_pick, own, at):
         """By row, for a vocabulary so small that every token is looked up."""
         total, others = np.zeros(self.size), np.setdiff1d(np.arange(self.size), own)
-        for source, matrix in enumerate([*self.matrices, self.tokens @ self.tokens.T]):
+        trained = self.tokens * (np.arange(self.size) < len(self.tables.counts))[:, None]
+        for source, matrix in enumerate([*self.matrices, self.tokens @ trained.T]):
             raw = np.maximum(by_pick @ first_stage.MIXES[source] @ matrix, 0)
             if raw[others].max() > 0:
                 total += first_stage.PARTS[source] * raw / raw[others].max()
@@ -125,3 +131,21 @@ class DenseSignals:
             "own/amount": np.log1p(is_own @ np.where(picks.kinds == RATED, 1, picks.values)),
             "own/rated": is_own @ (picks.kinds == RATED),
         }
+
+    def chances(self, ranker, reading):
+        """By row, before the candidates and the tail are put in order, for a user with few items of their own."""
+        (weighed, stage, features), trained = reading, len(self.tables.counts)
+        by_pick, popularity = np.zeros((self.size, len(Weighting))), self.counts + 0.5
+        by_pick[weighed.items] = weighed.weights
+        audience = self.embeddings[0]
+        direction = unit(by_pick.T @ audience)[[Weighting.ALL, Weighting.RECENT], :64].sum(axis=0)
+        signals = np.log(popularity), root(stage.scores[stage.places]), stage.content[stage.places]
+        tail = popularity * np.exp(ranker.tail_weights @ [*signals, unit(audience[:, :64]) @ direction])
+        is_tail = (np.arange(self.size) < trained) & ~np.isin(np.arange(self.size), stage.candidates)
+        chances = is_tail * tail * popularity[is_tail].sum() / tail[is_tail].sum()
+        inputs = np.column_stack([features.T, np.tile(weighed.user, (features.shape[1], 1))])
+        chances[stage.candidates] = popularity[stage.candidates] * np.exp(ranker.network(inputs)[:, 0].clip(-25, 25))
+        chances = np.minimum(chances / chances[:trained].sum(), 1)
+        cosines = self.tokens @ unit(by_pick @ first_stage.MIXES[Source.WORDS] @ self.tokens)
+        curve = np.interp(np.sqrt(cosines), np.linspace(0, 1, len(ranker.new_item_curve)), ranker.new_item_curve)
+        return np.where(chances > 0, chances, np.exp(curve))

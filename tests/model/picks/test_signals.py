@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 
 from priorly.model.data import FeatureType, History, InteractionKind, Interactions, ModelError
-from priorly.model.picks.events import Picks
 from priorly.model.picks.signals.first_stage import CANDIDATES, NEW_CANDIDATES
 from priorly.model.picks.signals.names import ITEM_FEATURES
-from priorly.model.picks.signals.reading import read
+from priorly.model.picks.signals.reading import own_picks, read
 from priorly.model.picks.training import fit, train_pick_model
 from tests.model import shops
 from tests.model.picks import oracle
@@ -52,8 +51,11 @@ def random_history(rng):
 @pytest.mark.parametrize("seed", range(40))
 def test_weights_candidates_and_features_are_those_of_dense_matrices(model, dense, seed):
     rng = np.random.default_rng(seed)
-    picks, at = Picks.of_history(random_history(rng)), rng.choice([NOW, NOW + 1e4, NOW + 4e7, NOW - 1e7, np.inf])
-    weighed, stage, features = read(model.tables, picks, at)
+    history, at = random_history(rng), rng.choice([NOW, NOW + 1e4, NOW + 4e7, NOW - 1e7, np.inf])
+    picks, (weighed, stage, features) = (
+        oracle.picks_of(history),
+        read(model.tables, own_picks(history.arrays, SIZE), at),
+    )
 
     weights = oracle.weights(model.tables, picks, at, SIZE)
     assert sorted(weighed.items) == sorted(set(picks.items))
@@ -77,15 +79,26 @@ def test_weights_candidates_and_features_are_those_of_dense_matrices(model, dens
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_every_candidate_ranks_above_every_other_new_pick(model, seed):
-    picks, ranker = Picks.of_history(random_history(np.random.default_rng(seed))), model.ranker
-    stage = read(model.tables, picks, NOW).stage
-    chances = ranker.chances(model.tables, ranker.base_rates(model.popularity()), picks, NOW)
-    tail = np.setdiff1d(np.arange(SIZE), stage.candidates)
-    assert chances[stage.candidates[stage.own_candidates :]].min() > chances[tail].max() > 0
+def test_the_chances_are_the_rankers_with_every_candidate_above_the_tail(model, dense, seed):
+    history = random_history(np.random.default_rng(seed))
+    history = replace(
+        history, interactions=history.interactions[history.interactions.kinds != InteractionKind.DISMISSED]
+    )
+    reading = read(model.tables, own_picks(history.arrays, SIZE), float(NOW))
+    chances, expected, stage = model.chances(history, NOW), dense.chances(model.ranker, reading), reading.stage
+    others, tail = stage.candidates[stage.own_candidates :], np.setdiff1d(np.arange(600), stage.candidates)
+    level = chances[others].min()
+    assert level > chances[tail].max() > 0
+    is_pooled = np.isin(np.arange(SIZE), others) & (expected < 1.01 * level)
+    is_pooled[tail] = expected[tail] > 0.98 * level
+    assert is_pooled.sum() < 300
+    assert (np.diff(chances[tail[np.argsort(expected[tail])]]) > -1e-3 * level).all()
+    is_pooled[tail] = True
+    np.testing.assert_allclose(chances[~is_pooled], expected[~is_pooled], rtol=2e-3)
+    assert chances[:600].sum() == pytest.approx(1, abs=1e-5)
 
 
 @pytest.mark.parametrize("row", [-1, SIZE])
 def test_a_row_outside_the_model_is_refused(model, row):
-    with pytest.raises(ModelError, match="outside the model's 620 items"):
+    with pytest.raises(ModelError, match="outside the model's items"):
         model.chances(shops.history(touched=[3, row]), NOW)

@@ -8,11 +8,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from priorly.model.data import UNKNOWN_ITEM, History
+from priorly.model.data import UNKNOWN_ITEM, History, ModelError, Scale
+from priorly.model.ratings.calibration.inputs import FEATURES
+from priorly.model.ratings.calibration.levels import Levels
 from priorly.model.ratings.conditioning.fast import FastPosterior
 from priorly.model.ratings.conditioning.textbook import TextbookPosterior
 from priorly.model.ratings.time_kernel import SPANS, TimeKernel
 from priorly.model.ratings.training import FULL, train_rating_model
+from tests.model.ratings import oracle
 from tests.model.tastes import NOW, stars
 
 AT = 1.6e9 + 200
@@ -40,9 +43,14 @@ def time_covariance(time_kernel, left, right):
 def assert_same_posterior(fast, textbook, rows):
     at = AT + np.arange(len(rows))
     found, expected = fast.moments(rows, at), textbook.moments(rows, at)
-    exact_only = ["total_covariance", "item_covariance", "residual_sum", "shift_response"] * (fast.older is None)
+    exact_only = ["total_covariance", "item_covariance", "residual_sum", "shift_response"] * (
+        not len(fast.solved.older)
+    )
     for name in ["mean", "variance", "prior_mean", *exact_only]:
-        assert_allclose(getattr(found, name), getattr(expected, name), atol=1e-4, err_msg=name)
+        values = getattr(expected, name)
+        assert_allclose(
+            getattr(found, name), values[:, fast.solved.order] if values.ndim == 2 else values, atol=1e-4, err_msg=name
+        )
     assert_allclose(fast.means(AT)[rows], textbook.means(AT)[rows], atol=1e-4)
     assert_allclose(fast.covariance(rows, rows[::2]), textbook.covariance(rows, rows[::2]), atol=1e-4)
     for row in rows[::5]:
@@ -73,7 +81,7 @@ def test_the_low_rank_path_is_exact_where_only_the_loadings_relate_the_items():
 def test_older_ratings_of_a_long_history_act_through_their_loadings_alone():
     prior, past = model().prior, history(30)
     fast, whole = FastPosterior.of(prior, past, 8), TextbookPosterior.of(prior, past)
-    loadings, older = prior.take(ROWS).factors[:, : prior.rank], ~np.isin(past.items, fast.exact.rows)
+    loadings, older = prior.take(ROWS).factors[:, : prior.rank], ~np.isin(past.items, fast.solved.rows)
     shared, moments = loadings @ loadings[past.items].T, whole.moments(ROWS, np.array([AT]))
     cut = (older | older[:, None]) & ~np.eye(30, dtype=bool)
     among = np.where(cut, shared[past.items], np.linalg.inv(whole.precision))
@@ -90,7 +98,7 @@ def test_older_ratings_of_a_long_history_act_through_their_loadings_alone():
 def test_the_latest_ratings_are_the_exact_ones():
     past = history(30)
     gaussian = FastPosterior.of(model().prior, past, 8)
-    assert set(gaussian.exact.rows) == set(past.items[np.argsort(-past.times)[:8]])
+    assert set(gaussian.solved.rows) == set(past.items[np.argsort(-past.times)[:8]])
 
 
 def test_the_stored_covariance_is_positive_definite_and_its_views_agree():
@@ -129,11 +137,31 @@ def test_many_pairs_get_the_answers_that_each_user_gets_alone():
             assert_allclose(getattr(together[[pair]], name), value, atol=1e-3)
 
 
-def test_a_posterior_answers_for_items_that_were_appended_since():
-    longer, rows = model().with_items([{"genre": "c"}]), np.array([5, 43])
-    moved, fresh = model().posterior(history(7)).under(longer), longer.posterior(history(7))
-    assert_allclose(moved.predict(rows, AT).rating, fresh.predict(rows, AT).rating)
-    assert_allclose(moved.means(AT), fresh.means(AT))
+@pytest.mark.parametrize("count", [0, 1, 20, 43])
+@pytest.mark.parametrize("scale", ["trained", "wider", "continuous"])
+def test_the_compiled_calibration_equals_the_plain_one(count, scale):
+    trained, past, rows = model(), history(count), np.append(ROWS, UNKNOWN_ITEM)
+    assert trained.calibration.network
+    if scale == "wider":
+        trained = trained.on_scale(Scale(1, 100))
+    if scale == "continuous":
+        levels = Levels.of(np.random.default_rng(0).uniform(1, 5, 500), trained.scale)
+        trained = replace(trained, calibration=replace(trained.calibration, levels=levels, network=None))
+    at = np.where(rows % 3, AT + 100.0 * rows, np.nan)
+    found, expected = trained.posterior(past).calibration_inputs(rows, at), oracle.inputs_of(trained, past, rows, at)
+    for place, name in enumerate(FEATURES):
+        assert_allclose(found.features[:, place], expected.features[:, place], atol=2e-3, rtol=1e-3, err_msg=name)
+    for name, values in expected._asdict().items():
+        assert_allclose(getattr(found, name), values, atol=2e-3, rtol=1e-3, err_msg=name)
+    predicted, chances = trained.posterior(past).predict(rows, at), trained.calibration.probabilities(found)
+    assert_allclose(chances, oracle.probabilities(trained.calibration, expected), atol=1e-3)
+    for name, values in oracle.fields(trained.calibration.levels, chances).items():
+        assert_allclose(getattr(predicted, name), values, atol=1e-6, err_msg=name)
+
+
+def test_a_row_outside_the_model_is_refused():
+    with pytest.raises(ModelError, match="outside the model"):
+        model().posterior(history(3)).predict(np.array([43]), AT)
 
 
 def test_a_history_of_50000_ratings_is_served_in_bounded_memory():

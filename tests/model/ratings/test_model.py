@@ -46,7 +46,7 @@ def assert_keeps_the_contract(model, predictions):
     chances = predictions.probabilities
     assert (chances > 0).all()
     assert_allclose(chances.sum(1), 1)
-    assert_allclose(chances @ levels, rating)
+    assert_allclose(chances @ levels, rating, atol=1e-12)
     assert_allclose(chances @ levels**2 - rating**2, variance, atol=1e-9)
     assert_allclose(chances @ (levels >= model.scale.liked), predictions.p_like)
 

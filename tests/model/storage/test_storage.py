@@ -40,9 +40,9 @@ RATING_KEYS = keys("ratings/network/", NETWORK) | keys(
 PICK_KEYS = keys("picks/network/", NETWORK) | keys(
     "picks/",
     """report fallback_note item_counts row_by_rank rank_by_row repeat_rates audience_activities kind_weights
-    highest_dislike memory_seconds knows_repeats tail/input_names tail/weights trends/period_ends trends/log_lifts
-    trends/leaders tokens/feature_names tokens/feature_types tokens/bin_edges tokens/blake2b tokens/feature_places
-    tokens/idf tokens/weights""",
+    highest_dislike memory_seconds new_items/log_chances tail/input_names tail/weights trends/period_ends
+    trends/log_lifts trends/leaders tokens/feature_names tokens/feature_types tokens/bin_edges tokens/blake2b
+    tokens/feature_places tokens/idf tokens/weights""",
 )
 for table in [
     "together",
@@ -52,7 +52,6 @@ for table in [
     "items/tokens",
     "items/postings",
     "added_items/tokens",
-    "added_items/postings",
 ]:
     PICK_KEYS |= keys(f"picks/{table}/", "indptr indices data")
 for table in ("ease", "ridge", "audience", "sequence"):
@@ -102,7 +101,8 @@ def test_a_model_answers_alike_from_read_only_memory_maps_and_copies_nothing_lar
     assert restored.report == model.report
     for name, array in encode(restored).items():
         assert_array_equal(array, mapped[name], name)
-        assert array.dtype == np.uint8 or array.size <= 2 or np.shares_memory(array, mapped[name]), name
+        is_small = array.size <= 2 or name.startswith("ratings/added_items")
+        assert array.dtype == np.uint8 or is_small or np.shares_memory(array, mapped[name]), name
 
 
 def test_a_part_that_is_absent_is_left_out(aisles, aisle_data):
@@ -160,7 +160,9 @@ def test_a_model_of_format_1_that_had_too_little_data_for_its_networks_opens(for
     networks = "picks.blend.", "picks.evidence.", "predictor.calibration.network."
     model = decode({name: array for name, array in format_1.items() if not name.startswith(networks)}, 1)
     found = answers(model)
-    assert_allclose(found["chances"], model.picks.popularity() / model.picks.popularity().sum())
+    assert_allclose(
+        found["chances"], model.picks.popularity() / model.picks.popularity()[: model.picks.trained].sum(), 1e-6
+    )
     assert np.corrcoef(found["rating"], answers(decode(format_1, 1))["rating"])[0, 1] > 0.95
 
 

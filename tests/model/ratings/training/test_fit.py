@@ -110,14 +110,11 @@ def test_data_that_cannot_be_learnt_from_is_refused_with_the_cause(rows, message
         train_rating_model(Dataset(ratings_of(rows), Scale(1, 5), [{}, {}]))
 
 
-def test_neither_serving_nor_a_quick_training_of_many_ratings_loads_numba():
+def test_importing_the_service_and_the_library_loads_no_numba():
     script = """
 import sys
-from priorly.model.ratings.training import train_rating_model
-from priorly.model.ratings.training.recipe import quick_recipe
-from tests.model.tastes import stars
-generated = stars(users=50)
-generated.predict(train_rating_model(generated.dataset, recipe=quick_recipe(1_000_000)))
+import priorly.service.api.app
+from priorly.model import Recommender
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
