@@ -14,7 +14,7 @@ from priorly.model.numerics import vectorised
 from priorly.model.numerics.arrays import frozen
 from priorly.model.numerics.compiled import compiled, highest, inner, largest, unsigned
 from priorly.model.numerics.forward import forward
-from priorly.model.picks.new_items import new_item_chances
+from priorly.model.picks.new_items import new_item_chance, new_item_chances
 from priorly.model.picks.ranker import LEAST_CHANCE, RankerArrays
 from priorly.model.picks.signals.features import tail_features
 from priorly.model.picks.signals.first_stage import rank_of
@@ -78,6 +78,9 @@ def judge(tables: SignalTables, ranker: RankerArrays, history: HistoryArrays, at
     for column in range(len(candidates)):
         popularity = PRIOR_COUNT + (counts[candidates[column]] if candidates[column] < trained else 0)
         ranked[column] = popularity * vectorised.exp(min(max(ranked[column], -LARGEST_LOG_FACTOR), LARGEST_LOG_FACTOR))
+        if column >= mine and popularity == PRIOR_COUNT:  # A training must not bury an item that is still new.
+            as_new = new_item_chance(tables.tokens.by_item, ranker.new_item_curve, stage.query, candidates[column])
+            ranked[column] = max(ranked[column], as_new * ranker.total_popularity)
         least_own = min(least_own, ranked[column]) if column < mine else least_own
     new = new_item_chances(tables.added_tokens, ranker.new_item_curve, stage.query, 0)
     for place in range(len(new)):

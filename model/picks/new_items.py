@@ -20,12 +20,17 @@ def curve_place(tokens: SparseRows, query: Floats, row: int) -> float:
     return float(CURVE_STEPS * np.sqrt(min(max(float(cosine), 0.0), 0.999999)))
 
 
+@inner
+def new_item_chance(tokens: SparseRows, curve: Floats, query: Floats, row: int) -> float:
+    place = curve_place(tokens, query, row)
+    below = int(place)
+    return float(np.exp(curve[below] + (place - below) * (curve[below + 1] - curve[below])))
+
+
 @brief
 def new_item_chances(tokens: SparseRows, curve: Floats, query: Floats, first: int) -> Floats:
     """Of the rows of `tokens`, from `first` on."""
     chances = np.empty(len(tokens.starts) - 1 - first, np.float32)
     for row in range(len(chances)):
-        place = curve_place(tokens, query, first + row)
-        below = int(place)
-        chances[row] = np.exp(curve[below] + (place - below) * (curve[below + 1] - curve[below]))
+        chances[row] = new_item_chance(tokens, curve, query, first + row)
     return chances

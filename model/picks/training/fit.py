@@ -28,8 +28,6 @@ FEWEST_REPEATS = 0.005
 """With a smaller share of repeats among the picks, the ranker learns nothing about them."""
 DISLIKED = 0.35
 """A rating this far up the scale, or less, is a dislike: two stars of five, or three points of ten."""
-COLD_SHARE = 0.02
-"""Of the items, which a fold hides so that the ranker learns to judge an item by its features alone."""
 MEMORY = 0.12
 """The share of the picks' span of time in which a pick's weight by time falls by a factor of e."""
 
@@ -104,7 +102,7 @@ def _held_out_lists(
     """What all folds give, and how the ranker's features are coded. None if there are too few."""
     parts: list[FoldPart] = []
     coding = None
-    for fold in folds(picks, COLD_SHARE if len(fitter.is_word) else 0, fitter.recipe, rng):
+    for fold in folds(picks, fitter.recipe, rng):
         maker = ListMaker(fitter.fit(fold.known), fold, knows_repeats)
         coding = coding or maker.coding(fitter.threads)
         parts += maker.lists(coding, fitter.threads)

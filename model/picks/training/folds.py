@@ -42,21 +42,18 @@ class PickFold:
     picks: Picks
     """All picks, with each user's hidden ones after their others."""
     requests: list[HeldOutRequest]
-    cold_items: Ints
-    """Those that were hidden altogether."""
 
 
-def folds(picks: Picks, cold_share: float, recipe: PickRecipe, rng: np.random.Generator) -> Iterator[PickFold]:
-    """As many as it takes to have enough lists. `cold_share` of the items are hidden altogether, as if new."""
+def folds(picks: Picks, recipe: PickRecipe, rng: np.random.Generator) -> Iterator[PickFold]:
+    """As many as it takes to have enough lists."""
     # Large data has no time for many folds, and on tiny data they would only repeat each other.
     most = min(recipe.most_folds, max(recipe.fold_picks // len(picks), 1), 4 + len(picks) // 10_000)
     wanted = float(recipe.lists)
     for held, asked, at_random in islice(_hidings(picks, recipe.lists, rng), most):
-        is_cold = rng.random(picks.items.max() + 1) < cold_share
-        known, order = picks[~held & ~is_cold[picks.items]], np.lexsort((held, picks.users))
+        known, order = picks[~held], np.lexsort((held, picks.users))
         requests = _requests(picks[order], _Hiding(held[order], asked[order], at_random[order]), int(wanted), rng)
         if len(known) and requests:
-            yield PickFold(known, picks[order], requests, np.flatnonzero(is_cold).astype(np.int32))
+            yield PickFold(known, picks[order], requests)
         # A list with many picks to find teaches more than a list with one.
         wanted -= sum(np.sqrt(request.next_stop - request.stop) for request in requests)
         if wanted < recipe.lists / 2:

@@ -95,7 +95,6 @@ class ListMaker:
         self._tables, self._fold, self._knows_repeats = tables, fold, knows_repeats
         self._popularity = tables.counts + np.float32(PRIOR_COUNT)
         self._cumulative = np.cumsum(self._popularity, dtype=float)
-        self._is_cold = np.isin(np.arange(len(tables.counts)), fold.cold_items)
 
     def coding(self, threads: Threads) -> ByteCoding:
         """From the first lists."""
@@ -114,24 +113,25 @@ class ListMaker:
         rng, total = np.random.default_rng(chunk.start), self._cumulative[-1]
         lists = TrainingLists.blank(len(requests), KEPT, len(FEATURES))
         tail = TrainingLists.blank(len(requests), TAIL_SAMPLE + 1, len(TAIL_FEATURES))
-        tables, cold, tallies = self._tables, self._fold.cold_items, np.zeros((2, CURVE_STEPS + 1))
-        compared = rng.permutation(cold)[: new_items.MOST_COMPARED]
+        tables, tallies = self._tables, np.zeros((2, CURVE_STEPS + 1))
+        compared = rng.integers(len(popularity), size=(len(requests), new_items.COMPARED), dtype=np.int32)
         for place, (first, start, stop, next_stop, soon_stop, at) in enumerate(requests):
             own = OwnPicks(
                 picks.items[start:stop], picks.times[start:stop], picks.kinds[start:stop], picks.values[start:stop]
             )
             weighed, stage, features = read(tables, own, at)
-            if len(compared):
-                weight, following = len(cold) / len(compared), picks.items[stop:next_stop]
-                new_items.tally(tables.tokens.by_item, stage.query, compared, self._is_cold, weight, following, tallies)
+            following, own_items = picks.items[stop:next_stop], len(weighed.items)
+            new_items.tally(
+                tables.tokens.by_item, stage.query, compared[place], following, stage.places, own_items, tallies
+            )
             # Where nobody picks an item twice, one that the user has picked is no negative, even if it was cut.
             barred = picks.items[first : first if self._knows_repeats else stop]
             others = stage.candidates[stage.own_candidates :]
             rest = max(tail_popularity(tables.counts, total, weighed.items, others), 1e-2)
             lists.users[place] = picks.users[stop]
             missed = _fill(
-                stage.candidates, barred, stage.own_candidates, stage.places, len(weighed.items), features,
-                weighed.user, popularity, rest, picks.items[stop:next_stop], picks.items[next_stop:soon_stop],
+                stage.candidates, barred, stage.own_candidates, stage.places, own_items, features,
+                weighed.user, popularity, rest, following, picks.items[next_stop:soon_stop],
                 rng.random(), lists.features[place], lists.offsets[place], lists.next_picks[place],
                 lists.soon_picks[place],
             )  # fmt: skip

@@ -1,16 +1,16 @@
-"""Fits a new item's chance to its likeness to the user's picks, on the items that a fold hid altogether."""
+"""Fits a new item's chance to its likeness to the user's picks. Any item can stand in: only its features are read."""
 
 import numpy as np
 from scipy.optimize import minimize
 
-from priorly.model.data import Bools, Floats, Ints
+from priorly.model.data import Floats, Ints
 from priorly.model.numerics.compiled import compiled
 from priorly.model.picks.new_items import curve_place
 from priorly.model.picks.ranker import CURVE_STEPS
 from priorly.model.picks.signals.tables import SparseRows
 
-MOST_COMPARED = 500
-"""Of the hidden items, so many are compared with each request's query."""
+COMPARED = 100
+"""So many items, drawn at random, are compared with each request's query."""
 _SMOOTHNESS, _CAUTION = 300.0, 3.0
 """The penalties on changes of the curve's slope, and on slopes that differ from the usual curve's."""
 _LARGEST_CHANCE = 0.2
@@ -18,16 +18,17 @@ _LARGEST_CHANCE = 0.2
 
 @compiled
 def tally(
-    tokens: SparseRows, query: Floats, compared: Ints, is_hidden: Bools, weight: float, next_items: Ints, out: Floats
+    tokens: SparseRows, query: Floats, drawn: Ints, next_items: Ints, places: Ints, own: int, out: Floats
 ) -> None:
     """Add one request to `out`, which has for each point of the curve the items on offer, and then those picked.
 
-    Each of `compared` stands for `weight` hidden items.
+    The user's own items, whose `places` are from 1 to `own`, count for neither.
     """
-    for part, rows in enumerate((compared, next_items)):
+    for part, rows in enumerate((drawn, next_items)):
+        share = (1 if part else len(tokens.starts) - 1) / len(rows)
         for row in rows:
-            if is_hidden[row]:
-                place, share = curve_place(tokens, query, int(row)), 1 / len(rows) if part else weight
+            if not 0 < places[row] <= own:
+                place = curve_place(tokens, query, row)
                 out[part, int(place)] += share * (int(place) + 1 - place)
                 out[part, int(place) + 1] += share * (place - int(place))
 
