@@ -1,5 +1,6 @@
 """Compiling with Numba. Importing it takes most of a second, so only the modules that hold kernels import this one."""
 
+import logging
 import re
 from collections.abc import Callable
 from functools import cache
@@ -9,6 +10,7 @@ from zlib import crc32
 
 import numba
 import numpy as np
+from numba.core import event
 
 from priorly.model.data import Floats, Ints
 
@@ -21,6 +23,23 @@ _BUCKETS, _BUCKET_BITS = 1024, 17
 """64 buckets for each halving of a value."""
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from priorly\.model\.([\w.]+) import (\w*)", re.MULTILINE)
+
+
+class _Announcer(event.Listener):
+    """Says once, in a process that finds no cached kernels, what it is waiting for."""
+
+    has_spoken = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.has_spoken and started.data["dispatcher"].py_func.__module__.startswith("priorly."):
+            self.has_spoken = True
+            logging.getLogger(__name__).warning("Compiling for this machine. That takes about a minute, and only once.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]
 
 
 def compiled(function: F) -> F:

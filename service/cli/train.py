@@ -1,4 +1,4 @@
-"""`priorly train`."""
+"""`priorly train` and `priorly compile`."""
 
 import time
 from typing import TYPE_CHECKING, Annotated
@@ -23,6 +23,14 @@ def train(
     settings = load_settings()
     with Database.open(settings) as database:
         train_and_report(database, settings, quick=quick)
+
+
+def compile_kernels() -> None:
+    """Compile the numerical code for this machine now, so that no training or start has to wait for that."""
+    from priorly.model.precompile import precompile
+
+    precompile()
+    typer.echo("The kernels are compiled.")
 
 
 def train_and_report(database: "Database", settings: "Settings", *, quick: bool) -> None:

@@ -1,6 +1,7 @@
 """Installed outside the checkout, in each way that users do, Priorly runs the main job."""
 
 import csv
+import os
 import shutil
 import subprocess
 import sys
@@ -38,20 +39,22 @@ def source(tmp_path):
     return copy
 
 
-def run_the_main_job(environment, source):
+def run_the_main_job(environment, source, **variables):
+    """Returns the server's log."""
     shutil.rmtree(source)
     (folder := source.with_name("run")).mkdir()
     with (folder / "ratings.csv").open("w", newline="") as file:
         rows = shop.ratings()
         csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
     with Deployment(f"sqlite:///{folder}/priorly.db", folder, environment / "bin" / "priorly") as deployment:
-        deployment.env["NUMBA_OPT"] = "0"  # The kernels compile sooner, and the data is tiny.
+        deployment.env |= variables
         deployment.run("import", "ratings.csv")
         server = deployment.serve()
         shop.wait_for(lambda: shop.version(server))
         assert shop.genres(shop.top(server, user_id=0, n=5)) == {"noir"}
         assert 0 < shop.predict(server, 0, "noir-1")["variance"] < 2
         assert [server.get(path).status_code for path in ("/", "/docs")] == [200, 200]
+        return server.process.log.read_text()
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
@@ -73,6 +76,11 @@ def test_from_a_wheel_and_from_a_git_url(source, tmp_path, way):
         source / "constraints.txt",
         package,
     )
+    # Kernels that the checkout has compiled hold for the same source anywhere, and save a minute.
+    [installed] = environment.glob("lib/*/site-packages/priorly")
+    for kernel in ROOT.glob("model/**/__pycache__/*.nb[ic]"):
+        if (copy := installed / kernel.relative_to(ROOT)).parent.exists():
+            shutil.copy(kernel, copy)
     run_the_main_job(environment, source)
 
 
@@ -92,9 +100,10 @@ def test_by_the_dockerfiles_own_steps_on_only_the_files_that_it_copies(source, t
                     shutil.copy(source / name, context / target)
         elif instruction == "RUN":
             command = rest.replace("/opt/priorly", str(environment)).replace("python -m", f"{sys.executable} -m")
-            run("sh", "-c", command, cwd=context)
+            run("sh", "-c", command, cwd=context, env=os.environ | {"NUMBA_OPT": "0"})  # That compiles sooner.
     assert "COPY --from=build /opt/priorly /opt/priorly\n" in final
     assert "\nUSER 10001\n" in final
     shutil.rmtree(context)
     run(environment / "bin" / "dask", "scheduler", "--help", stdout=subprocess.DEVNULL)
-    run_the_main_job(environment, source)
+    assert "NUMBA_CACHE_DIR=/opt/priorly/kernels" in final
+    assert "Compiling" not in run_the_main_job(environment, source, NUMBA_CACHE_DIR=str(environment / "kernels"))

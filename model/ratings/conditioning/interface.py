@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol
 
 from priorly.model.data import Floats, Ints
 
-EXACT_RATINGS = 1536
+EXACT_RATINGS = 1024
 """A longer history is conditioned on exactly for this many latest ratings, and through the loadings for the rest."""
 ITEMS_AT_ONCE = 1024
 """Predictions are made for so many at a time, which bounds the size of their covariances with a history."""
