@@ -120,7 +120,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """A connection on which each statement sees all that was committed before it."""
+        """A connection on which each statement sees all that was committed before it. Its waits for locks end."""
         try:
             with self._connect(self._engine.connect) as connection:
                 yield connection
@@ -195,7 +195,7 @@ class Database:
                 if held:
                     held.invalidate()
                 # An idle connection may be stale after a restart of the database, so try the next.
-                if is_new:
+                if is_new or failures.explain(error):
                     raise self._translate(error) from error
             else:
                 idle.append(held)

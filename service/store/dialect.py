@@ -43,6 +43,9 @@ class Dialect(Protocol):
     def begin_write(self, connection: Connection, *, alone: bool, wait: float, brief: bool = False) -> None:
         """See `Database.writing`."""
 
+    def lock_names(self, connection: Connection, alone: Mapping[str, bool]) -> None:
+        """Lock names that have no row to lock, until the transaction ends: each alone, or shared with other writers."""
+
     def is_read_only(self, connection: Connection) -> bool:
         """Whether the database says so before a write is tried."""
 
@@ -118,6 +121,9 @@ class Sqlite:
         with self._waiting(connection, wait):
             # A deferred transaction that reads and then writes fails at once if another writer came between.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def lock_names(self, connection: Connection, alone: Mapping[str, bool]) -> None:
+        pass
 
     @contextmanager
     def _waiting(self, connection: Connection, seconds: float) -> Iterator[None]:
@@ -230,7 +236,9 @@ class Postgres:
         return options | {"connect_args": defaults | fixed, "execution_options": schema}
 
     def configure(self, driver: Any) -> None:
-        pass
+        from priorly.service.store.single_reads import BoundedCursor  # It loads the driver, which SQLite does not need.
+
+        driver.cursor_factory = BoundedCursor
 
     def prepare(self, connection: Connection) -> None:
         pass
@@ -250,6 +258,9 @@ class Postgres:
             writers_lock.begin_alone(connection, begin, wait)
         else:
             writers_lock.begin_shared(connection, begin, wait, min(wait, self._BRIEF_WAIT) if brief else wait)
+
+    def lock_names(self, connection: Connection, alone: Mapping[str, bool]) -> None:
+        writers_lock.lock_names(connection, alone)
 
     def is_read_only(self, connection: Connection) -> bool:
         return connection.exec_driver_sql("SHOW transaction_read_only").scalar() == "on"

@@ -1,7 +1,7 @@
 """Users' features. A name has the type of its first values, for as long as any user has it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -94,13 +94,32 @@ def _converters(
         for name, value in given.items():
             if value is not None:
                 values[name].append(value)
-    stored = {name: FeatureType(kind) for name in values if (kind := connection.scalar(_KIND, {"name": name}))}
-    if (new := len(values) - len(stored)) and len(kinds(connection)) + new > limits.FEATURE_NAMES:
-        raise Invalid(f"Users have at most {limits.FEATURE_NAMES:,} feature names in all. Put tags in one list.")
+    stored = _lock_kinds(connection, values)
     return {
         name: FeatureConverter(name, stored.get(name) or first_kinds.get(name) or infer_kind(held), held)
         for name, held in values.items()
     }
+
+
+def _lock_kinds(connection: Connection, names: Collection[str]) -> dict[str, FeatureType]:
+    """The types of those names that have one. Until this transaction ends, no other can give any of them another.
+
+    The first writer of a name locks it alone. Later ones share the lock, since its last user may lose it meanwhile.
+    """
+
+    def read() -> dict[str, FeatureType]:
+        stored = {name: FeatureType(kind) for name in names if (kind := connection.scalar(_KIND, {"name": name}))}
+        if (new := len(names) - len(stored)) and len(kinds(connection)) + new > limits.FEATURE_NAMES:
+            raise Invalid(f"Users have at most {limits.FEATURE_NAMES:,} feature names in all. Put tags in one list.")
+        return stored
+
+    stored, held_alone = read(), set[str]()
+    while not dialect_of(connection).one_writer:
+        held_alone.update(name for name in names if name not in stored)
+        dialect_of(connection).lock_names(connection, {name: name in held_alone for name in names})
+        if held_alone.union(stored := read()).issuperset(names):
+            break
+    return stored
 
 
 def _replace(

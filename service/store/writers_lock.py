@@ -1,6 +1,8 @@
-"""PostgreSQL's advisory lock that all writers share, and that a few take alone."""
+"""PostgreSQL's advisory locks: the one that all writers share and a few take alone, and those of names."""
 
 import time
+from collections.abc import Mapping
+from zlib import crc32
 
 from sqlalchemy import Connection, exc
 
@@ -8,6 +10,7 @@ from priorly.service.errors import Busy
 from priorly.service.store.failures import BUSY, explain
 
 _KEY = int.from_bytes(b"priorly")
+_NAMES = int.from_bytes(b"name")
 _LONG_WRITE = 2
 """Seconds after which a transaction is taken for an import, behind which nobody should queue."""
 _FIRST_TURN, _LONGEST_TURN, _PAUSE = 0.1, 1.0, 0.1
@@ -47,3 +50,12 @@ def begin_alone(connection: Connection, begin: str, wait: float) -> None:
         if time.monotonic() >= deadline:
             raise Busy(BUSY)
         time.sleep(_PAUSE)
+
+
+def lock_names(connection: Connection, alone: Mapping[str, bool]) -> None:
+    """In one order for all writers, so that none can deadlock."""
+    keys = sorted((crc32(name.encode()) >> 1, "" if is_alone else "_shared") for name, is_alone in alone.items())
+    if keys:
+        connection.exec_driver_sql(
+            "; ".join(f"SELECT pg_advisory_xact_lock{how}({_NAMES}, {key})" for key, how in keys)
+        )

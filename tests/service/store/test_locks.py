@@ -5,14 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from priorly.service.errors import Busy
+from priorly.service.errors import Busy, Invalid
 from priorly.service.files.importing import import_ratings
 from priorly.service.files.options import ImportOptions
 from priorly.service.settings import Settings
-from priorly.service.store import events, users, writers_lock
+from priorly.service.store import events, single_reads, state, user_features, users, writers_lock
 from priorly.service.store.database import Database
 from priorly.service.store.events import Batch
 from tests.deployment import Deployment, wait_for
+from tests.service.store.overlap import overlap
 from tests.shop import problem, rate, ratings_of
 
 
@@ -84,3 +85,51 @@ def test_an_import_locks_all_its_users_before_any_item(postgres):
         wait_for(lambda: imported.done() or someone_waits())
         store(connection, "bo", "x")
     assert (imported.result().created, imported.result().interactions.created) == (1, 1)
+
+
+@pytest.mark.parametrize("is_pooled", [False, True])
+def test_a_single_read_gives_up_on_a_locked_table(postgres, is_pooled, request, monkeypatch):
+    monkeypatch.setattr(single_reads, "WAIT", 0.05)
+    write(postgres, name := "o'neil\\ 100%s")
+    url = postgres.url.set(port=request.getfixturevalue("pooler_port")) if is_pooled else postgres.url
+    with Database(Settings(database_url=url.render_as_string())) as reader, ThreadPoolExecutor(1) as pool:
+
+        def read_directly():
+            return list(state.read_revisions(reader, [name])[1])
+
+        def read():
+            with reader.reading() as connection:
+                return list(users.ids_of(connection, [name]))
+
+        for attempt in (read_directly, read):
+            assert attempt() == [name]
+            with postgres.writing() as connection:
+                connection.exec_driver_sql("LOCK TABLE users")
+                assert isinstance(pool.submit(attempt).exception(timeout=20), Busy)
+            assert attempt() == [name]
+        with reader.reading() as connection:
+            assert connection.exec_driver_sql("SHOW lock_timeout").scalar() == "0"
+
+
+def test_two_first_writes_of_a_users_feature_give_it_one_type(database):
+    with pytest.raises(Invalid, match="'zone' holds one label"):
+        overlap(
+            database,
+            lambda connection: user_features.write(connection, {"ann": {"zone": "north"}}),
+            lambda connection: user_features.write(connection, {"bo": {"zone": 7}}),
+        )
+
+
+def test_a_users_feature_keeps_its_type_while_it_passes_to_another_user(postgres):
+    def describe(user, value, **options):
+        with postgres.writing(**options) as connection:
+            user_features.write(connection, {user: {"zone": value}})
+
+    describe("ann", "north")
+    with postgres.writing() as connection:
+        user_features.write(connection, {"bo": {"zone": "south"}})
+        describe("cy", "east", wait=0.05)
+        describe("cy", None)
+        describe("ann", None)
+        with pytest.raises(Busy):
+            describe("di", 7, wait=0.05)
