@@ -5,8 +5,10 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import IO, TypeAlias, TypeVar
 
+from priorly.model.numerics.cancellation import checkpoint
 from priorly.service.errors import PriorlyError, Unavailable, disk_full
 from priorly.service.files.options import ImportOptions
 from priorly.service.settings import load_settings
@@ -19,17 +21,32 @@ _JOB = "IMPORT_JOB"
 
 
 def import_in_child_process(importer: Importer[T], file: IO[bytes], name: str, options: ImportOptions) -> T:
-    """Run `importer` in a child. The file is its standard input, so it needs no path and no crash leaves it behind."""
+    """Run `importer` in a child, which is killed if a `checkpoint` raises.
+
+    The file is its standard input, so it needs no path and no crash leaves it behind.
+    """
     job = pickle.dumps((importer, name, options)).hex()
     command = [sys.executable, "-P", "-m", __name__]
-    child = subprocess.run(command, stdin=file, stdout=subprocess.PIPE, env=os.environ | {_JOB: job})
+    with subprocess.Popen(command, stdin=file, stdout=subprocess.PIPE, env=os.environ | {_JOB: job}) as child:
+        try:
+            output = _wait_for_output(child)
+        finally:
+            child.kill()
     if child.returncode < 0:
         raise Unavailable("The import was stopped, perhaps for lack of memory. It stores all or nothing: try again.")
-    child.check_returncode()
-    outcome: T | PriorlyError = pickle.loads(child.stdout)
+    if child.returncode:
+        raise subprocess.CalledProcessError(child.returncode, command)
+    outcome: T | PriorlyError = pickle.loads(output)
     if isinstance(outcome, PriorlyError):
         raise outcome
     return outcome
+
+
+def _wait_for_output(child: subprocess.Popen[bytes]) -> bytes:
+    while True:
+        checkpoint()
+        with suppress(subprocess.TimeoutExpired):
+            return child.communicate(timeout=0.1)[0]
 
 
 def _main() -> None:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from priorly.model.data import Scale
 from priorly.model.data.text import quoted
+from priorly.model.numerics.cancellation import checkpoint
 from priorly.service.errors import Invalid
 from priorly.service.files.events.merges import note_on_repeats
 from priorly.service.files.events.products import StoredProducts
@@ -157,6 +158,7 @@ def transaction(database: Database, options: ImportOptions, *, alone: bool = Fal
     """A dry run writes and rolls back, so that its counts and refusals are those of the real one."""
     with suppress(_RolledBack), database.writing(alone=alone) as connection:
         yield connection
+        checkpoint()
         if options.dry_run:
             raise _RolledBack
 
