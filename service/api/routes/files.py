@@ -8,8 +8,10 @@ from typing import IO, Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import Response, StreamingResponse
+from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
+from priorly.model.numerics import cancellation
 from priorly.service.api.dependencies import RuntimeDep, needs
 from priorly.service.api.executors import BoundedExecutor
 from priorly.service.errors import Overloaded
@@ -60,9 +62,14 @@ async def _import(
     name = query.filename or "The upload"
     check_size(name, int(request.headers.get("content-length", 0)))
 
+    def stop_if_abandoned() -> None:
+        if request.state.peer.has_left:
+            raise ClientDisconnect
+
     def work(file: IO[bytes]) -> Any:
         from priorly.service.files import importing
 
+        cancellation.check.set(stop_if_abandoned)
         importer = partial(importing.list_bad_rows, what) if only_bad_rows else getattr(importing, f"import_{what}")
         is_small = file.tell() <= _SMALL_UPLOAD
         file.seek(0)

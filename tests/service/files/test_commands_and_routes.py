@@ -1,5 +1,6 @@
 import gzip
 import json
+import socket
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 from priorly.service.client import Client
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
-from tests.deployment import Deployment
+from tests.deployment import Deployment, wait_for
 from tests.service.files.service import Service
 
 CLEAN = "user,item,rating\nann,007,9\nann,x,\n"
@@ -134,6 +135,35 @@ def test_downloads_that_are_abandoned_give_their_place_back(server):
     for _ in range(6):
         with server.stream("GET", "/v1/admin/exports/ratings") as answer:
             assert answer.status_code == 200
+
+
+def test_an_upload_whose_client_leaves_stores_nothing(new_database_url, tmp_path):
+    url = new_database_url("postgresql")
+    with Deployment(url, tmp_path) as deployment, Database.open(Settings(database_url=url)) as database:
+        server = deployment.serve("--no-worker", write_wait=60)
+
+        def send(body, lacking=0):
+            client = socket.create_connection((server.base_url.host, server.base_url.port))
+            headers = f"Authorization: {server.headers['Authorization']}\r\nContent-Length: {len(body) + lacking}"
+            client.sendall(f"POST /v1/admin/imports/ratings HTTP/1.1\r\nHost: x\r\n{headers}\r\n\r\n{body}".encode())
+            return client
+
+        def count_locks(condition):
+            with database.reading() as connection:
+                here = "database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+                return connection.exec_driver_sql(
+                    f"SELECT count(*) FROM pg_locks WHERE {here} AND {condition}"
+                ).scalar()
+
+        send("cut,short,4\n", lacking=1).close()
+        with database.writing(alone=True):
+            with send("small,x,4\n"), send(LARGE):
+                wait_for(lambda: count_locks("NOT granted") == 2)
+            # The large one ends at once. The small one runs on a thread, which has to get its lock first.
+            wait_for(lambda: server.process.log.read_text().count("imports/ratings") >= 2)
+        wait_for(lambda: not count_locks("locktype = 'advisory'"))
+        assert Service(database).ratings() == {}
+        assert '"error"' not in server.process.log.read_text()
 
 
 def test_only_an_admin_moves_files(server):
