@@ -9,7 +9,7 @@ from priorly.service.cli import evaluate, files, keys, recommend, serve, train, 
 from priorly.service.errors import PriorlyError, Unavailable
 from priorly.service.processor import check_processor
 
-_USE_POLARS = {"import", "import-items", "export", "evaluate", "recommend"}
+_USE_POLARS = {"import", "import-items", "import-users", "export", "evaluate", "recommend"}
 
 app = typer.Typer(
     help="A recommendation service that says how sure it is. Settings come from PRIORLY_* variables.",

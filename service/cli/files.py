@@ -106,7 +106,7 @@ def import_ratings(
         encoding=encoding,
         decimal=decimal,
         skip_bad=skip_bad,
-        write_bad_rows=_writer_to(bad_rows, file),
+        write_bad_rows=bad_rows_writer(bad_rows, file),
         dry_run=dry_run,
     )
     with open_input(file) as stream, open_database() as database, progress_bar() as progress:
@@ -157,7 +157,7 @@ def import_items(
         encoding=encoding,
         decimal=decimal,
         skip_bad=skip_bad,
-        write_bad_rows=_writer_to(bad_rows, file),
+        write_bad_rows=bad_rows_writer(bad_rows, file),
         dry_run=dry_run,
     )
     with open_input(file) as stream, open_database() as database, progress_bar() as progress:
@@ -212,7 +212,7 @@ def _tune_for_import() -> None:
     atexit.register(gc.freeze)
 
 
-def _writer_to(file: Path | None, read: Path) -> Callable[[Iterable[bytes]], None] | None:
+def bad_rows_writer(file: Path | None, read: Path) -> Callable[[Iterable[bytes]], None] | None:
     if file and file.exists() and read.exists() and file.samefile(read):
         raise Invalid("--bad-rows would overwrite the file to import. Give it another name.")
     return partial(write_out, file) if file else None

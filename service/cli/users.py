@@ -6,7 +6,19 @@ import typer
 
 from priorly.service import limits
 from priorly.service.cli.console import open_database
-from priorly.service.cli.files import Decimal, DryRun, Encoding, File, Part, SkipBad, input_name, open_input
+from priorly.service.cli.files import (
+    BadRowsFile,
+    DateFormat,
+    Decimal,
+    DryRun,
+    Encoding,
+    File,
+    Part,
+    SkipBad,
+    bad_rows_writer,
+    input_name,
+    open_input,
+)
 
 
 def import_users(
@@ -19,10 +31,12 @@ def import_users(
     restore: Annotated[
         bool, typer.Option("--restore", help="Also store users who were erased or merged lately.")
     ] = False,
+    date_format: DateFormat = None,
     part: Part = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
     skip_bad: SkipBad = False,
+    bad_rows: BadRowsFile = None,
     dry_run: DryRun = False,
 ) -> None:
     """Import users' features from a file: an id, and every other column as a feature."""
@@ -33,10 +47,12 @@ def import_users(
         columns=columns,
         types=types,
         restore=restore,
+        date_format=date_format,
         part=part,
         encoding=encoding,
         decimal=decimal,
         skip_bad=skip_bad,
+        write_bad_rows=bad_rows_writer(bad_rows, file),
         dry_run=dry_run,
     )
     with open_input(file) as stream, open_database() as database:
@@ -48,6 +64,8 @@ def import_users(
         print(f"  {fault}")
     if done.deleted:
         print(f"Left out, since they were erased or merged lately: {done.deleted:,}. --restore stores them.")
+    for note in done.notes:
+        print(note)
     if done.kinds:
         print(f"Features: {', '.join(f'{name} ({kind})' for name, kind in done.kinds.items())}.")
     if dry_run:

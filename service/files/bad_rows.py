@@ -26,7 +26,10 @@ def counted(count: int, noun: str) -> str:
 class BadRows:
     """The rows of a file that failed a check, as a `mask`. Each keeps the first cause that was found."""
 
-    def __init__(self, table: TableReader, layout: Layout, lines: Ints, options: ImportOptions) -> None:
+    def __init__(
+        self, table: TableReader, layout: Layout, lines: Ints, options: ImportOptions, *, describe_all: bool = False
+    ) -> None:
+        self._describes_all = describe_all or options.write_bad_rows is not None
         self.table, self.layout, self.lines, self.options = table, layout, lines, options
         self.mask = np.zeros(len(lines), bool)
         self.out_of_scale = False
@@ -40,7 +43,7 @@ class BadRows:
         places = np.flatnonzero(rows) if rows.dtype == bool else rows
         places = places[~self.mask[places]]
         self.mask[places] = True
-        described = places if self.options.write_bad_rows else places[: limits.FAULTS_SHOWN]
+        described = places if self._describes_all else places[: limits.FAULTS_SHOWN]
         self._causes |= {row: cause(row) for row in described.tolist()}
         if advice and len(places):
             self._advice[advice] = None
@@ -66,9 +69,9 @@ class BadRows:
     def count(self) -> int:
         return int(self.mask.sum())
 
-    def first(self) -> list[Fault]:
+    def first(self, count: int = limits.FAULTS_SHOWN) -> list[Fault]:
         """The first few faults. Each one's `index` is its line in the file."""
-        rows = sorted(self._causes)[: limits.FAULTS_SHOWN]
+        rows = sorted(self._causes)[:count]
         return [
             Fault(f"{self.table.unit} {self.lines[row]}: {self._causes[row]}", int(self.lines[row])) for row in rows
         ]

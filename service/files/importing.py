@@ -17,7 +17,7 @@ from priorly.service.files.events.products import StoredProducts
 from priorly.service.files.events.reading import Destination, ParsedEvents, read_events
 from priorly.service.files.events.scales import note_on_new_scale
 from priorly.service.files.formats.archives import SourceFile, open_sources
-from priorly.service.files.items.columns import collect_cells
+from priorly.service.files.items.columns import collect_cells, collect_table
 from priorly.service.files.items.reading import ParsedItems, read_items
 from priorly.service.files.layouts.finder import find_layout
 from priorly.service.files.layouts.item_exports import SKUS
@@ -183,13 +183,10 @@ def _read_catalogue(
     stored_features: Mapping[str, FeatureRow],
     advance: Advance,
 ) -> ParsedItems:
-    table, layout = select_table(sources, name, ITEMS, options)
-    item_cells = collect_cells(table, layout, advance)
-    # Only now are all the keys of a JSON file known.
-    layout = find_layout(table, ITEMS, options)
+    layout, item_cells = collect_table(sources, name, ITEMS, options, advance)
     catalogue = read_items(layout, item_cells, options, stored_features)
     catalogue.bad_rows.refuse_unless_skipped(len(catalogue.changes))
-    catalogue.notes.extend([*table.notes, layout.note()])
+    catalogue.notes.extend([*item_cells.table.notes, layout.note()])
     return catalogue
 
 

@@ -74,10 +74,10 @@ class ImportOptions:
         return f"the parameter {name}={value}" if value else f"the parameter {name}"
 
     def command(self, what: str) -> str:
-        """How to import `ratings` or `items`, for use in a message."""
+        """How to import `ratings`, `items` or `users`, for use in a message."""
         if self.over_http:
             return f"POST /v1/admin/imports/{what}"
-        return "`priorly import-items`" if what == "items" else "`priorly import`"
+        return "`priorly import`" if what == "ratings" else f"`priorly import-{what}`"
 
     def listing_bad_rows(self) -> str:
         return "the same request to this path plus /bad-rows" if self.over_http else "--bad-rows FILE"

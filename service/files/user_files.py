@@ -1,32 +1,28 @@
-"""Import and export users' features: a column of ids, and every other column as a feature."""
+"""Import and export users' features: a column of ids, and every other column as a feature, read as an item's is."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from typing import IO, Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import IO, NamedTuple
 
 import polars as pl
 from pydantic_core import to_json
 
 from priorly.model.data import FeatureType
 from priorly.model.data.features import Value
-from priorly.model.data.ids import check_id
-from priorly.model.data.text import quoted
-from priorly.service import limits
-from priorly.service.errors import Invalid
-from priorly.service.files.bad_rows import counted
-from priorly.service.files.cells.text import unescape_cell
-from priorly.service.files.formats import open_tables
+from priorly.service.files.cells.text import notes_on_ids
 from priorly.service.files.formats.archives import open_sources
-from priorly.service.files.formats.reader import TableReader, as_text
 from priorly.service.files.importing import transaction
-from priorly.service.files.items.features import FeatureColumn, split_type
-from priorly.service.files.layouts.names import USER_IDS, is_among
+from priorly.service.files.items.columns import ItemCells, check_for_totals, collect_table, read_id
+from priorly.service.files.items.feature_columns import FeatureFinder
+from priorly.service.files.items.feature_values import FeatureValues
+from priorly.service.files.items.variants import ProductRows
+from priorly.service.files.layouts.layout import Layout
+from priorly.service.files.layouts.recognition import USERS
 from priorly.service.files.options import ImportOptions
 from priorly.service.files.writers import PARQUET_TYPES, to_cell, write_table
 from priorly.service.schemas.files import Format
-from priorly.service.schemas.values import check_feature_name
 from priorly.service.store import deletions, user_features, users
 from priorly.service.store.database import Database
+from priorly.service.store.features import FeatureRow, TypedBy
 
 
 class UsersImported(NamedTuple):
@@ -36,115 +32,57 @@ class UsersImported(NamedTuple):
     deleted: int
     """Users who were left out since they were erased or merged lately."""
     faults: list[str]
+    """A sentence for each bad row."""
     kinds: dict[str, FeatureType]
+    notes: Sequence[str] = ()
+
+
+class _ParsedUsers(NamedTuple):
+    features: dict[str, dict[str, Value | None]]
+    kinds: dict[str, FeatureType]
+    faults: list[str]
+    notes: list[str]
 
 
 def import_users(database: Database, file: IO[bytes], name: str, options: ImportOptions) -> UsersImported:
-    """Merge the file's features into its users'. A blank cell removes one. Of two rows of a user, the later wins."""
+    """Merge the file's features into its users'. One that is blank in all of a user's rows is removed."""
     with database.reading() as connection:
         stored_kinds = user_features.kinds(connection)
     with open_sources(file, name) as sources:
-        tables = [table for source in sources for table in open_tables(source.open(), source.name, options)]
-        if (
-            len(tables := [table for table in tables if table.head and options.part in (None, table.sheet, table.name)])
-            != 1
-        ):
-            raise Invalid(f"{name} must hold one table of users, not {len(tables)}. {options.flag('part')} names one.")
-        changes, kinds, faults = _read(tables[0], options, stored_kinds)
-    if faults and not (options.skip_bad and changes):
-        shown = "".join(f"\n  {fault}" for fault in faults[: limits.FAULTS_SHOWN])
-        raise Invalid(
-            f"{name} has {counted(len(faults), 'bad row')}, so nothing was stored.{shown}\n"
-            f"Mend the file, or leave such rows out with {options.flag('skip_bad')}."
-        )
+        parsed = _read(*collect_table(sources, name, USERS, options), options, stored_kinds)
     with transaction(database, options) as connection:
-        ended = set() if options.restore else set(deletions.endings(connection, list(changes)))
+        ended = set() if options.restore else set(deletions.endings(connection, list(parsed.features)))
         ended -= users.ids_of(connection, list(ended)).keys()
-        changes = {user: given for user, given in changes.items() if user not in ended}
-        created, updated = user_features.write(connection, changes, first_kinds=kinds)
-    return UsersImported(created, updated, len(changes) - created - updated, len(ended), faults, kinds)
+        changes = {user: given for user, given in parsed.features.items() if user not in ended}
+        created, updated = user_features.write(connection, changes, first_kinds=parsed.kinds)
+    unchanged = len(changes) - created - updated
+    return UsersImported(created, updated, unchanged, len(ended), parsed.faults, parsed.kinds, parsed.notes)
 
 
 def _read(
-    table: TableReader, options: ImportOptions, stored_kinds: Mapping[str, FeatureType]
-) -> tuple[dict[str, dict[str, Value | None]], dict[str, FeatureType], list[str]]:
-    """The good rows by user, the features' types, and a sentence for each bad row."""
-    columns, exact, faults = _columns(table)
-    id_header = _id_header(list(columns), table, options)
-    lines = sorted({line for cells in columns.values() for line in cells})
+    layout: Layout, cells: ItemCells, options: ImportOptions, stored_kinds: Mapping[str, FeatureType]
+) -> _ParsedUsers:
+    bad_rows, notes = cells.bad_rows(layout, options, describe_all=True), list[str]()
+    written = dict.fromkeys(range(len(cells.lines))) | cells.first_filled(layout.columns["user"])
+    # A shop's customer may have only a telephone number.
+    if layout.is_shop and (nameless := sum(id_ is None for id_ in written.values())):
+        written = {row: id_ for row, id_ in written.items() if id_ is not None}
+        notes.append(f"Customers with no email address were left out: {nameless:,}.")
+    ids = bad_rows.convert(written, read_id)
+    if layout.holds_emails(layout.roles["user"]):
+        ids = {row: id_.lower() for row, id_ in ids.items()}
+    check_for_totals(ids, bad_rows, "a user")
+    rows = ProductRows(ids, layout, cells)
 
-    def convert(cells: Mapping[int, Any], read: Callable[[Any], Any], name: str) -> Iterator[tuple[int, Any]]:
-        for line, cell in cells.items():
-            try:
-                yield line, read(cell)
-            except ValueError as error:
-                faults.setdefault(line, f"in {quoted(name)}, {error}")
-
-    ids = dict(
-        convert(dict.fromkeys(lines) | columns.pop(id_header), lambda cell: check_id(as_text(cell) or ""), id_header)
-    )
-    rows: dict[int, dict[str, Value | None]] = {line: {} for line in ids}
-    kinds, stated = {}, options.feature_types()
-    for header, cells in columns.items():
-        name, kind = (header, None) if header in exact else split_type(header)
-        try:
-            check_feature_name(name)
-        except ValueError as error:
-            raise Invalid(f"{table.name}: {error}.") from None
-        column = FeatureColumn(
-            name,
-            list(cells.values()),
-            stored_kinds.get(name) or stated.get(name) or kind,
-            options,
-            typed=table.names is not None,
-            exact=header in exact or kind is not None,
-            separator=table.separator,
-        )
-        kinds[name] = column.kind
-        for line, value in convert(cells, column.read, name):
-            rows.get(line, {})[name] = value
-    changes: dict[str, dict[str, Value | None]] = defaultdict(dict)
-    for line, user in ids.items():
-        if line not in faults:
-            changes[user] |= rows[line]
-    return changes, kinds, [f"{table.unit} {line}: {faults[line]}" for line in sorted(faults)]
-
-
-def _columns(table: TableReader) -> tuple[dict[str, dict[int, Any]], set[str], dict[int, str]]:
-    """The cells by header and line, the headers that came within an object `features`, and the faulty lines."""
-    first, is_text = table.head[0], table.names is None
-    names = table.names or [first.cells.get(column) or "" for column in range(max(first.cells, default=0) + 1)]
-    columns: dict[str, dict[int, Any]] = defaultdict(dict)
-    exact, faults = set[str](), {}
-    for row in table.rows(first.line + first.height if is_text else first.line, len(names)):
-        if row.fault:
-            faults[row.line] = row.fault
-        elif any(cell not in (None, "") for cell in row.cells.values()):
-            for column, cell in row.cells.items():
-                if not (header := names[column] if column < len(names) else ""):
-                    continue
-                if header == "features" and isinstance(cell, dict):
-                    exact.update(cell)
-                    for name, value in cell.items():
-                        columns[name][row.line] = value
-                else:
-                    columns[header][row.line] = (unescape_cell(cell or "") or None) if is_text else cell
-    return columns, exact, faults
-
-
-def _id_header(headers: list[str], table: TableReader, options: ImportOptions) -> str:
-    if not headers:
-        raise Invalid(f"{table.name} has no row of a user.")
-    if options.columns:
-        found = [header for header in headers if options.columns == f"user={header}"]
-    else:
-        found = [header for usual in ("userid", USER_IDS, "user id") for header in headers if is_among(header, usual)]
-    if not found:
-        raise Invalid(
-            f"Name the column of {table.name} that has the users' ids with {options.flag('columns', 'user=NAME')}. "
-            f"It has {', '.join(map(quoted, headers[:20]))}."
-        )
-    return found[0]
+    finder = FeatureFinder(layout, cells, rows, options)
+    stored = {name: FeatureRow(kind, typed_by=TypedBy.VALUES) for name, kind in stored_kinds.items()}
+    features = FeatureValues(finder.find({}), stored, bad_rows, lambda name, kind: "remove it from every user")
+    described = features.take(rows.ids)
+    good = {user: described[user] for user in rows.without_bad(bad_rows, "user")}
+    bad_rows.refuse_unless_skipped(len(good))
+    notes += [*finder.notes, *features.notes, *rows.notes("user"), *notes_on_ids(good, "user")]
+    faults = [fault.detail for fault in bad_rows.first(bad_rows.count)]
+    return _ParsedUsers(good, features.kinds, faults, [*notes, *cells.table.notes, layout.note()])
 
 
 def export_users(database: Database, format: Format) -> Iterator[bytes]:

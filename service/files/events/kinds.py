@@ -10,6 +10,7 @@ from priorly.service import limits
 from priorly.service.files.cells.numbers import NumberColumn
 from priorly.service.files.cells.text import is_missing
 from priorly.service.files.events.columns import EncodedColumn, EventColumns
+from priorly.service.files.layouts import names
 from priorly.service.files.layouts.words import CANCELLED, KIND_WORDS, RATING, SKIP, normalise_word
 
 _KINDS = {kind.name.lower(): kind.value for kind in InteractionKind}
@@ -60,7 +61,8 @@ def rows_by_status(columns: EventColumns) -> dict[str, Bools]:
     """The rows that the layout's rules single out, by reason."""
     found = {reason: np.zeros(columns.count, bool) for reason in ("unapproved", "cancelled", "ignored")}
     for column, rule in columns.layout.statuses:
-        cells = columns.filled_from_order(columns[column]) if columns.layout.is_shop else columns[column]
+        is_of_order = columns.layout.is_shop or names.is_among(columns.layout.names[column], names.ORDER_STATUSES)
+        cells = columns.filled_from_order(columns[column]) if is_of_order else columns[column]
         found[rule.reason] |= cells.where(rule.matches)
     return found
 

@@ -89,8 +89,9 @@ class ItemColumn:
     def __init__(self, columns: EventColumns, products: StoredProducts | None) -> None:
         layout = self._layout = columns.layout
         chosen = {layout.names[column]: columns[column] for column in layout.columns["item"]}
-        if layout.is_shop:
-            chosen = {name: column.map(lambda text: None if text == "0" else text) for name, column in chosen.items()}
+        # Google Analytics writes "(not set)" in an event that concerns no item.
+        nothing = "0" if layout.is_shop else None if layout.header.is_own else "(not set)"
+        chosen = {name: column.map(lambda text: None if text == nothing else text) for name, column in chosen.items()}
         self._written = self.ids = reduce(EncodedColumn.or_else, chosen.values())
         self._found: EncodedColumn | None = None
         is_product = (

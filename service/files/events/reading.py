@@ -155,7 +155,7 @@ def _under_one_kind(columns: EventColumns) -> Layout:
 
 def _read_times(columns: EventColumns, wanted: Bools, now: float) -> tuple[Floats, Bools]:
     """Epoch seconds, and the rows whose local time lies ahead. A line of an order may leave its time to the first."""
-    first = columns.first_lines
+    first = columns.first_lines if "time" in columns.layout.roles else None
     if first is not None:
         wanted = wanted.copy()
         wanted[first[wanted]] = True

@@ -30,9 +30,7 @@ def read_users(columns: EventColumns) -> EncodedColumn:
 
 def _without_placeholders(columns: EventColumns, column: int) -> EncodedColumn:
     layout = columns.layout
-    is_named = "user" in layout.named and column == layout.roles["user"]
-    if "email" in names.normalise_name(layout.names[column]) and not is_named:
-        # One address in two spellings is one person.
+    if layout.holds_emails(column):
         return columns[column].map(lambda text: None if _is_nobodys(text) else text.strip().lower())
     if layout.is_shop and names.stem(layout.names[column]).endswith(("id", "user")):
         return columns[column].map(lambda text: None if is_placeholder(text) else text)

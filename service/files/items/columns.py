@@ -1,18 +1,43 @@
-"""The cells of a table of items, collected by column."""
+"""The cells of a table of items or users, collected by column."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+import numpy as np
+
+from priorly.model.data.ids import check_id
 from priorly.service.errors import TooLarge
 from priorly.service.files import limits
-from priorly.service.files.cells.text import unescape_cell
+from priorly.service.files.bad_rows import BadRows
+from priorly.service.files.cells.text import TOTALS, unescape_cell
+from priorly.service.files.formats.archives import SourceFile
 from priorly.service.files.formats.reader import TableReader, as_text, dig
+from priorly.service.files.layouts.finder import find_layout
 from priorly.service.files.layouts.layout import Layout
+from priorly.service.files.layouts.recognition import TableKind
+from priorly.service.files.layouts.selection import select_table
+from priorly.service.files.options import ImportOptions
 
 Cells: TypeAlias = dict[int, Any]
 """One column, by the position of the row. A row that does not name the column is left out; a blank is None."""
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or cell in ("", []) or cell != cell
+
+
+def read_id(cell: Any) -> str:
+    if cell is None:
+        raise ValueError("the id is missing")
+    return check_id(cell if isinstance(cell, list | dict) else as_text(cell))
+
+
+def check_for_totals(ids: Mapping[int, str], bad_rows: BadRows, noun: str) -> None:
+    last = len(bad_rows.lines) - 1
+    if bad_rows.table.names is None and ids.get(last, "").lower() in TOTALS:
+        bad_rows.add_each({last: f"it is a row of totals, not {noun}"})
 
 
 @dataclass
@@ -36,8 +61,27 @@ class ItemCells:
         """For each row, the first of these cells that is not blank."""
         cells: Cells = {}
         for column in columns:
-            cells |= {row: cell for row, cell in self[column].items() if cells.get(row) is None}
+            cells |= {row: cell for row, cell in self[column].items() if is_blank(cells.get(row))}
         return cells
+
+    def bad_rows(self, layout: Layout, options: ImportOptions, *, describe_all: bool = False) -> BadRows:
+        """At first, the malformed ones."""
+        found = BadRows(self.table, layout, np.array(self.lines, np.uint32), options, describe_all=describe_all)
+        found.add_each(self.malformed)
+        return found
+
+
+def collect_table(
+    sources: Sequence[SourceFile],
+    name: str,
+    kind: TableKind,
+    options: ImportOptions,
+    advance: Callable[[float], None] = lambda fraction: None,
+) -> tuple[Layout, ItemCells]:
+    table, layout = select_table(sources, name, kind, options)
+    cells = collect_cells(table, layout, advance)
+    # Only now are all the keys of a JSON file known.
+    return find_layout(table, kind, options), cells
 
 
 def collect_cells(
@@ -63,7 +107,7 @@ def collect_cells(
         if not fault and all(cell is None for cell in cells.values()):
             continue
         if (row := len(item_cells.lines)) == limits.ITEMS:
-            raise TooLarge(f"{table.name} has more than {limits.ITEMS:,} items, which is the limit. Split it.")
+            raise TooLarge(f"{table.name} has more than {limits.ITEMS:,} rows, which is the limit. Split it.")
         item_cells.lines.append(line)
         if fault:
             item_cells.malformed[row] = fault

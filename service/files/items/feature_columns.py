@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count, takewhile
 from typing import Any, NamedTuple
 
@@ -10,15 +10,17 @@ from priorly.model.data import FeatureType
 from priorly.model.data.text import quoted
 from priorly.service import limits
 from priorly.service.files.cells.markup import comma_list
+from priorly.service.files.cells.text import is_missing
 from priorly.service.files.formats.reader import as_text
-from priorly.service.files.items.columns import Cells, ItemCells
+from priorly.service.files.items.columns import Cells, ItemCells, is_blank
 from priorly.service.files.items.features import flat_labels, is_nested, split_type
-from priorly.service.files.items.variants import ProductRows, is_blank
+from priorly.service.files.items.variants import ProductRows
 from priorly.service.files.layouts import names
 from priorly.service.files.layouts.item_exports import SKUS
 from priorly.service.files.layouts.known_export import ExportFeature, KnownExport, gather
 from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.names import normalise_name
+from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.values import RESERVED_NAMES
 
 _YEAR_IN_TITLE = re.compile(r"\((\d{4})(?:[-–]\d*)?\)(?: \(V\))?\s*$")
@@ -41,10 +43,11 @@ class FeatureCells(NamedTuple):
 
 
 class FeatureFinder:
-    """`wanted` has the normalised names that the user gave a type. Nested keys are features only if they are in it."""
+    """A nested key, or a column that a known export ignores, is a feature only if the user gave it a type."""
 
-    def __init__(self, layout: Layout, item_cells: ItemCells, rows: ProductRows, wanted: Collection[str]) -> None:
-        self.layout, self.item_cells, self.rows, self.wanted = layout, item_cells, rows, wanted
+    def __init__(self, layout: Layout, item_cells: ItemCells, rows: ProductRows, options: ImportOptions) -> None:
+        self.layout, self.item_cells, self.rows = layout, item_cells, rows
+        self.wanted = set(map(normalise_name, options.feature_types()))
         self.export = layout.export or KnownExport(name="", roles={})
         self.notes: list[str] = []
         self._taken = layout.used
@@ -87,7 +90,9 @@ class FeatureFinder:
             if isinstance(cell, list):
                 parts = [part for part in map(read, flat_labels(cell)) if not is_blank(part)]
                 return (gather if feature.kind is FeatureType.LABELS else feature.join)(parts) if parts else None
-            return None if is_blank(cell) else feature.read(as_text(cell) or "")
+            if is_blank(cell) or (feature.kind is FeatureType.NUMBER and is_missing(as_text(cell))):
+                return None
+            return feature.read(as_text(cell) or "")
 
         joined = self.rows.join({row: read(cell) for row, cell in cells.items()}, feature.join)
         if feature.filter_only and feature.join is gather:

@@ -1,8 +1,8 @@
 """Give each feature of a file its name and type, and read its cells."""
 
-import json
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -25,16 +25,23 @@ from priorly.service.files.items.features import FeatureColumn, split_type
 from priorly.service.files.layouts.names import normalise_name
 from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.values import check_feature_name
-from priorly.service.store.features import FeatureRow, holds_the_same, how_to_retype
+from priorly.service.store.features import FeatureRow, holds_the_same
 
 _SHARE_OF_LINKS = 0.8
 """So many of a feature's values must be addresses for it to be one of links. The rest are such as "none"."""
 
 
 class FeatureValues:
-    """The features of one file."""
+    """The features of one file. `retyping` says how to give a stored feature another type, for messages."""
 
-    def __init__(self, found: Sequence[FeatureCells], stored: Mapping[str, FeatureRow], bad_rows: BadRows) -> None:
+    def __init__(
+        self,
+        found: Sequence[FeatureCells],
+        stored: Mapping[str, FeatureRow],
+        bad_rows: BadRows,
+        retyping: Callable[[str, FeatureType], str],
+    ) -> None:
+        self._retyping = retyping
         self._stored, self._bad_rows, self._options = stored, bad_rows, bad_rows.options
         self._stated = {normalise_name(name): kind for name, kind in self._options.feature_types().items()}
         self._spellings = {normalise_name(name): name for name in stored}
@@ -43,8 +50,7 @@ class FeatureValues:
         """The features whose type was stated, rather than inferred from their cells."""
         self.filter_only: list[str] = []
         """The new features that are not to be learnt from."""
-        self.values: dict[str, Cells] = {}
-        """By feature. The caller takes them out, so that a large catalogue is not held twice."""
+        self._values: dict[str, Cells] = {}
         self.notes: list[str] = []
 
         if unknown := self._stated.keys() - {normalise_name(split_type(feature.header)[0]) for feature in found}:
@@ -53,12 +59,18 @@ class FeatureValues:
         columns = [self._typed(feature) for feature in found]
         share_decimal_mark([column.numbers for column in columns if column.kind is FeatureType.NUMBER])
         for feature, column in zip(found, columns, strict=True):
-            values = self.values[column.name] = self._read(column, feature.cells)
+            values = self._values[column.name] = self._read(column, feature.cells)
             filled = [value for value in values.values() if value]
             if column.name not in stored and filled and (feature.filter_only or _are_links(filled)):
                 self.filter_only.append(column.name)
-        if self.filter_only:
-            self.notes.append(f"Kept for filters only, and not learnt from: {', '.join(self.filter_only)}.")
+
+    def take(self, ids: Mapping[int, str]) -> dict[str, dict[str, Value | None]]:
+        """The values by the id of their row. They are given only once, so that a large catalogue is not held twice."""
+        described: dict[str, dict[str, Value | None]] = defaultdict(dict)
+        for name in list(self._values):
+            for row, value in self._values.pop(name).items():
+                described[ids[row]][name] = value
+        return described
 
     def _stored_kind(self, name: str) -> FeatureType | None:
         return self._stored[name].kind if self._stored.get(name, FeatureRow()).is_typed else None
@@ -73,7 +85,7 @@ class FeatureValues:
         if kind and stored and not holds_the_same(stored, kind):
             raise Invalid(
                 f"The feature {name!r} has the type {stored}. To make it {kind}, rename the column, "
-                f"or first convert what is stored with {how_to_retype(name, json.dumps(kind))}."
+                f"or first {self._retyping(name, kind)}."
             )
         is_filled = any(cell is not None for cell in feature.cells.values())
         if kind or (feature.kind is FeatureType.LABEL and is_filled and not stored):
@@ -110,8 +122,8 @@ class FeatureValues:
             texts = [cell for cell in cells.values() if type(cell) is str]
             if any("|" in text for text in texts) and not is_text(texts):
                 self.notes.append(
-                    f"{quoted(name)} holds one label an item, so a|b was not split. "
-                    f"For lists, use {how_to_retype(name, json.dumps(FeatureType.LABELS))}."
+                    f"{quoted(name)} holds a single label, so a|b was not split. "
+                    f"For lists, first {self._retyping(name, FeatureType.LABELS)}."
                 )
         return values
 

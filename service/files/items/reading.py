@@ -1,34 +1,32 @@
 """Read and check a table of items."""
 
 import html
-from collections import defaultdict
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from priorly.model.data import FeatureType
 from priorly.model.data.features import Value
-from priorly.model.data.ids import check_id
 from priorly.model.data.text import quoted
 from priorly.service import limits
 from priorly.service.errors import Invalid
-from priorly.service.files.bad_rows import BadRows, counted
+from priorly.service.files.bad_rows import BadRows
 from priorly.service.files.cells.markup import has_tags, html_to_text
-from priorly.service.files.cells.text import TOTALS, notes_on_ids
+from priorly.service.files.cells.text import notes_on_ids
 from priorly.service.files.formats.reader import as_text
-from priorly.service.files.items.columns import Cells, ItemCells
+from priorly.service.files.items.columns import Cells, ItemCells, check_for_totals, read_id
 from priorly.service.files.items.feature_columns import FeatureFinder
 from priorly.service.files.items.feature_values import FeatureValues
 from priorly.service.files.items.variants import ProductRows
 from priorly.service.files.layouts.layout import Layout
-from priorly.service.files.layouts.names import normalise_name
+from priorly.service.files.layouts.words import NO, YES
 from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.values import check_title
-from priorly.service.store.features import FeatureRow
+from priorly.service.store.features import FeatureRow, how_to_retype
 from priorly.service.store.items import Change, Keep
 
-_BOOLEANS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("false", "no", "n", "f", "0"), False)
+_BOOLEANS = dict.fromkeys(YES.split(), True) | dict.fromkeys(NO.split(), False)
 
 
 @dataclass(frozen=True)
@@ -47,16 +45,15 @@ class ParsedItems:
 def read_items(
     layout: Layout, item_cells: ItemCells, options: ImportOptions, stored_features: Mapping[str, FeatureRow]
 ) -> ParsedItems:
-    table, count = item_cells.table, len(item_cells.lines)
-    bad_rows = BadRows(table, layout, np.array(item_cells.lines, np.uint32), options)
-    bad_rows.add_each(item_cells.malformed)
+    count = len(item_cells.lines)
+    bad_rows = item_cells.bad_rows(layout, options)
 
     def cells_of(role: str) -> Cells:
         return item_cells.first_filled(layout.columns.get(role, ()))
 
     # A variant that names its parent needs no id of its own.
     unnamed = dict.fromkeys(range(count)) | {row: "-" for row, parent in cells_of("parent").items() if parent}
-    ids = bad_rows.convert(unnamed | {row: id_ for row, id_ in cells_of("item").items() if id_ is not None}, _read_id)
+    ids = bad_rows.convert(unnamed | {row: id_ for row, id_ in cells_of("item").items() if id_ is not None}, read_id)
     rows = ProductRows(ids, layout, item_cells)
     notes = _notes_on_rows(rows, layout, cells_of("title"), bad_rows)
     titles = bad_rows.convert(rows.join(cells_of("title")), _read_title)
@@ -67,20 +64,19 @@ def read_items(
     hidden = bad_rows.convert(rows.join(cells_of("hidden")), _read_hidden)
     if "hidden" not in layout.roles:
         hidden = _hidden_by_status(layout, item_cells, rows, options, notes)
-    if table.names is None and ids.get(count - 1, "").lower() in TOTALS and not titles.get(count - 1):
-        bad_rows.add_each({count - 1: "it is a row of totals, not an item"})
+    if not titles.get(count - 1):
+        check_for_totals(ids, bad_rows, "an item")
     _check_titles_are_whole(layout, item_cells, bad_rows)
 
-    finder = FeatureFinder(layout, item_cells, rows, set(map(normalise_name, options.feature_types())))
-    features = FeatureValues(finder.find(titles), stored_features, bad_rows)
-    described: dict[str, dict[str, Value | None]] = defaultdict(dict)
-    for name in list(features.values):
-        for row, value in features.values.pop(name).items():
-            described[rows.ids[row]][name] = value
-    _check_whole_items(rows, described, bad_rows)
+    finder = FeatureFinder(layout, item_cells, rows, options)
+    features = FeatureValues(finder.find(titles), stored_features, bad_rows, _retyping)
+    if features.filter_only:
+        notes.insert(0, f"Kept for filters only, and not learnt from: {', '.join(features.filter_only)}.")
+    described = features.take(rows.ids)
+    _check_number_of_features(rows, described, bad_rows)
 
     title_of, is_hidden = ({rows.ids[row]: cell for row, cell in cells.items()} for cells in (titles, hidden))
-    good = {id_: group for id_, group in rows.rows.items() if not bad_rows.mask[group[0]]}
+    good = rows.without_bad(bad_rows, "item")
     changes = [Change(id_, title_of.get(id_, Keep.TITLE), described[id_], is_hidden.get(id_)) for id_ in good]
     notes = [*finder.notes, *features.notes, *notes, *notes_on_ids(rows.rows, "item")]
     repeated = count - len(changes) - bad_rows.count
@@ -89,12 +85,7 @@ def read_items(
 
 def _notes_on_rows(rows: ProductRows, layout: Layout, titles: Cells, bad_rows: BadRows) -> list[str]:
     """Says that rows were joined. Refuses the file if most of those seem to be of different items."""
-    notes, table = [], bad_rows.table
-    if rows.joined:
-        joined = sum(len(group) - 1 for group in rows.joined)
-        notes.append(f"{counted(joined, 'row')} joined another of the same item, whose first value of each column won.")
-    if rows.orphans:
-        notes.append(f"Variants whose product is not in the file were left out: {len(rows.orphans):,}.")
+    notes, table = rows.notes("item"), bad_rows.table
     if "parent" not in layout.roles and any("variation" in row.values() for row in layout.header.rows):
         notes.append(
             "Each variation is an item of its own. To join them to their products, name the column of parents with "
@@ -144,7 +135,7 @@ def _check_titles_are_whole(layout: Layout, item_cells: ItemCells, bad_rows: Bad
         bad_rows.add_each(dict.fromkeys(longer, cause))
 
 
-def _check_whole_items(
+def _check_number_of_features(
     rows: ProductRows, described: Mapping[str, Mapping[str, Value | None]], bad_rows: BadRows
 ) -> None:
     most = limits.FEATURES_PER_ITEM
@@ -154,15 +145,10 @@ def _check_whole_items(
         if len(given) > most and sum(value is not None for value in given.values()) > most
     )
     bad_rows.add_each({rows.rows[id_][0]: f"an item has at most {most} features" for id_ in crowded})
-    # The other rows of such an item would remove what only its bad row has.
-    spoiled = (row for group in rows.joined if bad_rows.mask[group].any() for row in group)
-    bad_rows.add_each(dict.fromkeys(spoiled, "another row of its item is bad"))
 
 
-def _read_id(cell: Any) -> str:
-    if cell is None:
-        raise ValueError("the id is missing")
-    return check_id(cell if isinstance(cell, list | dict) else as_text(cell))
+def _retyping(name: str, kind: FeatureType) -> str:
+    return f"convert what is stored with {how_to_retype(name, json.dumps(kind))}"
 
 
 def _read_title(cell: Any) -> str | None:

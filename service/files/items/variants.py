@@ -4,15 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from priorly.service.files.bad_rows import BadRows, counted
 from priorly.service.files.formats.reader import as_text
-from priorly.service.files.items.columns import Cells, ItemCells
+from priorly.service.files.items.columns import Cells, ItemCells, is_blank
 from priorly.service.files.layouts.known_export import first
 from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.names import SKUS
-
-
-def is_blank(cell: Any) -> bool:
-    return cell is None or cell in ("", []) or cell != cell
 
 
 class ProductRows:
@@ -44,6 +41,22 @@ class ProductRows:
             elif present:
                 joined[min(present)] = present[min(present)]
         return joined
+
+    def without_bad(self, bad_rows: BadRows, noun: str) -> list[str]:
+        """The ids whose rows are all good. The others' rows all become bad, or they would remove what a bad one has."""
+        spoiled = (row for group in self.joined if bad_rows.mask[group].any() for row in group)
+        bad_rows.add_each(dict.fromkeys(spoiled, f"another row of its {noun} is bad"))
+        return [id_ for id_, group in self.rows.items() if not bad_rows.mask[group[0]]]
+
+    def notes(self, noun: str) -> list[str]:
+        notes = []
+        if joined := sum(len(group) - 1 for group in self.joined):
+            notes.append(
+                f"{counted(joined, 'row')} joined another of the same {noun}, whose first value of each column won."
+            )
+        if self.orphans:
+            notes.append(f"Variants whose product is not in the file were left out: {len(self.orphans):,}.")
+        return notes
 
     def disagreeing(self, cells: Cells) -> list[list[int]]:
         """For each item whose own rows differ in a column, a row for each value."""

@@ -2,7 +2,7 @@
 
 from priorly.model.data import FeatureType, Scale
 from priorly.service.files.layouts.known_export import ExportFeature, KnownExport
-from priorly.service.files.layouts.words import StatusRule
+from priorly.service.files.layouts.words import YES, StatusRule
 
 _FIVE_STARS = Scale(1, 5)
 
@@ -19,14 +19,14 @@ _REVIEWS = (
         name="Judge.me",
         roles={
             "user": "reviewer_email|reviewer.email",
-            "item": "product_handle|product_id|product_external_id|product_sku",
+            "item": "product_handle|product_id|product_external_id|product_sku|product_url",
             "rating": "rating",
             "time": "review_date|created_at",
         },
         marks=("curated|picture_urls|product_handle", "reviewer_name"),
         is_shop=True,
         statuses=(
-            StatusRule("unapproved", "hidden", "true"),
+            StatusRule("unapproved", "hidden", YES),
             StatusRule("ignored", "product_handle", "judgemeshopreviews"),
         ),
         scale=_FIVE_STARS,
@@ -42,6 +42,14 @@ _REVIEWS = (
         marks=("Review Content|Review Title", "Reviewer Display Name|display_name"),
         is_shop=True,
         statuses=(StatusRule("ignored", "Product ID|Product SKU", "yotpositereviews"),),
+        scale=_FIVE_STARS,
+    ),
+    KnownExport(
+        name="Yotpo",
+        roles={"user": "email", "item": "sku", "rating": "score", "time": "created_at"},
+        marks=("reviewer_type", "votes_up"),
+        is_shop=True,
+        statuses=(StatusRule("ignored", "sku", "yotpositereviews"),),
         scale=_FIVE_STARS,
     ),
     KnownExport(
@@ -94,6 +102,21 @@ _ORDERS = (
         },
         marks=("financial_status", "name|id"),
         is_shop=True,
+        statuses=(StatusRule("ignored", "test", YES),),
+    ),
+    KnownExport(
+        name="Matrixify",
+        roles={
+            "user": "Email|Customer: Email",
+            "item": "Line: Product Handle|Line: SKU|Line: Product ID|Line: Name",
+            "time": "Processed At|Created At",
+            "amount": "Line: Quantity",
+            "order": "Name|ID",
+        },
+        marks=("Line: Type", "Name|ID"),
+        is_shop=True,
+        # Shipments, refunds and fees have lines too, some of which name the product again.
+        statuses=(StatusRule("ignored", "Line: Type", "lineitem", is_not=True),),
     ),
     KnownExport(
         name="WooCommerce",

@@ -17,7 +17,7 @@ from priorly.service.files.layouts.header import Header
 from priorly.service.files.layouts.known_export import KnownExport
 from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.names import is_among, normalise_name
-from priorly.service.files.layouts.recognition import EVENTS, ITEMS, TableKind, recognise
+from priorly.service.files.layouts.recognition import EVENTS, TableKind, recognise
 from priorly.service.files.options import ImportOptions
 
 
@@ -79,8 +79,8 @@ class _LayoutFinder:
 
     def find(self) -> Layout:
         layout = self._from_listed_columns() if self.listed else self._from_best_header()
-        if self.kind is ITEMS and not self.listed:
-            refusals.check_holds_no_events(self.table, layout, self.options)
+        if self.kind is not EVENTS and not self.listed:
+            refusals.check_is_of_its_kind(self.table, layout, self.kind, self.options)
         if lacking := self._missing_roles(layout):
             header = layout.header
             if len(layout.roles) < 2 and self.rows and self.table.names is None:

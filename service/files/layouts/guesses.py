@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from priorly.service.files.layouts import names
 from priorly.service.files.layouts.header import Header
-from priorly.service.files.layouts.names import EVENT_ROLES, ITEM_ROLES, is_among, stem
+from priorly.service.files.layouts.names import EVENT_ROLES, is_among, stem
 from priorly.service.files.layouts.words import KIND_WORDS, normalise_word
 from priorly.service.files.options import ImportOptions
 
@@ -24,11 +24,6 @@ class Roles(dict[str, list[int]]):
         """Give a role that is still open the first candidate that has no role."""
         if role not in self and (free := self.free(candidates)):
             self[role] = free[:1]
-
-
-def guess_item_roles(header: Header, roles: Roles, options: ImportOptions) -> None:
-    for role, usual in ITEM_ROLES.items():
-        roles.fill(role, header.usual(usual))
 
 
 def guess_event_roles(header: Header, roles: Roles, options: ImportOptions) -> None:

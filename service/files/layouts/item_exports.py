@@ -14,7 +14,7 @@ from priorly.service.files.cells.markup import (
     wordpress_to_text,
 )
 from priorly.service.files.layouts.known_export import ExportFeature, KnownExport, gather
-from priorly.service.files.layouts.words import DRAFT_RULE, StatusRule
+from priorly.service.files.layouts.words import DRAFT_RULE, NO, YES, StatusRule
 
 LABEL, LABELS, NUMBER, TEXT = FeatureType.LABEL, FeatureType.LABELS, FeatureType.NUMBER, FeatureType.TEXT
 
@@ -42,7 +42,7 @@ _SHOPS = (
         is_shop=True,
         statuses=(
             DRAFT_RULE,
-            StatusRule("hidden", "Published|Published on online store", "false"),
+            StatusRule("hidden", "Published|Published on online store", NO),
         ),
         features={
             "Body (HTML)|Description": ExportFeature("description", TEXT, html_to_text),
@@ -64,7 +64,8 @@ _SHOPS = (
         },
         attributes=("Option{} Name", "Option{} Value"),
         ignored="variant|option|image|google|seo|giftcard|cost|included|price|compareat|unitprice|barcode|inventory|"
-        "chargetax|taxcode|continueselling|weight|requiresshipping|fulfillment|updatedat|publishedscope|template|admin",
+        "chargetax|taxcode|continueselling|weight|requiresshipping|fulfillment|updatedat|publishedscope|template|admin|"
+        "command|tagscommand|row$|toprow",
     ),
     KnownExport(
         name="WooCommerce",
@@ -72,16 +73,16 @@ _SHOPS = (
         marks=("Type", "Regular price|Visibility in catalog", "Published|Parent|Categories"),
         is_shop=True,
         statuses=(
-            StatusRule("hidden", "Published", "1 true", is_not=True),
-            StatusRule("hidden", "Visibility in catalog", "hidden"),
+            StatusRule("hidden", "Published", YES, is_not=True),
+            StatusRule("hidden", "Visibility in catalog|Visibility in catalogue|catalog_visibility", "hidden"),
             DRAFT_RULE,
         ),
         features={
             "Description": ExportFeature("description", TEXT, wordpress_to_text),
             "Short description": ExportFeature("short_description", TEXT, wordpress_to_text),
-            "Categories": ExportFeature("categories", LABELS, category_paths),
-            "Tags": _TAGS,
-            "Brands": ExportFeature("brands", LABELS, category_paths),
+            "Categories|categories.name": ExportFeature("categories", LABELS, category_paths),
+            "Tags|tags.name": _TAGS,
+            "Brands|brands.name": ExportFeature("brands", LABELS, category_paths),
             "Regular price|price": ExportFeature("price", NUMBER),
             "Sale price": ExportFeature("sale_price", NUMBER, filter_only=True),
             "Date sale price starts": ExportFeature("sale_starts", FeatureType.DATE, filter_only=True),
@@ -91,19 +92,20 @@ _SHOPS = (
             "Images|images.src": ExportFeature("images", LABELS, comma_list, gather, filter_only=True),
             "External URL|permalink": ExportFeature("url", LABEL, html.unescape, filter_only=True),
             "SKU": SKUS,
-            "ID": OTHER_IDS,
+            "variations|ID": OTHER_IDS,
         },
         attributes=("Attribute {} name", "Attribute {} value(s)"),
         read_attribute=comma_list,
         ignored="type$|gtin|tax|stock|lowstock|backorders|soldindividually|weight|length|width|height|allowcustomer|"
-        "purchasenote|shipping|download|grouped|upsell|crosssell|buttontext|position|attribute|meta|cost|swatches",
+        "purchasenote|shipping|download|grouped|upsell|crosssell|buttontext|position|attribute|meta|cost|swatches|"
+        "pricehtml|parentid|relatedids|datemodified|datecreatedgmt|slug|links|menuorder|manage",
     ),
     KnownExport(
         name="WooCommerce",
         roles={"item": "ID|sku", "title": "post_title", "parent": "post_parent"},
         marks=("post_title", "regular_price"),
         is_shop=True,
-        statuses=(DRAFT_RULE,),
+        statuses=(DRAFT_RULE, StatusRule("hidden", "visibility", "hidden")),
         features={
             "post_content": ExportFeature("description", TEXT, wordpress_to_text),
             "post_excerpt": ExportFeature("short_description", TEXT, wordpress_to_text),

@@ -1,4 +1,4 @@
-"""How the export of a shop, a site or a data set is described. `event_exports` and `item_exports` list them."""
+"""How the export of a shop, a site or a data set is described. The modules `*_exports` list them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

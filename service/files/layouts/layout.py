@@ -8,6 +8,7 @@ from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
 from priorly.service.files.layouts.header import Header
 from priorly.service.files.layouts.known_export import KnownExport
+from priorly.service.files.layouts.names import normalise_name
 from priorly.service.files.layouts.words import StatusRule
 
 _DESCRIBED = {"interaction": "kind", "value": "value", "parent": "parent product"}
@@ -58,6 +59,11 @@ class Layout:
 
     def name_of(self, role: str) -> str:
         return self.names[self.roles[role]] if role in self.roles else ""
+
+    def holds_emails(self, column: int) -> bool:
+        """Whether a column of users has email addresses, whose case is ignored unless the user named the column."""
+        is_named = "user" in self.named and column == self.roles["user"]
+        return "email" in normalise_name(self.names[column]) and not is_named
 
     def describe(self, column: int) -> str:
         return quoted(self.names[column]) if self.has_header and self.names[column] else f"column {column + 1}"

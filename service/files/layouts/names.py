@@ -55,11 +55,13 @@ VAGUE_RATINGS = "value eventvalue"
 KINDS = "interaction eventtype feedbacktype interactiontype eventname actiontype behaviortype event action kind"
 VAGUE_KINDS = "behavior behaviour activity feedback type"
 COUNTS = (
-    "quantity qty lineitemquantity productquantity itemquantity units plays playcount playcnt listens listencount "
-    "scrobbles playtime count menge anzahl"
+    "quantity qty lineitemquantity productquantity itemquantity quantitypurchased quantityordered units plays "
+    "playcount playcnt listens listencount scrobbles playtime count menge anzahl"
 )
 VAGUE_COUNTS = "amount weight"
 VAGUE_TIMES = "date datum fecha"
+ORDER_STATUSES = "orderstatus financialstatus paymentstatus cancelledat canceledat"
+"""These hold for a whole order, so that only its first line may have them."""
 
 # The names of a site's average rating are left out on purpose.
 EVENT_ROLES = {
@@ -71,7 +73,7 @@ EVENT_ROLES = {
     "time": "ratedat daterated ratedon ratingdate ratingtime ratingtimestamp timestamp unixreviewtime unixtimestamp "
     "unixtime timestampms reviewedat reviewdate reviewtime reviewcreationdate datetime date time ts epoch eventtime "
     "eventtimestamp eventdate occurredat orderdate orderedat invoicedate purchasedate purchasedat transactiondate "
-    "playedat watchedat viewedat updatedat createdat created datecreated dateread dateadded entrydate "
+    "saledate playedat watchedat viewedat updatedat createdat created datecreated dateread dateadded entrydate "
     "at when datum zeitstempel fecha",
     "interaction": f"{KINDS} {VAGUE_KINDS}",
     "amount": f"{COUNTS} {VAGUE_COUNTS}",
@@ -85,6 +87,9 @@ ITEM_ROLES = {
     "parent": "",
     "status": "",
 }
+USER_ROLES = {"user": f"{USER_IDS} {LOGINS} id {EMAILS}"}
+PERSONAL = "firstname lastname surname age gender birthday birthdate dateofbirth"
+"""Beside an email address, these show that a file describes people."""
 
 OWN_NAMES = frozenset({"user_id", "item_id", "rating", "rated_at", "interaction", "amount", "title", "hidden"})
 """The column names that Priorly exports. They win over names that only resemble them."""
@@ -93,6 +98,7 @@ BAD_ROW_COLUMNS = ("bad_line", "bad_reason")
 """A list of bad rows has these before the file's own columns. An import passes over them."""
 
 EVENT_FILES = ("ratings", "rating", "u.data", "interactions", ".inter")
+USER_FILES = ("users", "customers", ".user")
 ITEM_FILES = ("items", "movies", "u.item", ".item")
 """Names of the parts of a zip or a workbook. They match the whole name, its ending, or what is before its first dot."""
 

@@ -1,16 +1,17 @@
 """The layout that one header gives: the columns that the user named, then a known export's, then the usual names."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from priorly.service.files.layouts import names
 from priorly.service.files.layouts.event_exports import EVENT_EXPORTS
-from priorly.service.files.layouts.guesses import Roles, guess_event_roles, guess_item_roles
+from priorly.service.files.layouts.guesses import Roles, guess_event_roles
 from priorly.service.files.layouts.header import Header
 from priorly.service.files.layouts.item_exports import ITEM_EXPORTS
 from priorly.service.files.layouts.known_export import KnownExport
 from priorly.service.files.layouts.layout import Layout
-from priorly.service.files.layouts.words import DRAFT_RULE, STATUS_RULES, StatusRule
+from priorly.service.files.layouts.user_exports import USER_EXPORTS
+from priorly.service.files.layouts.words import DRAFT_RULE, STATUS_RULES
 from priorly.service.files.options import ImportOptions
 
 
@@ -23,8 +24,6 @@ class TableKind:
     """The roles that a user can name, each with its usual names."""
     needed: tuple[str, ...]
     exports: Sequence[KnownExport]
-    guess: Callable[[Header, Roles, ImportOptions], None]
-    statuses: Sequence[StatusRule]
     files: Sequence[str]
     example: str
 
@@ -34,14 +33,11 @@ EVENTS = TableKind(
     names.EVENT_ROLES,
     ("user", "item", "rating"),
     EVENT_EXPORTS,
-    guess_event_roles,
-    STATUS_RULES,
     names.EVENT_FILES,
     "user=NAME,item=NAME,rating=NAME,time=NAME",
 )
-ITEMS = TableKind(
-    "items", names.ITEM_ROLES, ("item",), ITEM_EXPORTS, guess_item_roles, (), names.ITEM_FILES, "item=NAME,title=NAME"
-)
+ITEMS = TableKind("items", names.ITEM_ROLES, ("item",), ITEM_EXPORTS, names.ITEM_FILES, "item=NAME,title=NAME")
+USERS = TableKind("users", names.USER_ROLES, ("user",), USER_EXPORTS, names.USER_FILES, "user=NAME")
 
 
 def recognise(
@@ -62,10 +58,14 @@ def recognise(
     for role, columns in export.roles.items() if export else ():
         if role not in roles and (found := header.find_all(columns)):
             roles[role] = found
-    kind.guess(header, roles, options)
+    if kind is EVENTS:
+        guess_event_roles(header, roles, options)
+    else:
+        for role, usual in kind.roles.items():
+            roles.fill(role, header.usual(usual))
 
     status = roles.pop("status", None)
-    rules = [*kind.statuses, *(export.statuses if export else ())]
+    rules = [*(STATUS_RULES if kind is EVENTS else ()), *(export.statuses if export else ())]
     rules += [DRAFT_RULE] if status and kind is ITEMS else []
     if status is None:
         statuses = [(column, rule) for rule in rules for column in header.find_all(rule.columns)]
@@ -81,9 +81,8 @@ def _export_of(header: Header, kind: TableKind) -> KnownExport | None:
         return None
     for export in kind.exports:
         marks = [*export.marks, *(export.roles[role] for role in kind.needed if role in export.roles)]
-        has_better_id = "item_id" in header.names and header.find("item_id") not in header.find_all(
-            export.roles["item"]
-        )
+        ids = header.find_all(export.roles.get("item", ""))
+        has_better_id = "item_id" in header.names and header.find("item_id") not in ids
         if not export.header and (export.is_shop or not has_better_id) and all(map(header.find_all, marks)):
             return export
     return None

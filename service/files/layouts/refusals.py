@@ -10,7 +10,7 @@ from priorly.service.files.layouts import names
 from priorly.service.files.layouts.header import Header
 from priorly.service.files.layouts.layout import Layout, UnrecognisedTable
 from priorly.service.files.layouts.names import OWN_NAMES, is_among, stem
-from priorly.service.files.layouts.recognition import EVENTS, ITEMS, TableKind, recognise
+from priorly.service.files.layouts.recognition import EVENTS, ITEMS, USERS, TableKind, recognise
 from priorly.service.files.options import ImportOptions
 
 
@@ -22,6 +22,8 @@ def lacking_columns(
     if kind is EVENTS:
         if _holds_items(table, header, layout, lacking, options):
             hints.append(f"It looks like a file of items: import those with {options.command('items')}.")
+        elif "item" in lacking and _holds_users(header):
+            hints.append(f"It looks like a file of users: import those with {options.command('users')}.")
         if lacking == ["user"] or ("user" in lacking and "amount" in layout.roles):
             hints.append(f"If it is all one person's, say whose with {flag('user', 'ID')}.")
         if "rating" in lacking and (not hints or "amount" in layout.roles) and "rating" not in layout.named:
@@ -85,30 +87,57 @@ def check_layout(table: TableReader, layout: Layout, kind: TableKind, options: I
             )
 
 
-def check_holds_no_events(table: TableReader, layout: Layout, options: ImportOptions) -> None:
-    """Refuse ratings, reviews or orders that were sent as items."""
-    header = layout.header
-    if "item" in layout.named or layout.export or (header.is_own and "hidden" in header.names):
+def check_is_of_its_kind(table: TableReader, layout: Layout, kind: TableKind, options: ImportOptions) -> None:
+    """Refuse a file that was sent as items or as users, and holds something else."""
+    header, (role,) = layout.header, kind.needed
+    if role in layout.named or layout.export or (kind is ITEMS and header.is_own and "hidden" in header.names):
         return
-    events = recognise(header, EVENTS, ImportOptions(), {})
-    roles = events.roles
-    has_users = is_among(events.name_of("user"), names.EVENT_ROLES["user"])
-    signs = [role for role in ("rating", "interaction", "order") if role in roles]
-    if events.export or header.usual("lineitems lineitem1 productitem1id productitem1sku productitem1name"):
-        what = f"a file of ratings or orders{f' from {events.export.name}' if events.export else ''}"
-    elif has_users and "item" in roles:
-        # A catalogue can name each item's seller and its average rating, but then it has a title and no item twice.
-        item = roles["item"]
-        is_catalogue = "title" in layout.roles and not header.usual(names.REVIEW_MARKS)
-        is_catalogue &= item in (layout.roles.get("item"), layout.roles.get("title"))
-        is_catalogue |= not signs and len(header.names) > len(roles) and item == layout.roles.get("item")
-        if is_catalogue and not header.varies(roles["user"], layout.roles.get("item", item)):
-            return
-        shown = " and ".join(events.describe(roles[role]) for role in ("user", *signs))
-        what = f"a file of ratings or interactions, since it has {shown}"
+    what: str | None
+    if what := _as_events(layout, kind):
+        other = EVENTS
+    elif kind is ITEMS and _holds_users(header):
+        what, other = "a file of users", USERS
+    elif kind is USERS and _holds_only_items(header):
+        what, other = "a file of items", ITEMS
     else:
         return
     raise UnrecognisedTable(
-        f"{table.name} looks like {what}. Import it with {options.command('ratings')}. "
-        f"If it does describe items, name their id with {options.flag('columns', 'item=NAME')}."
+        f"{table.name} looks like {what}. Import it with {options.command(other.noun)}. "
+        f"If it does describe {kind.noun}, name their id with {options.flag('columns', f'{role}=NAME')}."
     )
+
+
+def _as_events(layout: Layout, kind: TableKind) -> str | None:
+    """What the file looks like, if that is ratings, reviews or orders."""
+    header = layout.header
+    events = recognise(header, EVENTS, ImportOptions(), {})
+    roles = events.roles
+    if events.export or header.usual("lineitems lineitem1 productitem1id productitem1sku productitem1name"):
+        return f"a file of ratings or orders{f' from {events.export.name}' if events.export else ''}"
+    if "item" not in roles or not is_among(events.name_of("user"), names.EVENT_ROLES["user"]):
+        return None
+    item, signs = roles["item"], [role for role in ("rating", "interaction", "order") if role in roles]
+    if kind is USERS:
+        # A user can have a title, a score or the id of their team, but then has one row.
+        names_item = is_among(events.name_of("item"), names.ITEM_IDS, names.ITEM_NOUNS)
+        is_described = not (names_item and (signs or "time" in roles or header.varies(item, roles["user"])))
+    else:
+        # A catalogue can name each item's seller and its average rating, but then it has a title and no item twice.
+        is_described = "title" in layout.roles and not header.usual(names.REVIEW_MARKS)
+        is_described &= item in (layout.roles.get("item"), layout.roles.get("title"))
+        is_described |= not signs and len(header.names) > len(roles) and item == layout.roles.get("item")
+        is_described &= not header.varies(roles["user"], layout.roles.get("item", item))
+    shown = " and ".join(events.describe(roles[role]) for role in ("user", *signs))
+    return None if is_described else f"a file of ratings or interactions, since it has {shown}"
+
+
+def _holds_users(header: Header) -> bool:
+    if header.usual(names.ITEM_IDS, names.ITEM_NOUNS, names.TITLES):
+        return False
+    has_only_user_id = header.usual(names.USER_IDS) and not header.usual("id", names.EVENT_ROLES["rating"])
+    return bool(has_only_user_id or (header.usual(names.EMAILS) and header.usual(names.PERSONAL)))
+
+
+def _holds_only_items(header: Header) -> bool:
+    has_users = header.usual(names.USER_IDS, names.LOGINS, names.EMAILS)
+    return not has_users and bool(header.usual(names.ITEM_IDS, names.TITLES, "handle price"))

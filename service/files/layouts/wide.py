@@ -11,11 +11,11 @@ from priorly.service.files.layouts.finder import named_columns, possible_headers
 from priorly.service.files.layouts.header import Header
 from priorly.service.files.layouts.layout import Layout, UnrecognisedTable
 from priorly.service.files.layouts.recognition import EVENTS, recognise
-from priorly.service.files.layouts.words import normalise_word
+from priorly.service.files.layouts.words import NO, normalise_word
 from priorly.service.files.options import ImportOptions
 
 _PEOPLE = f"{names.EVENT_ROLES['user']} name yourname fullname"
-_UNTICKED = ("0", "false", "no", "n")
+_UNTICKED = NO.split()
 
 
 class WideTable(ReshapedTable):

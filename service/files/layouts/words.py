@@ -22,7 +22,8 @@ _MEANINGS = {
     RATING: "rating rate rated review reviewed",
     CANCELLED: "cancel cancelled canceled refund refunded return returned",
     SKIP: "removefromcart productremoved removefromwishlist unlike impression viewitemlist search scroll login "
-    "sessionstart firstvisit",
+    "sessionstart firstvisit userengagement signup formstart formsubmit viewsearchresults viewpromotion "
+    "selectpromotion addshippinginfo addpaymentinfo",
 }
 KIND_WORDS = {word: meaning for meaning, words in _MEANINGS.items() for word in words.split()}
 """What a word in a column of kinds means: a kind of interaction, a rating, or a row to leave out."""
@@ -58,27 +59,28 @@ class StatusRule(NamedTuple):
         return not is_no_date(text or "") and (normalise_word(text or "") in self.words.split()) != self.is_not
 
 
-_YES, _NO = "1 true yes y t", "0 false no n f"
+# A spreadsheet saves TRUE and FALSE in its own language.
+YES, NO = "1 true yes y t wahr vrai verdadero vero waar", "0 false no n f falsch faux falso onwaar"
 
 STATUS_RULES = (
     StatusRule(
         "unapproved",
         "status|state|review status|moderation status|curated|comment_approved|approved",
         "spam trash trashed posttrashed pending hold unapproved notapproved disapproved unpublished rejected declined "
-        "hidden deleted",
+        "hidden deleted escalated",
     ),
-    StatusRule("unapproved", "approved|is_approved|comment_approved|published|is_published", _NO),
-    StatusRule("unapproved", "spam|is_spam|deleted|is_deleted", _YES),
+    StatusRule("unapproved", "approved|is_approved|comment_approved|published|is_published", NO),
+    StatusRule("unapproved", "spam|is_spam|deleted|is_deleted", YES),
     StatusRule(
         "cancelled",
         "status|state|order status|financial status|payment status|line status|lineitem fulfillment status",
         "cancelled canceled refunded returned restocked voided expired failed trash draft checkoutdraft pendingpayment "
         "wccancelled wcrefunded wcfailed wcpending wccheckoutdraft",
     ),
-    StatusRule("cancelled", "cancelled|canceled|is_cancelled|refunded|is_refunded|returned|is_returned", _YES),
+    StatusRule("cancelled", "cancelled|canceled|is_cancelled|refunded|is_refunded|returned|is_returned", YES),
     StatusRule("cancelled", "cancelled at|canceled at", "", is_not=True),
     # A log of what was shown marks in this way what was not chosen.
-    StatusRule("ignored", "label:float|label|clicked|is_click|liked|purchased|bought", f"-1 {_NO}"),
+    StatusRule("ignored", "label:float|label|clicked|is_click|liked|purchased|bought", f"-1 {NO}"),
 )
 """These hold in any file of ratings or interactions: `unapproved` for its ratings, the others for its interactions."""
 

@@ -22,3 +22,11 @@ def test_the_command_counts_deleted_rows_and_can_restore_them(sqlite_deployment)
     assert "1 new, 0 changed, 0 unchanged, 1 skipped (1 deleted)" in said
     assert "--restore" in said
     assert "1 new, 0 changed, 1 unchanged, 0 skipped" in sqlite_deployment.run("import", "r.csv", "--restore").stdout
+
+
+def test_a_purged_item_can_be_described_anew_but_its_old_ratings_stay_out(service):
+    service.load(ratings := "user,item,rating,time\nann,x,4,2020-01-05\n")
+    with service.database.writing(alone=True) as connection:
+        items.purge(connection, "x")
+    assert service.load_items("id,title\nx,Salt\n").created == 1
+    assert (service.load(ratings).deleted, service.ratings()) == (1, {})

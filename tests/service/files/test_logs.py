@@ -165,3 +165,39 @@ def test_a_log_comes_back_from_its_export_even_where_an_item_is_named_as_a_sku(s
     copy.load(service.export(format))
     assert copy.interactions() == service.interactions()
     assert [amount for user, *_, amount in copy.interactions() if user == "a"] == [0, 1.234, None]
+
+
+_ORDER = {"name": "#1", "email": "ann", "financial_status": "partially_refunded", "created_at": "2024-03-01"}
+_LINES = [{"sku": "mug", "quantity": 3, "current_quantity": 2}, {"sku": "cup", "quantity": 1, "current_quantity": 0}]
+
+
+@pytest.mark.parametrize(
+    ("content", "skipped"),
+    [
+        (json_lines(_ORDER | {"line_items": _LINES}, _ORDER | {"name": "#2", "test": True, "line_items": _LINES}), 3),
+        (
+            "Name,Created At,Email,Line: Type,Line: Product Handle,Line: Name,Line: Quantity\n"
+            "#1,2024-03-01,ann,Line Item,mug,Mug,2\n#1,2024-03-01,ann,Shipping Line,,Post,\n"
+            "#1,2024-03-01,ann,Fulfillment Line,mug,Mug,2\n",
+            2,
+        ),
+        (
+            "Order ID,Email,Financial Status,Created at,quantity-purchased,SKU\n"
+            "1,ann,refunded,2024-03-01,1,cup\n1,,,,1,jug\n2,ann,paid,2024-03-01,2,mug\n",
+            2,
+        ),
+        (
+            "event_name,user_id,item_id,quantity,date\npage_view,ann,(not set),,2024-03-01\n"
+            "add_payment_info,ann,mug,2,2024-03-01\npurchase,ann,mug,2,2024-03-01\n",
+            2,
+        ),
+    ],
+    ids=["Shopify's refunds and tests", "Matrixify", "a status in the first line", "Google Analytics"],
+)
+def test_only_what_was_bought_and_kept_is_stored(service, content, skipped):
+    assert service.load(content).skipped == skipped
+    assert service.interactions() == [("ann", "mug", "consumed", "2024-03-01T00:00:00Z", 2)]
+
+
+def test_a_bad_first_line_spares_the_rest_of_an_order_that_has_no_time(service):
+    assert service.load("order_id,user_id,sku\n1,ann,\n1,ann,mug\n", skip_bad=True).bad == 1

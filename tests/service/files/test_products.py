@@ -218,3 +218,23 @@ def test_a_nested_key_is_an_id_or_a_feature_when_it_is_named(service, as_parquet
 def test_an_unquoted_comma_cuts_no_title(service, content, options):
     assert "line 2" in (message := service.refusal(content, items=True, **options))
     assert "needs quotes" in message
+
+
+def test_woocommerces_json_keeps_what_its_csv_does(service):
+    product = {"id": 40, "name": "Apron", "type": "variable", "status": "publish", "catalog_visibility": "hidden"}
+    product |= {"price": "10", "regular_price": "", "price_html": "<b>10</b>", "variations": [41, 42]}
+    service.load_items(json.dumps([product | {"categories": [{"id": 1, "name": "Home"}], "tags": []}]))
+    features = {"price": 10, "categories": ["Home"], "other_ids": ["41", "42"]}
+    assert service.items() == {"40": {"title": "Apron", "hidden": True, "features": features}}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Handle,Title,Variant Price,Published\na,A,n/a,FALSCH\na,,4,\nb,B,5,WAHR\n",
+        "ID,Type,Name,Published,Visibility in catalogue,Regular price\n1,simple,A,1,hidden,4\n2,simple,B,1,visible,5\n",
+    ],
+)
+def test_a_shops_products_may_be_spelled_for_another_country(service, content):
+    service.load_items(content)
+    assert ([item["hidden"] for item in service.items().values()], service.feature("price")) == ([True, False], [4, 5])

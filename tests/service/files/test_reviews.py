@@ -202,3 +202,26 @@ def test_a_catalogue_may_name_sellers_and_average_ratings(service):
 )
 def test_items_are_not_taken_for_ratings(service, content):
     assert "priorly import-items" in service.refusal(content)
+
+
+_YOTPO = {"score": 5, "votes_up": 0, "reviewer_type": "verified_buyer", "created_at": "2024-03-01"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "rating,review_date,reviewer_name,reviewer_email,product_url,product_id,product_handle\n"
+        "5,2024-03-01,Ann,ann@example.com,https://example.com/products/linen-apron,,\n",
+        "Review Creation Date,Review Status,Review Score,Review Title,Reviewer Display Name,Reviewer Email,Product SKU\n"
+        "2024-03-01,Published,5,Good,Ann,ann@example.com,AP-S\n2024-03-01,Escalated,1,Bad,Bo,bo@example.com,AP-S\n",
+        json_lines(
+            _YOTPO | {"email": "ann@example.com", "sku": "AP-S", "updated_at": "2024-05-01"},
+            _YOTPO | {"email": "bo@example.com", "sku": "yotpo_site_reviews"},
+        ),
+    ],
+    ids=["Judge.me by link", "Yotpo's moderation", "Yotpo's API"],
+)
+def test_only_the_published_review_of_a_product_is_stored(service, content):
+    service.load_items(SHOPIFY_PRODUCTS)
+    service.load(content)
+    assert service.ratings() == {("ann@example.com", "linen-apron"): (5, "2024-03-01T00:00:00Z")}

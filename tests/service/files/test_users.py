@@ -3,10 +3,12 @@ import io
 import pytest
 
 from priorly.service.errors import Invalid
+from priorly.service.files.importing import import_items, import_ratings
 from priorly.service.files.options import ImportOptions
 from priorly.service.files.user_files import export_users, import_users
 from priorly.service.schemas.files import Format
 from priorly.service.store import user_features, users
+from tests.service.files.shops import SHOPIFY_ORDERS
 
 CSV = b"Customer ID,age,zip,tags,joined\n007,12,01234,a|b,2021-02-15\nbo,40.5,99999,c,\n\n=cy,,,,\n"
 STORED = {
@@ -42,7 +44,7 @@ def test_a_bad_row_is_named_and_stores_nothing_unless_skipped(database):
     changed = b"who,age\nbo,old\n007,\n,3\n"
     with pytest.raises(Invalid, match="--columns user=NAME"):
         load(database, changed)
-    with pytest.raises(Invalid, match=r"(?s)2 bad rows.*line 2: in 'age'.*line 4: in 'who'"):
+    with pytest.raises(Invalid, match=r"(?s)2 bad rows.*line 2: in 'age'.*line 4: the id is missing"):
         load(database, changed, columns="user=who")
     assert stored(database) == STORED
     assert load(database, changed, columns="user=who", skip_bad=True).updated == 1
@@ -53,3 +55,45 @@ def test_the_commands_import_and_export_users(sqlite_deployment, tmp_path):
     (tmp_path / "users.csv").write_bytes(CSV)
     assert "Users: 3 new" in sqlite_deployment.run("import-users", "users.csv").stdout
     assert sqlite_deployment.run("export", "--users").stdout.splitlines()[-1] == '{"user_id":"=cy","features":{}}'
+
+
+def test_users_are_read_as_items_are(service):
+    content = b"Our members\n\nEmail,age:number,joined\nAnn@example.com,3,13/02/2021\n"
+    content += b"ann@example.com,,\nbo@example.com,,01/02/2021\n"
+    assert load(service.database, content).notes[-1] == "Read the user from 'Email'."
+    assert stored(service.database) == {
+        "ann@example.com": {"age": 3, "joined": "2021-02-13"},
+        "bo@example.com": {"joined": "2021-02-01"},
+    }
+    listed, bad = [], b"user_id,age\n" + b"cy,old\n" * 7 + b"di,4\nTotal,4\n"
+    faults = load(service.database, bad, skip_bad=True, write_bad_rows=listed.extend).faults
+    assert (len(faults), len(listed), faults[-1]) == (8, 9, "line 10: it is a row of totals, not a user")
+
+
+def test_shopifys_customers_are_the_users_of_its_orders(service):
+    customers = (
+        b"Customer ID,First Name,Email,Accepts Email Marketing,Default Address Country Code,Phone,Total Spent,Tags\n"
+        b"'701,Ann,Ann@example.com,yes,GB,'+44100,10.50,\"vip, local\"\n"
+        b"'702,Bo,,no,GB,'+44101,0.00,\n"
+    )
+    assert "no email address were left out: 1" in load(service.database, customers).notes[0]
+    service.load(SHOPIFY_ORDERS)
+    assert stored(service.database) == {
+        "ann@example.com": {"country": "GB", "total_spent": 10.5, "tags": ["vip", "local"]}
+    }
+
+
+@pytest.mark.parametrize(
+    ("importer", "content", "advice"),
+    [
+        (import_users, "user_id,movieId,rating\nann,1,4\n", "`priorly import`"),
+        (import_users, SHOPIFY_ORDERS, "`priorly import`"),
+        (import_users, "id,name,price\n1,Salt,4\n", "`priorly import-items`"),
+        (import_items, "id,name,email,age\n1,Ann,ann@example.com,30\n", "`priorly import-users`"),
+        (import_ratings, "user_id,age,region\nann,30,north\n", "`priorly import-users`"),
+        (import_users, "user_id,age,age\nann,3,4\n", "two columns"),
+    ],
+)
+def test_a_file_of_another_kind_is_refused(service, importer, content, advice):
+    with pytest.raises(Invalid, match=advice):
+        importer(service.database, io.BytesIO(content.encode()), "file", ImportOptions())
