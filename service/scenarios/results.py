@@ -25,10 +25,9 @@ def results(snapshot: Connection, name: str, goal: Goal) -> ExperimentResults:
         # An interaction may name a list of any age, but one from before `since` is not this experiment's.
         for user, shown in impressions.of_users(snapshot, list(events), since - DAY).items():
             if first := next((one for one in shown if one.revision == scenario.revision), None):
-                own = first.revision, first.variant
-                reached[first.variant] += any(
-                    (one.revision, one.variant) == own for one in _credited(events[user], shown)
-                )
+                # After a merge, a user's later lists are likelier to be of the variant with the larger share. Counting
+                # only those of their first variant would make that one win.
+                reached[first.variant] += any(one.revision == first.revision for one in _credited(events[user], shown))
     found = []
     for number, variant in enumerate(variants):
         users, lists = counts.get(number, (0, 0))

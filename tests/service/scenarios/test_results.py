@@ -134,3 +134,13 @@ def test_impressions_wait_out_a_busy_database_and_those_beyond_the_room_are_coun
     recorder.add("ann", "later", variant, np.array([1]))
     recorder.flush(site.database)
     assert (site.counts()[0], losses) == ((1, 3, 0), [1])
+
+
+def test_signing_in_favours_no_variant(site):
+    """Most users have the larger variant once they sign in, whichever they had as a visitor."""
+    for variant, user in enumerate(("ann", "bo")):
+        site.show(f"visit of {user}", 1, variant)
+        site.write(histories.merge, f"visit of {user}", user)
+        site.show(user, 2, variant=0)
+        site.view(user, 3)
+    assert site.counts() == [(1, 3, 1), (1, 1, 1)]
