@@ -1,5 +1,5 @@
 """The `priorly` command."""
 
-from priorly.service.cli.app import main
+from priorly.service.cli.start import main
 
 __all__ = ["main"]

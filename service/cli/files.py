@@ -1,9 +1,6 @@
 """`priorly import`, `priorly import-items` and `priorly export`."""
 
-import atexit
-import gc
 import io
-import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
@@ -87,7 +84,6 @@ def import_ratings(
     dry_run: DryRun = False,
 ) -> None:
     """Import ratings, reviews, orders or a log of events: all of it, or nothing."""
-    _tune_for_import()
     from priorly.service.files import importing
     from priorly.service.files.options import ImportOptions
 
@@ -144,7 +140,6 @@ def import_items(
     dry_run: DryRun = False,
 ) -> None:
     """Import items from a file: an id, a title, and every other column as a feature."""
-    _tune_for_import()
     from priorly.service.files import importing
     from priorly.service.files.options import ImportOptions
 
@@ -202,14 +197,6 @@ def _export_model(file: Path) -> None:
 
     with open_database() as database:
         as_library(database, load_settings()).save(file)
-
-
-def _tune_for_import() -> None:
-    """An import needs neither BLAS's threads nor frequent garbage collection, and both cost time."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)
-    # This spares the last collection, of objects that the end of the process frees anyway.
-    atexit.register(gc.freeze)
 
 
 def bad_rows_writer(file: Path | None, read: Path) -> Callable[[Iterable[bytes]], None] | None:

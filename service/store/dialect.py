@@ -279,9 +279,11 @@ class Postgres:
 
     def add_names(self, connection: Connection, table: Table, names: Sequence[str]) -> None:
         # Numbered as given, but inserted in the order of the names, so that two writers cannot deadlock.
+        # In a subquery the sequence is looked up once, and not for each row.
         statement = f"""
             WITH numbered AS MATERIALIZED (
-                SELECT nextval(pg_get_serial_sequence('{table.name}', 'id')) AS id, value AS name
+                SELECT nextval((SELECT CAST(pg_get_serial_sequence('{table.name}', 'id') AS regclass))) AS id,
+                    value AS name
                 FROM json_array_elements_text(CAST(:listed AS json))
             )
             INSERT INTO {table.name} (id, name) SELECT id, name FROM numbered ORDER BY name COLLATE "C"

@@ -64,6 +64,6 @@ def test_a_command_that_cannot_work_says_why(sqlite_deployment, arguments, setti
 
 
 def test_light_commands_import_nothing_heavy():
-    script = "import sys, priorly.service.cli, priorly.service.store.database; print(*sys.modules)"
+    script = "import sys, priorly.service.cli.app, priorly.service.store.database; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"scipy", "numba", "fastapi", "alembic", "polars", "pyarrow"} & set(loaded)
