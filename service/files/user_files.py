@@ -71,7 +71,8 @@ def _read(
     ids = bad_rows.convert(written, read_id)
     if layout.holds_emails(layout.roles["user"]):
         ids = {row: id_.lower() for row, id_ in ids.items()}
-    check_for_totals(ids, bad_rows, "a user")
+    if not layout.header.is_own_of_users:
+        check_for_totals(ids, bad_rows, "a user")
     rows = ProductRows(ids, layout, cells)
 
     finder = FeatureFinder(layout, cells, rows, options)

@@ -31,6 +31,11 @@ class Header:
         """Whether it is the header of one of Priorly's own exports, whose cells are to be taken as they are."""
         return "item_id" in self.names and not {"rated_at", "hidden"}.isdisjoint(self.names)
 
+    @property
+    def is_own_of_users(self) -> bool:
+        """The same for an export of users, in which every feature states its type."""
+        return list(self.names[:1]) == ["user_id"] and all(":" in name for name in self.names[1:])
+
     def find(self, name: str) -> int | None:
         """The column of that name, whatever its case and punctuation."""
         column = self.names.index(name) if name and name in self.names else self._normalised.get(normalise_name(name))

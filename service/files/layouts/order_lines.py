@@ -63,9 +63,9 @@ class _OrderLines(ReshapedTable):
             return
         for column in self._packed:
             if isinstance(cell := row.cells.get(column), list):
-                for line in (line for line in cell if isinstance(line, dict)):
+                for record in (record for record in cell if isinstance(record, dict)):
                     # Shopify's `current_quantity` leaves out what was refunded or removed.
-                    yield line | {"quantity": line.get("current_quantity", line.get("quantity"))}
+                    yield record | {"quantity": record.get("current_quantity", record.get("quantity"))}
             else:
                 for line in re.split(";(?=(?:name|id|product_id):)", self.text(row, column) or ""):
                     pairs = (pair.partition(":") for pair in line.split("|"))

@@ -90,7 +90,8 @@ def check_layout(table: TableReader, layout: Layout, kind: TableKind, options: I
 def check_is_of_its_kind(table: TableReader, layout: Layout, kind: TableKind, options: ImportOptions) -> None:
     """Refuse a file that was sent as items or as users, and holds something else."""
     header, (role,) = layout.header, kind.needed
-    if role in layout.named or layout.export or (kind is ITEMS and header.is_own and "hidden" in header.names):
+    is_own = header.is_own_of_users if kind is USERS else header.is_own and "hidden" in header.names
+    if role in layout.named or layout.export or is_own:
         return
     what: str | None
     if what := _as_events(layout, kind):

@@ -212,7 +212,7 @@ _YOTPO = {"score": 5, "votes_up": 0, "reviewer_type": "verified_buyer", "created
     [
         "rating,review_date,reviewer_name,reviewer_email,product_url,product_id,product_handle\n"
         "5,2024-03-01,Ann,ann@example.com,https://example.com/products/linen-apron,,\n",
-        "Review Creation Date,Review Status,Review Score,Review Title,Reviewer Display Name,Reviewer Email,Product SKU\n"
+        "Review Creation Date,Review Status,Review Score,Review Title,Reviewer Display Name,Email,Product SKU\n"
         "2024-03-01,Published,5,Good,Ann,ann@example.com,AP-S\n2024-03-01,Escalated,1,Bad,Bo,bo@example.com,AP-S\n",
         json_lines(
             _YOTPO | {"email": "ann@example.com", "sku": "AP-S", "updated_at": "2024-05-01"},

@@ -97,3 +97,10 @@ def test_shopifys_customers_are_the_users_of_its_orders(service):
 def test_a_file_of_another_kind_is_refused(service, importer, content, advice):
     with pytest.raises(Invalid, match=advice):
         importer(service.database, io.BytesIO(content.encode()), "file", ImportOptions())
+
+
+@pytest.mark.parametrize("format", Format)
+def test_an_export_is_read_back_whatever_its_features_are_called(service, format):
+    with service.database.writing() as connection:
+        user_features.write(connection, {"sum": {"movie": "Heat", "rating": 4, "email": "A@example.com", "id": 3}})
+    assert load(service.database, b"".join(export_users(service.database, format))).unchanged == 1
