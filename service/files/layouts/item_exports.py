@@ -34,6 +34,61 @@ def _in_stock(text: str) -> str:
 
 _TAGS = ExportFeature("tags", LABELS, comma_list)
 
+_WOOCOMMERCE = KnownExport(
+    name="WooCommerce",
+    roles={"item": "ID|SKU", "title": "Name", "parent": "Parent"},
+    marks=("Type", "Regular price|Visibility in catalog", "Published|Parent|Categories"),
+    is_shop=True,
+    statuses=(
+        StatusRule("hidden", "Published", YES, is_not=True),
+        StatusRule("hidden", "Visibility in catalog|Visibility in catalogue|catalog_visibility", "hidden"),
+        DRAFT_RULE,
+    ),
+    features={
+        "Description": ExportFeature("description", TEXT, wordpress_to_text),
+        "Short description": ExportFeature("short_description", TEXT, wordpress_to_text),
+        "Categories|categories.name": ExportFeature("categories", LABELS, category_paths),
+        "Tags|tags.name": _TAGS,
+        "Brands|brands.name": ExportFeature("brands", LABELS, category_paths),
+        "Regular price|price": ExportFeature("price", NUMBER),
+        "Sale price": ExportFeature("sale_price", NUMBER, filter_only=True),
+        "Date sale price starts": ExportFeature("sale_starts", FeatureType.DATE, filter_only=True),
+        "Date sale price ends": ExportFeature("sale_ends", FeatureType.DATE, filter_only=True),
+        "In stock?|stock_status": ExportFeature("in_stock", LABEL, _in_stock, filter_only=True),
+        "Is featured?": ExportFeature("featured", LABEL, lambda text: str(text == "1").lower()),
+        "Images|images.src": ExportFeature("images", LABELS, comma_list, gather, filter_only=True),
+        "External URL|permalink": ExportFeature("url", LABEL, html.unescape, filter_only=True),
+        "SKU": SKUS,
+        "variations|ID": OTHER_IDS,
+    },
+    attributes=("Attribute {0} name", "Attribute {0} value(s)"),
+    read_attribute=comma_list,
+    ignored="type$|gtin|tax|stock|lowstock|backorders|soldindividually|weight|length|width|height|allowcustomer|"
+    "purchasenote|shipping|download|grouped|upsell|crosssell|buttontext|position|attribute|meta|cost|swatches|"
+    "pricehtml|parentid|relatedids|datemodified|datecreatedgmt|slug|links|menuorder|manage",
+)
+# In German, Spanish and French.
+_WOOCOMMERCE_NAMES = {
+    "Type": "Typ|Tipo",
+    "SKU": "Artikelnummer|UGS",
+    "Name": "Nombre|Nom",
+    "Parent": "Übergeordnetes Produkt|Superior",
+    "Published": "Veröffentlicht|Publicado|Publié",
+    "Is featured?": "Ist hervorgehoben?|¿Está destacado?|Mis en avant ?",
+    "Visibility in catalog": "Sichtbarkeit im Katalog|Visibilidad en el catálogo|Visibilité dans le catalogue",
+    "Short description": "Kurzbeschreibung|Descripción corta|Description courte",
+    "Description": "Beschreibung|Descripción",
+    "In stock?": "Vorrätig?|¿En inventario?|¿Existencias?|En stock ?",
+    "Sale price": "Angebotspreis|Precio rebajado|Tarif promo",
+    "Regular price": "Regulärer Preis|Precio normal|Tarif régulier",
+    "Categories": "Kategorien|Categorías|Catégories",
+    "Tags": "Schlagwörter|Etiquetas|Étiquettes",
+    "Brands": "Marken|Marcas|Marques",
+    "Images": "Bilder|Imágenes",
+    "Attribute {0} name": "Attribut {0} Name|Nombre del atributo {0}|Nom de l'attribut {0}",
+    "Attribute {0} value(s)": "Attribut {0} Wert(e)|Valor(es) del atributo {0}|Valeur(s) de l'attribut {0}",
+}
+
 _SHOPS = (
     KnownExport(
         name="Shopify",
@@ -62,44 +117,13 @@ _SHOPS = (
             "Variant SKU|SKU|variants.sku": SKUS,
             "ID": OTHER_IDS,
         },
-        attributes=("Option{} Name", "Option{} Value"),
+        attributes=("Option{0} Name", "Option{0} Value"),
         ignored="variant|option|image|google|seo|giftcard|cost|included|price|compareat|unitprice|barcode|inventory|"
         "chargetax|taxcode|continueselling|weight|requiresshipping|fulfillment|updatedat|publishedscope|template|admin|"
         "command|tagscommand|row$|toprow",
     ),
-    KnownExport(
-        name="WooCommerce",
-        roles={"item": "ID|SKU", "title": "Name", "parent": "Parent"},
-        marks=("Type", "Regular price|Visibility in catalog", "Published|Parent|Categories"),
-        is_shop=True,
-        statuses=(
-            StatusRule("hidden", "Published", YES, is_not=True),
-            StatusRule("hidden", "Visibility in catalog|Visibility in catalogue|catalog_visibility", "hidden"),
-            DRAFT_RULE,
-        ),
-        features={
-            "Description": ExportFeature("description", TEXT, wordpress_to_text),
-            "Short description": ExportFeature("short_description", TEXT, wordpress_to_text),
-            "Categories|categories.name": ExportFeature("categories", LABELS, category_paths),
-            "Tags|tags.name": _TAGS,
-            "Brands|brands.name": ExportFeature("brands", LABELS, category_paths),
-            "Regular price|price": ExportFeature("price", NUMBER),
-            "Sale price": ExportFeature("sale_price", NUMBER, filter_only=True),
-            "Date sale price starts": ExportFeature("sale_starts", FeatureType.DATE, filter_only=True),
-            "Date sale price ends": ExportFeature("sale_ends", FeatureType.DATE, filter_only=True),
-            "In stock?|stock_status": ExportFeature("in_stock", LABEL, _in_stock, filter_only=True),
-            "Is featured?": ExportFeature("featured", LABEL, lambda text: str(text == "1").lower()),
-            "Images|images.src": ExportFeature("images", LABELS, comma_list, gather, filter_only=True),
-            "External URL|permalink": ExportFeature("url", LABEL, html.unescape, filter_only=True),
-            "SKU": SKUS,
-            "variations|ID": OTHER_IDS,
-        },
-        attributes=("Attribute {} name", "Attribute {} value(s)"),
-        read_attribute=comma_list,
-        ignored="type$|gtin|tax|stock|lowstock|backorders|soldindividually|weight|length|width|height|allowcustomer|"
-        "purchasenote|shipping|download|grouped|upsell|crosssell|buttontext|position|attribute|meta|cost|swatches|"
-        "pricehtml|parentid|relatedids|datemodified|datecreatedgmt|slug|links|menuorder|manage",
-    ),
+    _WOOCOMMERCE,
+    _WOOCOMMERCE.translated(_WOOCOMMERCE_NAMES),
     KnownExport(
         name="WooCommerce",
         roles={"item": "ID|sku", "title": "post_title", "parent": "post_parent"},

@@ -1,7 +1,7 @@
 """How the export of a shop, a site or a data set is described. The modules `*_exports` list them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from priorly.model.data import FeatureType, Scale
@@ -51,7 +51,7 @@ class KnownExport:
 
     features: Mapping[str, ExportFeature] = field(default_factory=dict)
     attributes: tuple[str, str] | None = None
-    """Numbered pairs of columns, with a feature's name and its values. `{}` stands for the number."""
+    """Numbered pairs of columns, with a feature's name and its values. `{0}` stands for the number."""
     read_attribute: Callable[[str], Any] = str
     ignored: str | None = None
     """A pattern for the start of the normalised names of columns that say nothing about what an item is."""
@@ -63,3 +63,19 @@ class KnownExport:
     flags: tuple[str, ...] = ()
     """Columns of 0 and 1 that together make the list `genres`."""
     year_in_title: bool = False
+
+    def translated(self, others: Mapping[str, str]) -> "KnownExport":
+        """The same export where columns may have these other names. Any column that it does not know is ignored."""
+
+        def widen(names: str) -> str:
+            return "|".join([names, *(others[name] for name in names.split("|") if name in others)])
+
+        return replace(
+            self,
+            roles={role: widen(names) for role, names in self.roles.items()},
+            marks=tuple(map(widen, self.marks)),
+            statuses=tuple(rule._replace(columns=widen(rule.columns)) for rule in self.statuses),
+            features={widen(names): feature for names, feature in self.features.items()},
+            attributes=self.attributes and (widen(self.attributes[0]), widen(self.attributes[1])),
+            ignored=".",
+        )

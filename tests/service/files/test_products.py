@@ -238,3 +238,25 @@ def test_woocommerces_json_keeps_what_its_csv_does(service):
 def test_a_shops_products_may_be_spelled_for_another_country(service, content):
     service.load_items(content)
     assert ([item["hidden"] for item in service.items().values()], service.feature("price")) == ([True, False], [4, 5])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "ID,Typ,Artikelnummer,Name,Veröffentlicht,Regulärer Preis,Übergeordnetes Produkt,Attribut 1 Name,"
+        "Attribut 1 Wert(e),Steuerstatus",
+        "ID,Tipo,SKU,Nombre,Publicado,Precio normal,Superior,Nombre del atributo 1,Valor(es) del atributo 1,Posición",
+        "ID,Type,UGS,Nom,Publié,Tarif régulier,Parent,Nom de l’attribut 1,Valeur(s) de l’attribut 1,Classe de TVA",
+    ],
+    ids=["German", "Spanish", "French"],
+)
+def test_woocommerces_translated_headers_give_the_same_items(new_service, header):
+    rows = "\n40,variable,AP,Apron,1,,,Size,S,0\n41,variation,AP-S,Apron - S,1,9,AP,Size,S,0\n"
+    rows += "42,simple,M,Mug,-1,3,,,,0\n"
+    english, translated = new_service(), new_service()
+    english.load_items(
+        "ID,Type,SKU,Name,Published,Regular price,Parent,Attribute 1 name,Attribute 1 value(s),Position" + rows
+    )
+    translated.load_items(header + rows)
+    assert translated.items() == english.items()
+    assert [item["hidden"] for item in translated.items().values()] == [False, True]
