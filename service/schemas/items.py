@@ -89,7 +89,11 @@ class ItemBatch(Asked):
 
 
 class ItemSearch(Paged):
-    q: str = Field(default="", max_length=limits.TITLE_LENGTH, description="Words of the title or id, in any case.")
+    q: str = Field(
+        default="",
+        max_length=limits.TITLE_LENGTH,
+        description="Words of the title or id. Case and accents are ignored.",
+    )
     where: Where = []
     hidden: bool | None = Field(default=None, description="Only hidden items, or only visible ones.")
 

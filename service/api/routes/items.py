@@ -3,7 +3,6 @@
 from itertools import islice
 from typing import Annotated
 
-import numpy as np
 from fastapi import APIRouter, Query
 from pydantic import AfterValidator
 from sqlalchemy import Connection
@@ -26,9 +25,12 @@ from priorly.service.schemas.items import (
 )
 from priorly.service.schemas.paging import position, split_page
 from priorly.service.schemas.values import check_feature_name
+from priorly.service.serving.search import Closeness, SearchIndex
 from priorly.service.store import features, items, retyping
 
 router = APIRouter(prefix="/v1", tags=["items"])
+
+_index = SearchIndex()
 
 
 def _shown(item: items.ItemRow) -> Item:
@@ -101,25 +103,23 @@ async def post_items(body: Annotated[ItemBatch, json_body(ItemBatch)], transacti
 async def list_items(
     query: Annotated[ItemSearch, Query()], caller: CallerDep, view: ViewDep, runtime: RuntimeDep
 ) -> ItemPage:
-    """Search the catalogue, oldest first."""
+    """Search the catalogue: exact matches first, then whole words, then parts of words, each oldest first."""
     catalogue = view.catalogue
-    words = query.q.casefold().split()
+    last_id, last_closeness = divmod(position(query.cursor), len(Closeness))
 
-    def has_words(id_: int) -> bool:
-        text = f"{catalogue.titles[id_] or ''} {catalogue.names[id_]}".casefold()
-        return all(map(text.__contains__, words))
-
-    def search() -> list[int]:
+    def search() -> list[tuple[int, int]]:
         passes = catalogue.present & view.filters.passing(catalogue, query.where)
         if not caller.role.sees_hidden_items:
             passes &= ~catalogue.hidden
         if query.hidden is not None:
             passes &= catalogue.hidden == query.hidden
-        passes[: position(query.cursor) + 1] = False
-        return list(islice(filter(has_words, map(int, np.flatnonzero(passes))), query.limit + 1))
+        return list(islice(_index.find(catalogue, query.q, passes, (last_closeness, last_id)), query.limit + 1))
 
-    ids, next_cursor = split_page(await runtime.executors.reads.run(search), query.limit, int)
-    found = await runtime.transactions.read(lambda connection: list(items.with_ids(connection, ids)))
+    matches = await runtime.executors.reads.run(search)
+    page, next_cursor = split_page(matches, query.limit, lambda match: match[1] * len(Closeness) + match[0])
+    places = {id_: place for place, (_, id_) in enumerate(page)}
+    found = await runtime.transactions.read(lambda connection: list(items.with_ids(connection, list(places))))
+    found.sort(key=lambda item: places[item.id])
     found = [item for item in found if caller.role.sees_hidden_items or not item.hidden]
     return ItemPage(items=[_shown(item) for item in found if item.name], next_cursor=next_cursor)
 

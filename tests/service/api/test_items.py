@@ -61,6 +61,20 @@ def test_deleting_hides_for_good_and_purging_erases(empty):
     assert empty.call("GET", "/v1/items?q=vase")["items"] == []
 
 
+def test_search_ignores_accents_and_puts_the_closest_first_over_all_pages(empty):
+    titles = ["Oziris", "Le Óz de l'Est", "Wizard of OZ", "Øz", "Amélie"]
+    empty.call("POST", "/v1/items", {"items": [{"item_id": f"close-{n}", "title": t} for n, t in enumerate(titles)]})
+    found, query = [], {"q": "oz", "limit": 1}
+    while query.get("cursor", "first"):
+        page = empty.call("GET", "/v1/items", params=query)
+        found += [item["title"] for item in page["items"]]
+        query["cursor"] = page["next_cursor"]
+    assert found == ["Øz", "Le Óz de l'Est", "Wizard of OZ", "Oziris"]
+    assert [item["title"] for item in empty.call("GET", "/v1/items?q=amelie")["items"]] == ["Amélie"]
+    empty.call("PATCH", "/v1/items/close-4", {"title": "Delicatessen"})
+    assert empty.call("GET", "/v1/items?q=amelie")["items"] == []
+
+
 def test_search_ignores_case_takes_signs_as_text_and_pages(empty):
     titles = ["Große Straße", "GROSSE strasse II", "100% wool", "1000 wools"]
     rows = [{"item_id": f"found-{n}", "title": title, "features": {"shelf": n}} for n, title in enumerate(titles)]
