@@ -22,8 +22,19 @@ def test_an_explanation_adds_up_to_the_prediction(aisles, aisle_data, item, n):
     reasons = explain(known, item, NOW, n)
     assert reasons.rating == known.predict(np.array([item]), NOW).rating[0]
     assert reasons.baseline + reasons.effects.sum() + reasons.other == pytest.approx(reasons.rating, abs=1e-12)
-    largest = np.sort(np.abs(known.effects(item, NOW)[1]))[::-1][:n]
-    np.testing.assert_allclose(np.abs(reasons.effects), largest[largest > 0])
+    np.testing.assert_array_equal(reasons.effects, explain(known, item, NOW, 1000).effects[:n])
+    assert (np.diff(np.abs(reasons.effects)) <= 0).all()
+
+
+@pytest.mark.parametrize("item", [0, 17, 599])
+def test_an_explanation_starts_from_a_strangers_prediction_and_its_ratings_carry_the_rest(aisles, aisle_data, item):
+    known = aisles.ratings.posterior(history_of(aisle_data.ratings, 0))
+    reasons = explain(known, item, NOW, 1000)
+    assert reasons.baseline == aisles.ratings.posterior(history()).predict(np.array([item]), NOW).rating[0]
+    gaussian = dict(zip(known.history.items, effects := known.effects(item, NOW).by_rating, strict=True))
+    shift = abs(reasons.rating - reasons.baseline - effects.sum())
+    assert abs(reasons.other) <= max(shift - np.abs(effects).sum(), 0) + 1e-5
+    assert all(effect * gaussian[rated] > 0 for rated, effect in zip(reasons.items, reasons.effects, strict=True))
 
 
 def test_a_user_without_ratings_has_no_reasons(camps):
