@@ -1,11 +1,11 @@
-"""A generated catalogue of films and generated ratings of them, to try the service on. None of it is real."""
+"""Generated films, with ratings, views and purchases of them, to try the service on. None of it is real."""
 
 import time
 from itertools import product
 
 import numpy as np
 
-from priorly.model.data import Scale
+from priorly.model.data import Bools, Floats, InteractionKind, Scale
 from priorly.service.store import events, items, state
 from priorly.service.store.database import Database
 from priorly.service.store.events import Batch
@@ -13,6 +13,9 @@ from priorly.service.store.events import Batch
 USER = "user-7"
 
 _USERS = 1_500
+_DAY = 86_400
+_NOISE = 0.8
+"""In stars: the part of a rating that no model can foresee. It is about this large in public sets of film ratings."""
 _WORDS = {
     "mystery": ("Silent Missing Locked Midnight Crooked Hidden", "Witness Alibi Letter Staircase Verdict Passenger"),
     "science fiction": ("Distant Frozen Synthetic Outer Quantum Last", "Orbit Signal Colony Android Nebula Horizon"),
@@ -25,8 +28,8 @@ _WORDS = {
 }
 
 
-def fill(database: Database) -> int:
-    """Store the sample, the same each time but for its dates. Returns the number of ratings."""
+def fill(database: Database) -> tuple[int, int]:
+    """Store the sample, the same each time but for its dates. Returns how many ratings and interactions it has."""
     rng = np.random.default_rng(0)
     genres = list(_WORDS)
     films = [
@@ -44,22 +47,18 @@ def fill(database: Database) -> int:
     membership = 0.7 * np.eye(len(genres))[main] + 0.3 * np.eye(len(genres))[second]
     traits = np.column_stack([membership, (years - 1987) / 75, rng.normal(0, 0.3, (count, 2))])
     appeal = rng.normal(0, 1, (_USERS, traits.shape[1])) @ traits.T
-    quality = rng.normal(0, 0.4, count)
-    stars = 3.3 + quality + rng.normal(0, 0.3, (_USERS, 1)) + appeal + rng.normal(0, 0.45, appeal.shape)
+    quality = rng.normal(0, 0.3, count)
+    stars = 3.2 + quality + rng.normal(0, 0.3, (_USERS, 1)) + 0.6 * appeal + rng.normal(0, _NOISE, appeal.shape)
 
     # People mostly watch what is popular, and what they expect to like.
-    urge = rng.normal(0, 0.8, count) + quality + 0.8 * appeal + rng.gumbel(size=appeal.shape)
-    watched = np.clip(rng.lognormal(3.2, 0.6, (_USERS, 1)), 3, count // 2)
-    users, rated = np.nonzero(np.argsort(np.argsort(-urge)) < watched)
-    names = [f"film-{number + 1}" for number in range(count)]
-    batch = Batch(
-        [f"user-{number + 1}" for number in range(_USERS)],
-        names,
-        users,
-        rated,
-        np.clip(np.round(stars[users, rated]), 1, 5),
-        np.round(time.time() - rng.uniform(86400, 730 * 86400, len(users))),
-    )
+    urge = rng.normal(0, 0.8, count) + quality + 0.8 * appeal
+    is_rated = _chosen(rng, urge, np.clip(rng.lognormal(3.2, 0.6, _USERS), 3, count // 2))
+    users, rated = np.nonzero(is_rated)
+    names, now = [f"film-{number + 1}" for number in range(count)], time.time()
+    times = np.round(now - rng.uniform(_DAY, 730 * _DAY, len(users)))
+    values = np.clip(np.round(stars[users, rated]), 1, 5)
+    ratings = Batch([f"user-{number + 1}" for number in range(_USERS)], names, users, rated, values, times)
+    interactions = _shopping(rng, np.where(is_rated, -np.inf, urge), ratings, now)
     changes = [
         items.Change(
             name, title, {"genres": sorted({genres[one], genres[other]}), "year": int(year), "source": "generated"}
@@ -69,5 +68,28 @@ def fill(database: Database) -> int:
     with database.writing(alone=True) as connection:
         state.set_scale(connection, Scale(1, 5))
         items.write(connection, changes)
-        events.write_ratings(connection, batch)
-    return len(batch)
+        events.write_ratings(connection, ratings)
+        events.write_interactions(connection, interactions)
+    return len(ratings), len(interactions)
+
+
+def _chosen(rng: np.random.Generator, urge: Floats, counts: Floats) -> Bools:
+    """So many films for each user, drawn with chances in proportion to exp(urge)."""
+    return np.asarray(np.argsort(np.argsort(-urge - rng.gumbel(size=urge.shape))) < counts[:, None])
+
+
+def _shopping(rng: np.random.Generator, urge: Floats, ratings: Batch, now: float) -> Batch:
+    """Views in the last two months. Some lead to the cart, and some of those to a purchase."""
+    users, films = np.nonzero(_chosen(rng, urge, rng.integers(1, 9, _USERS).astype(float)))
+    # A few films have caught on in the last two days, so that something is trending.
+    days = np.where(rng.random(urge.shape[1]) < 0.03, 2, 60)[films]
+    times = np.round(now - 3600 - rng.uniform(0, days * _DAY))
+    lot = rng.random(len(users))
+    funnel = ((InteractionKind.VIEWED, 1, 0), (InteractionKind.WANTED, 0.35, 60), (InteractionKind.CONSUMED, 0.2, 600))
+    return Batch.of(
+        [
+            (ratings.user_names[users[row]], ratings.item_names[films[row]], kind, times[row] + delay)
+            for kind, share, delay in funnel
+            for row in np.flatnonzero(lot < share)
+        ]
+    )

@@ -64,7 +64,11 @@ def _prepare_demo(database: "Database", settings: "Settings", url: str) -> None:
     from priorly.service.schemas.enums import Role
     from priorly.service.store import keys
 
-    typer.echo(f"Generated {demo.fill(database):,} sample ratings of made-up films, in a database that goes on exit.")
+    ratings, interactions = demo.fill(database)
+    typer.echo(
+        f"Generated {ratings:,} ratings and {interactions:,} views, carts and purchases of made-up films, "
+        "in a database that goes on exit."
+    )
     train_and_report(database, settings, quick=False)
     with database.writing() as connection:
         _, secret = keys.create(connection, "demo", Role.ADMIN)
