@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from priorly.service import limits
 from priorly.service.cli.console import open_database
 from priorly.service.cli.files import Decimal, DryRun, Encoding, File, Part, SkipBad, input_name, open_input
 
@@ -42,13 +41,13 @@ def import_users(
     with open_input(file) as stream, open_database() as database:
         done = user_files.import_users(database, stream, input_name(file), options)
     print(f"Users: {done.created:,} new, {done.updated:,} changed, {done.unchanged:,} unchanged.")
-    if done.faults:
-        print(f"Bad rows that were left out: {len(done.faults):,}.")
-    for fault in done.faults[: limits.FAULTS_SHOWN]:
+    if done.bad:
+        print(f"Bad rows that were left out: {done.bad:,}.")
+    for fault in done.bad_rows:
         print(f"  {fault}")
     if done.deleted:
         print(f"Left out, since they were erased or merged lately: {done.deleted:,}. --restore stores them.")
-    if done.kinds:
-        print(f"Features: {', '.join(f'{name} ({kind})' for name, kind in done.kinds.items())}.")
+    if done.features:
+        print(f"Features: {', '.join(f'{name} ({kind})' for name, kind in done.features.items())}.")
     if dry_run:
         print("This was a dry run: nothing was stored.")

@@ -10,7 +10,7 @@ from typing import IO, Any, TypeAlias, Unpack
 from priorly.model.data.files import atomic_write
 from priorly.service.client.encoding import Row, path, without_none
 from priorly.service.client.errors import BadInput, TrainingError
-from priorly.service.client.options import ItemFileOptions, RatingFileOptions
+from priorly.service.client.options import ItemFileOptions, PreviewOptions, RatingFileOptions, UserFileOptions
 from priorly.service.client.transport import Answer, Transport
 from priorly.service.schemas.admin import (
     Key,
@@ -24,7 +24,7 @@ from priorly.service.schemas.admin import (
     TrainingPage,
 )
 from priorly.service.schemas.enums import Role, Status
-from priorly.service.schemas.files import Format, ItemsImported, RatingsImported
+from priorly.service.schemas.files import FilePreview, Format, ItemsImported, RatingsImported, UsersImported
 from priorly.service.schemas.items import Feature
 from priorly.service.schemas.ratings import User, UserPage
 from priorly.service.schemas.scenarios import ExperimentResults, Goal, Scenario, Scenarios
@@ -165,12 +165,22 @@ class Admin:
     ) -> ItemsImported:
         return self._import(ItemsImported, "items", file, bad_rows, dict(options))
 
+    def import_users(self, file: File | bytes, **options: Unpack[UserFileOptions]) -> UsersImported:
+        return self._import(UsersImported, "users", file, None, dict(options))
+
+    def preview_import(self, file: File | bytes, **options: Unpack[PreviewOptions]) -> FilePreview:
+        """What a file holds, and how each of its columns would be read. Nothing is stored."""
+        return self._import(FilePreview, "preview", file, None, dict(options))
+
     def export_ratings(self, file: File, format: Format | str | None = None) -> None:
         """Download the ratings and interactions, in the format of the file's ending unless one is given."""
         self._export("ratings", Path(file), format)
 
     def export_items(self, file: File, format: Format | str | None = None) -> None:
         self._export("items", Path(file), format)
+
+    def export_users(self, file: File, format: Format | str | None = None) -> None:
+        self._export("users", Path(file), format)
 
     def _import(
         self, answer: type[Answer], what: str, file: File | bytes, bad_rows: File | None, query: dict[str, Any]

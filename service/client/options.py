@@ -84,3 +84,12 @@ class ItemFileOptions(FileOptions, total=False):
     types: str
     date_format: str
     hide_missing: bool
+
+
+class UserFileOptions(FileOptions, total=False):
+    types: str
+    restore: bool
+
+
+class PreviewOptions(RatingFileOptions, ItemFileOptions, total=False):
+    contents: str

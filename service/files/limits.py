@@ -18,3 +18,8 @@ NESTED_ROWS = 2_000
 NESTED_KEYS = 500
 """Keys within objects are looked for in so many rows, and so many of them get a dotted name."""
 FAULTS_SHOWN = 5
+PREVIEW_ROWS = 8
+PREVIEW_CHARACTERS = 200
+"""A preview shows so many rows, and so much of each cell."""
+TYPED_ROWS = 1_000
+"""A preview tells the types of features from so many rows."""

@@ -1,7 +1,8 @@
 """Import and export users' features: a column of ids, and every other column as a feature."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import IO, Any, NamedTuple
 
 import polars as pl
@@ -16,27 +17,26 @@ from priorly.service.errors import Invalid
 from priorly.service.files.bad_rows import counted
 from priorly.service.files.cells.text import unescape_cell
 from priorly.service.files.formats import open_tables
-from priorly.service.files.formats.archives import open_sources
+from priorly.service.files.formats.archives import SourceFile, open_sources
 from priorly.service.files.formats.reader import TableReader, as_text
 from priorly.service.files.importing import transaction
 from priorly.service.files.items.features import FeatureColumn, split_type
 from priorly.service.files.layouts.names import USER_IDS, is_among
 from priorly.service.files.options import ImportOptions
 from priorly.service.files.writers import PARQUET_TYPES, to_cell, write_table
-from priorly.service.schemas.files import Format
+from priorly.service.schemas.files import Format, UsersImported
 from priorly.service.schemas.values import check_feature_name
 from priorly.service.store import deletions, user_features, users
 from priorly.service.store.database import Database
 
 
-class UsersImported(NamedTuple):
-    created: int
-    updated: int
-    unchanged: int
-    deleted: int
-    """Users who were left out since they were erased or merged lately."""
-    faults: list[str]
+class ParsedUsers(NamedTuple):
+    id_header: str
+    changes: dict[str, dict[str, Value | None]]
+    """The good rows, by user."""
     kinds: dict[str, FeatureType]
+    faults: list[str]
+    """A sentence for each bad row."""
 
 
 def import_users(database: Database, file: IO[bytes], name: str, options: ImportOptions) -> UsersImported:
@@ -44,13 +44,7 @@ def import_users(database: Database, file: IO[bytes], name: str, options: Import
     with database.reading() as connection:
         stored_kinds = user_features.kinds(connection)
     with open_sources(file, name) as sources:
-        tables = [table for source in sources for table in open_tables(source.open(), source.name, options)]
-        if (
-            len(tables := [table for table in tables if table.head and options.part in (None, table.sheet, table.name)])
-            != 1
-        ):
-            raise Invalid(f"{name} must hold one table of users, not {len(tables)}. {options.flag('part')} names one.")
-        changes, kinds, faults = _read(tables[0], options, stored_kinds)
+        _, changes, kinds, faults = read_users(tables_of(sources, options), name, options, stored_kinds)
     if faults and not (options.skip_bad and changes):
         shown = "".join(f"\n  {fault}" for fault in faults[: limits.FAULTS_SHOWN])
         raise Invalid(
@@ -62,14 +56,39 @@ def import_users(database: Database, file: IO[bytes], name: str, options: Import
         ended -= users.ids_of(connection, list(ended)).keys()
         changes = {user: given for user, given in changes.items() if user not in ended}
         created, updated = user_features.write(connection, changes, first_kinds=kinds)
-    return UsersImported(created, updated, len(changes) - created - updated, len(ended), faults, kinds)
+    return UsersImported(
+        created=created,
+        updated=updated,
+        unchanged=len(changes) - created - updated,
+        skipped=len(ended) + len(faults),
+        deleted=len(ended),
+        bad=len(faults),
+        bad_rows=faults[: limits.FAULTS_SHOWN],
+        features=kinds,
+        dry_run=options.dry_run,
+    )
 
 
-def _read(
-    table: TableReader, options: ImportOptions, stored_kinds: Mapping[str, FeatureType]
-) -> tuple[dict[str, dict[str, Value | None]], dict[str, FeatureType], list[str]]:
-    """The good rows by user, the features' types, and a sentence for each bad row."""
-    columns, exact, faults = _columns(table)
+def tables_of(sources: Sequence[SourceFile], options: ImportOptions) -> list[TableReader]:
+    """Those that are not empty, or the one that the user named."""
+    tables = (table for source in sources for table in open_tables(source.open(), source.name, options))
+    return [table for table in tables if table.head and options.part in (None, table.sheet, table.name)]
+
+
+def read_users(
+    tables: Sequence[TableReader],
+    file_name: str,
+    options: ImportOptions,
+    stored_kinds: Mapping[str, FeatureType],
+    most: int | None = None,
+) -> ParsedUsers:
+    """Read all rows of the only table, or the first `most`."""
+    if len(tables) != 1:
+        raise Invalid(
+            f"{file_name} must hold one table of users, not {len(tables)}: name it with {options.flag('part')}."
+        )
+    [table] = tables
+    columns, exact, faults = _columns(table, most)
     id_header = _id_header(list(columns), table, options)
     lines = sorted({line for cells in columns.values() for line in cells})
 
@@ -107,16 +126,16 @@ def _read(
     for line, user in ids.items():
         if line not in faults:
             changes[user] |= rows[line]
-    return changes, kinds, [f"{table.unit} {line}: {faults[line]}" for line in sorted(faults)]
+    return ParsedUsers(id_header, changes, kinds, [f"{table.unit} {line}: {faults[line]}" for line in sorted(faults)])
 
 
-def _columns(table: TableReader) -> tuple[dict[str, dict[int, Any]], set[str], dict[int, str]]:
+def _columns(table: TableReader, most: int | None) -> tuple[dict[str, dict[int, Any]], set[str], dict[int, str]]:
     """The cells by header and line, the headers that came within an object `features`, and the faulty lines."""
     first, is_text = table.head[0], table.names is None
     names = table.names or [first.cells.get(column) or "" for column in range(max(first.cells, default=0) + 1)]
     columns: dict[str, dict[int, Any]] = defaultdict(dict)
     exact, faults = set[str](), {}
-    for row in table.rows(first.line + first.height if is_text else first.line, len(names)):
+    for row in islice(table.rows(first.line + first.height if is_text else first.line, len(names)), most):
         if row.fault:
             faults[row.line] = row.fault
         elif any(cell not in (None, "") for cell in row.cells.values()):

@@ -5,15 +5,26 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from priorly.model.data import FeatureType
 from priorly.service.schemas.base import Asked
 
 _Text = Annotated[str | None, Field(max_length=10_000)]
+_Types = Annotated[_Text, Field(description="The type of new features, as in `size=label,tags=labels`.")]
 
 
 class Format(StrEnum):
     JSONL = "jsonl"
     CSV = "csv"
     PARQUET = "parquet"
+
+
+class Contents(StrEnum):
+    """What a file holds. Ratings and interactions go to one route, which takes both."""
+
+    RATINGS = "ratings"
+    INTERACTIONS = "interactions"
+    ITEMS = "items"
+    USERS = "users"
 
 
 class ExportQuery(Asked):
@@ -44,10 +55,36 @@ class RatingsUpload(Upload):
 
 class ItemsUpload(Upload):
     date_format: _Text = Field(None, description="`day-first`, `month-first`, or a pattern: `%d/%m/%Y`.")
-    types: _Text = Field(None, description="The type of new features, as in `size=label,tags=labels`.")
+    types: _Types = None
     hide_missing: bool = Field(
         False, description="The file is the whole catalogue: hide what it lacks, until it is back."
     )
+
+
+class UsersUpload(Upload):
+    types: _Types = None
+    restore: bool = Field(False, description="Also store users who were erased or merged lately.")
+
+
+class PreviewUpload(RatingsUpload, ItemsUpload):
+    contents: Contents | None = Field(None, description="Told from the columns, unless given.")
+
+
+class PreviewColumn(BaseModel):
+    name: str | None = Field(description="Null where the file has no header.")
+    key: str = Field(description="What to call it in `columns`: its name, or else its number.")
+    role: str | None = Field(description="A role such as `user` or `title`, or `feature`. Null if it has none.")
+    feature: str | None = Field(description="The feature that it becomes.")
+
+
+class FilePreview(BaseModel):
+    contents: Contents
+    source: str | None = Field(description="Whose export it is, if it is a known one.", examples=["Shopify"])
+    parts: list[str] = Field(description="The files of a zip, or the sheets of a workbook.")
+    columns: list[PreviewColumn]
+    rows: list[list[str | None]] = Field(description="The first few, with long cells cut short.")
+    features: dict[str, FeatureType] = Field(description="The type of each feature, by the first rows.")
+    problem: str | None = Field(description="Why an import would refuse these columns, and what to do.")
 
 
 class Stored(BaseModel):
@@ -78,3 +115,12 @@ class RatingsImported(Imported):
     deleted: int = Field(description="Rows that were left out since a deletion came after them. See `restore`.")
     interactions: Stored | None = Field(description="If the file had any.")
     items: ItemsImported | None = Field(description="If the file also described items.")
+
+
+class UsersImported(Stored):
+    skipped: int = Field(description="All the rows that were left out, for whatever reason.")
+    deleted: int = Field(description="Users who were left out since they were erased or merged lately. See `restore`.")
+    bad: int = Field(description="Rows that were left out by `skip_bad`.")
+    bad_rows: list[str] = Field(description="The first few of them, with line and cause.")
+    features: dict[str, FeatureType] = Field(description="The type of each feature in the file.")
+    dry_run: bool = Field(description="If true, nothing was stored, and the counts are what would have happened.")

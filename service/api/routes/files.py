@@ -2,9 +2,9 @@
 
 import asyncio
 import tempfile
-from collections.abc import AsyncIterator, Generator
+from collections.abc import AsyncIterator, Callable, Generator
 from functools import partial
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import Response, StreamingResponse
@@ -13,21 +13,28 @@ from starlette.types import Receive, Scope, Send
 from priorly.service.api.dependencies import RuntimeDep, needs
 from priorly.service.api.executors import BoundedExecutor
 from priorly.service.errors import Overloaded
-from priorly.service.files.child_process import import_in_child_process
+from priorly.service.files.child_process import Importer, import_in_child_process
 from priorly.service.files.formats.archives import check_size
 from priorly.service.files.options import ImportOptions
 from priorly.service.processor import check_processor
 from priorly.service.schemas.enums import Role
 from priorly.service.schemas.files import (
+    Contents,
     ExportQuery,
+    FilePreview,
     Format,
     ItemsImported,
     ItemsUpload,
+    PreviewUpload,
     RatingsImported,
     RatingsUpload,
     Upload,
+    UsersImported,
+    UsersUpload,
 )
 from priorly.service.store.database import Database
+
+T = TypeVar("T")
 
 router = APIRouter(prefix="/v1/admin", tags=["files"])
 
@@ -52,18 +59,35 @@ _imports = BoundedExecutor("imports", threads=2, capacity=8)
 _exports = BoundedExecutor("exports", threads=_EXPORTS_AT_ONCE, capacity=2 * _EXPORTS_AT_ONCE)
 
 
-async def _import(
-    request: Request, database: Database, query: Upload, what: str, *, only_bad_rows: bool = False
-) -> Any:
+def _importer(what: str) -> Importer[Any]:
+    from priorly.service.files import importing, user_files
+
+    if what == "users":
+        return user_files.import_users
+    return importing.import_items if what == "items" else importing.import_ratings
+
+
+def _bad_row_lister(what: str) -> Importer[bytes]:
+    from priorly.service.files import importing
+
+    return partial(importing.list_bad_rows, what)
+
+
+def _previewer(contents: Contents | None) -> Importer[FilePreview]:
+    from priorly.service.files import preview
+
+    return partial(preview.preview, contents)
+
+
+async def _read_upload(request: Request, database: Database, query: Upload, load: Callable[[], Importer[T]]) -> T:
+    """Give the body to the function that `load` returns. Loading is slow at first, so it too is done on a thread."""
     check_processor()
-    options = ImportOptions(**query.model_dump(exclude={"filename"}), over_http=True)
+    options = ImportOptions(**query.model_dump(exclude={"filename", "contents"}), over_http=True)
     name = query.filename or "The upload"
     check_size(name, int(request.headers.get("content-length", 0)))
 
-    def work(file: IO[bytes]) -> Any:
-        from priorly.service.files import importing
-
-        importer = partial(importing.list_bad_rows, what) if only_bad_rows else getattr(importing, f"import_{what}")
+    def work(file: IO[bytes]) -> T:
+        importer = load()
         is_small = file.tell() <= _SMALL_UPLOAD
         file.seek(0)
         if is_small:
@@ -82,29 +106,46 @@ async def import_ratings(
     request: Request, query: Annotated[RatingsUpload, Query()], runtime: RuntimeDep
 ) -> RatingsImported:
     """Import ratings, reviews, orders or a log of events: all of the file, or none. The body is the file itself."""
-    summary: RatingsImported = await _import(request, runtime.database, query, "ratings")
+    summary: RatingsImported = await _read_upload(request, runtime.database, query, partial(_importer, "ratings"))
     return summary
 
 
 @router.post("/imports/items", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD)
 async def import_items(request: Request, query: Annotated[ItemsUpload, Query()], runtime: RuntimeDep) -> ItemsImported:
     """Import the items in a file: an id, a title, and every other column as a feature. The body is the file itself."""
-    summary: ItemsImported = await _import(request, runtime.database, query, "items")
+    summary: ItemsImported = await _read_upload(request, runtime.database, query, partial(_importer, "items"))
     return summary
+
+
+@router.post("/imports/users", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD)
+async def import_users(request: Request, query: Annotated[UsersUpload, Query()], runtime: RuntimeDep) -> UsersImported:
+    """Import the users in a file: an id, and every other column as a feature. The body is the file itself."""
+    summary: UsersImported = await _read_upload(request, runtime.database, query, partial(_importer, "users"))
+    return summary
+
+
+@router.post("/imports/preview", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD)
+async def preview_import(
+    request: Request, query: Annotated[PreviewUpload, Query()], runtime: RuntimeDep
+) -> FilePreview:
+    """What a file holds, its first rows, and how an import with these options would read them. Nothing is stored."""
+    return await _read_upload(request, runtime.database, query, partial(_previewer, query.contents))
 
 
 @router.post("/imports/ratings/bad-rows", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD, **_BAD_ROWS)
 async def list_bad_ratings(request: Request, query: Annotated[RatingsUpload, Query()], runtime: RuntimeDep) -> Response:
     """Every row that an import of this file would refuse, as CSV, with its line and reason. Nothing is stored."""
     return Response(
-        await _import(request, runtime.database, query, "ratings", only_bad_rows=True), media_type="text/csv"
+        await _read_upload(request, runtime.database, query, partial(_bad_row_lister, "ratings")), media_type="text/csv"
     )
 
 
 @router.post("/imports/items/bad-rows", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD, **_BAD_ROWS)
 async def list_bad_items(request: Request, query: Annotated[ItemsUpload, Query()], runtime: RuntimeDep) -> Response:
     """Every row that an import of these items would refuse, as CSV, with its line and reason. Nothing is stored."""
-    return Response(await _import(request, runtime.database, query, "items", only_bad_rows=True), media_type="text/csv")
+    return Response(
+        await _read_upload(request, runtime.database, query, partial(_bad_row_lister, "items")), media_type="text/csv"
+    )
 
 
 class _Download(StreamingResponse):
@@ -120,10 +161,14 @@ class _Download(StreamingResponse):
         super().__init__(self._stream(), headers=headers, media_type=_MEDIA_TYPES[format])
 
     def _export(self) -> Generator[bytes, None, None]:
-        from priorly.service.files import exporting
+        from priorly.service.files import exporting, user_files
 
-        export = exporting.export_items if self._what == "items" else exporting.export_ratings
-        yield from export(self._database, self._format)
+        exports = {
+            "ratings": exporting.export_ratings,
+            "items": exporting.export_items,
+            "users": user_files.export_users,
+        }
+        yield from exports[self._what](self._database, self._format)
 
     async def _advance(self) -> None:
         # A client that leaves cancels this, but not the thread, which has to finish before the export is closed.
@@ -160,3 +205,9 @@ async def export_ratings(query: Annotated[ExportQuery, Query()], runtime: Runtim
 async def export_items(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -> StreamingResponse:
     """All items, hidden ones too, as they were at one moment."""
     return _Download(runtime.database, "items", query.format)
+
+
+@router.get("/exports/users", dependencies=[needs(Role.ADMIN)], **_DOWNLOAD)
+async def export_users(query: Annotated[ExportQuery, Query()], runtime: RuntimeDep) -> StreamingResponse:
+    """All users who have features, as they were at one moment."""
+    return _Download(runtime.database, "users", query.format)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, TypeAlias
 
 from priorly.service.errors import TooLarge
@@ -41,15 +42,22 @@ class ItemCells:
 
 
 def collect_cells(
-    table: TableReader, layout: Layout, advance: Callable[[float], None], only: Collection[str] | None = None
+    table: TableReader,
+    layout: Layout,
+    advance: Callable[[float], None],
+    only: Collection[str] | None = None,
+    most: int | None = None,
 ) -> ItemCells:
-    """Read all rows. With `only`, keep the first row of each of those items, and only a known export's columns."""
+    """Read all rows, or the first `most`.
+
+    With `only`, keep the first row of each of those items, and only a known export's columns.
+    """
     item_cells, pending = ItemCells(table), set(only or ())
     features = layout.export.features if layout.export else ()
     kept = layout.used.union(*map(layout.header.find_all, features))
     # A workbook leaves out the blank cells at the end of a row. In text, a short line leaves the rest unset.
     blanks = dict.fromkeys(range(len(layout.names))) if table.sheet else {}
-    for line, cells, fault, _ in table.rows(layout.start, len(layout.names)):
+    for line, cells, fault, _ in islice(table.rows(layout.start, len(layout.names)), most):
         if table.names is None:
             cells = blanks | {column: unescape_cell(cell) for column, cell in cells.items()}
             if len(cells) == 1 and cells[0] and len(layout.names) > 1:

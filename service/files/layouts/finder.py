@@ -25,6 +25,14 @@ def find_layout(table: TableReader, kind: TableKind, options: ImportOptions) -> 
     return _LayoutFinder(table, kind, options).find()
 
 
+def nearest_layout(table: TableReader, kind: TableKind, options: ImportOptions) -> Layout:
+    """As much of a layout as can be found, though an import may refuse it."""
+    finder = _LayoutFinder(table, kind, options)
+    layout = finder.best()
+    header = finder.likeliest_header(layout) if finder.missing_roles(layout) else layout.header
+    return layout if header.start == layout.start else Layout(header, {})
+
+
 def possible_headers(table: TableReader, least: int = 1) -> list[Header]:
     """The table's own names, or else each of its first rows that has at least so many cells."""
     if table.names is not None:
@@ -77,23 +85,30 @@ class _LayoutFinder:
         rows = (row for row in table.head if len(row.cells) >= least)
         self.rows = [row for row in rows if not next(iter(row.cells.values())).startswith("# ")]
 
+    def best(self) -> Layout:
+        return self._from_listed_columns() if self.listed else self._from_best_header()
+
     def find(self) -> Layout:
-        layout = self._from_listed_columns() if self.listed else self._from_best_header()
+        layout = self.best()
         if self.kind is ITEMS and not self.listed:
             refusals.check_holds_no_events(self.table, layout, self.options)
-        if lacking := self._missing_roles(layout):
-            header = layout.header
-            if len(layout.roles) < 2 and self.rows and self.table.names is None:
-                row = next(row for row in self.table.head if row is self.rows[0] or _heads_wide_sheet(row))
-                header = Header(self.table, row.line + row.height, _cells(row))
+        if lacking := self.missing_roles(layout):
+            header = self.likeliest_header(layout)
             raise refusals.lacking_columns(self.table, header, layout, self.kind, lacking, self.options)
         refusals.check_layout(self.table, layout, self.kind, self.options)
         return layout
 
+    def likeliest_header(self, layout: Layout) -> Header:
+        """Of a layout that lacks columns. One known name may be chance, so then it is the first whole row."""
+        if len(layout.roles) >= 2 or not self.rows or self.table.names is not None:
+            return layout.header
+        row = next(row for row in self.table.head if row is self.rows[0] or _heads_wide_sheet(row))
+        return Header(self.table, row.line + row.height, _cells(row))
+
     def _recognise(self, start: int, names: Sequence[str], export: KnownExport | None = None) -> Layout:
         return recognise(Header(self.table, start, names), self.kind, self.options, self.given, export)
 
-    def _missing_roles(self, layout: Layout) -> list[str]:
+    def missing_roles(self, layout: Layout) -> list[str]:
         needed = [role for role in self.needed if role != "rating" or not {"interaction", "order"} & {*layout.roles}]
         named = [role for role, name in self.given.items() if name and not (role == "status" and layout.statuses)]
         return [role for role in dict.fromkeys(needed + named) if role not in layout.roles]
@@ -104,12 +119,12 @@ class _LayoutFinder:
         layouts = (recognise(header, self.kind, self.options, self.given) for header in headers)
         best = max(
             layouts,
-            key=lambda layout: (not self._missing_roles(layout), len(layout.roles)),
+            key=lambda layout: (not self.missing_roles(layout), len(layout.roles)),
             default=Layout(Header(self.table, 1, []), {}),
         )
         # Columns that were found by their numbers alone say nothing of a header.
         only_numbered = all(self.given.get(role, "").isdigit() for role in best.roles)
-        if self.table.names is None and self.rows and (self._missing_roles(best) or only_numbered):
+        if self.table.names is None and self.rows and (self.missing_roles(best) or only_numbered):
             return self._without_header(best) or best
         return best
 
@@ -117,7 +132,7 @@ class _LayoutFinder:
         """`--columns a,b,c`: the header's names for each role in turn, or else a name for each column in turn."""
         for header in self.headers:
             if all(header.find(entry) is not None for entry in self.listed):
-                if self._missing_roles(self._recognise(header.start, self.listed)):
+                if self.missing_roles(self._recognise(header.start, self.listed)):
                     self.given = dict(zip(self.roles, self.listed, strict=False))
                     return self._recognise(header.start, header.names)
                 break

@@ -28,6 +28,8 @@ DISPLAY_NAMES = (
 REVIEW_AUTHORS = "author authorname name"
 """These name the user only in a file of reviews. Elsewhere they describe the item."""
 SESSIONS = "anonymousid userpseudoid distinctid sessionid usersession"
+PERSONAL = "age gender sex birthdate birthday birthyear dateofbirth firstname lastname surname"
+"""These show that a table describes people."""
 REVIEW_MARKS = "body reviewbody reviewtext reviewcontent commentcontent verifiedbuyer verifiedpurchase producthandle"
 """These show that a file holds reviews, in which a title is a headline."""
 

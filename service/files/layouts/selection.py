@@ -28,28 +28,39 @@ def usually_named(names: Sequence[str], kind: TableKind) -> list[str]:
     return [name for name in usual if len(paths[name].parts) == depth]
 
 
+def _is_zip(sources: Sequence[SourceFile]) -> bool:
+    return not sources or sources[0].in_zip
+
+
+def part_names(sources: Sequence[SourceFile], name: str, options: ImportOptions) -> list[str]:
+    """The files of a zip, or the sheets of a workbook. Any other file has none."""
+    if _is_zip(sources):
+        return [source.name for source in sources]
+    return [table.sheet for table in open_tables(sources[0].open(), name, options) if table.sheet is not None]
+
+
+def candidate_tables(
+    sources: Sequence[SourceFile], name: str, kind: TableKind, options: ImportOptions
+) -> list[TableReader]:
+    """The part that the user named, or else those with a usual name, or else all."""
+    if _is_zip(sources):
+        chosen = _candidate_parts(names := [source.name for source in sources], name, kind, options)
+        if len(chosen) > _PARTS_TRIED:
+            raise _no_single_part(name, names, kind, options)
+        parts = (source for source in sources if source.name in chosen)
+        return [table for source in parts for table in open_tables(source.open(), source.name, options)]
+    tables = open_tables(sources[0].open(), name, options)
+    if names := [table.sheet for table in tables if table.sheet is not None]:
+        chosen = _candidate_parts(names, name, kind, options)
+        return [table for table in tables if table.sheet in chosen]
+    return tables
+
+
 def select_table(
     sources: Sequence[SourceFile], name: str, kind: TableKind, options: ImportOptions
 ) -> tuple[TableReader, Layout]:
-    names = [source.name for source in sources]
-    if not sources or sources[0].in_zip:
-        chosen = _candidate_parts(names, name, kind, options)
-        if len(chosen) > _PARTS_TRIED:
-            raise _no_single_part(name, names, kind, options)
-        tables = [
-            table
-            for source in sources
-            if source.name in chosen
-            for table in open_tables(source.open(), source.name, options)
-        ]
-    else:
-        tables = open_tables(sources[0].open(), name, options)
-        if names := [table.sheet for table in tables if table.sheet is not None]:
-            chosen = _candidate_parts(names, name, kind, options)
-            tables = [table for table in tables if table.sheet in chosen]
-
     found, errors = [], []
-    for table in tables:
+    for table in candidate_tables(sources, name, kind, options):
         try:
             found.append(_laid_out(table, kind, options))
         except UnrecognisedTable as error:

@@ -110,7 +110,9 @@ def test_a_download_can_be_uploaded_again(server, format):
     upload(server, "items", gzip.compress(b"id,title,year\nfilm,Film,1999\n"))
     upload(server, "ratings", "cy,film,3\n")
     assert server.call("GET", "/v1/items/film")["features"] == {"year": 1999}
-    for what in ("ratings", "items"):
+    upload(server, "users", "user_id,age\ncy,31\n")
+    assert server.call("GET", "/v1/users/cy")["features"] == {"age": 31}
+    for what in ("ratings", "items", "users"):
         download = server.get(f"/v1/admin/exports/{what}", params={"format": format})
         assert f"{what}.{format}" in download.headers["content-disposition"]
         summary = upload(server, what, download.content).json()
@@ -127,6 +129,20 @@ def test_the_client_has_the_same_options(server, tmp_path):
         assert client.admin.import_ratings(b"user,item,do\ndi,p,k\n", kinds="k=wanted").interactions.created == 1
         assert client.admin.import_items(b"id,n\np,1\n", bad_rows=tmp_path / "bad.csv").updated == 1
         assert (tmp_path / "bad.csv").read_text().splitlines() == ["bad_line,bad_reason,id,n"]
+        people = b"who,height\nfay,170\n"
+        assert client.admin.preview_import(people, contents="users", columns="user=who").features == {
+            "height": "number"
+        }
+        assert client.admin.import_users(people, columns="user=who").created == 1
+        client.admin.export_users(tmp_path / "users.jsonl")
+        assert '"height":170' in (tmp_path / "users.jsonl").read_text()
+
+
+def test_a_preview_of_a_large_file_stores_nothing(server):
+    before = server.call("GET", "/v1/admin/status")["ratings"]
+    shown = upload(server, "preview", LARGE.replace("user ", "previewed ")).json()
+    assert (shown["contents"], len(shown["rows"]), shown["problem"]) == ("ratings", 8, None)
+    assert server.call("GET", "/v1/admin/status")["ratings"] == before
 
 
 def test_downloads_that_are_abandoned_give_their_place_back(server):
