@@ -16,7 +16,7 @@ function extent(values, padding) {
 /** The format that gives all the ticks of an axis the same number of decimals. */
 const alike = (ticks) => fixed(Math.max(0, ...ticks.map((tick) => exact(tick).split(".")[1]?.length ?? 0)));
 
-function draw(width, { title, x, points, reference, whole }) {
+function draw(width, { title, x, points, reference, whole, isReversed }) {
   const all = [...points, ...(reference?.points ?? [])];
   const [xs, ys] = [
     extent(
@@ -29,7 +29,8 @@ function draw(width, { title, x, points, reference, whole }) {
     ),
   ];
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, HEIGHT - MARGIN.bottom];
-  const across = (value) => left + ((value - xs[0]) / (xs[1] - xs[0])) * (right - left);
+  const [start, end] = isReversed ? [right, left] : [left, right];
+  const across = (value) => start + ((value - xs[0]) / (xs[1] - xs[0])) * (end - start);
   const up = (value) => bottom - ((value - ys[0]) / (ys[1] - ys[0])) * (bottom - top);
   const line = (series) => series.map(([x, y]) => `${across(x)},${up(y)}`).join(" ");
   const xTicks = ticks(...xs, width / 50).filter((tick) => !whole || Number.isInteger(tick));
@@ -53,7 +54,10 @@ function draw(width, { title, x, points, reference, whole }) {
   );
 }
 
-/** `points` are [x, y], and `x` and `y` name the axes. A `reference` has a `label` and `points`. `whole` x are integers. */
+/**
+ * `points` are [x, y], and `x` and `y` name the axes. A `reference` has a `label` and `points`.
+ * `whole` x are integers, and with `isReversed` they fall from left to right.
+ */
 export function chart(options) {
   const { title, x, y, points, reference, whole } = options;
   const canvas = h("div.canvas");

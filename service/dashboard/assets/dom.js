@@ -36,6 +36,18 @@ export function place(element, shares) {
   return element;
 }
 
+const steadying = new WeakMap();
+
+/** Ignore the pointer for a moment, so that a double tap cannot hit what has just moved under the finger. */
+export function steady(element) {
+  element.classList.add("steady");
+  clearTimeout(steadying.get(element));
+  steadying.set(
+    element,
+    setTimeout(() => element.classList.remove("steady"), 450),
+  );
+}
+
 /** The address of a page, with its state. */
 export function link(page, parameters = {}) {
   const query = String(new URLSearchParams(parameters));

@@ -1,20 +1,24 @@
 // A list of predictions on one shared axis: a dot for the rating, a band for its error, whiskers for the 90% interval.
+// Where no ratings are predicted, each entry has a bar for its chance to be picked.
 
-import { fill, h, link, place } from "./dom.js";
-import { chance, exact, nameOf } from "./format.js";
-import { describedLater } from "./widgets.js";
+import { fill, h, place } from "./dom.js";
+import { chance, exact, nameOf, pickChance } from "./format.js";
+import { load } from "./loading.js";
+import { describedLater, itemLink, quiet } from "./widgets.js";
 
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
 export const errorOf = (prediction) => Math.sqrt(prediction.variance);
 
-export const legend = (...more) =>
+export const predictsRatings = (entries) => entries.some(({ basis }) => basis !== "no_model");
+
+const legend = () =>
   h(
     "ul.legend",
     h("li", h("i.key.dot"), "expected rating"),
     h("li", h("i.key.band"), "± typical error"),
     h("li", h("i.key.whisker"), "90% interval"),
-    more,
+    h("li.stranger", h("i.key.ghost"), "for a stranger"),
   );
 
 export class Forest {
@@ -33,8 +37,9 @@ export class Forest {
       axis,
       h("span.value", "rating"),
       h("span.chance", "liked"),
+      h("span.pick", "next pick"),
     );
-    this.element = h(explain ? "div.forest.explained" : "div.forest", head, this.#list);
+    this.element = h(explain ? "div.forest.explained" : "div.forest", head, this.#list, legend());
   }
 
   #marks(tag, label) {
@@ -49,33 +54,27 @@ export class Forest {
         this.#marks("i"),
         ["ghost", "whisker", "band", "dot"].map((part) => h(`i.${part}`)),
       ),
+      meter: h("div.meter", { "aria-hidden": "true" }),
       value: h("span.value"),
       liked: h("span.chance"),
+      pick: h("span.pick"),
     };
-    const name = h(
-      "span.name",
-      h("a", { href: link("items", { item: entry.item_id }) }, nameOf(entry)),
-      describedLater(entry.item_id),
-    );
-    const row = h("div.row", name, Object.values(parts));
-    const element = h("li", row);
+    const line = h("div.row", h("span.name", itemLink(entry), describedLater(entry.item_id)), Object.values(parts));
+    const row = { element: h("li", line), panel: h("div.why", { hidden: true }), ...parts };
     if (this.explain) {
-      const panel = h("div.why", { hidden: true });
       const onclick = ({ target }) => {
-        panel.hidden = !panel.hidden;
-        target.ariaExpanded = String(!panel.hidden);
-        if (!panel.hidden) this.explain(entry, panel);
+        row.panel.hidden = !row.panel.hidden;
+        target.ariaExpanded = String(!row.panel.hidden);
+        this.#explainIfOpen(row);
       };
-      row.append(
-        h(
-          "button.quiet",
-          { type: "button", "aria-expanded": "false", "aria-label": `Why ${nameOf(entry)}?`, onclick },
-          "Why?",
-        ),
-      );
-      element.append(panel);
+      line.append(quiet("Why?", onclick, { "aria-expanded": "false", "aria-label": `Why ${nameOf(entry)}?` }));
+      row.element.append(row.panel);
     }
-    return { element, ...parts };
+    return row;
+  }
+
+  #explainIfOpen({ panel, entry }) {
+    if (!panel.hidden) load(panel, () => this.explain(entry));
   }
 
   #shares(prediction) {
@@ -84,7 +83,7 @@ export class Forest {
     return Object.fromEntries(Object.entries(ends).map(([name, value]) => [name, this.scale.share(value)]));
   }
 
-  #draw({ track, value, liked }, entry, ghost) {
+  #draw({ entry, track, meter, value, liked, pick }, ghost, likeliest) {
     const { format } = this.scale;
     place(track, this.#shares(entry));
     track.classList.toggle("haunted", Boolean(ghost));
@@ -93,13 +92,21 @@ export class Forest {
     track.title = track.ariaLabel;
     fill(value, h("b", format(entry.rating)), " ", h("small", `±${format(errorOf(entry))}`));
     fill(liked, chance(entry.p_like), h("span.unseen", " chance to be liked"));
+    place(meter, { at: entry.p_pick / likeliest || 0 });
+    fill(pick, pickChance(entry.p_pick), h("span.unseen", " chance to be picked next"));
   }
 
   /** Show these entries, moving the rows that stay. `ghosts` has an earlier prediction to draw behind each, by item. */
   show(entries, ghosts = new Map()) {
     const before = new Map([...this.#rows].map(([id, row]) => [id, row.element.offsetTop]));
     this.#rows = new Map(entries.map((entry) => [entry.item_id, this.#rows.get(entry.item_id) ?? this.#newRow(entry)]));
-    for (const entry of entries) this.#draw(this.#rows.get(entry.item_id), entry, ghosts.get(entry.item_id));
+    this.element.classList.toggle("unrated", !predictsRatings(entries));
+    const likeliest = Math.max(...entries.map((entry) => entry.p_pick));
+    for (const entry of entries) {
+      const row = Object.assign(this.#rows.get(entry.item_id), { entry });
+      this.#draw(row, ghosts.get(entry.item_id), likeliest);
+      this.#explainIfOpen(row);
+    }
     fill(
       this.#list,
       [...this.#rows.values()].map((row) => row.element),

@@ -14,6 +14,9 @@ export const fixed = (digits, options) =>
 /** Rounding must not make a chance look like a certainty. */
 export const chance = (share) => (share > 0.99 ? ">99%" : share < 0.01 ? "<1%" : percent(share));
 
+/** A chance to be picked, which in a large catalogue is small. */
+export const pickChance = (share) => (share < 0.001 ? "<0.1%" : share < 0.1 ? finePercent(share) : chance(share));
+
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 function largestUnit(value, units) {
@@ -36,6 +39,7 @@ export const bytes = (size) =>
   ]);
 
 export const day = (time) => new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
+export const clock = (time) => new Date(time).toLocaleTimeString();
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const nameOf = (item) => item.title || item.item_id;

@@ -2,15 +2,17 @@
 
 import { get, key } from "./api.js";
 import { fill, h, link } from "./dom.js";
+import { load } from "./loading.js";
 import { explore } from "./pages/explore.js";
 import { importing } from "./pages/import.js";
 import { items } from "./pages/items.js";
 import { overview } from "./pages/overview.js";
+import { scenarios } from "./pages/scenarios.js";
 import { signIn } from "./pages/sign-in.js";
 import { training } from "./pages/training.js";
 import { tryIt } from "./pages/try.js";
 import { Scale } from "./scale.js";
-import { button, notice } from "./widgets.js";
+import { empty, heading, quiet } from "./widgets.js";
 
 const ROLES = ["public", "read", "write", "admin"];
 const PAGES = {
@@ -18,6 +20,7 @@ const PAGES = {
   try: { title: "Try it", role: "public", render: tryIt },
   explore: { title: "Explore", role: "read", render: explore },
   items: { title: "Items", role: "public", render: items, under: "explore" },
+  scenarios: { title: "Scenarios", role: "admin", render: scenarios },
   training: { title: "Training", role: "admin", render: training },
   import: { title: "Import", role: "admin", render: importing },
 };
@@ -34,14 +37,15 @@ function leave() {
   return visit.signal;
 }
 
-function signOut(error) {
+async function signOut(error) {
   leave();
-  key.forget();
+  sessionStorage.clear();
   memory = {};
   fill(nav);
   fill(account);
   document.title = "Sign in · Priorly";
-  fill(main, signIn(error, route)).querySelector("input").focus();
+  await load(main, async () => signIn(error, route));
+  main.querySelector("input")?.focus();
 }
 
 function readAddress() {
@@ -55,24 +59,15 @@ function readAddress() {
   return { name, parameters };
 }
 
-async function route(event) {
-  let { name, parameters } = readAddress();
-  if (!key.get()) return signOut();
-  const signal = leave();
-  let about;
-  try {
-    about = await get("about");
-  } catch (error) {
-    if (signal.aborted) return;
-    return error.status === 403
-      ? signOut(error)
-      : fill(main, h("div.stack", notice(error), h("p", button("Try again", route))));
-  }
-  if (signal.aborted) return;
+const closed = ({ title, role }, about) => [
+  heading(title, "This page is closed to your key."),
+  empty(`It needs the role ${role}, and this key has the role ${about.role}. Sign out to use another.`),
+];
 
+function draw(about, name, parameters, signal) {
   const may = (role) => ROLES.indexOf(about.role) >= ROLES.indexOf(role);
   const allowed = Object.keys(PAGES).filter((name) => may(PAGES[name].role));
-  if (!allowed.includes(name)) history.replaceState(null, "", link((name = allowed[0])));
+  if (!Object.hasOwn(PAGES, name)) history.replaceState(null, "", link((name = allowed[0])));
   const page = PAGES[name];
   const entry = (other) =>
     h("a", { href: link(other), "aria-current": [name, page.under].includes(other) && "page" }, PAGES[other].title);
@@ -81,20 +76,34 @@ async function route(event) {
     account,
     h("a", { href: "docs" }, "API"),
     h("span.badge", `${about.role} key`),
-    h("button.quiet", { onclick: () => signOut() }, "Sign out"),
+    quiet("Sign out", () => signOut()),
   );
   document.title = `${page.title} · Priorly`;
 
-  /** Keep a page's state in its address, without loading it again. */
-  const remember = (changes) => {
-    parameters = Object.fromEntries(Object.entries({ ...parameters, ...changes }).filter(([, value]) => value));
-    if (!signal.aborted) history.replaceState(null, "", link(name, parameters));
-  };
-  fill(main, page.render({ about, scale: new Scale(about), may, memory, parameters, remember, signal }));
-  if (event) {
-    main.focus({ preventScroll: true });
-    scrollTo(0, 0);
+  /** Change `parameters` and the address, without loading the page again. Back undoes a change that `isStep`. */
+  function remember(changes, { isStep } = {}) {
+    for (const [name, value] of Object.entries(changes)) {
+      if (value) parameters[name] = value;
+      else delete parameters[name];
+    }
+    const address = link(name, parameters);
+    if (!signal.aborted && address !== location.hash) history[isStep ? "pushState" : "replaceState"](null, "", address);
   }
+  if (!may(page.role)) return closed(page, about);
+  return page.render({ about, scale: new Scale(about), may, memory, parameters, remember, signal });
+}
+
+async function route(event) {
+  const { name, parameters } = readAddress();
+  if (!key.get()) return signOut();
+  const signal = leave();
+  await load(main, async (isNewest) => {
+    const about = await get("about").catch((error) => (error.status === 403 ? signOut(error) : Promise.reject(error)));
+    return isNewest() && draw(about, name, parameters, signal);
+  });
+  if (!event || signal.aborted) return;
+  main.focus({ preventScroll: true });
+  scrollTo(0, 0);
 }
 
 document.querySelector("#skip").addEventListener("click", () => main.focus());

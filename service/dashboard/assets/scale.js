@@ -23,10 +23,25 @@ export class Scale {
     return (rating - this.low) / this.span;
   }
 
+  /** A difference of ratings, with its unit. */
+  distance(difference) {
+    return `${this.format(difference)} ${this.high === 5 && this.low >= 0 ? "stars" : "points"}`;
+  }
+
   /** A rating that someone gave. */
   label(rating) {
     if (this.levels?.length === 2 && this.levels.includes(rating)) return rating === this.high ? "Like" : "Dislike";
     return exact(rating);
+  }
+
+  /** A small control to change a rating that was given. */
+  editor(label, rating, onRate) {
+    const onchange = ({ target }) => target.reportValidity() && onRate(Number(target.value));
+    const attributes = { "aria-label": label, required: true, onchange };
+    if (!this.levels)
+      return h("input", { type: "number", min: this.low, max: this.high, step: "any", value: rating, ...attributes });
+    const option = (level) => h("option", { value: level, selected: level === rating }, this.label(level));
+    return h("select", attributes, this.levels.map(option));
   }
 
   /** A control to rate `name`: a button a level where they fit, and else a slider. */

@@ -1,7 +1,8 @@
 // The parts that pages share.
 
-import { ApiError, get, path } from "./api.js";
+import { get, path } from "./api.js";
 import { fill, h, link } from "./dom.js";
+import { nameOf } from "./format.js";
 
 export const heading = (title, lead, ...beside) =>
   h("header.heading", h("div", h("h1", title), h("p.lead", lead)), beside);
@@ -13,6 +14,16 @@ export const empty = (...content) => h("p.empty", content);
 
 export const button = (label, onclick, attributes) =>
   h("button.button", { type: "button", onclick, ...attributes }, label);
+
+export const quiet = (label, onclick, attributes) =>
+  h("button.quiet", { type: "button", onclick, ...attributes }, label);
+
+export const notice = (...content) => h("p.notice", { role: "alert" }, content);
+
+/** Text in which backticks mark code, as in the service's messages. */
+export const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+
+export const itemLink = (item) => h("a", { href: link("items", { item: item.item_id }) }, nameOf(item));
 
 export const field = (label, input, hint) => h("label.field", h("span", label), input, hint && h("small", hint));
 
@@ -58,6 +69,16 @@ export function choice(name, options, chosen, onChange) {
   return h("div.choice", { role: "radiogroup", "aria-label": name }, Object.entries(options).map(option));
 }
 
+/** A drop-down list. `options` maps each value to its label. */
+export function menu(options, chosen, onChange, attributes) {
+  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
+  return h(
+    "select",
+    { onchange: ({ target }) => onChange(target.value), ...attributes },
+    Object.entries(options).map(option),
+  );
+}
+
 export function exploreHeading(current, lead) {
   const tab = (page, label) => h("a", { href: link(page), "aria-current": page === current && "page" }, label);
   return heading(
@@ -67,75 +88,17 @@ export function exploreHeading(current, lead) {
   );
 }
 
-/** The service's own words for what went wrong. Any other error is a fault of the dashboard, and is thrown on. */
-export function notice(error) {
-  if (!(error instanceof ApiError)) throw error;
-  return h("p.notice", { role: "alert" }, error.message);
-}
-
-const newest = new WeakMap();
-
-/** Fill `region` with what `make` gives, or with its error. An answer that a later one overtook is dropped. */
-export async function load(region, make) {
-  newest.set(region, make);
-  region.ariaBusy = "true";
-  const isNewest = () => newest.get(region) === make;
-  const content = await make(isNewest).catch(notice);
-  if (!isNewest()) return;
-  fill(region, content);
-  region.ariaBusy = "false";
-}
-
-/** Keep `region` drawn from `read()` until `signal` aborts. Returns a function that reads again at once. */
-export function follow(region, signal, read, draw, isBusy) {
-  let timer,
-    turn = 0,
-    shown;
-  region.tabIndex = -1;
-  async function refresh() {
-    const mine = ++turn;
-    clearTimeout(timer);
-    if (signal.aborted) return;
-    const { data, error } = await read().then(
-      (data) => ({ data }),
-      (error) => ({ error }),
-    );
-    if (mine !== turn) return;
-    timer = setTimeout(refresh, data && isBusy(data) ? 1000 : 10_000);
-    const fresh = fill(h("div"), error ? notice(error) : draw(data));
-    if (fresh.textContent === shown) return;
-    shown = fresh.textContent;
-    const focused = region.contains(document.activeElement) && document.activeElement;
-    const opened = [...region.querySelectorAll("details[open]")].map((details) => details.id);
-    fill(region, [...fresh.childNodes]);
-    for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-    if (focused) (document.getElementById(focused.id) ?? region).focus({ preventScroll: true });
-  }
-  refresh();
-  return refresh;
-}
-
-/** A list that grows a page at a time. `read(cursor)` gives the nodes of a page, and the next cursor. */
-export async function paged(list, read, whenEmpty) {
-  const footer = h("div.more");
-  async function extend(cursor) {
-    const [nodes, next] = await read(cursor);
-    list.append(...nodes);
-    if (cursor) nodes[0]?.querySelector("a")?.focus();
-    const more = () => extend(next).catch((error) => fill(footer, notice(error)));
-    fill(footer, next && button("Show more", (event) => ((event.target.disabled = true), more())));
-  }
-  await extend();
-  return list.children.length ? [list, footer] : empty(whenEmpty);
-}
-
-/** Calls `onSearch` with the words once the typing pauses. */
-export function searchBox(label, onSearch, value) {
+/** Calls `action` once the calls to it pause. */
+export function debounced(action) {
   let timer;
-  const oninput = (event) => {
+  return (...values) => {
     clearTimeout(timer);
-    timer = setTimeout(() => onSearch(event.target.value.trim()), 150);
+    timer = setTimeout(action, 200, ...values);
   };
+}
+
+export function searchBox(label, onSearch, value) {
+  const oninput = debounced(({ target }) => onSearch(target.value.trim()));
   return h("input", { type: "search", "aria-label": label, placeholder: label, value, autocomplete: "off", oninput });
 }
 

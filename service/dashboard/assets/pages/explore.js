@@ -1,89 +1,80 @@
-// One user: their list, why each entry is on it, and their own ratings.
+// One user: their list, why each entry is on it, and what they have rated and done.
 
 import { get, path, post } from "../api.js";
-import { fill, h, link, place } from "../dom.js";
-import { Forest, legend } from "../forest.js";
-import { day, nameOf, plural } from "../format.js";
-import { card, choice, empty, exploreHeading, field, load, paged } from "../widgets.js";
+import { fill, h } from "../dom.js";
+import { Forest, predictsRatings } from "../forest.js";
+import { day, plural } from "../format.js";
+import { load, paged } from "../loading.js";
+import { meaningOf, strategyLabels } from "../strategies.js";
+import { DONE, why } from "../why.js";
+import { card, choice, empty, exploreHeading, field, itemLink } from "../widgets.js";
 
 const LISTED = 10;
-const STRATEGIES = {
-  best: ["Best", "What they are likely both to pick and to like."],
-  safe: ["Safe", "What is least likely to disappoint."],
-  explore: ["Explore", "Takes a chance on what is uncertain."],
-  rating: ["Rating", "The highest expected rating."],
-  popular: ["Popular", "What most people have rated."],
-  newest: ["Newest", "The latest additions to the catalogue."],
-};
-const BASES = {
-  no_model: "There is no model yet, so these come from the scale alone.",
-  new_user: "This user has no ratings, so this is the list for a stranger.",
-};
+const PAGE = 8;
 
-const itemLink = (item) => h("a", { href: link("items", { item: item.item_id }) }, nameOf(item));
-
-/** From the baseline to the prediction, a rating at a time. */
-function waterfall(scale, { baseline, because, other, rating }) {
-  const steps = [
-    ...because.map((reason) => [
-      ["Gave ", h("b", scale.label(reason.rating)), " to ", itemLink(reason)],
-      reason.effect,
-    ]),
-    ["Everything else", other],
-  ];
-  const line = (label, mark, ends, text) =>
-    h("li.row", h("span.name", label), place(h("div.track", h(`i.${mark}`)), ends), h("span.value", text));
-  let reached = baseline;
-  return h(
-    "ol",
-    line("Before their ratings", "dot.start", { at: scale.share(baseline) }, scale.format(baseline)),
-    steps.map(([label, effect]) => {
-      const [from, to] = [reached, (reached += effect)].sort((a, b) => a - b).map((end) => scale.share(end));
-      return line(label, effect < 0 ? "step.down" : "step", { from, to }, scale.signed(effect));
-    }),
-    line(h("b", "Expected rating"), "dot", { at: scale.share(rating) }, h("b", scale.format(rating))),
-  );
+function basisOf(entries, about) {
+  const [{ user_ratings }] = entries;
+  if (about.model_version === null) return "There is no model yet, so this list is the same for everyone.";
+  if (!predictsRatings(entries)) return "There are no ratings, so this rests on what people view and buy.";
+  return user_ratings
+    ? `The predicted ratings rest on ${plural(user_ratings, "rating")} of this user.`
+    : "This user has rated nothing, so the predicted ratings are a stranger’s.";
 }
 
-function recommendations(user, { scale, may, parameters, remember }) {
-  const explain = (entry, panel) =>
-    load(panel, async () => waterfall(scale, await get(path`users/${user}/explanations/${entry.item_id}`, { n: 5 })));
-  const forest = new Forest(scale, may("write") && explain);
-  const [meaning, remark] = [h("p.note"), h("div")];
+function recommendations(user, hasRatings, { about, scale, may, parameters, remember }) {
+  const forest = new Forest(scale, may("write") && ((entry) => why(scale, user, entry)));
+  const [meaning, list] = [h("p.note"), h("div.stack")];
 
   function show(strategy) {
-    fill(meaning, STRATEGIES[strategy][1]);
-    load(remark, async (isNewest) => {
+    fill(meaning, meaningOf(strategy));
+    load(list, async (isNewest) => {
       const { recommendations } = await post("recommendations", { user_id: user, strategy, n: LISTED });
-      if (isNewest()) forest.show(recommendations);
       if (!recommendations.length) return empty("There is nothing left to recommend.");
-      const [{ basis, user_ratings }] = recommendations;
-      return h("p.note", BASES[basis] ?? `These rest on ${plural(user_ratings, "rating")} of this user.`);
+      if (isNewest()) forest.show(recommendations);
+      return [forest.element, h("p.note", basisOf(recommendations, about))];
     });
   }
 
-  const first = Object.hasOwn(STRATEGIES, parameters.strategy) ? parameters.strategy : "best";
+  const labels = strategyLabels(hasRatings);
+  const first = Object.hasOwn(labels, parameters.strategy) ? parameters.strategy : "best";
   show(first);
-  const labels = Object.fromEntries(Object.entries(STRATEGIES).map(([name, [label]]) => [name, label]));
   const strategies = choice("Strategy", labels, first, (strategy) => (remember({ strategy }), show(strategy)));
-  return card("Recommendations", null, strategies, meaning, forest.element, legend(), remark);
+  return card("Recommendations", null, strategies, meaning, list);
 }
 
-function ratings(user, { scale, may }) {
-  if (!may("write")) return empty("A user’s own ratings, and the explanations that name them, need a write key.");
-  const row = (rating) =>
-    h(
-      "li",
-      h("span.name", itemLink(rating), rating.rated_at && h("span.features", day(rating.rated_at))),
-      h("b.score", scale.label(rating.rating)),
-    );
+/** A card of a user's own `ratings` or `interactions`. `describe` gives an entry's time and its label. */
+function history(user, what, describe, may) {
+  const title = `Their ${what}`;
+  if (!may("write")) return card(title, `A user’s own ${what}, and the explanations that name them, need a write key.`);
+  function row(entry) {
+    const [time, label] = describe(entry);
+    return h("li", h("span.name", itemLink(entry), time && h("span.features", day(time))), h("b.score", label));
+  }
   const read = async (cursor) => {
-    const page = await get(path`users/${user}/ratings`, { cursor, limit: 12 });
-    return [page.ratings.map(row), page.next_cursor];
+    const page = await get(path`users/${user}/${what}`, { cursor, limit: PAGE });
+    return [page[what].map(row), page.next_cursor];
   };
   const region = h("div");
-  load(region, () => paged(h("ul.entries"), read, "This user has rated nothing."));
-  return region;
+  load(region, () => paged(h("ul.entries"), read, `This user has no ${what}.`));
+  return card(title, null, region);
+}
+
+async function profile(user, context) {
+  // A browser would rewrite these in a path, and ask another route.
+  if ([".", ".."].includes(user)) return empty("“.” and “..” cannot be ids.");
+  const { about, scale, may } = context;
+  const hasRatings = predictsRatings((await post("recommendations", { n: 1 })).recommendations);
+  const rated = ({ rated_at, rating }) => [rated_at, scale.label(rating)];
+  const done = ({ at, kind, count }) => [at, count > 1 ? `${DONE[kind]} × ${count}` : DONE[kind]];
+  return h(
+    "div.split.list-first",
+    h(
+      "div.stack",
+      (hasRatings || about.model_version === null) && history(user, "ratings", rated, may),
+      history(user, "interactions", done, may),
+    ),
+    recommendations(user, hasRatings, context),
+  );
 }
 
 export function explore(context) {
@@ -91,20 +82,12 @@ export function explore(context) {
   const input = h("input", { required: true, maxlength: 255, autocomplete: "off", value: parameters.user });
   const [examples, shown] = [h("div.chips"), h("div")];
 
-  function show(user) {
+  function show(user, how) {
     input.value = user;
-    // A browser would rewrite these in a path, and ask another route.
-    if ([".", ".."].includes(user)) return fill(shown, empty("“.” and “..” cannot be ids."));
-    const chosen = {
-      ...context,
-      parameters: { strategy: shown.querySelector(":checked")?.value ?? parameters.strategy },
-    };
-    remember({ user });
-    fill(
-      shown,
-      h("div.split.list-first", card("Their ratings", null, ratings(user, context)), recommendations(user, chosen)),
-    );
+    remember({ user }, how);
+    load(shown, () => profile(user, context));
   }
+  const visit = (user) => show(user, { isStep: true });
 
   if (parameters.user) show(parameters.user);
   else fill(shown, empty("Give a user’s id to see their list."));
@@ -113,14 +96,14 @@ export function explore(context) {
       const { users } = await get("users", { limit: 6 });
       if (users.length && !input.value) show(users[0].user_id);
       return users.map(({ user_id }) =>
-        h("button.chip", { type: "button", onclick: () => show(user_id) }, h("span", user_id)),
+        h("button.chip", { type: "button", onclick: () => visit(user_id) }, h("span", user_id)),
       );
     });
   }
 
-  const onsubmit = (event) => (event.preventDefault(), show(input.value));
+  const onsubmit = (event) => (event.preventDefault(), visit(input.value));
   return [
-    exploreHeading("explore", "See what one user would be shown, how sure that is, and why."),
+    exploreHeading("explore", "See what one user would be shown, and why."),
     h("form.picker", { onsubmit }, field("User id", input), h("button.button.primary", "Show"), examples),
     shown,
   ];

@@ -1,154 +1,154 @@
-// Upload a file of ratings or items, and read what became of it.
+// Choose a file, see how it will be read, and only then store it.
 
-import { upload } from "../api.js";
-import { fill, h, link } from "../dom.js";
-import { bytes, count, exact, percent } from "../format.js";
-import { card, checkbox, choice, empty, field, heading, load, stats } from "../widgets.js";
+import { fill, h } from "../dom.js";
+import { bytes, percent } from "../format.js";
+import { kept } from "../kept.js";
+import { act, load } from "../loading.js";
+import { button, card, choice, heading, notice } from "../widgets.js";
+import { advice } from "./import/advice.js";
+import { columnTable } from "./import/columns.js";
+import { CONTENTS, optionControls } from "./import/options.js";
+import { featureList, summaryOf } from "./import/summary.js";
+import { Upload } from "./import/upload.js";
 
-// An option's hint starts with its name in the API, which is what the service's messages call it.
-const option = (label, name, example, hint) =>
-  field(label, h("input", { name, placeholder: example && `e.g. ${example}`, autocomplete: "off" }), [
-    h("code", name),
-    ` ${hint}`,
-  ]);
-const flag = (label, name) => checkbox(label, { name, value: "true" });
+const lastImport = kept("import");
 
-const FOR_ANY_FILE = () => [
-  option("Sheet or file", "part", "", "of a workbook or a zip"),
-  option("Encoding", "encoding", "cp1250", "where it is not recognised"),
-  option("Decimal mark", "decimal", "comma", "point or comma"),
-];
-const KINDS = {
-  ratings: {
-    holds: "Ratings, reviews, orders or a log of events: a user, an item, a rating or a kind and, if you have it, a time.",
-    options: (scale) => [
-      option("Scale", "scale", "1:10", `sets it; now ${exact(scale.low)} to ${exact(scale.high)}`),
-      option("File's scale", "from_scale", "1:10", "converted to the service's"),
-      option("Kind", "kind", "consumed", "of every row: viewed, wanted, consumed or dismissed"),
-      option("Kinds", "kinds", "buy=consumed,scroll=-", "what a column's words mean"),
-      option("User", "user", "", "if the file has no users"),
-      option("No rating", "unrated", "0", "a value that means none"),
-      option("Dates", "date_format", "day-first", "or a pattern: %d/%m/%Y"),
-      option("Columns", "columns", "user=reader,item=isbn", "by name or number"),
-    ],
-    flags: () => [
-      flag("A row for each person and a column for each item", "wide"),
-      flag("Restore rows that were deleted lately", "restore"),
-    ],
-  },
-  items: {
-    holds: "A row for each item: an id, a title, and every other column as a feature.",
-    options: () => [
-      option("Columns", "columns", "item=sku,title=name", "by name or number"),
-      option("Types", "types", "size=label,tags=labels", "of new features"),
-      option("Dates", "date_format", "day-first", "or a pattern: %d/%m/%Y"),
-    ],
-    flags: () => [flag("Hide the items that the file lacks", "hide_missing")],
-  },
-};
-
-function counts(title, summary) {
-  const reasons = ["unrated", "unapproved", "cancelled", "ignored", "repeated", "deleted", "bad"]
-    .filter((why) => summary[why])
-    .map((why) => `${count(summary[why])} ${why}`);
-  const features = Object.entries(summary.features ?? {}).map(([name, type]) => `${name} (${type})`);
-  const remarks = [
-    ...(summary.notes ?? []),
-    summary.hidden > 0 && `Hidden, since the file lacks them: ${count(summary.hidden)}.`,
-    features.length > 0 && `Features: ${features.join(", ")}.`,
-  ];
-  return [
-    h("h3", title),
-    stats(
-      ["New", count(summary.created)],
-      ["Changed", count(summary.updated)],
-      ["Unchanged", count(summary.unchanged)],
-      ["Skipped", count(summary.skipped ?? 0), reasons.join(", ")],
-    ),
-    remarks.filter(Boolean).map((remark) => h("p.note", remark)),
-    summary.bad_rows?.length > 0 &&
-      h(
-        "ul.cause",
-        summary.bad_rows.map((row) => h("li", row)),
-      ),
-  ];
+function progressBar() {
+  const [stage, bar] = [h("p", "Uploading"), h("progress", { "aria-label": "Progress" })];
+  function onProgress(share) {
+    fill(stage, share < 1 ? `Uploading: ${percent(share)}` : "Reading the file. You can leave this page meanwhile.");
+    if (share < 1) bar.value = share;
+    else bar.removeAttribute("value");
+  }
+  return { parts: [stage, bar], onProgress };
 }
 
-const report = (kind, name, summary) => [
-  h("p.verdict", summary.dry_run ? `${name} was checked, and nothing was stored.` : `${name} is imported.`),
-  counts(kind === "items" ? "Items" : "Ratings", summary),
-  summary.interactions && counts("Interactions", summary.interactions),
-  summary.items && counts("Items", summary.items),
-  !summary.dry_run && h("p", h("a", { href: link("training") }, "See the training")),
-];
+function download(blob, name) {
+  const href = URL.createObjectURL(blob);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
 
-export function importing({ about }) {
-  let kind;
-  const [holds, options, flags] = [h("p.note"), h("div.options"), h("div")];
-  const result = h(
-    "div.stack",
-    { role: "status" },
-    empty("A file is stored whole or not at all. Its summary appears here."),
-  );
+function page() {
+  let current;
+  const [contents, rows, options] = [h("div"), h("div.stack"), h("div.stack")];
+  const [result, listing] = [h("div.stack.working", { role: "status" }), h("div")];
   const chosen = h("b", "Choose a file, or drop it here");
   // The input covers the drop zone, so the browser itself takes what is dropped.
-  const input = h("input", { type: "file", required: true, "aria-label": "File" });
-  input.onchange = () => input.files.length && fill(chosen, `${input.files[0].name} (${bytes(input.files[0].size)})`);
+  const input = h("input", { type: "file", "aria-label": "File", onchange: onFile });
+  const actions = h(
+    "div.actions",
+    h("button.button.primary", { type: "button", onclick: () => send(false) }, "Import"),
+    button("Check only", () => send(true)),
+    h("span.note", "A file is stored whole or not at all."),
+  );
+  const reading = card(
+    "How it will be read",
+    "Nothing is stored until you import it.",
+    contents,
+    rows,
+    options,
+    actions,
+  );
+  const outcome = card("Result", null, result, listing);
+  const form = h(
+    "fieldset.stack",
+    h("div.drop", input, chosen, h("span.note", "CSV, TSV, JSON, JSON Lines, Parquet or xlsx; plain, gzip or zip")),
+    reading,
+  );
 
-  function choose(name) {
-    kind = name;
-    fill(holds, KINDS[kind].holds);
-    fill(options, KINDS[kind].options(about.scale), FOR_ANY_FILE());
-    fill(flags, flag("Leave out bad rows, instead of storing nothing", "skip_bad"), KINDS[kind].flags());
+  const choose = (name) => (current.choose(name), drawControls(), preview());
+  const explain = (message) =>
+    advice(message, {
+      choose,
+      set: (name, value) => current && (current.set(name, value), (outcome.hidden = true), drawControls(), preview()),
+      reveal(name) {
+        options.querySelector("details")?.setAttribute("open", "");
+        document.getElementById(`option-${name}`)?.focus();
+      },
+      listBadRows: () => act(listing, async () => download(await current.badRows(), "bad-rows.csv")),
+    });
+  const refusal = (error) => notice(explain(error.message));
+
+  function drawControls() {
+    const onChange = (name, value) => (current.set(name, value), preview());
+    fill(contents, choice("It holds", CONTENTS, current.holds, choose));
+    fill(options, optionControls({ ...current.shown, contents: current.holds }, current.options, onChange));
   }
-  choose("ratings");
 
-  let isBusy = false;
-  async function onsubmit(event) {
-    event.preventDefault();
-    if (isBusy) return;
-    const [[file], sent] = [input.files, kind];
-    const { Contents, ...query } = Object.fromEntries(new FormData(event.target, event.submitter));
-    const [stage, bar] = [h("p", "Uploading"), h("progress", { "aria-label": "Progress" })];
-    const onProgress = (share) => {
-      fill(stage, share < 1 ? `Uploading: ${percent(share)}` : "Reading the file");
-      if (share < 1) bar.value = share;
-      else bar.removeAttribute("value");
-    };
-    fill(result, stage, bar);
-    isBusy = true;
-    await load(result, async () =>
-      report(
-        sent,
-        file.name,
-        await upload(`admin/imports/${sent}`, file, { ...query, filename: file.name }, onProgress),
-      ),
+  async function preview() {
+    const [upload, focused] = [current, document.activeElement.id];
+    const scrolled = rows.querySelector(".sheet")?.scrollLeft;
+    await load(
+      rows,
+      async (isNewest) => {
+        const shown = await upload.preview();
+        if (!isNewest()) return null;
+        const isNew = shown.contents !== upload.shown?.contents;
+        upload.shown = shown;
+        if (isNew) drawControls();
+        return [
+          shown.source && h("p.note", `This is a file from ${shown.source}.`),
+          h(
+            "div.sheet",
+            { tabindex: 0 },
+            columnTable(shown, (column, reading) => (upload.read(column, reading), preview())),
+          ),
+          shown.source && h("p.note", featureList(shown.features)),
+          shown.problem && notice(explain(shown.problem)),
+        ];
+      },
+      refusal,
     );
-    isBusy = false;
-    // The service's advice on a refused file names the options.
-    if (result.querySelector(".notice")) options.parentElement.open = true;
-    result.scrollIntoView({ block: "nearest" });
+    rows.querySelector(".sheet")?.scrollTo(scrolled ?? 0, 0);
+    if (document.activeElement === document.body) document.getElementById(focused)?.focus({ preventScroll: true });
   }
 
+  function onFile() {
+    if (!input.files.length) return;
+    current = new Upload(input.files[0]);
+    // Choosing the same file again, once it is mended, must count as a change.
+    input.value = "";
+    fill(chosen, `${current.file.name} (${bytes(current.file.size)})`);
+    [reading.hidden, outcome.hidden] = [false, true];
+    fill(rows);
+    drawControls();
+    preview();
+  }
+
+  async function send(isCheck) {
+    const { parts, onProgress } = progressBar();
+    const warn = (event) => event.preventDefault();
+    [form.disabled, outcome.hidden] = [true, false];
+    fill(listing);
+    fill(result, parts).scrollIntoView({ block: "nearest" });
+    addEventListener("beforeunload", warn);
+    await act(
+      result,
+      async () => {
+        // The service tells what the file holds, and so where it goes.
+        if (!current.holds) current.shown = await current.preview();
+        const done = {
+          name: current.file.name,
+          route: current.route,
+          summary: await current.send(isCheck, onProgress),
+        };
+        if (!isCheck) lastImport.set(done);
+        return summaryOf(done, explain);
+      },
+      refusal,
+    );
+    removeEventListener("beforeunload", warn);
+    form.disabled = false;
+  }
+
+  [reading.hidden, outcome.hidden] = [true, !lastImport.get()];
+  fill(result, lastImport.get() && summaryOf(lastImport.get(), explain));
   return [
-    heading("Import", "Bring a file as it is. Its format, columns and encoding are worked out."),
-    h(
-      "div.split.even",
-      h(
-        "form.card",
-        { onsubmit },
-        choice("Contents", { ratings: "Ratings", items: "Items" }, kind, choose),
-        holds,
-        h("div.drop", input, chosen, h("span.note", "CSV, TSV, JSON, JSON Lines, Parquet or xlsx; plain, gzip or zip")),
-        flags,
-        h("details", h("summary", "Options"), options),
-        h(
-          "div.actions",
-          h("button.button.primary", "Import"),
-          h("button.button", { name: "dry_run", value: "true" }, "Check only"),
-        ),
-      ),
-      card("Result", null, result),
-    ),
+    heading("Import", "Bring ratings, orders, views, items or users in a file as it is."),
+    h("div.stack", form, outcome),
   ];
 }
+
+/** The page is made once, so that a file and its import outlast a visit to another. */
+export const importing = ({ memory }) => (memory.import ??= page());

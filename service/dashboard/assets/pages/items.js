@@ -3,6 +3,7 @@
 import { get, path } from "../api.js";
 import { fill, h, link, place } from "../dom.js";
 import { fixed, nameOf } from "../format.js";
+import { load, paged } from "../loading.js";
 import {
   badge,
   card,
@@ -12,8 +13,6 @@ import {
   featureLine,
   featureText,
   heading,
-  load,
-  paged,
   searchBox,
 } from "../widgets.js";
 
@@ -30,20 +29,29 @@ function similarList(similar, open) {
 
 export function items({ about, may, parameters, remember }) {
   const [results, shown] = [h("div"), h("div", { tabindex: -1 })];
+  const layout = h(
+    "div.split",
+    card("Catalogue", null, searchBox("Search titles and ids", find, parameters.q), results),
+    shown,
+  );
 
   /** A link that opens an item beside the search, which stays as it is. */
   function open(item) {
     const onclick = async (event) => {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
-      await show(item.item_id);
-      shown.focus();
+      await show(item.item_id, { isStep: true });
+      shown.focus({ preventScroll: true });
+      // On a narrow screen it stands above the search.
+      if (shown.getBoundingClientRect().top < 0) shown.scrollIntoView();
     };
     return h("a", { href: link("items", { item: item.item_id }), onclick }, nameOf(item));
   }
 
-  function show(id) {
-    remember({ item: id });
+  /** With no `how`, the item was not chosen, and stays out of the address. */
+  function show(id, how) {
+    if (how) remember({ item: id }, how);
+    layout.classList.toggle("list-first", Boolean(parameters.item));
     return load(shown, async () => {
       const item = await get(path`items/${id}`);
       const similar = about.model_version !== null && (await get(path`items/${id}/similar`)).items;
@@ -55,11 +63,7 @@ export function items({ about, may, parameters, remember }) {
           "dl.facts",
           facts.map(([name, value]) => [h("dt", name), h("dd", featureText(value))]),
         ),
-        h(
-          "header",
-          h("h3", "Similar items"),
-          h("p.note", "Those who like this one like these too. The score goes up to 1."),
-        ),
+        h("header", h("h3", "Similar items"), h("p.note", "They appeal to the same people. The score goes up to 1.")),
         similar ? similarList(similar, open) : empty("They come with the first model."),
       );
     });
@@ -85,8 +89,5 @@ export function items({ about, may, parameters, remember }) {
   else fill(shown, empty("Choose an item to see what is like it."));
   find(parameters.q);
   const lead = "Search the catalogue, and see which items go together.";
-  return [
-    may("read") ? exploreHeading("items", lead) : heading("Items", lead),
-    h("div.split", card("Catalogue", null, searchBox("Search titles and ids", find, parameters.q), results), shown),
-  ];
+  return [may("read") ? exploreHeading("items", lead) : heading("Items", lead), layout];
 }

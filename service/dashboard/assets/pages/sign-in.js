@@ -1,6 +1,6 @@
 import { key } from "../api.js";
 import { h, place } from "../dom.js";
-import { field, notice } from "../widgets.js";
+import { field, notice, withCode } from "../widgets.js";
 
 /** An interval that closes in on its answer, as an ornament. */
 function emblem() {
@@ -39,17 +39,16 @@ export function signIn(error, proceed) {
       "form.card.stack",
       { onsubmit },
       h("h2", "Sign in"),
-      error && notice(error),
+      error && notice(error.message),
       field("API key", input),
       h("button.button.primary", "Sign in"),
       h(
         "p.note",
-        "The first ",
-        h("code", "priorly serve"),
-        " prints a key, and ",
-        h("code", "priorly keys create"),
-        " makes more. ",
-        "It stays in this tab until you close it.",
+        withCode(
+          "Use the key that `priorly serve` printed when it first started; the demo prints a new one each time. " +
+            "Outside the demo, `priorly keys create` makes more, when run with the server’s folder and settings. " +
+            "The key stays in this tab until you close it.",
+        ),
       ),
     ),
   );
