@@ -1,40 +1,17 @@
 """The manual's nginx recipe, on real nginx."""
 
-import os
-import re
-import shutil
-import subprocess
-from pathlib import Path
-
 import pytest
 
 from tests import shop
-from tests.deployment import Deployment, wait_for
-from tests.postgres import free_port
-
-RECIPE = re.search(r"```nginx\n(.*?)```", (Path(__file__).parents[2] / "docs/operations.md").read_text(), re.DOTALL)[1]
+from tests.deployment import Deployment
+from tests.nginx import behind_nginx
 
 
 @pytest.fixture(scope="module")
 def proxied(tmp_path_factory):
-    if not (nginx := shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")):
-        (pytest.fail if os.environ.get("REQUIRE_NGINX") else pytest.skip)("There is no `nginx`")
-    folder, port = tmp_path_factory.mktemp("proxy"), free_port()
-    with Deployment(f"sqlite:///{folder}/priorly.db", folder) as deployment:
-        direct = deployment.serve("--no-worker", path_prefix="/recs/")
-        server = RECIPE.replace(":8000", f":{direct.base_url.port}").replace("listen 80;", f"listen 127.0.0.1:{port};")
-        paths = "".join(f"{use}_temp_path {use};" for use in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-        (folder / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {paths} {server} }}"
-        )
-        with subprocess.Popen([nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
-            try:
-                client = deployment.connect(direct.process, port)
-                client.base_url, client.direct = f"http://127.0.0.1:{port}/recs", direct
-                wait_for(client.is_ready, 20)
-                yield client
-            finally:
-                process.kill()
+    folder = tmp_path_factory.mktemp("proxy")
+    with Deployment(f"sqlite:///{folder}/priorly.db", folder) as deployment, behind_nginx(deployment) as client:
+        yield client
 
 
 def test_ids_long_urls_and_large_bodies_pass_unchanged(proxied):
