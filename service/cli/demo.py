@@ -58,7 +58,9 @@ def fill(database: Database) -> tuple[int, int]:
     times = np.round(now - rng.uniform(_DAY, 730 * _DAY, len(users)))
     values = np.clip(np.round(stars[users, rated]), 1, 5)
     ratings = Batch([f"user-{number + 1}" for number in range(_USERS)], names, users, rated, values, times)
-    interactions = _shopping(rng, np.where(is_rated, -np.inf, urge), ratings, now)
+    # On one visit, they mostly look at the genre that they are in the mood for.
+    moods = membership[:, rng.integers(len(genres), size=_USERS)].T
+    interactions = _visits(rng, np.where(is_rated, -np.inf, urge + 3 * moods), ratings, now)
     changes = [
         items.Change(
             name, title, {"genres": sorted({genres[one], genres[other]}), "year": int(year), "source": "generated"}
@@ -78,14 +80,15 @@ def _chosen(rng: np.random.Generator, urge: Floats, counts: Floats) -> Bools:
     return np.asarray(np.argsort(np.argsort(-urge - rng.gumbel(size=urge.shape))) < counts[:, None])
 
 
-def _shopping(rng: np.random.Generator, urge: Floats, ratings: Batch, now: float) -> Batch:
-    """Views in the last two months. Some lead to the cart, and some of those to a purchase."""
-    users, films = np.nonzero(_chosen(rng, urge, rng.integers(1, 9, _USERS).astype(float)))
-    # A few films have caught on in the last two days, so that something is trending.
-    days = np.where(rng.random(urge.shape[1]) < 0.03, 2, 60)[films]
-    times = np.round(now - 3600 - rng.uniform(0, days * _DAY))
+def _visits(rng: np.random.Generator, urge: Floats, ratings: Batch, now: float) -> Batch:
+    """A visit of each user in the last two months. Some views lead to the cart, and some of those to a purchase."""
+    starts = now - _DAY / 4 - rng.uniform(0, 60 * _DAY, _USERS)
+    # A few films have caught on in the last three days, so that something is trending.
+    craze = 4.0 * np.outer(starts > now - 3 * _DAY, rng.random(urge.shape[1]) < 0.02)
+    users, films = np.nonzero(_chosen(rng, urge + craze, rng.integers(1, 9, _USERS).astype(float)))
+    times = np.round(starts[users] + rng.uniform(0, 1200, len(users)))
     lot = rng.random(len(users))
-    funnel = ((InteractionKind.VIEWED, 1, 0), (InteractionKind.WANTED, 0.35, 60), (InteractionKind.CONSUMED, 0.2, 600))
+    funnel = ((InteractionKind.VIEWED, 1, 0), (InteractionKind.WANTED, 0.35, 60), (InteractionKind.CONSUMED, 0.2, 1300))
     return Batch.of(
         [
             (ratings.user_names[users[row]], ratings.item_names[films[row]], kind, times[row] + delay)

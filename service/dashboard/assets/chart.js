@@ -5,7 +5,7 @@ import { exact, figure, fixed, ticks } from "./format.js";
 import { table } from "./widgets.js";
 
 const HEIGHT = 200;
-const MARGIN = { top: 10, right: 14, bottom: 40, left: 46 };
+const MARGIN = { top: 10, right: 14, bottom: 40, left: 56 };
 
 function extent(values, padding) {
   const [low, high] = [Math.min(...values), Math.max(...values)];

@@ -13,8 +13,10 @@ export const DONE = { viewed: "viewed", wanted: "added to the cart", consumed: "
 
 function reasonsFor(scale, reasons) {
   if (!reasons.length) return h("p", "Nothing that this user did speaks for it: it is here on its general appeal.");
-  const reason = ({ kind, rating, ...item }) =>
-    h("li", kind === "rated" ? ["gave ", h("b", scale.label(rating)), " to"] : DONE[kind], " ", itemLink(item));
+  function reason({ kind, rating, ...item }) {
+    if (kind === "wanted") return h("li", "added ", itemLink(item), " to the cart");
+    return h("li", kind === "rated" ? ["gave ", h("b", scale.label(rating)), " to"] : DONE[kind], " ", itemLink(item));
+  }
   return h("div", h("h3", "Because they"), h("ul.reasons", reasons.slice(0, REASONS).map(reason)));
 }
 

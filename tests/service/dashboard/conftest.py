@@ -13,7 +13,7 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture
 def page(browser):
-    """A new tab. A test that provokes refusals lists their statuses in `page.expected`."""
+    """A new tab. A test that provokes refusals lists their statuses, or network errors, in `page.expected`."""
     with browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce") as context:
         page = context.new_page()
         page.errors, page.expected = [], []
@@ -22,7 +22,11 @@ def page(browser):
         page.on("pageerror", lambda error: page.errors.append(str(error)))
         yield page
         page.evaluate("0")  # lets the last messages arrive
-    assert [error for error in page.errors if not any(f"status of {code}" in error for code in page.expected)] == []
+    assert [
+        error
+        for error in page.errors
+        if not any(f"status of {code}" in error or f"net::{code}" in error for code in page.expected)
+    ] == []
 
 
 @pytest.fixture(scope="session")

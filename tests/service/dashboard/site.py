@@ -1,23 +1,23 @@
 """A real server with no worker, whose trainings the test runs itself."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from urllib.parse import urlencode
 
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
 from priorly.service.worker.foreground import train_now
 from tests.deployment import Deployment
+from tests.nginx import behind_nginx
 
 MARKUP = '<img src=x onerror="alert(1)"></a> &amp; a/b?c#d%20'
 
 
 class Site:
-    def __init__(self, deployment, database, settings):
-        self.database, self.settings, self.key = database, settings, deployment.key
-        self.server = deployment.serve("--no-worker")
+    def __init__(self, server, key, database, settings):
+        self.server, self.key, self.database, self.settings = server, key, database, settings
         self.call, self.url = self.server.call, str(self.server.base_url).rstrip("/")
 
-    def open(self, page, name, **parameters):
+    def open(self, page, name, /, **parameters):
         """Follow a link that signs in, as the admin unless a `key` is given."""
         page.goto(f"{self.url}/#{name}?{urlencode({'key': self.key} | parameters)}")
 
@@ -35,10 +35,14 @@ class Site:
 
 
 @contextmanager
-def open_site(folder):
-    settings = Settings(database_url=f"sqlite:///{folder}/priorly.db")
-    with Deployment(settings.database_url, folder) as deployment, Database.open(settings) as database:
-        yield Site(deployment, database, settings)
+def open_site(folder, database_url=None, is_proxied=False):
+    settings = Settings(database_url=database_url or f"sqlite:///{folder}/priorly.db")
+    with (
+        Deployment(settings.database_url, folder) as deployment,
+        Database.open(settings) as database,
+        behind_nginx(deployment) if is_proxied else nullcontext(deployment.serve("--no-worker")) as server,
+    ):
+        yield Site(server, deployment.key, database, settings)
 
 
 def card(page, title):
@@ -51,3 +55,11 @@ def button(within, name):
 
 def stat(within, label):
     return within.locator(f"dt:text-is('{label}') + dd")
+
+
+def listed(page):
+    return page.locator(".forest > ol > li > .row .name a")
+
+
+def titles(site, **request):
+    return [entry["title"] for entry in site.call("POST", "/v1/recommendations", request)["recommendations"]]

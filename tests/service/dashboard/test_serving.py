@@ -3,6 +3,15 @@
 import httpx
 import pytest
 
+from tests.service.dashboard.site import open_site
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """It needs no data, and so no training."""
+    with open_site(tmp_path_factory.mktemp("assets")) as site:
+        yield site
+
 
 @pytest.mark.parametrize(
     ("path", "media_type"),

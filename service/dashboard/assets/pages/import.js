@@ -92,7 +92,11 @@ function page() {
           h(
             "div.sheet",
             { tabindex: 0 },
-            columnTable(shown, (column, reading) => (upload.read(column, reading), preview())),
+            columnTable(
+              shown,
+              Boolean(upload.options.wide),
+              (column, reading) => (upload.read(column, reading), preview()),
+            ),
           ),
           shown.source && h("p.note", featureList(shown.features)),
           shown.problem && notice(explain(shown.problem)),

@@ -95,7 +95,7 @@ function editor(name, saved, features, reopen, context) {
     "div.stack",
     isRunning && results(saved, onKeep, context),
     h(
-      "div.split",
+      "div.split.following",
       card(`Rules of ${name}`, usage, tabs, h("form.stack", { onsubmit }, form, outcome, actions, state)),
       list.element,
     ),

@@ -6,7 +6,7 @@ import { Forest, predictsRatings } from "../forest.js";
 import { nameOf } from "../format.js";
 import { load, paged } from "../loading.js";
 import { card, choice, describedLater, empty, heading, quiet, searchBox } from "../widgets.js";
-import { narrowing, novelty } from "./try/gauge.js";
+import { errors, novelty } from "./try/gauge.js";
 import { Visitor, answerChip } from "./try/visitor.js";
 
 const QUESTIONS = 4;
@@ -118,12 +118,7 @@ function trial({ scale, parameters, remember }, strangers) {
       const ghosts = isRated ? await listFor({ candidates: entries.map(({ item_id }) => item_id) }) : [];
       if (!isNewest()) return null;
       forest.show(entries, new Map(ghosts.map((entry) => [entry.item_id, entry])));
-      fill(
-        summary,
-        isRated || (isRating() && !interactions.length)
-          ? narrowing(scale, isRated ? ghosts : entries, entries, ratings.length)
-          : novelty(strangers, entries, interactions.length > 0),
-      );
+      fill(summary, novelty(strangers, entries, visitor), isRated && errors(scale, ghosts, entries));
       return [summary, forest.element];
     });
   }

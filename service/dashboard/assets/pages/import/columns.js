@@ -26,8 +26,11 @@ const TYPES = { number: "A number", date: "A date", label: "A label", labels: "A
 export const isType = (reading) => Object.hasOwn(TYPES, reading);
 export const isRole = (contents, reading) => Object.hasOwn(ROLES[contents], reading);
 
-/** `onChange` is given a column, and a role, a feature's type or "" for neither. */
-export function columnTable({ contents, source, columns, rows, features }, onChange) {
+/**
+ * `isFixed` is for columns that are not the file's own, as those made from a wide sheet.
+ * `onChange` is given a column, and a role, a feature's type or "" for neither.
+ */
+export function columnTable({ contents, source, columns, rows, features }, isFixed, onChange) {
   const hasFeatures = ROLES[contents] !== EVENT_ROLES;
 
   function head(column, place) {
@@ -39,7 +42,7 @@ export function columnTable({ contents, source, columns, rows, features }, onCha
       ...ROLES[contents],
       ...(hasFeatures && column.name && TYPES),
     };
-    const attributes = { id: `column-${place}`, "aria-label": `Read ${name} as` };
+    const attributes = { id: `column-${place}`, "aria-label": `Read ${name} as`, disabled: isFixed };
     const reading = feature ? features[feature] : (role ?? "");
     return h(
       "th",

@@ -4,7 +4,7 @@ import { fill, h } from "../../dom.js";
 import { strategyLabels } from "../../strategies.js";
 import { field, menu, quiet } from "../../widgets.js";
 
-const SEEN = { exclude: "Leave them out", include: "Include them", only: "Show only them" };
+const SEEN = { exclude: "Left out", include: "Included", only: "Only those" };
 
 /** Makes the controls of one object's fields. */
 function controlsOf(target, onChange) {
