@@ -1,6 +1,6 @@
 """Import and export users' features: a column of ids, and every other column as a feature, read as an item's is."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import IO, NamedTuple
 
 import polars as pl
@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from priorly.model.data import FeatureType
 from priorly.model.data.features import Value
+from priorly.service.files.bad_rows import BadRows
 from priorly.service.files.cells.text import notes_on_ids
 from priorly.service.files.formats.archives import open_sources
 from priorly.service.files.importing import transaction
@@ -19,28 +20,16 @@ from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.recognition import USERS
 from priorly.service.files.options import ImportOptions
 from priorly.service.files.writers import PARQUET_TYPES, to_cell, write_table
-from priorly.service.schemas.files import Format
+from priorly.service.schemas.files import Format, UsersImported
 from priorly.service.store import deletions, user_features, users
 from priorly.service.store.database import Database
 from priorly.service.store.features import FeatureRow, TypedBy
 
 
-class UsersImported(NamedTuple):
-    created: int
-    updated: int
-    unchanged: int
-    deleted: int
-    """Users who were left out since they were erased or merged lately."""
-    faults: list[str]
-    """A sentence for each bad row."""
-    kinds: dict[str, FeatureType]
-    notes: Sequence[str] = ()
-
-
-class _ParsedUsers(NamedTuple):
+class ParsedUsers(NamedTuple):
     features: dict[str, dict[str, Value | None]]
     kinds: dict[str, FeatureType]
-    faults: list[str]
+    bad_rows: BadRows
     notes: list[str]
 
 
@@ -49,20 +38,31 @@ def import_users(database: Database, file: IO[bytes], name: str, options: Import
     with database.reading() as connection:
         stored_kinds = user_features.kinds(connection)
     with open_sources(file, name) as sources:
-        parsed = _read(*collect_table(sources, name, USERS, options), options, stored_kinds)
+        parsed = read_users(*collect_table(sources, name, USERS, options), options, stored_kinds)
+        parsed.bad_rows.refuse_unless_skipped(len(parsed.features))
     with transaction(database, options) as connection:
         ended = set() if options.restore else set(deletions.endings(connection, list(parsed.features)))
         ended -= users.ids_of(connection, list(ended)).keys()
         changes = {user: given for user, given in parsed.features.items() if user not in ended}
         created, updated = user_features.write(connection, changes, first_kinds=parsed.kinds)
-    unchanged = len(changes) - created - updated
-    return UsersImported(created, updated, unchanged, len(ended), parsed.faults, parsed.kinds, parsed.notes)
+    return UsersImported(
+        created=created,
+        updated=updated,
+        unchanged=len(changes) - created - updated,
+        skipped=len(ended) + parsed.bad_rows.count,
+        deleted=len(ended),
+        bad=parsed.bad_rows.count,
+        bad_rows=[fault.detail for fault in parsed.bad_rows.first()],
+        features=parsed.kinds,
+        notes=parsed.notes,
+        dry_run=options.dry_run,
+    )
 
 
-def _read(
+def read_users(
     layout: Layout, cells: ItemCells, options: ImportOptions, stored_kinds: Mapping[str, FeatureType]
-) -> _ParsedUsers:
-    bad_rows, notes = cells.bad_rows(layout, options, describe_all=True), list[str]()
+) -> ParsedUsers:
+    bad_rows, notes = cells.bad_rows(layout, options), list[str]()
     written = dict.fromkeys(range(len(cells.lines))) | cells.first_filled(layout.columns["user"])
     # A shop's customer may have only a telephone number.
     if layout.is_shop and (nameless := sum(id_ is None for id_ in written.values())):
@@ -80,10 +80,8 @@ def _read(
     features = FeatureValues(finder.find({}), stored, bad_rows, lambda name, kind: "remove it from every user")
     described = features.take(rows.ids)
     good = {user: described[user] for user in rows.without_bad(bad_rows, "user")}
-    bad_rows.refuse_unless_skipped(len(good))
     notes += [*finder.notes, *features.notes, *rows.notes("user"), *notes_on_ids(good, "user")]
-    faults = [fault.detail for fault in bad_rows.first(bad_rows.count)]
-    return _ParsedUsers(good, features.kinds, faults, [*notes, *cells.table.notes, layout.note()])
+    return ParsedUsers(good, features.kinds, bad_rows, [*notes, *cells.table.notes, layout.note()])
 
 
 def export_users(database: Database, format: Format) -> Iterator[bytes]:

@@ -28,6 +28,8 @@ DISPLAY_NAMES = (
 REVIEW_AUTHORS = "author authorname name"
 """These name the user only in a file of reviews. Elsewhere they describe the item."""
 SESSIONS = "anonymousid userpseudoid distinctid sessionid usersession"
+PERSONAL = "age gender sex birthdate birthday birthyear dateofbirth firstname lastname surname"
+"""These show that a table describes people."""
 REVIEW_MARKS = "body reviewbody reviewtext reviewcontent commentcontent verifiedbuyer verifiedpurchase producthandle"
 """These show that a file holds reviews, in which a title is a headline."""
 
@@ -88,8 +90,6 @@ ITEM_ROLES = {
     "status": "",
 }
 USER_ROLES = {"user": f"{USER_IDS} {LOGINS} id {EMAILS}"}
-PERSONAL = "firstname lastname surname age gender birthday birthdate dateofbirth"
-"""Beside an email address, these show that a file describes people."""
 
 OWN_NAMES = frozenset({"user_id", "item_id", "rating", "rated_at", "interaction", "amount", "title", "hidden"})
 """The column names that Priorly exports. They win over names that only resemble them."""

@@ -66,8 +66,8 @@ def test_users_are_read_as_items_are(service):
         "bo@example.com": {"joined": "2021-02-01"},
     }
     listed, bad = [], b"user_id,age\n" + b"cy,old\n" * 7 + b"di,4\nTotal,4\n"
-    faults = load(service.database, bad, skip_bad=True, write_bad_rows=listed.extend).faults
-    assert (len(faults), len(listed), faults[-1]) == (8, 9, "line 10: it is a row of totals, not a user")
+    assert load(service.database, bad, skip_bad=True, write_bad_rows=listed.extend).bad == 8
+    assert (len(listed), b"a row of totals, not a user" in listed[-1]) == (9, True)
 
 
 def test_shopifys_customers_are_the_users_of_its_orders(service):
