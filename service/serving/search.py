@@ -53,17 +53,26 @@ class _Phrase:
             return None
         if self._exact in entry:
             return Closeness.EXACT
-        is_whole = all(pattern.search(entry) for pattern in self._whole.values())
-        return Closeness.WHOLE_WORDS if is_whole else Closeness.PARTS_OF_WORDS
+        return Closeness.WHOLE_WORDS if self._is_whole_in(entry) else Closeness.PARTS_OF_WORDS
 
     def places(self, text: str, closeness: Closeness) -> list[int]:
         """Places in a block's text, with at least one in each entry that is so close."""
         if closeness is Closeness.EXACT:
             pattern = re.compile(f"{re.escape(self._exact[:-1])}(?={_END})")
+        elif closeness is Closeness.PARTS_OF_WORDS:
+            pattern = re.compile(re.escape(self._rarest(text)))
+        elif self._is_whole_in(text):
+            pattern = self._whole[self._rarest(text)]
         else:
-            rarest = min(self.words[:3], key=text.count)
-            pattern = self._whole[rarest] if closeness is Closeness.WHOLE_WORDS else re.compile(re.escape(rarest))
+            return []
         return [match.start() for match in pattern.finditer(text)]
+
+    def _is_whole_in(self, text: str) -> bool:
+        return all(pattern.search(text) for pattern in self._whole.values())
+
+    def _rarest(self, text: str) -> str:
+        """Of the longest few words, since counting each takes a pass over the text."""
+        return min(self.words[:3], key=text.count)
 
 
 class _Block:

@@ -2,6 +2,7 @@
 
 import { get, key } from "./api.js";
 import { fill, h, link } from "./dom.js";
+import { forgetAll } from "./kept.js";
 import { load } from "./loading.js";
 import { explore } from "./pages/explore.js";
 import { importing } from "./pages/import.js";
@@ -39,7 +40,7 @@ function leave() {
 
 async function signOut(error) {
   leave();
-  sessionStorage.clear();
+  forgetAll();
   memory = {};
   fill(nav);
   fill(account);

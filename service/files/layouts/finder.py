@@ -29,7 +29,11 @@ def nearest_layout(table: TableReader, kind: TableKind, options: ImportOptions) 
     """As much of a layout as can be found, though an import may refuse it."""
     finder = _LayoutFinder(table, kind, options)
     layout = finder.best()
-    header = finder.likeliest_header(layout) if finder.missing_roles(layout) else layout.header
+    if not finder.missing_roles(layout) or (layout.names and not any(layout.names)):
+        return layout
+    header = finder.likeliest_header(layout)
+    if table.names is None and not layout.roles and any(map(is_number, header.names)):
+        return Layout(Header(table, finder.rows[0].line, [""] * len(header.names)), {}, has_header=False)
     return layout if header.start == layout.start else Layout(header, {})
 
 

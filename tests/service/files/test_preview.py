@@ -4,6 +4,7 @@ import io
 import zipfile
 
 import pytest
+from openpyxl import Workbook
 
 from priorly.service.errors import Invalid
 from priorly.service.files.options import ImportOptions
@@ -11,6 +12,7 @@ from priorly.service.files.preview import preview
 from priorly.service.schemas.files import Contents
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
+from tests.service.files.shops import SHOPIFY_ORDERS, SHOPIFY_PRODUCTS
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +70,14 @@ def test_a_file_with_no_header_has_numbers_for_keys_and_loses_no_row(look):
     shown = look("1,2,4\n1,3,5\n")
     assert [(column.name, column.key) for column in shown.columns] == [(None, "1"), (None, "2"), (None, "3")]
     assert len(shown.rows) == 2
+    unusual = "4,ann,heat\n5,bo,heat\n"
+    for columns, read_as in {None: "- - -", "user=2": "- user -", "user=2,item=3,rating=1": "rating user item"}.items():
+        shown = look(unusual, "ratings", columns=columns)
+        assert (roles(shown), [column.key for column in shown.columns], len(shown.rows)) == (
+            read_as,
+            ["1", "2", "3"],
+            2,
+        )
 
 
 def test_features_have_the_types_that_an_import_would_give(look):
@@ -82,6 +92,29 @@ def test_contents_that_do_not_fit_are_shown_with_the_reason(look):
     content = "userId,movieId,rating\n1,2,4\n"
     assert "looks like a file of ratings" in look(content, "items").problem
     assert "Name the column" in look("sku,colour\na,red\n", "users").problem
+
+
+def test_a_shops_exports_are_known_by_name(look):
+    products, orders = look(SHOPIFY_PRODUCTS), look(SHOPIFY_ORDERS)
+    assert (products.contents, orders.contents, products.problem, orders.problem) == (
+        "items",
+        "interactions",
+        None,
+        None,
+    )
+    assert "Shopify" in products.source
+
+
+def test_a_workbook_names_its_sheets(look):
+    book = Workbook()
+    for title, rows in {"people": [("user_id", "age"), ("ann", 31)], "stock": [("sku", "title"), ("a", "A")]}.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(saved := io.BytesIO())
+    assert look(saved.getvalue()).parts == ["Sheet", "people", "stock"]
+    shown = [look(saved.getvalue(), part=part) for part in ("people", "stock")]
+    assert [(one.contents, one.rows) for one in shown] == [("users", [["ann", "31"]]), ("items", [["a", "A"]])]
 
 
 def test_a_zip_names_its_parts(look):

@@ -131,7 +131,10 @@ function page() {
       result,
       async () => {
         // The service tells what the file holds, and so where it goes.
-        if (!current.holds) current.shown = await current.preview();
+        if (!current.holds) {
+          current.shown = await current.preview();
+          drawControls();
+        }
         const done = {
           name: current.file.name,
           route: current.route,
