@@ -1,9 +1,6 @@
 """`priorly import`, `priorly import-items` and `priorly export`."""
 
-import atexit
-import gc
 import io
-import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
@@ -87,7 +84,6 @@ def import_ratings(
     dry_run: DryRun = False,
 ) -> None:
     """Import ratings, reviews, orders or a log of events: all of it, or nothing."""
-    _tune_for_import()
     from priorly.service.files import importing
     from priorly.service.files.options import ImportOptions
 
@@ -106,7 +102,7 @@ def import_ratings(
         encoding=encoding,
         decimal=decimal,
         skip_bad=skip_bad,
-        write_bad_rows=_writer_to(bad_rows, file),
+        write_bad_rows=bad_rows_writer(bad_rows, file),
         dry_run=dry_run,
     )
     with open_input(file) as stream, open_database() as database, progress_bar() as progress:
@@ -144,7 +140,6 @@ def import_items(
     dry_run: DryRun = False,
 ) -> None:
     """Import items from a file: an id, a title, and every other column as a feature."""
-    _tune_for_import()
     from priorly.service.files import importing
     from priorly.service.files.options import ImportOptions
 
@@ -157,7 +152,7 @@ def import_items(
         encoding=encoding,
         decimal=decimal,
         skip_bad=skip_bad,
-        write_bad_rows=_writer_to(bad_rows, file),
+        write_bad_rows=bad_rows_writer(bad_rows, file),
         dry_run=dry_run,
     )
     with open_input(file) as stream, open_database() as database, progress_bar() as progress:
@@ -204,15 +199,7 @@ def _export_model(file: Path) -> None:
         as_library(database, load_settings()).save(file)
 
 
-def _tune_for_import() -> None:
-    """An import needs neither BLAS's threads nor frequent garbage collection, and both cost time."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)
-    # This spares the last collection, of objects that the end of the process frees anyway.
-    atexit.register(gc.freeze)
-
-
-def _writer_to(file: Path | None, read: Path) -> Callable[[Iterable[bytes]], None] | None:
+def bad_rows_writer(file: Path | None, read: Path) -> Callable[[Iterable[bytes]], None] | None:
     if file and file.exists() and read.exists() and file.samefile(read):
         raise Invalid("--bad-rows would overwrite the file to import. Give it another name.")
     return partial(write_out, file) if file else None

@@ -43,6 +43,9 @@ class Dialect(Protocol):
     def begin_write(self, connection: Connection, *, alone: bool, wait: float, brief: bool = False) -> None:
         """See `Database.writing`."""
 
+    def lock_names(self, connection: Connection, alone: Mapping[str, bool]) -> None:
+        """Lock names that have no row to lock, until the transaction ends: each alone, or shared with other writers."""
+
     def is_read_only(self, connection: Connection) -> bool:
         """Whether the database says so before a write is tried."""
 
@@ -118,6 +121,9 @@ class Sqlite:
         with self._waiting(connection, wait):
             # A deferred transaction that reads and then writes fails at once if another writer came between.
             connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def lock_names(self, connection: Connection, alone: Mapping[str, bool]) -> None:
+        pass
 
     @contextmanager
     def _waiting(self, connection: Connection, seconds: float) -> Iterator[None]:
@@ -230,7 +236,9 @@ class Postgres:
         return options | {"connect_args": defaults | fixed, "execution_options": schema}
 
     def configure(self, driver: Any) -> None:
-        pass
+        from priorly.service.store.single_reads import BoundedCursor  # It loads the driver, which SQLite does not need.
+
+        driver.cursor_factory = BoundedCursor
 
     def prepare(self, connection: Connection) -> None:
         pass
@@ -251,6 +259,9 @@ class Postgres:
         else:
             writers_lock.begin_shared(connection, begin, wait, min(wait, self._BRIEF_WAIT) if brief else wait)
 
+    def lock_names(self, connection: Connection, alone: Mapping[str, bool]) -> None:
+        writers_lock.lock_names(connection, alone)
+
     def is_read_only(self, connection: Connection) -> bool:
         return connection.exec_driver_sql("SHOW transaction_read_only").scalar() == "on"
 
@@ -268,9 +279,11 @@ class Postgres:
 
     def add_names(self, connection: Connection, table: Table, names: Sequence[str]) -> None:
         # Numbered as given, but inserted in the order of the names, so that two writers cannot deadlock.
+        # In a subquery the sequence is looked up once, and not for each row.
         statement = f"""
             WITH numbered AS MATERIALIZED (
-                SELECT nextval(pg_get_serial_sequence('{table.name}', 'id')) AS id, value AS name
+                SELECT nextval((SELECT CAST(pg_get_serial_sequence('{table.name}', 'id') AS regclass))) AS id,
+                    value AS name
                 FROM json_array_elements_text(CAST(:listed AS json))
             )
             INSERT INTO {table.name} (id, name) SELECT id, name FROM numbered ORDER BY name COLLATE "C"

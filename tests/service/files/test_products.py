@@ -218,3 +218,45 @@ def test_a_nested_key_is_an_id_or_a_feature_when_it_is_named(service, as_parquet
 def test_an_unquoted_comma_cuts_no_title(service, content, options):
     assert "line 2" in (message := service.refusal(content, items=True, **options))
     assert "needs quotes" in message
+
+
+def test_woocommerces_json_keeps_what_its_csv_does(service):
+    product = {"id": 40, "name": "Apron", "type": "variable", "status": "publish", "catalog_visibility": "hidden"}
+    product |= {"price": "10", "regular_price": "", "price_html": "<b>10</b>", "variations": [41, 42]}
+    service.load_items(json.dumps([product | {"categories": [{"id": 1, "name": "Home"}], "tags": []}]))
+    features = {"price": 10, "categories": ["Home"], "other_ids": ["41", "42"]}
+    assert service.items() == {"40": {"title": "Apron", "hidden": True, "features": features}}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Handle,Title,Variant Price,Published\na,A,n/a,FALSCH\na,,4,\nb,B,5,WAHR\n",
+        "ID,Type,Name,Published,Visibility in catalogue,Regular price\n1,simple,A,1,hidden,4\n2,simple,B,1,visible,5\n",
+    ],
+)
+def test_a_shops_products_may_be_spelled_for_another_country(service, content):
+    service.load_items(content)
+    assert ([item["hidden"] for item in service.items().values()], service.feature("price")) == ([True, False], [4, 5])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "ID,Typ,Artikelnummer,Name,Veröffentlicht,Regulärer Preis,Übergeordnetes Produkt,Attribut 1 Name,"
+        "Attribut 1 Wert(e),Steuerstatus",
+        "ID,Tipo,SKU,Nombre,Publicado,Precio normal,Superior,Nombre del atributo 1,Valor(es) del atributo 1,Posición",
+        "ID,Type,UGS,Nom,Publié,Tarif régulier,Parent,Nom de l’attribut 1,Valeur(s) de l’attribut 1,Classe de TVA",
+    ],
+    ids=["German", "Spanish", "French"],
+)
+def test_woocommerces_translated_headers_give_the_same_items(new_service, header):
+    rows = "\n40,variable,AP,Apron,1,,,Size,S,0\n41,variation,AP-S,Apron - S,1,9,AP,Size,S,0\n"
+    rows += "42,simple,M,Mug,-1,3,,,,0\n"
+    english, translated = new_service(), new_service()
+    english.load_items(
+        "ID,Type,SKU,Name,Published,Regular price,Parent,Attribute 1 name,Attribute 1 value(s),Position" + rows
+    )
+    translated.load_items(header + rows)
+    assert translated.items() == english.items()
+    assert [item["hidden"] for item in translated.items().values()] == [False, True]
