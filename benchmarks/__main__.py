@@ -1,6 +1,6 @@
 """Run Priorly and its peers side by side, and print the tables of docs/performance.md.
 
-    python -m benchmarks DATA [training] [serving] [growth]
+    python -m benchmarks DATA [training] [serving] [batches] [growth]
 
 DATA is a folder with train.csv and test.csv (user_id, item_id, rating) and items.csv (item_id, title, genres, year).
 Serving needs wrk and PostgreSQL's server programs.
@@ -11,7 +11,7 @@ import os
 import sys
 from pathlib import Path
 
-PARTS = ("training", "serving", "growth")
+PARTS = ("training", "serving", "batches", "growth")
 OPENBLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 """Where these are set they hold OpenBLAS to older kernels, so both sides run without them."""
 
@@ -22,6 +22,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--peers", type=Path, default=Path(".venv/peers"), help="where to install the peers")
     parser.add_argument("--without-myfm", action="store_true", help="leave out the peer that takes minutes")
+    parser.add_argument("--against", type=Path, help="the `priorly` command of another installation, for batches")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
@@ -29,7 +30,7 @@ def main() -> None:
         os.environ.pop(name, None)
 
     # Only now, since OpenBLAS reads its variables when it is loaded.
-    from benchmarks import growth, serving, training
+    from benchmarks import batches, growth, serving, training
     from benchmarks.harness import DataFolder, Peers
 
     data, peers = DataFolder(options.data.resolve()), Peers(options.peers.resolve())
@@ -38,6 +39,8 @@ def main() -> None:
         training.run(data, peers, with_myfm=not options.without_myfm)
     if "serving" in options.parts:
         serving.run(data, peers)
+    if "batches" in options.parts:
+        batches.run(data, options.against and options.against.resolve())
     if "growth" in options.parts:
         growth.run(data)
 

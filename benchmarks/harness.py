@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
-from tests.deployment import Deployment, Server
+from tests.deployment import PROGRAM, Deployment, Server
 
 HERE = Path(__file__).parent
 
@@ -57,10 +58,10 @@ class DataFolder:
         return float(np.sqrt(np.mean((np.array([float(row["rating"]) for row in self.test]) - predicted) ** 2)))
 
     @contextmanager
-    def imported(self, database_url: str | None = None) -> Iterator[Deployment]:
+    def imported(self, database_url: str | None = None, program: Path = PROGRAM) -> Iterator[Deployment]:
         with (
             tempfile.TemporaryDirectory() as folder,
-            Deployment(database_url or f"sqlite:///{folder}/db", folder) as deployment,
+            Deployment(database_url or f"sqlite:///{folder}/db", folder, program) as deployment,
         ):
             deployment.run("import", self.folder / "train.csv", self.scale)
             if (self.folder / "items.csv").exists():
@@ -140,42 +141,44 @@ class LoadResult(NamedTuple):
     p99_ms: float
 
 
-_ROUND_ROBIN = """
-local requests, turn = {}, 0
+_EACH_ONCE = """
+local ffi = require("ffi")
+ffi.cdef("int clock_gettime(int, long *);")
+local function now()
+  local time = ffi.new("long[2]")
+  ffi.C.clock_gettime(1, time)
+  return tonumber(time[0]) + tonumber(time[1]) / 1e9
+end
+local requests, sent, answered, began = {}, 0, 0, nil
 function init(arguments)
   for path in io.lines(arguments[1]) do requests[#requests + 1] = wrk.format(nil, path) end
 end
-function request() turn = turn % #requests + 1; return requests[turn] end
+function request() began = began or now(); sent = sent + 1; return requests[math.min(sent, #requests)] end
+function response()
+  answered = answered + 1
+  if answered == #requests then print("rate", answered / (now() - began)); io.flush(); wrk.thread:stop() end
+end
 function done(summary, latency)
-  local errors = summary.errors
-  print("figures", summary.requests / summary.duration * 1e6,
-    latency:percentile(50) / 1e3, latency:percentile(99) / 1e3, errors.status + errors.timeout + errors.connect)
+  local errors = summary.errors.status + summary.errors.timeout + summary.errors.connect
+  print("figures", latency:percentile(50) / 1e3, latency:percentile(99) / 1e3, errors)
 end
 """
 
 
-def run_load(port: int, paths: Iterable[str], *, connections: int, seconds: int, key: str = "") -> LoadResult:
-    """GET the paths in turn from a server on loopback, with wrk."""
+def run_load(port: int, paths: Iterable[str], *, connections: int = 8, key: str = "") -> LoadResult:
+    """GET each path once from a server on loopback, with wrk."""
     with tempfile.TemporaryDirectory() as folder:
-        (script := Path(folder, "script.lua")).write_text(_ROUND_ROBIN)
+        (script := Path(folder, "script.lua")).write_text(_EACH_ONCE)
         (listed := Path(folder, "paths")).write_text("\n".join(paths))
-        command = [
-            "wrk",
-            "-t1",
-            f"-c{connections}",
-            f"-d{seconds}s",
-            "-H",
-            f"Authorization: Bearer {key}",
-            "-s",
-            script,
-        ]
-        output = subprocess.run(
-            [*command, f"http://127.0.0.1:{port}", "--", listed], capture_output=True, text=True, check=True
-        )
-    *figures, errors = map(float, re.findall(r"figures\t(.*)", output.stdout)[0].split())
+        options = ["-t1", f"-c{connections}", "-d300s", "-H", f"Authorization: Bearer {key}", "-s", script]
+        command = ["wrk", *options, f"http://127.0.0.1:{port}", "--", listed]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
+            rate = next(line for line in wrk.stdout if line.startswith("rate"))
+            wrk.send_signal(signal.SIGINT)
+            *latencies, errors = map(float, re.findall(r"figures\t(.*)", wrk.stdout.read())[0].split())
     if errors:
         raise RuntimeError(f"{errors:.0f} requests failed")
-    return LoadResult(*figures)
+    return LoadResult(float(rate.split()[1]), *latencies)
 
 
 def print_table(title: str, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

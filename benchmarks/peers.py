@@ -85,25 +85,8 @@ def cornac(train: pd.DataFrame, test: pd.DataFrame, data: Path, scratch: Path) -
     return {"path": model.save(str(scratch), save_trainset=True)}
 
 
-def surprise(train: pd.DataFrame, test: pd.DataFrame, *_: Path) -> dict[str, Any]:
-    """SVD's `predict`, in a loop over the first 10,000 test pairs. The best of five."""
-    from surprise import SVD, Dataset, Reader
-
-    reader = Reader(rating_scale=(train.rating.min(), train.rating.max()))
-    model = SVD(n_epochs=1).fit(
-        Dataset.load_from_df(train[["user_id", "item_id", "rating"]], reader).build_full_trainset()
-    )
-    pairs, times = list(zip(test.user_id[:10_000], test.item_id[:10_000], strict=True)), []
-    for _ in range(5):
-        began = time.perf_counter()
-        for user, item in pairs:
-            model.predict(user, item)
-        times.append(time.perf_counter() - began)
-    return {"seconds": min(times)}
-
-
 if __name__ == "__main__":
     name, data, scratch = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
-    peer = {peer.__name__: peer for peer in (myfm, cmfrec, cornac, surprise)}[name]
+    peer = {peer.__name__: peer for peer in (myfm, cmfrec, cornac)}[name]
     parts = (pd.read_csv(data / f"{part}.csv", dtype=IDS) for part in ("train", "test"))
     print("\n" + json.dumps(peer(*parts, data, scratch)))

@@ -1,125 +1,151 @@
-"""Serving, against Cornac's server and Surprise's `predict` loop. One process on each side, with default logging."""
+"""Top-10 lists under traffic as sites have it, against Cornac's server. One process a side, with default settings.
 
-import json
+No URL is asked for twice.
+"""
+
+import csv
 import os
+import random
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
 import httpx
 
-from benchmarks.harness import DataFolder, LoadResult, Peers, median_seconds, print_table, run_load
+from benchmarks.harness import DataFolder, LoadResult, Peers, print_table, run_load
 from tests.deployment import Server, wait_for
 from tests.postgres import Cluster, free_port
 
-SECONDS = 5
-CONNECTIONS = 8
+USERS = 6000
+AWAY = 65
+"""Seconds between a user's first list and their return."""
 
 
-def _cornac(data: DataFolder, peers: Peers, scratch: Path) -> tuple[LoadResult, LoadResult]:
+def _cornac(data: DataFolder, peers: Peers, scratch: Path, users: Sequence[str]) -> LoadResult:
     port = free_port()
     env = os.environ | {"MODEL_PATH": peers.run("cornac", data, scratch)["path"], "MODEL_CLASS": "cornac.models.MF"}
-    paths = [f"/recommend?uid={quote(user)}&k=10" for user in data.users]
+    paths = [f"/recommend?uid={quote(user)}&k=10&remove_seen=true" for user in users]
 
     def is_up() -> bool:
         with suppress(httpx.TransportError):
             return httpx.get(f"http://127.0.0.1:{port}{paths[0]}", trust_env=False, timeout=60).is_success
         return False
 
-    command = [peers.bin / "gunicorn", "--bind", f"127.0.0.1:{port}", "--workers", "1", "cornac.serving.app:app"]
+    command, quiet = (
+        [peers.bin / "gunicorn", "--bind", f"127.0.0.1:{port}", "cornac.serving.app:app"],
+        subprocess.DEVNULL,
+    )
     with subprocess.Popen(
-        command, env=env, cwd=scratch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        command, env=env | {"OMP_NUM_THREADS": "1"}, cwd=scratch, stdout=quiet, stderr=quiet
     ) as server:
         try:
             wait_for(is_up)
-            return run_load(port, paths, connections=CONNECTIONS, seconds=SECONDS), run_load(
-                port, paths, connections=1, seconds=2
-            )
+            return max(run_load(port, paths) for _ in range(2))
         finally:
             server.terminate()
 
 
 @contextmanager
-def _training(server: Server) -> Iterator[None]:
-    training = server.call("POST", "/v1/admin/trainings")
-    wait_for(lambda: server.call("GET", f"/v1/admin/trainings/{training['id']}")["progress"] > 0.03)
-    yield
-    server.call("POST", f"/v1/admin/trainings/{training['id']}/cancel")  # fails if it had ended before the load did
-    time.sleep(1.5)
+def _repeating(step: Callable[[int], object], per_second: float, clients: int = 1) -> Iterator[None]:
+    """Fails unless nine tenths of that rate were reached."""
+    done, turns, began = threading.Event(), count(), time.monotonic()
+
+    def repeat() -> None:
+        while not done.wait(began + (turn := next(turns)) / per_second - time.monotonic()):
+            step(turn)
+
+    with ThreadPoolExecutor(clients) as pool:
+        running = [pool.submit(repeat) for _ in range(clients)]
+        try:
+            yield
+        finally:
+            done.set()
+        due = per_second * (time.monotonic() - began)
+        for client in running:
+            client.result()
+    if (reached := next(turns)) < 0.9 * due:
+        raise RuntimeError(f"only {reached} of {due:.0f} changes were made")
 
 
-@contextmanager
-def _batches(server: Server, body: str) -> Iterator[None]:
-    """Another client asks for 10,000 predictions, again and again."""
-    done = threading.Event()
+def _traffic(server: Server, key: str, data: DataFolder, users: Sequence[str]) -> dict[str, LoadResult]:
+    rng, items = random.Random(0), list(dict.fromkeys(row["item_id"] for row in data.test))[:500]
+    with (data.folder / "items.csv").open(newline="") as file:
+        genres = [genre for row in csv.DictReader(file) for genre in row["genres"].split("|") if genre.isalpha()]
 
-    def ask() -> None:
-        while not done.is_set():
-            server.post("/v1/predictions", content=body).raise_for_status()
+    def ask(*queries: Callable[[], str]) -> LoadResult:
+        paths = [f"/v1/users/{quote(user, safe='')}/recommendations?{query()}" for user in users for query in queries]
+        return run_load(server.base_url.port, rng.sample(paths, len(paths)), key=key)
 
-    with ThreadPoolExecutor(1) as pool:
-        asking = pool.submit(ask)
-        yield
-        done.set()
-        asking.result()
+    def restock(turn: int) -> None:
+        server.call("PATCH", f"/v1/items/{quote(rng.choice(items), safe='')}", {"features": {"stock": turn}})
+
+    def change(turn: int) -> None:
+        """Prices, a hidden or restored item, a new item, and a visitor who signs in."""
+        item, new = quote(rng.choice(items), safe=""), f"new-{rng.getrandbits(48)}"
+        match turn % 5:
+            case 0 | 1:
+                restock(turn)
+            case 2:
+                server.call("PATCH", f"/v1/items/{item}", {"hidden": rng.random() < 0.5})
+            case 3:
+                server.call(
+                    "PUT", f"/v1/items/{new}", {"title": "A new film", "features": {"genres": [rng.choice(genres)]}}
+                )
+            case 4:
+                server.call(
+                    "POST",
+                    "/v1/interactions",
+                    {"interactions": [{"user_id": new, "item_id": items[0], "kind": "viewed"}]},
+                )
+                server.call("POST", "/v1/users/member/merge", {"from_user_id": new})
+
+    def excluding(n: int = 10, more: str = "") -> str:
+        return f"n={n}&exclude={quote(rng.choice(items), safe='')}{more}"
+
+    server.call("PATCH", "/v1/admin/features/stock", {"filter_only": True})
+    server.call(
+        "PUT", "/v1/admin/scenarios/home", {"variants": [{"name": name, "share": 1, "options": {}} for name in "ab"]}
+    )
+    found = {"A user whom the process has not seen": ask(lambda: "n=10")}
+    time.sleep(AWAY)
+    with _repeating(change, 5):
+        found["A returning user, with another `n` or `exclude`"] = ask(lambda: "n=12", excluding)
+        found["The same, filtered by a genre"] = ask(lambda: f"n=10&where=genres={rng.choice(genres)}")
+        found["The same, through a scenario"] = ask(
+            lambda: "n=12&scenario=home", partial(excluding, 10, "&scenario=home")
+        )
+    with _repeating(restock, 200, clients=4):
+        found["The same, beside 200 stock updates a second"] = ask(lambda: "n=11", excluding)
+    rating = max(float(row["rating"]) for row in data.test)
+    rows = [
+        {"user_id": user, "item_id": rng.choice(items), "rating": rating, "rated_at": time.time()} for user in users
+    ]
+    server.call("POST", "/v1/ratings", {"ratings": rows})
+    return found | {"A user who has just rated": ask(lambda: "n=10")}
 
 
 def run(data: DataFolder, peers: Peers) -> None:
-    paths = [f"/v1/users/{quote(user, safe='')}/recommendations" for user in data.users]
-    rows, batches, peer, body = [], [], None, json.dumps(data.pairs())
+    with (data.folder / "train.csv").open(newline="") as file:
+        users = sorted({row["user_id"] for row in csv.DictReader(file)})
+    users, results, peer = random.Random(0).sample(users, min(USERS, len(users))), [], None
     with Cluster(durable=True) as cluster:
-        for kind, url in (("SQLite", None), ("PostgreSQL", cluster.url())):
+        for url in (None, cluster.url()):
             with data.imported(url) as deployment:
                 deployment.run("train")
-                if peer is None:
-                    peer, alone = _cornac(data, peers, deployment.folder)
-                    rows.append(
-                        ("Cornac", f"{peer.per_second:,.0f}", "", f"{alone.p50_ms:.2f} / {alone.p99_ms:.2f}", "", "")
-                    )
-                    batches.append(
-                        ("Surprise, in process", loop := peers.run("surprise", data, deployment.folder)["seconds"])
-                    )
-                # With no room for a cache, every request is for a user not seen before.
-                for label, asked, settings in (
-                    ("seen before", paths[:200], {}),
-                    ("not seen before", paths, {"cache_mb": 0}),
-                ):
-                    server = deployment.serve(**settings)
-                    target = {"port": server.base_url.port, "paths": asked, "key": deployment.key}
-                    run_load(**target, connections=1, seconds=1)
-                    busy, idle = (
-                        run_load(**target, connections=CONNECTIONS, seconds=SECONDS),
-                        run_load(**target, connections=1, seconds=2),
-                    )
-                    with _training(server):
-                        during = run_load(**target, connections=1, seconds=3)
-                    with _batches(server, body):
-                        beside = run_load(**target, connections=1, seconds=3)
-                    latencies = (f"{one.p50_ms:.2f} / {one.p99_ms:.2f}" for one in (idle, during, beside))
-                    ratio = f"{busy.per_second / peer.per_second:.2f}"
-                    rows.append((f"{kind}, a user {label}", f"{busy.per_second:,.0f}", ratio, *latencies))
-                    if settings:
-                        batch = median_seconds(
-                            lambda _, s=server, b=body: s.post("/v1/predictions", content=b).raise_for_status(), 7
-                        )
-                        batches.append((f"{kind}, over HTTP", batch))
-                    deployment.kill(server.process)
-    headers = [
-        "Top-10 over HTTP",
-        "Requests/s",
-        "Times Cornac",
-        "p50 / p99 ms, idle",
-        "During training",
-        "Beside large batches",
-    ]
+                peer = peer or _cornac(data, peers, deployment.folder, users)
+                results.append(_traffic(deployment.serve("--no-worker"), deployment.key, data, users))
+    rows = [("Cornac", f"{peer.per_second:,.0f}", "", f"{peer.p50_ms:.1f} / {peer.p99_ms:.1f}", "")]
+    for (name, local), remote in zip(results[0].items(), results[1].values(), strict=True):
+        rates = f"{local.per_second:,.0f}", f"{local.per_second / peer.per_second:.2f}"
+        rows.append(
+            (name, *rates, f"{local.p50_ms:.1f} / {local.p99_ms:.1f}", f"{remote.per_second / local.per_second:.2f}")
+        )
+    headers = ["Top-10 over HTTP", "Requests/s", "Times Cornac", "p50 / p99, ms", "PostgreSQL over SQLite"]
     print_table("Serving", headers, rows)
-    print_table(
-        "10,000 predictions",
-        ["Where", "Milliseconds", "Times as fast as Surprise"],
-        [(name, f"{1000 * seconds:.0f}", f"{loop / seconds:.2f}") for name, seconds in batches],
-    )

@@ -19,6 +19,11 @@ from tests import shop
 AT = 1_750_000_000
 
 
+def chosen_ratings():
+    """Most users rate only what they like, so that their picks say something about them."""
+    return [row for row in shop.ratings(120) if row["rating"] > 2 or row["user_id"] % 10 == 7]
+
+
 class Process:
     def __init__(self, database, settings, cache_bytes=2**24):
         self.database, self.settings, self.cache_bytes = database, settings, cache_bytes
@@ -57,12 +62,9 @@ class Process:
     def train(self):
         train_now(self.database, self.settings, quick=True, show=lambda stage, done: None)
 
-    def stock(self, users=120):
+    def stock(self):
         self.write(items.write, [items.Change(one["item_id"], features=one["features"]) for one in shop.catalogue()])
-        rows = [
-            (str(row["user_id"]), row["item_id"], row["rating"], row["rated_at"]) for row in shop.ratings(users=users)
-        ]
-        # Most users rate what they like, so that their picks say something about them.
-        self.write(events.write_ratings, Batch.of([row for row in rows if row[2] > 2 or row[0].endswith("7")]))
+        rows = [(str(row["user_id"]), row["item_id"], row["rating"], row["rated_at"]) for row in chosen_ratings()]
+        self.write(events.write_ratings, Batch.of(rows))
         self.train()
         return self
