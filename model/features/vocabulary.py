@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 
 from priorly.model.data import Features, FeatureType, FeatureValue, Floats, Ints
 from priorly.model.data.features import infer_kind
+from priorly.model.data.lazy import lazy
 from priorly.model.data.times import iso_seconds
 
 MAX_TOKENS = 20_000
@@ -96,6 +97,21 @@ class Vocabulary:
         _, part = np.unique(rows * len(self.names) + self.owners[columns], return_inverse=True)
         weights = weights / np.sqrt(np.bincount(part, weights**2))[part]
         return csr_array((weights.astype(np.float32), (rows, columns)), shape=(len(features), width))
+
+    def columns_of(self, item: Features) -> list[int]:
+        """The columns that `encode` fills for one item, in order. Its whole row follows from them."""
+        columns = self._columns
+        hashes = (
+            _hash(name, token)
+            for name, kind in zip(self.names, self.kinds, strict=True)
+            if name in item
+            for token in _tokens(item[name], kind, self.knots.get(name, []))
+        )
+        return sorted({columns[hash_] for hash_ in hashes if hash_ in columns})
+
+    @lazy
+    def _columns(self) -> dict[int, int]:
+        return {hash_: column for column, hash_ in enumerate(self.hashes.tolist())}
 
     def groups(self) -> Iterator[tuple[str, Ints]]:
         """The name and columns of each group of features that gets a kernel weight of its own."""
