@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,16 @@ class ShortlistCache:
                 self._free -= kept.bytes
                 while self._free < 0:
                     self._remove(next(iter(self._entries)))
+
+    def of_first_rows(self, size: int) -> "ShortlistCache":
+        """A cache for a model that has the same first rows and other later ones, with the entries that hold there."""
+        with self._lock:
+            entries = list(self._entries.items())
+        cache = ShortlistCache(self.size)
+        for (name, seen), kept in entries:
+            if kept.shortlist.entries["row"].max(initial=0) < size and all(row < size for row, _ in kept.movable):
+                cache.put(name, seen, kept._replace(shortlist=replace(kept.shortlist, size=size, rivals=(size, ()))), 0)
+        return cache
 
     def is_behind(self, erased: int) -> bool:
         return erased > self._erased
