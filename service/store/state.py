@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, func, select, true, update
+from sqlalchemy import Connection, bindparam, func, select, true, update
 
 from priorly.model.data import Scale
 from priorly.model.data.scale import scale_warning
 from priorly.service import limits
 from priorly.service.errors import Conflict, Invalid
+from priorly.service.store import direct
 from priorly.service.store.database import Database, before_commit
 from priorly.service.store.expressions import Now, in_list, list_parameters
 from priorly.service.store.tables import items, ratings, state, users
@@ -63,6 +64,8 @@ USER_REVISION = tuple(users.c[name] for name in UserRevision._fields)
 _SAMPLE = 20_000
 _NOW = select(Now())
 _SCALE = select(state.c.scale_low, state.c.scale_high)
+_RAISE = update(state).values(catalogue_revision=state.c.catalogue_revision + 1).returning(state.c.catalogue_revision)
+_STAMP = update(items).where(items.c.revision.is_(None)).values(revision=bindparam("raised", None))
 _REVISIONS = select(*_SHARED, users.c.name, *USER_REVISION).select_from(state.outerjoin(users, in_list(users.c.name)))
 
 
@@ -109,14 +112,12 @@ def count_erasure(connection: Connection) -> None:
 
 
 def raise_catalogue_revision(connection: Connection) -> int:
-    raised = update(state).values(catalogue_revision=state.c.catalogue_revision + 1)
-    revision: int = connection.execute(raised.returning(state.c.catalogue_revision)).scalar_one()
+    revision: int = direct.fetch(connection, _RAISE)[0][0]
     return revision
 
 
 def _set_item_revisions(connection: Connection) -> None:
-    revision = raise_catalogue_revision(connection)
-    connection.execute(update(items).where(items.c.revision.is_(None)).values(revision=revision))
+    direct.run(connection, _STAMP, [{"raised": raise_catalogue_revision(connection)}])
 
 
 def catalogue_changed(connection: Connection) -> None:
