@@ -3,15 +3,15 @@
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from priorly.model.data import Bools, Features, FeatureType, FeatureValue, Ints
 from priorly.model.data.features import FeatureConverter, Value, infer_kind
 from priorly.model.data.ids import Id, Ids
+from priorly.model.data.lazy import lazy
 from priorly.model.lists import conditions
-from priorly.model.lists.columns import Column, RowColumn
+from priorly.model.lists.columns import Column, ListedLabels, RowColumn
 from priorly.model.lists.spec import Where
 
 
@@ -63,14 +63,24 @@ class ItemTable:
         if feature not in self._row_columns:
             conditions.check_known(feature, self._columns)
             column = self._column(feature)
-            self._row_columns[feature] = RowColumn(column, column.items, self.listable)
+            self._row_columns[feature] = RowColumn(column, column.items)
         return self._row_columns[feature]
 
-    @cached_property
+    def listed_labels(self, feature: str) -> ListedLabels:
+        if feature not in self._listed_labels:
+            column = self._column(feature)
+            self._listed_labels[feature] = ListedLabels.of(column, self.listable[column.items])
+        return self._listed_labels[feature]
+
+    @lazy
+    def _listed_labels(self) -> dict[str, ListedLabels]:
+        return {}
+
+    @lazy
     def _row_columns(self) -> dict[str, RowColumn]:
         return {}
 
-    @cached_property
+    @lazy
     def _columns(self) -> dict[str, Column | None]:
         """By feature. Each is made when a condition first needs it."""
         return dict.fromkeys(sorted({name for item in self.features for name in item}))

@@ -1,9 +1,10 @@
 """One feature of every item, as arrays that conditions are tested on."""
 
 import math
+import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from priorly.model.data.feature_dates import read_period
 from priorly.model.data.features import read_number
 from priorly.model.data.spelled_dates import read_spelled_date
 from priorly.model.data.times import iso_seconds
+
+_ADDING = threading.Lock()
 
 
 def fold(label: str) -> str:
@@ -33,8 +36,10 @@ class Labels:
 
     def add(self, label: str) -> int:
         if (text := fold(label)) not in self.codes:
-            self.texts.append(text)
-            self.codes[text] = len(self.codes)
+            with _ADDING:
+                if text not in self.codes:
+                    self.texts.append(text)
+                    self.codes[text] = len(self.codes)
         return self.codes[text]
 
     def numbers(self, count: int) -> Floats:
@@ -73,13 +78,13 @@ class Column:
         return cls(kind, np.empty(0, np.int64), np.empty(0), Labels(), np.empty(0, bool))
 
     def updated(self, changes: Iterable[tuple[int, FeatureValue | None]]) -> "Column":
-        """With each of these items given a value of the column's type, or none. One thread at a time may call this."""
+        """With each of these items given a value of the column's type, or none."""
         replaced, items, values = [], [], []
         for item, held in changes:
             replaced.append(item)
-            for value in [held] if isinstance(held, str | int | float) else held or ():
+            for value in self.encoded(held):
                 items.append(item)
-                values.append(self._encode(value))
+                values.append(value)
         kept = ~np.isin(self.items, replaced)
         all_items = np.concatenate([self.items[kept], np.array(items, np.int64)])
         all_values = np.concatenate([self.values[kept], np.array(values, float)])
@@ -87,6 +92,15 @@ class Column:
         if self.has_labels:
             in_use[all_values.astype(np.intp)] = True
         return Column(self.kind, all_items, all_values, self.labels, in_use)
+
+    def encoded(self, held: FeatureValue | None) -> list[float]:
+        """The entries of an item that holds this."""
+        return [self._encode(value) for value in ([held] if isinstance(held, str | int | float) else held or ())]
+
+    def of_labels(self, wanted: Bools) -> "Column":
+        """A column in which each wanted label is held by an item numbered as its code. Conditions mean the same."""
+        codes = np.flatnonzero(wanted)
+        return replace(self, items=codes, values=codes.astype(float))
 
     @property
     def has_labels(self) -> bool:
@@ -108,15 +122,11 @@ class Column:
 class RowColumn:
     """A column in the model's rows, in which one row's values are quick to find."""
 
-    def __init__(self, column: Column, rows: Ints, listable: Bools) -> None:
+    def __init__(self, column: Column, rows: Ints) -> None:
         """`rows` has the row of each of the column's entries, or `UNKNOWN_ITEM`."""
         order = np.argsort(rows, kind="stable")
         order = order[(rows[order] != UNKNOWN_ITEM) & ~np.isnan(column.values[order])]
-        self._column, self._rows, self._values = column, rows[order], column.values[order]
-        self.has_labels = column.has_labels
-        self._is_listed = np.zeros_like(column.in_use)
-        if self.has_labels:
-            self._is_listed[self._values[listable[self._rows]].astype(np.intp)] = True
+        self._rows, self._values = rows[order], column.values[order]
 
     def values_of(self, row: int) -> set[float]:
         start, end = self._rows.searchsorted([row, row + 1])
@@ -125,6 +135,24 @@ class RowColumn:
     def rows_with(self, values: Sequence[float]) -> Ints:
         return np.asarray(self._rows[np.isin(self._values, values)])
 
-    def is_listed(self, label: str) -> bool:
-        """Whether an item that can be listed has the label."""
-        return (code := self._column.code(label)) is not None and bool(self._is_listed[code])
+
+@dataclass(frozen=True, eq=False)
+class ListedLabels:
+    """Which labels of a column are held by an item that can be listed. The column's entries play no part."""
+
+    column: Column
+    is_listed: Bools
+    """By code."""
+    unheld: dict[str, list[str]] = field(default_factory=dict)
+    """What the notes have found so far, by a condition's value."""
+
+    @classmethod
+    def of(cls, column: Column, listable: Bools) -> "ListedLabels":
+        """`listable` is by entry."""
+        is_listed = np.zeros_like(column.in_use)
+        if column.has_labels:
+            is_listed[column.values[listable].astype(np.intp)] = True
+        return cls(column, is_listed)
+
+    def __contains__(self, label: str) -> bool:
+        return (code := self.column.code(label)) is not None and bool(self.is_listed[code])

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from priorly.model.data import Bools, Features, Ints
 from priorly.model.data.ids import Id
-from priorly.model.lists.columns import RowColumn
+from priorly.model.lists.columns import ListedLabels, RowColumn
 from priorly.model.lists.spec import Where
 
 
@@ -33,3 +33,6 @@ class ItemIndex(Protocol):
 
     def column(self, feature: str) -> RowColumn:
         """An unknown name is an error."""
+
+    def listed_labels(self, feature: str) -> ListedLabels:
+        """Of a known feature."""

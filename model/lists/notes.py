@@ -3,17 +3,20 @@
 An item that cannot be listed counts as absent, so that a note gives away nothing that is hidden.
 """
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from priorly.model.data import UNKNOWN_ITEM, Features
 from priorly.model.data.ids import Id
 from priorly.model.lists import conditions
+from priorly.model.lists.columns import ListedLabels
 from priorly.model.lists.index import ItemIndex
 from priorly.model.lists.spec import ListSpec
 from priorly.model.model import Model
 
 _MOST_NAMED = 5
+_MOST_KEPT = 256
 
 
 def on_options(model: Model, index: ItemIndex, spec: ListSpec) -> list[str]:
@@ -26,7 +29,7 @@ def on_options(model: Model, index: ItemIndex, spec: ListSpec) -> list[str]:
             notes.append(f"These {what} are unknown, or cannot be listed: {_some(absent)}.")
     for name, sign, value in _comparisons(index, spec):
         is_literal = sign in ("=", "!=") and not value.startswith(conditions.USER)
-        if is_literal and (labels := _unheld(index, name, value)):
+        if is_literal and (labels := _unheld(index.listed_labels(name), name, value)):
             notes.append(f"No item has {_some(labels)} as its {name!r}.")
     if spec.min_ratings and not (index.listable & (model.ratings.item_counts >= spec.min_ratings)).any():
         notes.append(f"No item had {spec.min_ratings:,} or more ratings at the last training.")
@@ -64,18 +67,24 @@ def _absent(index: ItemIndex, items: Sequence[Id]) -> list[Id]:
     return [item for item, row in zip(items, rows, strict=True) if row == UNKNOWN_ITEM or not index.listable[row]]
 
 
-def _unheld(index: ItemIndex, name: str, value: str) -> list[str]:
+def _unheld(labels: ListedLabels, name: str, value: str) -> list[str]:
     """The first few labels of `a|b` that match no item."""
-    column = index.column(name)
-    if not column.has_labels or column.is_listed(value):
+    if not labels.column.has_labels:
         return []
-    suspects = (label for part in value.split("|") if not column.is_listed(label := part.strip()))
-    # A date or a word for true may match in another spelling.
-    return [
-        label
-        for label in islice(suspects, _MOST_NAMED)
-        if label.startswith(conditions.USER) or not (index.passing([f"{name}=={label}"], {}) & index.listable).any()
-    ]
+    if (found := labels.unheld.get(value)) is None:
+        suspects = (label for part in value.split("|") if (label := part.strip()) not in labels)
+        named = [] if value in labels else islice(suspects, _MOST_NAMED)
+        found = [label for label in named if not _has_other_spelling(labels, name, label)]
+        if len(labels.unheld) >= _MOST_KEPT:
+            labels.unheld.clear()
+        labels.unheld[value] = found
+    return found
+
+
+def _has_other_spelling(labels: ListedLabels, name: str, label: str) -> bool:
+    """A date or a word for true may match a label that is written differently."""
+    listed, equal = labels.column.of_labels(labels.is_listed), conditions.Comparison(name, "=", label)
+    return bool(conditions.passing([equal], lambda _: listed, len(labels.is_listed), time.time()).any())
 
 
 def _some(names: Sequence[Id]) -> str:

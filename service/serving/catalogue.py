@@ -1,26 +1,30 @@
 """The catalogue in memory, indexed by the items' ids, and kept up by reading only what changed."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Connection
 
 from priorly.model.data import Bools, Ints, Scale
-from priorly.service.store import bare_items, features, items, state
+from priorly.model.data.lazy import lazy
+from priorly.service.serving.versioned import VersionedArray
+from priorly.service.store.catalogue_changes import CatalogueChanges, FeatureTable
 from priorly.service.store.features import FeatureRow
 
+# An item's state is a sum of these. A bare item has neither a title nor a feature, and is confirmed by enough picks.
+_PRESENT, _HIDDEN, _BARE, _CONFIRMED = 1, 2, 4, 8
 
-def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
-    """A copy, filled up to `size`."""
-    return np.concatenate([array, np.zeros(size - len(array), array.dtype)])
+# These tables go by state.
+_STATES = np.arange(16)
+_IS_PRESENT, _IS_HIDDEN, _IS_BARE = (_STATES & flag > 0 for flag in (_PRESENT, _HIDDEN, _BARE))
+_IS_SHOWN = _IS_PRESENT & ~_IS_HIDDEN
+_IS_TRUSTED = _IS_SHOWN & (~_IS_BARE | (_STATES & _CONFIRMED > 0))
+# Bare items that were hidden do not count, so that deleting mistaken ids helps.
+_LEAD = (_IS_PRESENT & ~_IS_BARE).astype(int) - (_IS_SHOWN & _IS_BARE)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Catalogue:
-    """One revision. No item has the id 0, which stands for an unknown one.
+    """One revision, which never changes. No item has the id 0, which stands for an unknown one.
 
     `names`, `titles` and `ids` are shared with later revisions, which add to them in place: copying them would cost a
     large catalogue more than a request does, and a reader can only ever see something newer.
@@ -28,24 +32,29 @@ class Catalogue:
 
     revision: int = -1
     scale: Scale = field(default=Scale(0, 1))
-    features: dict[str, FeatureRow] = field(default_factory=dict)
+    feature_table: FeatureTable = field(default_factory=lambda: FeatureTable({}, None))
     names: list[str] = field(default_factory=lambda: [""])
     titles: list[str | None] = field(default_factory=lambda: [None])
     ids: dict[str, int] = field(default_factory=dict)
-    present: Bools = field(default_factory=lambda: np.zeros(1, bool))
-    hidden: Bools = field(default_factory=lambda: np.zeros(1, bool))
-    editions: Ints = field(default_factory=lambda: np.zeros(1, np.int64))
-    bare: Bools = field(default_factory=lambda: np.zeros(1, bool))
-    """With neither a title nor a feature."""
-    confirmed: Bools = field(default_factory=lambda: np.zeros(1, bool))
-    """Picked by enough users to be listed though bare."""
+    states: VersionedArray = field(default_factory=lambda: VersionedArray.of(np.zeros(1, np.uint8)))
+    editions: VersionedArray = field(default_factory=lambda: VersionedArray.of(np.zeros(1, np.int64)))
+    lead: int = 0
+    """How many more items are described than are bare and shown."""
 
     def __len__(self) -> int:
-        return len(self.present)
+        return len(self.states.array)
 
-    def ids_of(self, names: Iterable[str]) -> Ints:
-        lookup = self.ids.get
-        return self.known(np.array([lookup(name, 0) for name in names], np.int64))
+    @property
+    def features(self) -> dict[str, FeatureRow]:
+        return self.feature_table.rows
+
+    @lazy
+    def present(self) -> Bools:
+        return _IS_PRESENT.take(self.states.array)
+
+    @lazy
+    def hidden(self) -> Bools:
+        return _IS_HIDDEN.take(self.states.array)
 
     def known(self, ids: Ints) -> Ints:
         """The ids, with 0 for those that were given out after this revision."""
@@ -53,34 +62,39 @@ class Catalogue:
 
     def is_visible(self, name: str) -> bool:
         id_ = self.ids.get(name, 0)
-        return bool(id_ < len(self) and self.present[id_] and not self.hidden[id_])
+        return bool(id_ < len(self) and _IS_SHOWN[self.states.array[id_]])
 
-    def listable(self) -> Bools:
-        """The items that a list may have. Where most are described, a bare one is likely a mistake until confirmed."""
-        shown = self.present & ~self.hidden
-        # Bare items that were hidden do not count, so that deleting mistaken ids helps.
-        if np.count_nonzero(self.present & ~self.bare) > np.count_nonzero(shown & self.bare):
-            shown &= ~self.bare | self.confirmed
-        return shown
+    @property
+    def needs_confirmation(self) -> bool:
+        """Where most items are described, a bare one is likely a mistake until it is confirmed."""
+        return self.lead > 0
 
-    def refreshed(self, connection: Connection, revision: int) -> "Catalogue":
-        """The catalogue in a snapshot that has this revision. One thread at a time may call this."""
-        if revision == self.revision:
-            return self
-        changed = items.changed_since(connection, self.revision)
-        ids = np.array([row[0] for row in changed], np.int64)
-        size = max(len(self), int(ids.max(initial=0)) + 1)
-        present, hidden, editions = (_grown(array, size) for array in (self.present, self.hidden, self.editions))
-        present[ids] = [row[1] is not None for row in changed]
-        hidden[ids] = [row[3] for row in changed]
-        editions[ids] = [row[4] for row in changed]
-        bare, confirmed = _grown(self.bare, size), _grown(self.confirmed, size)
-        now_bare, now_confirmed = bare_items.changed_since(connection, self.revision)
-        bare[ids] = False
-        bare[now_bare] = confirmed[now_confirmed] = True
+    def present_at(self, ids: Ints) -> Bools:
+        return _IS_PRESENT.take(self.states.array.take(ids))
+
+    def listable_at(self, ids: Ints) -> Bools:
+        """Whether a list may have each of these items."""
+        return (_IS_TRUSTED if self.needs_confirmation else _IS_SHOWN).take(self.states.array.take(ids))
+
+    def after(self, changes: CatalogueChanges) -> "Catalogue":
+        """The catalogue after the changes since this revision. One thread at a time may call this."""
+        changed, bare = changes.items, set(changes.bare)
+        numbers = [row[0] for row in changed]
+        size, ids = max(len(self), max(numbers, default=0) + 1), np.array(numbers, np.int64)
+        old = self.states.array.take(ids if size == len(self) else self.known(ids))
+        new = old & _CONFIRMED | np.array(
+            [_PRESENT * (row[1] is not None) + _HIDDEN * row[3] + _BARE * (row[0] in bare) for row in changed], np.uint8
+        )
+        states, lead = self.states.changed(ids, new, size), self.lead
+        if states is not self.states:
+            lead += int((_LEAD.take(new) - _LEAD.take(old)).sum())
+        if changes.confirmed:
+            confirmed = np.array(changes.confirmed, np.int64)
+            states = states.changed(confirmed, states.array[confirmed] | _CONFIRMED)
+        editions = self.editions.changed(ids, np.array([row[4] for row in changed], np.int64), size)
 
         names, titles, index = self.names, self.titles, self.ids
-        if not present[ids].all():  # a purge takes something away, which readers of this revision may still need
+        if has_purge(changes):  # a purge takes something away, which readers of this revision may still need
             names, titles, index = names.copy(), titles.copy(), index.copy()
         names.extend([""] * (size - len(names)))
         titles.extend([None] * (size - len(titles)))
@@ -90,5 +104,10 @@ class Catalogue:
             elif index.get(names[id_]) == id_:
                 del index[names[id_]]
             names[id_], titles[id_] = name or "", title
-        scale, known = state.get_scale(connection), features.every(connection)
-        return Catalogue(revision, scale, known, names, titles, index, present, hidden, editions, bare, confirmed)
+        return Catalogue(
+            changes.revision, changes.scale, changes.features, names, titles, index, states, editions, lead
+        )
+
+
+def has_purge(changes: CatalogueChanges) -> bool:
+    return any(row[1] is None for row in changes.items)

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from priorly.model.data import Bools, Features, ModelError
@@ -12,6 +13,18 @@ from priorly.service.errors import Invalid
 from priorly.service.serving.catalogue import Catalogue
 from priorly.service.store import features, items, state
 from priorly.service.store.database import Database
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turns the error of a condition into that of a request."""
+    try:
+        yield
+    except conditions.AmbiguousLabels as error:
+        advice = features.how_to_retype(error.name, '"date", "date_format": "day-first"')
+        raise Invalid(f'{error} Make it a date with {advice}, or with "month-first".') from None
+    except ModelError as error:
+        raise Invalid(str(error)) from None
 
 
 class _Kept(NamedTuple):
@@ -31,22 +44,15 @@ class Filters:
         self, catalogue: Catalogue, where: Sequence[str | Mapping[str, Any]], user: Features | None = None
     ) -> Bools:
         """For each id, whether all conditions hold."""
-        try:
+        with explained():
             parsed = [conditions.parse(condition, catalogue.features) for condition in where]
             return conditions.passing(
                 parsed, lambda name: self._column(name, catalogue), len(catalogue), time.time(), user
             )
-        except conditions.AmbiguousLabels as error:
-            advice = features.how_to_retype(error.name, '"date", "date_format": "day-first"')
-            raise Invalid(f'{error} Make it a date with {advice}, or with "month-first".') from None
-        except ModelError as error:
-            raise Invalid(str(error)) from None
 
     def column(self, catalogue: Catalogue, name: str) -> Column:
-        try:
+        with explained():
             conditions.check_known(name, catalogue.features)
-        except ModelError as error:
-            raise Invalid(str(error)) from None
         return self._column(name, catalogue)
 
     def _column(self, name: str, catalogue: Catalogue) -> Column:

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import threading
 import time
 
 from priorly.service.errors import Unavailable
 from priorly.service.serving.live_model import LiveModel, load_live_model
-from priorly.service.serving.view import View, build_view
+from priorly.service.serving.view import View, after_few_changes, build_view
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
 from priorly.service.store.state import SharedRevisions
@@ -24,6 +25,8 @@ class ViewRefresher:
         self._database, self._settings = database, settings
         self.latest: View | None = None
         self._building = asyncio.Lock()
+        # A thread goes on when the task that waits for it is cancelled, and so needs a lock of its own.
+        self._deriving = threading.Lock()
         self._swap: asyncio.Task[None] | None = None
         self._swap_began = self._retry_at = 0.0
 
@@ -35,8 +38,15 @@ class ViewRefresher:
         if not self.latest.has_data_of(shared):
             async with self._building:
                 if not self.latest.has_data_of(shared):
-                    self.latest = await asyncio.to_thread(self._build, self.latest.live)
+                    self.latest = await self._follow_catalogue(self.latest)
         return self.latest
+
+    async def _follow_catalogue(self, view: View) -> View:
+        """A few changes are read from a database within the process at once, since a thread would cost more."""
+        is_local = self._database.dialect.in_process
+        if is_local and not self._deriving.locked() and (found := self._after_few_changes(view)):
+            return found
+        return await asyncio.to_thread(lambda: self._after_few_changes(view) or self._build(view.live))
 
     async def _follow_model(self) -> None:
         if self._swap is None or self._swap.done():
@@ -60,5 +70,10 @@ class ViewRefresher:
             log.error("the live model could not be loaded: %s", error, exc_info=not isinstance(error, Unavailable))
             self._retry_at = time.monotonic() + 1
 
+    def _after_few_changes(self, view: View) -> View | None:
+        with self._deriving:
+            return after_few_changes(view)
+
     def _build(self, live: LiveModel | None) -> View:
-        return build_view(self._database, live, self.latest, self._settings.cache_mb * 2**20)
+        with self._deriving:
+            return build_view(self._database, live, self.latest, self._settings.cache_mb * 2**20)

@@ -1,63 +1,87 @@
 """The loaded model joined to the catalogue as it is now."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from priorly.model.data import UNKNOWN_ITEM, Bools, Features, FeatureType, Ints, Strategy
 from priorly.model.data.ids import Id
-from priorly.model.lists.columns import RowColumn
+from priorly.model.data.lazy import hand_on, lazy
+from priorly.model.lists.columns import ListedLabels, RowColumn
+from priorly.model.lists.demand import Demand
 from priorly.model.lists.feature_similarity import FeatureSimilarity
 from priorly.model.lists.spec import Where
 from priorly.model.model import Model
 from priorly.model.recommender import Recommender
 from priorly.service.schemas.enums import Role
-from priorly.service.serving.catalogue import Catalogue
+from priorly.service.serving.catalogue import Catalogue, has_purge
 from priorly.service.serving.demand import DemandCache
 from priorly.service.serving.filters import Filters
+from priorly.service.serving.kept_columns import ChangedItem
 from priorly.service.serving.live_model import LiveModel
+from priorly.service.serving.masks import MOST_LOGGED, RowMasks
+from priorly.service.serving.placement import Placement, ReadItems, TrainedRows
 from priorly.service.serving.shortlists import ShortlistCache
-from priorly.service.store import features, items, state
+from priorly.service.store import catalogue_changes, features, items
+from priorly.service.store.catalogue_changes import CatalogueChanges
 from priorly.service.store.database import Database
+from priorly.service.store.items import ItemRow
 from priorly.service.store.state import SharedRevisions
 
+_NO_DEMAND = Demand()
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
 class View:
-    """The recommender's `ItemIndex` for one revision of the catalogue.
+    """The recommender's `ItemIndex` for one revision of the catalogue. It never changes, and its arrays are read-only.
 
-    `model` has the trained rows, then one for each item that came or changed since. A replaced row is left empty.
+    Nothing that it holds may refer back to it: its arrays' memory is used again only once it has been freed.
     """
 
     live: LiveModel | None
-    version: int | None
-    """Of the model that answers: None also while the live one was fitted to ratings that the scale no longer holds."""
     catalogue: Catalogue
-    model: Model
-    ids: Ints
-    """By row; 0 for a row that was replaced, or whose item was purged."""
-    editions: Ints
-    """By row: the item's edition when it was placed."""
+    placement: Placement
+    masks: RowMasks
+    step: int
+    """Its place in the log of `masks`."""
     filters: Filters
     """Shared by all views."""
     shortlists: ShortlistCache
-    """Shared by all views of one model on one scale."""
+    """Shared by the views of one model on one scale, until the appended rows are laid out anew."""
     demand: DemandCache
     """Shared by all views."""
     database: Database
 
+    version: int | None = field(init=False)
+    """Of the model that answers: None also while the live one was fitted to ratings that the scale no longer holds."""
+    model: Model = field(init=False)
+    """It has the trained rows, then one for each item that came or changed since."""
+    ids: Ints = field(init=False)
+    """By row; 0 for a row whose item has moved, or was purged."""
+    rows: Ints = field(init=False)
+    """By id."""
+    listable: Bools = field(init=False)
+
+    def __post_init__(self) -> None:
+        placement = self.placement
+        self.version, self.model = placement.trained.version, placement.model
+        self.ids, self.rows, self.listable = placement.ids.array, placement.rows.array, placement.listable.array
+
     @property
     def recommender(self) -> Recommender:
-        return Recommender(self.model, self, by_features=lambda: self._by_features)
+        return Recommender(self.model, self, _NO_DEMAND, self._get_by_features)
 
     def recommender_for(self, strategy: Strategy = Strategy.BEST) -> Recommender:
         """With what a list under this strategy needs to know of everyone's picks, which may have to be read."""
         needs = {"counts": self.version is None, "pace": strategy is Strategy.TRENDING}
         return replace(self.recommender, demand=self.demand.in_rows(self.rows, len(self.ids), **needs))
 
-    @cached_property
+    def _get_by_features(self) -> FeatureSimilarity:
+        return self._by_features
+
+    @lazy
     def _by_features(self) -> FeatureSimilarity:
         """Made when similar items are first asked for while there is no model."""
         with self.database.snapshot() as connection:
@@ -66,64 +90,49 @@ class View:
         kinds = {name: feature.kind for name, feature in stored.items()} | {"title": FeatureType.TEXT}
         return FeatureSimilarity.of([described.get(id_, {}) for id_ in self.ids.tolist()], kinds)
 
-    @cached_property
-    def rows(self) -> Ints:
-        """By id."""
-        rows = np.full(len(self.catalogue), UNKNOWN_ITEM, np.int64)
-        rows[self.ids] = np.arange(len(self.ids))
-        rows[0] = UNKNOWN_ITEM
-        return rows
-
-    @cached_property
-    def listable(self) -> Bools:
-        return self.catalogue.listable()[self.ids]
-
     @property
     def arrivals(self) -> Ints:
         return self.ids
 
     def rows_of(self, items: Sequence[Id]) -> Ints:
-        return self.rows[self.catalogue.ids_of(map(str, items))]
+        lookup, size = self.catalogue.ids.get, len(self.rows)
+        return self.rows.take([id_ if (id_ := lookup(str(item), 0)) < size else 0 for item in items])
 
     def ids_at(self, rows: Ints) -> list[str]:
-        return [self.catalogue.names[id_] for id_ in self.ids[rows].tolist()]
+        names = self.catalogue.names
+        return [names[id_] for id_ in self.ids.take(rows).tolist()]
 
     def names_of(self, ids: Sequence[int]) -> list[str]:
         """It leaves out ids that are newer than the view."""
-        return [self.catalogue.names[id_] for id_ in ids if id_ < len(self.catalogue)]
+        names, size = self.catalogue.names, len(self.rows)
+        return [names[id_] for id_ in ids if id_ < size]
 
     def titles_at(self, rows: Ints) -> list[str | None]:
-        return [self.catalogue.titles[id_] for id_ in self.ids[rows].tolist()]
+        titles = self.catalogue.titles
+        return [titles[id_] for id_ in self.ids.take(rows).tolist()]
 
     def passing(self, where: Where, user: Features) -> Bools:
-        if (found := self._passing.get(key := str(where))) is None:
-            found = self.filters.passing(self.catalogue, where, user)[self.ids]
-            if "user." not in key and "now" not in key.lower() and len(self._passing) < 100:
-                self._passing[key] = found
-        return found
+        """What it says of an empty row means nothing."""
+        if (found := self.masks.get(where, self.step)) is None:
+            return self.masks.compute(where, user, self.catalogue, self.placement, self.step)
+        return found if len(found) == len(self.ids) else found[: len(self.ids)]
 
     def has_passing(self, where: Where) -> bool:
-        """Whether `passing`, and the notes on these conditions, are quick and need no query. It is never so for a
-        condition on a user's feature."""
-        return str(where) in self._passing
+        """Whether `passing`, and the notes on these conditions, need no query and no pass over the catalogue.
 
-    @cached_property
-    def _passing(self) -> dict[str, Bools]:
-        return {}
+        It is never so for a condition on `now` or on a user's feature.
+        """
+        return self.masks.get(where, self.step) is not None
 
     @property
     def feature_names(self) -> Collection[str]:
         return self.catalogue.features
 
     def column(self, feature: str) -> RowColumn:
-        if feature not in self._columns:
-            column = self.filters.column(self.catalogue, feature)
-            self._columns[feature] = RowColumn(column, self.rows[self.catalogue.known(column.items)], self.listable)
-        return self._columns[feature]
+        return self.masks.row_column(feature, self.catalogue, self.rows, self.step)
 
-    @cached_property
-    def _columns(self) -> dict[str, RowColumn]:
-        return {}
+    def listed_labels(self, feature: str) -> ListedLabels:
+        return self.masks.listed_labels(feature, self.catalogue, self.step)
 
     def features_at(self, rows: Ints) -> list[Features]:
         """Read from the store."""
@@ -146,34 +155,65 @@ class View:
 
 
 def build_view(database: Database, live: LiveModel | None, previous: View | None, cache_bytes: int) -> View:
-    """The view of the database as it is now. It takes from the previous one all that still holds."""
+    """The view of the database as it is now. It takes from the previous one all that still holds.
+
+    One thread at a time may call this or `after_few_changes` on a view and those that follow from it.
+    """
     with database.snapshot() as connection:
-        shared = state.shared_revisions(connection)
-        catalogue = (previous.catalogue if previous else Catalogue()).refreshed(connection, shared.catalogue)
-        if previous and previous.live is live and previous.catalogue.scale == catalogue.scale:
-            version, model, ids, editions = previous.version, previous.model, previous.ids, previous.editions
-            shortlists = previous.shortlists
+        before, read = previous.catalogue if previous else Catalogue(), partial(items.with_ids, connection)
+        changes = catalogue_changes.read(connection, before.revision)
+        if previous and previous.live is live and before.scale == changes.scale:
+            ids = sorted(row[0] for row in changes.items)
+            view = _after(previous, changes, read, list(read(ids)) if len(ids) <= MOST_LOGGED else None)
+            if not view.placement.is_sparse:
+                return view
+            catalogue, trained = view.catalogue, view.placement.trained
+            shortlists = previous.shortlists.of_first_rows(len(trained.model))
         else:
-            version, model, ids, editions = _as_trained(live, catalogue)
-            shortlists = ShortlistCache(cache_bytes)
-
-        # What picks have taught about an item outweighs a change of its features until the next training.
-        holds = (editions == catalogue.editions[ids]) | (model.ratings.item_counts > 0) | (version is None)
-        holds[: model.picks.trained] |= model.picks.counts > 0
-        holds &= catalogue.present[ids]
-        ids = np.where(holds, ids, 0)
-        is_placed = np.zeros(len(catalogue), bool)
-        is_placed[ids] = True
-        if len(new := np.flatnonzero(catalogue.present & ~is_placed)):
-            described = (item.description(catalogue.features) for item in items.with_ids(connection, new))
-            model = model.with_items([{}] * len(new) if version is None else list(described))
-            ids, editions = np.concatenate([ids, new]), np.concatenate([editions, catalogue.editions[new]])
+            catalogue = before.after(changes)
+            trained, shortlists = TrainedRows(live, catalogue), ShortlistCache(cache_bytes)
+        placement = Placement.of(trained, catalogue, read)
     filters, demand = (previous.filters, previous.demand) if previous else (Filters(database), DemandCache(database))
-    return View(live, version, catalogue, model, ids, editions, filters, shortlists, demand, database)
+    masks = RowMasks(filters, len(placement.model))
+    return View(live, catalogue, placement, masks, 0, filters, shortlists, demand, database)
 
 
-def _as_trained(live: LiveModel | None, catalogue: Catalogue) -> tuple[int | None, Model, Ints, Ints]:
-    """The version, the model, and the id and edition of each of its rows, before any item is appended."""
-    if live and (model := live.bundle.model.on_scale(catalogue.scale)) is not None:
-        return live.version, model, live.bundle.item_ids, live.bundle.item_editions
-    return None, Model.of(catalogue.scale), np.empty(0, np.int64), np.empty(0, np.int64)
+def after_few_changes(previous: View) -> View | None:
+    """As `build_view` for the same model, by one query and at the cost of the changed items alone.
+
+    None if that cannot be: after many changes, a purge, a new scale or a change of the features' names or types, and
+    when the appended rows are to be laid out anew.
+    """
+    before = previous.catalogue
+    if previous.placement.is_sparse:
+        return None
+    if (found := catalogue_changes.read_few(previous.database, before.revision, before.feature_table)) is None:
+        return None
+    changes, changed = found
+    if changes.scale != before.scale or has_purge(changes):
+        return None
+    by_id = {item.id: item for item in changed}
+    return _after(previous, changes, lambda ids: [by_id[id_] for id_ in ids], changed)
+
+
+def _after(previous: View, changes: CatalogueChanges, read: ReadItems, changed: Sequence[ItemRow] | None) -> View:
+    """For the same model and scale. `changed` has the changed items, unless they are too many to log."""
+    before, masks = previous.catalogue, previous.masks
+    catalogue = before.after(changes)
+    ids = np.array(sorted({*(row[0] for row in changes.items), *changes.confirmed}), np.int64)
+    placement = previous.placement.after(before, catalogue, ids, read)
+
+    has_moved, has_same_features = placement.ids is not previous.placement.ids, catalogue.features == before.features
+    has_same_rules = has_same_features and catalogue.needs_confirmation == before.needs_confirmation
+    # Nothing of a purged item may stay in the log.
+    if changed is not None and has_same_rules and masks.step == previous.step and not has_purge(changes):
+        rows, listable = placement.rows.array, placement.listable.array
+        logged = [ChangedItem(one.id, row := rows.item(one.id), one.features, listable.item(row)) for one in changed]
+        masks.record(logged, len(listable), has_moved=has_moved)
+    else:
+        masks = RowMasks(previous.filters, len(placement.model))
+    shared = previous.filters, previous.shortlists, previous.demand, previous.database
+    view = View(previous.live, catalogue, placement, masks, masks.step, *shared)
+    if has_same_features and not has_moved and catalogue.editions is before.editions:
+        hand_on(previous, view, "_by_features")
+    return view

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -10,10 +11,12 @@ from sqlalchemy import Connection, delete, select, update
 from priorly.model.data import FeatureType
 from priorly.service import limits
 from priorly.service.errors import Invalid
-from priorly.service.store import state, trainings
+from priorly.service.store import direct, state, trainings
 from priorly.service.store.database import before_commit
 from priorly.service.store.dialect import dialect_of
 from priorly.service.store.tables import features
+
+_EVERY = select(features)
 
 
 class TypedBy(StrEnum):
@@ -46,11 +49,12 @@ def how_to_retype(name: str, type_: str = "...") -> str:
 
 
 def every(connection: Connection) -> dict[str, FeatureRow]:
-    rows = sorted(map(tuple, connection.execute(select(features)).all()))
-    return {
-        name: FeatureRow(FeatureType(kind), filter_only, TypedBy(typed_by))
-        for name, kind, filter_only, typed_by in rows
-    }
+    return {row[0]: _feature(*row[1:]) for row in sorted(direct.fetch(connection, _EVERY))}
+
+
+@cache
+def _feature(kind: str, filter_only: int, typed_by: str) -> FeatureRow:
+    return FeatureRow(FeatureType(kind), bool(filter_only), TypedBy(typed_by))
 
 
 def declare(connection: Connection, kinds: Mapping[str, FeatureType]) -> dict[str, FeatureRow]:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, literal, select, true, update
+from sqlalchemy import ColumnElement, Connection, Update, bindparam, delete, false, literal, null, select, true, update
 
 from priorly.model.data import FeatureType, Ints
 from priorly.model.data.date_order import AmbiguousDates
@@ -23,7 +23,7 @@ from priorly.model.data.features import (
 )
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid
-from priorly.service.store import bare_items, deletions, features, state, users
+from priorly.service.store import bare_items, deletions, direct, features, state, users
 from priorly.service.store import tables as t
 from priorly.service.store.database import scrub_after_commit
 from priorly.service.store.dialect import dialect_of
@@ -76,6 +76,8 @@ class ItemWriteResult:
     created: int = 0
     updated: int = 0
     unchanged: int = 0
+    stored: Mapping[str, ItemRow] = field(default_factory=dict, compare=False)
+    """By name, the items as they are now, but for their editions."""
 
 
 _ITEM = select(*(items.c[name] for name in ItemRow._fields))
@@ -83,15 +85,23 @@ _NAMED = _ITEM.where(in_list(items.c.name))
 _LOCK = _NAMED.order_by(items.c.id).with_for_update(key_share=True)
 _NUMBERED = _ITEM.where(in_list(items.c.id)).order_by(items.c.id)
 _IDS = select(items.c.name, items.c.id).where(in_list(items.c.name))
+_SAVE = (
+    update(items)
+    .where(items.c.id == bindparam("item", None))
+    .values({name: bindparam(name, None) for name in ItemRow._fields[2:]} | {"revision": null()})
+)
+_HIDE = update(items).values(hidden=true(), revision=null())
+_HIDE_NAMED = _HIDE.where(in_list(items.c.name), ~items.c.hidden | items.c.missing).values(missing=false())
+_HIDE_MISSING = _HIDE.where(in_list(items.c.id), ~items.c.hidden).values(missing=true())
 
 
-def _item(row: Any) -> ItemRow:
-    return ItemRow(row[0], row[1], row[2], from_json(row[3]), *row[4:])
+def item_of(row: Any) -> ItemRow:
+    return ItemRow(row[0], row[1], row[2], from_json(row[3]), bool(row[4]), bool(row[5]), row[6])
 
 
 def find(connection: Connection, names: Sequence[str], *, lock: bool = False) -> dict[str, ItemRow]:
-    rows = connection.execute(_LOCK if lock else _NAMED, list_parameters(names))
-    return {row[1]: _item(row) for row in rows.all()}
+    rows = direct.fetch(connection, _LOCK if lock else _NAMED, list_parameters(names))
+    return {row[1]: item_of(row) for row in rows}
 
 
 def scan(connection: Connection) -> Iterator[ItemRow]:
@@ -109,14 +119,14 @@ def _scan(connection: Connection, condition: ColumnElement[bool], chunk: int) ->
     query = _ITEM.where(condition).order_by(items.c.id)
     after = 0
     while rows := connection.execute(query.where(items.c.id > after).limit(chunk)).all():
-        yield from map(_item, rows)
+        yield from map(item_of, rows)
         after = rows[-1][0]
 
 
 def with_ids(connection: Connection, ids: Sequence[int] | Ints) -> Iterator[ItemRow]:
     for start in range(0, len(ids), _CHUNK):
         rows = connection.execute(_NUMBERED, list_parameters(ids[start : start + _CHUNK]))
-        yield from map(_item, rows.all())
+        yield from map(item_of, rows.all())
 
 
 def changed_since(connection: Connection, revision: int) -> Sequence[tuple[int, str | None, str | None, bool, int]]:
@@ -131,7 +141,7 @@ def names(connection: Connection) -> dict[int, str]:
 
 
 def _ids(connection: Connection, names: Sequence[str]) -> dict[str, int]:
-    return dict(connection.execute(_IDS, list_parameters(names)).all())
+    return dict(direct.fetch(connection, _IDS, list_parameters(names)))
 
 
 def _create_missing(connection: Connection, names: Sequence[str]) -> tuple[dict[str, int], list[str]]:
@@ -165,8 +175,11 @@ def write(
     type, which is otherwise inferred. Those that are `chosen` keep that type whatever values come.
     """
     names = list(dict.fromkeys(change.name for change in changes))
-    _, created = _create_missing(connection, names)
-    before = find(connection, names, lock=True)
+    # Several items are locked only once all exist, so that the locks are taken in the order of the ids.
+    before, created = find(connection, names, lock=True) if len(names) == 1 else {}, list[str]()
+    if not before:
+        _, created = _create_missing(connection, names)
+        before = find(connection, names, lock=True)
     values: dict[str, list[Value]] = defaultdict(list)
     for change in changes:
         for name, value in change.features.items():
@@ -200,7 +213,7 @@ def write(
     )
     bare_items.recount(connection, [item.id for item in changed if item.is_bare and not before[item.name].is_bare])
     updated = len({item.name for item in changed}.difference(created))
-    return ItemWriteResult(len(created), updated, len(names) - len(created) - updated)
+    return ItemWriteResult(len(created), updated, len(names) - len(created) - updated, after)
 
 
 def save(connection: Connection, changed: Iterable[ItemRow]) -> int:
@@ -217,7 +230,7 @@ def save(connection: Connection, changed: Iterable[ItemRow]) -> int:
         }
         for item in islice(pending, _CHUNK)
     ]:
-        connection.execute(update(items).where(items.c.id == bindparam("item")).values(revision=None), rows)
+        direct.run(connection, _SAVE, rows)
         state.catalogue_changed(connection)
         count += len(rows)
     return count
@@ -290,26 +303,24 @@ def _apply(item: ItemRow, change: Change, converters: Mapping[str, FeatureConver
     return ItemRow(item.id, item.name, title, merged, hidden, missing, item.edition)
 
 
-def _hide(
-    connection: Connection, column: ColumnElement[Any], values: Sequence[str] | Sequence[int], *, missing: bool
-) -> int:
-    changes = ~items.c.hidden if missing else ~items.c.hidden | items.c.missing
-    statement = update(items).where(in_list(column), changes).values(hidden=True, missing=missing, revision=None)
-    if count := connection.execute(statement, list_parameters(values)).rowcount:
+def _hide(connection: Connection, statement: Update, values: Sequence[str] | Sequence[int]) -> int:
+    if count := direct.run(connection, statement, [list_parameters(values)]):
         state.catalogue_changed(connection)
     return count
 
 
 def hide(connection: Connection, name: str) -> None:
-    deletions.record_hiding(connection, name)
-    _hide(connection, items.c.name, [name], missing=False)
+    if not _hide(connection, _HIDE_NAMED, [name]):
+        # The item may be created meanwhile, which recording waits for.
+        deletions.record_hiding(connection, name)
+        _hide(connection, _HIDE_NAMED, [name])
 
 
 def hide_all_but(connection: Connection, names: Sequence[str]) -> int:
     """Hide every item that is not named. Returns how many were newly hidden."""
     shown = connection.execute(select(items.c.name, items.c.id).where(~items.c.hidden)).all()
     kept = set(names)
-    return _hide(connection, items.c.id, [id_ for name, id_ in shown if name not in kept], missing=True)
+    return _hide(connection, _HIDE_MISSING, [id_ for name, id_ in shown if name not in kept])
 
 
 def purge(connection: Connection, name: str) -> None:

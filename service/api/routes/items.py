@@ -35,7 +35,7 @@ def _shown(item: items.ItemRow) -> Item:
     return Item(item_id=item.name, title=item.title, features=item.features, hidden=item.hidden)
 
 
-def _get(connection: Connection, name: str, *, may_be_hidden: bool = True) -> Item:
+def _get(connection: Connection, name: str, *, may_be_hidden: bool) -> Item:
     if (item := items.find(connection, [name]).get(name)) is None or (item.hidden and not may_be_hidden):
         raise NotFound(f"There is no item {name!r}.")
     return _shown(item)
@@ -49,11 +49,9 @@ def _change(name: str, body: ItemChange, *, replace: bool = False) -> items.Chan
 
 
 async def _write_one(transactions: Transactions, name: str, body: ItemChange, *, replace: bool) -> Item:
-    def change(connection: Connection) -> Item:
-        items.write(connection, [_change(name, body, replace=replace)], replace=replace)
-        return _get(connection, name)
-
-    return await transactions.write(change)
+    changes = [_change(name, body, replace=replace)]
+    outcome = await transactions.write(lambda connection: items.write(connection, changes, replace=replace))
+    return _shown(outcome.stored[name])
 
 
 @router.get("/items/{item}", dependencies=[needs(Role.PUBLIC)])
