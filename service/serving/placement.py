@@ -40,25 +40,19 @@ class TrainedRows:
         # The last entry stands for all later ids.
         self._rows = np.full(self.ids.max(initial=0) + 2, UNKNOWN_ITEM, np.int64)
         self._rows[self.ids] = np.arange(len(self.ids))
+        self._is_picked = np.append(self.is_picked, False)[self._rows]
 
         of_picks, of_ratings = model.picks.token_weights.vocabulary, model.ratings.prior.cold_start.vocabulary
-        is_shared = not len(of_ratings.hashes) or _are_alike(of_picks, of_ratings)
-        self._vocabularies = [of_picks] if is_shared else [of_picks, of_ratings]
-        self._tokens = model.picks.tables.tokens.by_item if is_shared and model.picks.tables is not None else None
+        self.has_tokens = model.picks.tables is not None and (
+            not len(of_ratings.hashes) or _are_alike(of_picks, of_ratings)
+        )
+        """Whether the pick model has all the tokens that each row was placed by. A model in an old format may not."""
 
     def rows_of(self, ids: Ints) -> Ints:
         return self._rows.take(ids, mode="clip")
 
-    def digest(self, description: Features) -> int:
-        """A hash of all that the model reads in an item."""
-        return hash(tuple(tuple(vocabulary.columns_of(description)) for vocabulary in self._vocabularies))
-
-    def digest_at(self, row: int) -> int | None:
-        """That of the item at its training, if the model has kept its tokens."""
-        if self._tokens is None or row == UNKNOWN_ITEM:
-            return None
-        starts, columns, _ = self._tokens
-        return hash((tuple(sorted(columns[starts[row] : starts[row + 1]].tolist())),))
+    def are_all_picked(self, ids: Ints) -> bool:
+        return np.count_nonzero(self._is_picked.take(ids, mode="clip")) == len(ids)
 
 
 def _are_alike(one: Vocabulary, other: Vocabulary) -> bool:
@@ -78,8 +72,6 @@ class Placement:
     """By id."""
     listable: VersionedArray
     """By row."""
-    digests: VersionedArray
-    """By appended row."""
     empty: int
     """How many appended rows are empty."""
 
@@ -87,14 +79,13 @@ class Placement:
     def of(cls, trained: TrainedRows, catalogue: Catalogue, read: ReadItems) -> "Placement":
         """With no empty row among the appended ones."""
         size, no_rows = len(trained.model), np.full(len(catalogue), UNKNOWN_ITEM, np.int64)
-        arrays = np.zeros(size, np.int64), no_rows, np.zeros(size, bool), np.empty(0, np.int64)
-        ids, rows, listable, digests = map(VersionedArray.of, arrays)
-        unplaced = cls(trained, trained.model, ids, rows, listable, digests, 0)
+        ids, rows, listable = map(VersionedArray.of, (np.zeros(size, np.int64), no_rows, np.zeros(size, bool)))
+        unplaced = cls(trained, trained.model, ids, rows, listable, 0)
         return unplaced.moved(np.flatnonzero(catalogue.present), catalogue, read)
 
     @property
     def is_sparse(self) -> bool:
-        return 2 * self.empty > len(self.digests.array) + SPARE_ROWS
+        return 2 * self.empty > len(self.model) - len(self.trained.model) + SPARE_ROWS
 
     def moved(self, ids: Ints, catalogue: Catalogue, read: ReadItems) -> "Placement":
         """With each of these items, whose ids rise, in the row that suits it now, or in none if it was purged."""
@@ -111,17 +102,12 @@ class Placement:
         descriptions: Iterable[Features] = [{}] * len(places)
         if trained.version is not None and len(places):
             descriptions = (item.description(catalogue.features) for item in read(ids[places].tolist()))
-        rows, added, digests = [], list[Features](), []
+        rows, added = [], list[Features]()
         for row, home, description in zip(before[places].tolist(), homes[places].tolist(), descriptions, strict=True):
-            digest = trained.digest(description) if trained.version is not None else 0
-            if digest == trained.digest_at(home):
-                rows.append(home)
-            elif row >= first and digest == self.digests.array[row - first]:
-                rows.append(row)
-            else:
-                rows.append(size + len(added))
+            if (row := self._row_like(description, home, row)) == UNKNOWN_ITEM:
+                row = size + len(added)
                 added.append(description)
-                digests.append(digest)
+            rows.append(row)
         after[places] = rows
         if not np.count_nonzero(moves := before != after):
             return self.relisted(ids, catalogue)
@@ -135,9 +121,23 @@ class Placement:
             self.ids.changed(touched, owners, size),
             self.rows.changed(ids, after, len(catalogue), UNKNOWN_ITEM),
             self.listable.changed(touched, catalogue.listable_at(owners), size),
-            self.digests.changed(np.arange(len(self.model), size) - first, np.array(digests, np.int64), size - first),
             self.empty + int(np.count_nonzero(left >= first)),
         )
+
+    def _row_like(self, description: Features, *rows: int) -> int:
+        """The first of these rows that was placed by the same tokens, or `UNKNOWN_ITEM`."""
+        picks, first = self.model.picks, len(self.trained.model)
+        if self.trained.version is None:  # nothing is read in any item
+            return max(rows)
+        if picks.tables is not None and self.trained.has_tokens and max(rows) != UNKNOWN_ITEM:
+            wanted = picks.token_weights.vocabulary.columns_of(description)
+            for row in (row for row in rows if row != UNKNOWN_ITEM):
+                tokens, at = (
+                    (picks.tables.tokens.by_item, row) if row < first else (picks.tables.added_tokens, row - first)
+                )
+                if sorted(tokens.columns[tokens.starts[at] : tokens.starts[at + 1]].tolist()) == wanted:
+                    return row
+        return UNKNOWN_ITEM
 
     def relisted(self, ids: Ints, catalogue: Catalogue) -> "Placement":
         """After these items may have been hidden, shown or confirmed."""
@@ -147,16 +147,17 @@ class Placement:
         listable = self.listable.changed(rows[has_row], catalogue.listable_at(ids[has_row]))
         if listable is self.listable and by_id is self.rows:
             return self
-        return Placement(self.trained, self.model, self.ids, by_id, listable, self.digests, self.empty)
+        return Placement(self.trained, self.model, self.ids, by_id, listable, self.empty)
 
     def after(self, before: Catalogue, catalogue: Catalogue, changed: Ints, read: ReadItems) -> "Placement":
         """From one revision to a later one. `changed` has the rising ids of the items that changed in between."""
-        placement = self
-        if catalogue.editions is not before.editions or catalogue.states is not before.states:
-            known = before.known(changed)
-            is_edited = before.editions.array.take(known) != catalogue.editions.array.take(changed)
-            if len(edited := changed[is_edited | ~before.present_at(known)]):
-                placement = placement.moved(edited, catalogue, read)
+        has_same_states = catalogue.states is before.states
+        if has_same_states and (catalogue.editions is before.editions or self.trained.are_all_picked(changed)):
+            return self
+        placement, known = self, before.known(changed)
+        is_edited = before.editions.array.take(known) != catalogue.editions.array.take(changed)
+        if len(edited := changed[is_edited | ~before.present_at(known)]):
+            placement = self.moved(edited, catalogue, read)
         if catalogue.needs_confirmation != before.needs_confirmation:
             return placement.relisted(np.arange(len(catalogue)), catalogue)
-        return placement if catalogue.states is before.states else placement.relisted(changed, catalogue)
+        return placement if has_same_states else placement.relisted(changed, catalogue)

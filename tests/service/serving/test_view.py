@@ -51,7 +51,7 @@ WHERES = [
 FAN = History(np.arange(3), np.array([5.0, 4.0, 5.0]), np.full(3, AT - 100.0))
 
 
-class Process:
+class Follower:
     """Follows the catalogue as an API process does."""
 
     def __init__(self, database, live):
@@ -92,7 +92,7 @@ def trained_url(new_database_url):
 def process(new_database_url, database_kind, trained_url):
     settings = Settings(database_url=new_database_url(database_kind, copy_of=trained_url(database_kind)))
     with Database.open(settings) as database:
-        process = Process(database, load_live_model(database, settings))
+        process = Follower(database, load_live_model(database, settings))
         process.describe("noir-1", stock=1, sale="yes", code="a")
         yield process
 
