@@ -4,13 +4,12 @@ from itertools import islice
 from typing import Annotated
 
 import numpy as np
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from pydantic import AfterValidator
 from sqlalchemy import Connection
 
-from priorly.service.api.dependencies import CallerDep, RuntimeDep, TransactionsDep, ViewDep, needs
+from priorly.service.api.dependencies import CallerDep, RuntimeDep, TransactionsDep, ViewDep, get_transactions, needs
 from priorly.service.api.parameters import PathId, json_body
-from priorly.service.api.transactions import Transactions
 from priorly.service.errors import Invalid, NotFound
 from priorly.service.schemas.base import Counts
 from priorly.service.schemas.enums import Role
@@ -48,7 +47,9 @@ def _change(name: str, body: ItemChange, *, replace: bool = False) -> items.Chan
     return items.Change(name, title, body.features or {}, body.hidden)
 
 
-async def _write_one(transactions: Transactions, name: str, body: ItemChange, *, replace: bool) -> Item:
+async def _write_one(request: Request, name: str, body: ItemChange, *, replace: bool) -> Item:
+    # Stock updates are frequent, and FastAPI takes a tenth of their time on the event loop for each dependency.
+    transactions = await get_transactions(request)
     changes = [_change(name, body, replace=replace)]
     outcome = await transactions.write(lambda connection: items.write(connection, changes, replace=replace))
     return _shown(outcome.stored[name])
@@ -61,19 +62,15 @@ async def get_item(item: PathId, caller: CallerDep, transactions: TransactionsDe
 
 
 @router.put("/items/{item}", dependencies=[needs(Role.WRITE)])
-async def put_item(
-    item: PathId, body: Annotated[ItemChange, json_body(ItemChange)], transactions: TransactionsDep
-) -> Item:
+async def put_item(item: PathId, body: Annotated[ItemChange, json_body(ItemChange)], request: Request) -> Item:
     """Create an item, or replace its title and features. A new item is placed by its features at once."""
-    return await _write_one(transactions, item, body, replace=True)
+    return await _write_one(request, item, body, replace=True)
 
 
 @router.patch("/items/{item}", dependencies=[needs(Role.WRITE)])
-async def patch_item(
-    item: PathId, body: Annotated[ItemChange, json_body(ItemChange)], transactions: TransactionsDep
-) -> Item:
+async def patch_item(item: PathId, body: Annotated[ItemChange, json_body(ItemChange)], request: Request) -> Item:
     """Create an item, or change only what is given. Null removes a feature."""
-    return await _write_one(transactions, item, body, replace=False)
+    return await _write_one(request, item, body, replace=False)
 
 
 @router.delete("/items/{item}", status_code=204, dependencies=[needs(Role.WRITE)])
