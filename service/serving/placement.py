@@ -31,7 +31,7 @@ class TrainedRows:
         model = live.bundle.model.on_scale(catalogue.scale) if live else None
         self.version: int | None = None
         self.ids: Ints = np.empty(0, np.int64)
-        self.editions = self.ids
+        self.editions: Ints = self.ids
         if live and model is not None:
             self.version, self.ids, self.editions = live.version, live.bundle.item_ids, live.bundle.item_editions
         self.model = model = Model.of(catalogue.scale) if model is None else model
@@ -52,7 +52,7 @@ class TrainedRows:
         return self._rows.take(ids, mode="clip")
 
     def are_all_picked(self, ids: Ints) -> bool:
-        return np.count_nonzero(self._is_picked.take(ids, mode="clip")) == len(ids)
+        return bool(np.count_nonzero(self._is_picked.take(ids, mode="clip")) == len(ids))
 
 
 def _are_alike(one: Vocabulary, other: Vocabulary) -> bool:
