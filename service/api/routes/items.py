@@ -3,13 +3,12 @@
 from itertools import islice
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from pydantic import AfterValidator
 from sqlalchemy import Connection
 
-from priorly.service.api.dependencies import CallerDep, RuntimeDep, TransactionsDep, ViewDep, needs
+from priorly.service.api.dependencies import CallerDep, RuntimeDep, TransactionsDep, ViewDep, get_transactions, needs
 from priorly.service.api.parameters import PathId, json_body
-from priorly.service.api.transactions import Transactions
 from priorly.service.errors import Invalid, NotFound
 from priorly.service.schemas.base import Counts
 from priorly.service.schemas.enums import Role
@@ -37,7 +36,7 @@ def _shown(item: items.ItemRow) -> Item:
     return Item(item_id=item.name, title=item.title, features=item.features, hidden=item.hidden)
 
 
-def _get(connection: Connection, name: str, *, may_be_hidden: bool = True) -> Item:
+def _get(connection: Connection, name: str, *, may_be_hidden: bool) -> Item:
     if (item := items.find(connection, [name]).get(name)) is None or (item.hidden and not may_be_hidden):
         raise NotFound(f"There is no item {name!r}.")
     return _shown(item)
@@ -50,12 +49,12 @@ def _change(name: str, body: ItemChange, *, replace: bool = False) -> items.Chan
     return items.Change(name, title, body.features or {}, body.hidden)
 
 
-async def _write_one(transactions: Transactions, name: str, body: ItemChange, *, replace: bool) -> Item:
-    def change(connection: Connection) -> Item:
-        items.write(connection, [_change(name, body, replace=replace)], replace=replace)
-        return _get(connection, name)
-
-    return await transactions.write(change)
+async def _write_one(request: Request, name: str, body: ItemChange, *, replace: bool) -> Item:
+    # Stock updates are frequent, and FastAPI takes a tenth of their time on the event loop for each dependency.
+    transactions = await get_transactions(request)
+    changes = [_change(name, body, replace=replace)]
+    outcome = await transactions.write(lambda connection: items.write(connection, changes, replace=replace))
+    return _shown(outcome.stored[name])
 
 
 @router.get("/items/{item}", dependencies=[needs(Role.PUBLIC)])
@@ -65,19 +64,15 @@ async def get_item(item: PathId, caller: CallerDep, transactions: TransactionsDe
 
 
 @router.put("/items/{item}", dependencies=[needs(Role.WRITE)])
-async def put_item(
-    item: PathId, body: Annotated[ItemChange, json_body(ItemChange)], transactions: TransactionsDep
-) -> Item:
+async def put_item(item: PathId, body: Annotated[ItemChange, json_body(ItemChange)], request: Request) -> Item:
     """Create an item, or replace its title and features. A new item is placed by its features at once."""
-    return await _write_one(transactions, item, body, replace=True)
+    return await _write_one(request, item, body, replace=True)
 
 
 @router.patch("/items/{item}", dependencies=[needs(Role.WRITE)])
-async def patch_item(
-    item: PathId, body: Annotated[ItemChange, json_body(ItemChange)], transactions: TransactionsDep
-) -> Item:
+async def patch_item(item: PathId, body: Annotated[ItemChange, json_body(ItemChange)], request: Request) -> Item:
     """Create an item, or change only what is given. Null removes a feature."""
-    return await _write_one(transactions, item, body, replace=False)
+    return await _write_one(request, item, body, replace=False)
 
 
 @router.delete("/items/{item}", status_code=204, dependencies=[needs(Role.WRITE)])

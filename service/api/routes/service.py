@@ -15,6 +15,7 @@ from priorly.service.api.status import read_status
 from priorly.service.errors import Unavailable
 from priorly.service.schemas.admin import About, Health, Scale, ServiceStatus
 from priorly.service.schemas.enums import Role
+from priorly.service.serving.refresh import NOT_LOADED
 from priorly.service.store import state
 
 VERSION = version("priorly")
@@ -73,7 +74,7 @@ async def get_readiness(runtime: RuntimeDep) -> Health:
     revisions = (await runtime.revisions.read()).shared
     # A replica stays ready while an older model still answers, or all replicas would drop out after each training.
     if (await runtime.views.at_least(revisions)).live is None and revisions.model is not None:
-        raise Unavailable("The model is not loaded yet.")
+        raise Unavailable(NOT_LOADED)
     if fault := runtime.database.write_fault:
         return Health(status="read-only", detail=fault)
     return Health(status="ok")
