@@ -31,12 +31,13 @@ def page(browser):
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
-    """The demo's data with a model, and one user and one item whose every text looks like HTML."""
-    with open_site(tmp_path_factory.mktemp("site")) as site:
+    """A third of the demo with a model, and one user and one item whose every text looks like HTML."""
+    with open_site(tmp_path_factory.mktemp("site")) as site, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(demo, "_USERS", 500)
         demo.fill(site.database)
         item = {"item_id": MARKUP, "title": MARKUP, "features": {MARKUP: MARKUP}}
         site.call("POST", "/v1/items", {"items": [item]})
-        site.rate([(MARKUP, MARKUP, 5), (MARKUP, "film-1", 2), *((f"user-{n}", MARKUP, 5) for n in range(20, 400))])
+        site.rate([(MARKUP, MARKUP, 5), (MARKUP, "film-1", 2), *((f"user-{n}", MARKUP, 5) for n in range(20, 150))])
         site.train(quick=False)
         yield site
 

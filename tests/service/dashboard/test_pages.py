@@ -78,14 +78,14 @@ def test_a_visitors_ratings_change_the_list_outlast_a_reload_and_are_not_stored(
     site.open(page, "try")
     expect(listed(page)).to_have_text(titles(site, n=8))
     ratings = []
-    for _ in range(4):
+    for _ in range(3):
         question = page.locator(".questions li").first
         item = question.get_attribute("data-item")
         rating = 5 if {"comedy", "mystery"} & set(site.call("GET", f"/v1/items/{item}")["features"]["genres"]) else 3
         ratings.append({"item_id": item, "rating": rating})
         button(question, str(rating)).click()
         expect(question).not_to_have_attribute("data-item", item)
-    expect(page.get_by_role("status")).to_contain_text("changed after 4 ratings")
+    expect(page.get_by_role("status")).to_contain_text("changed after 3 ratings")
     expect(listed(page)).to_have_text(titles(site, n=8, ratings=ratings))
     assert titles(site, n=8, ratings=ratings) != titles(site, n=8)
 

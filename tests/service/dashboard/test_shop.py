@@ -115,6 +115,7 @@ def test_rules_are_previewed_and_kept_and_an_experiment_runs_to_its_winner(site,
 
 def test_a_list_that_hangs_or_fails_gives_way_to_the_reason_and_comes_back(site, page):
     page.expected = ["ERR_FAILED"]
+    page.clock.install()
     site.open(page, "explore", user="2")
     expect(listed(page)).to_have_count(10)
     hanging = []
@@ -125,6 +126,7 @@ def test_a_list_that_hangs_or_fails_gives_way_to_the_reason_and_comes_back(site,
     expect(card(page, "Recommendations").get_by_role("alert")).to_contain_text("cannot be reached. Trying again")
     expect(listed(page)).to_have_count(0)
     page.unroute("**/v1/recommendations")
+    page.clock.fast_forward(2_000)
     expect(listed(page)).to_have_text(titles(site, user_id="2", strategy="newest"))
     expect(page.get_by_role("alert")).to_have_count(0)
 
