@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from priorly.model.data import Bools, Floats, InteractionKind, Ints
 from priorly.model.data.events import HistoryArrays
 from priorly.model.lists.liking import LikingTerms, liking
-from priorly.model.lists.shortlist import ENTRY
+from priorly.model.lists.shortlist import ENTRY, FEWEST_KEPT
 from priorly.model.numerics.compiled import compiled, inner, largest
 from priorly.model.picks.chances import Judged, complete, judge
 from priorly.model.picks.ranker import RankerArrays
@@ -21,6 +21,8 @@ from priorly.model.ratings.prior import PriorArrays
 
 _liking = inner(liking)
 _LEAST_SCORE = float(np.finfo(np.float32).tiny)
+_LEAST_TOTAL = 1e-7
+"""The rounding error in a sum of chances."""
 _SPARE = 12
 """A round predicts this many more than are wanted, since the likeliest picks are not all among the best."""
 
@@ -30,11 +32,14 @@ def search(
     tables: SignalTables, ranker: RankerArrays, prior: PriorArrays, calibration: CalibrationArrays, terms: LikingTerms,
     history: HistoryArrays, dismissal_factors: Floats, at: float, with_seen: bool, depth: int, allowed: Bools, n: int,
     most: int,
-) -> tuple[NDArray[np.void], float, bool, float, Floats]:  # fmt: skip
-    """Score the `depth` likeliest picks, and then whatever else could be among the best `n` that are `allowed`.
+) -> tuple[NDArray[np.void], float, bool, Floats]:  # fmt: skip
+    """Score whatever could be among the best `n` that are `allowed`.
+
+    With a `depth`, it first scores that many of the likeliest picks, and all that could be among the `FEWEST_KEPT` best
+    without a filter.
 
     It returns the entries, best first; a score that no other row exceeds; whether `most` entries were enough to find
-    those `n`; the chance that `p_pick` is a share of; and the user's query for new items.
+    those `n`; and the user's query for new items.
     """
     judged, is_rated = judge(tables, ranker, history, at), len(prior.factors) > 0
     chances, ceiling, pool = judged.chances, judged.ceiling, _pool(judged, len(tables.counts))
@@ -45,39 +50,46 @@ def search(
     rated = len(history.items) * is_rated
     user = condition(prior, history.items[:rated], history.values[:rated], history.times[:rated], int(EXACT_RATINGS))
     entries, times = np.empty(depth + most + ITEMS_AT_ONCE, ENTRY), np.empty(1)
-    allowed_scores, count, bound, bar, times[0] = np.zeros(len(entries), np.float32), 0, np.inf, 0.0, at
-    while count < depth + most:
-        # A score is at most the chance, so only a row whose chance is above the n-th score could still win.
-        is_general = bound == np.inf and depth > 0
-        size = depth if is_general else min(max(n + _SPARE, count // 2), ITEMS_AT_ONCE)
-        waiting, least = np.zeros(len(pool), np.float32), max(bar, ceiling)
-        for place in range(len(pool)):
-            row = pool[place]
-            if chances[row] > least and not is_closed[row] and (is_general or allowed[row]):
-                waiting[place] = chances[row]
-        places = largest(waiting, size + 1)
-        if is_general:
-            bound = waiting[places[-1]] if len(places) > size else ceiling
-        elif not len(places):
-            if ceiling <= bar:
-                break
-            complete(tables, ranker, judged, dismissal_factors)
-            ceiling, pool = 0.0, np.arange(len(chances))
-            continue
-        rows = np.empty(min(len(places), size), np.int64)
-        for place in range(len(rows)):
-            rows[place] = pool[places[place]]
-        inputs = calibration_inputs(prior, calibration.levels, user, rows, times)
-        fields = read_off(calibration.levels, probabilities(calibration, inputs), inputs.noise_share)
-        for place, row in enumerate(rows):
-            entry, is_closed[row] = entries[count], True
-            _fill(entry, int(row), chances[row], fields, place)
-            score = chances[row] * (_liking(terms, entry["p_like"], entry["rating"]) if is_rated else 1.0)
-            entry["score"] = max(score, _LEAST_SCORE)
-            allowed_scores[count], count = entry["score"] * allowed[row], count + 1
-        best = largest(allowed_scores[:count], n)
-        bar = allowed_scores[best[-1]] if len(best) == n else 0.0
-    return _best_first(entries[:count]), bound, count < depth + most, total, judged.reading.stage.query
+    count, bound, times[0] = 0, 0.0, at
+    for is_general in (True, False):
+        wanted = FEWEST_KEPT if is_general else n
+        while count < depth + most and (depth or not is_general):
+            # A score is at most the chance, so only a row whose chance is above the wanted score could still win.
+            bar, waiting = _nth_score(entries[:count], wanted, allowed, is_general), np.zeros(len(pool), np.float32)
+            least, left = ceiling if is_general and not count else max(bar, ceiling), ceiling
+            for place in range(len(pool)):
+                row = pool[place]
+                if not is_closed[row] and (is_general or allowed[row]):
+                    waiting[place], left = chances[row] * (chances[row] > least), max(left, chances[row])
+            size = depth if is_general and not count else min(max(wanted + _SPARE, count // 2), ITEMS_AT_ONCE)
+            places, bound = largest(waiting, size), left if is_general else bound
+            if not len(places):
+                if ceiling <= bar:
+                    break
+                complete(tables, ranker, judged, dismissal_factors)
+                ceiling, pool = 0.0, np.arange(len(chances))
+                continue
+            rows = np.empty(len(places), np.int64)
+            for place in range(len(rows)):
+                rows[place] = pool[places[place]]
+            inputs = calibration_inputs(prior, calibration.levels, user, rows, times)
+            fields = read_off(calibration.levels, probabilities(calibration, inputs), inputs.noise_share)
+            for place, row in enumerate(rows):
+                entry, is_closed[row], count = entries[count], True, count + 1
+                _fill(entry, int(row), min(chances[row] / max(total, _LEAST_TOTAL), 1.0), fields, place)
+                score = chances[row] * (_liking(terms, entry["p_like"], entry["rating"]) if is_rated else 1.0)
+                entry["score"] = max(score, _LEAST_SCORE)
+    return _best_first(entries[:count]), bound, count < depth + most, judged.reading.stage.query
+
+
+@inner
+def _nth_score(entries: NDArray[np.void], n: int, allowed: Bools, of_all: bool) -> float:
+    """0 if there are fewer."""
+    scores = np.empty(len(entries), np.float32)
+    for place in range(len(entries)):
+        scores[place] = entries[place]["score"] * (of_all or allowed[entries[place]["row"]])
+    best = largest(scores, n)
+    return float(np.float64(scores[best[-1]])) if len(best) == n else 0.0
 
 
 @inner
@@ -110,8 +122,8 @@ def _ineligible(history: HistoryArrays, chances: Floats, with_seen: bool, traine
 
 
 @inner
-def _fill(entry: np.void, row: int, chance: float, fields: Floats, place: int) -> None:
-    entry["row"], entry["chance"] = row, chance
+def _fill(entry: np.void, row: int, p_pick: float, fields: Floats, place: int) -> None:
+    entry["row"], entry["p_pick"] = row, p_pick
     entry["rating"], entry["p_like"] = fields[Field.RATING, place], fields[Field.P_LIKE, place]
     entry["variance"], entry["noise_variance"] = fields[Field.VARIANCE, place], fields[Field.NOISE_VARIANCE, place]
     entry["low"], entry["high"] = fields[Field.LOW, place], fields[Field.HIGH, place]

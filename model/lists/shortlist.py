@@ -16,20 +16,20 @@ from priorly.model.lists.rules import within_caps
 from priorly.model.lists.selection import Selection
 from priorly.model.lists.spec import ListSpec
 from priorly.model.model import Model
+from priorly.model.numerics.arrays import frozen
 from priorly.model.ratings.model import Predictions
 
 ENTRY = np.dtype(
     [(name, "f8") for name in ("rating", "low", "high")]
-    + [(name, "f4") for name in ("variance", "noise_variance", "p_like", "chance", "score")]
+    + [(name, "f4") for name in ("variance", "noise_variance", "p_like", "p_pick", "score")]
     + [("row", "i4")]
 )
 DEPTH = 112
 """So many of the likeliest picks are scored for a shortlist that is to be kept."""
-MOST_KEPT = 80
+FEWEST_KEPT, MOST_KEPT = 18, 80
 _LARGEST_PAGE = 200
 """A longer list is searched for in steps between which it can be cancelled."""
-_LEAST_TOTAL = 1e-7
-"""The rounding error in a sum of chances."""
+_NO_GROUP = frozen(np.zeros(_LARGEST_PAGE), np.intp)
 _OVERHEAD = 900
 """The bytes of a kept shortlist's Python objects."""
 
@@ -53,8 +53,6 @@ class Shortlist:
     bound: float
     """No other row, of the `size` that there were, scores more. It is 0 if there is no other."""
     size: int
-    total: float
-    """The chance that `p_pick` is a share of."""
     query: Floats
     """What a later item's chance is worked out from."""
     rivals: tuple[int, tuple[tuple[int, float], ...]]
@@ -87,7 +85,7 @@ class Shortlist:
         bar = scores.item(-1) / selection.largest_boost if has_more else 0.0
         if bar < bound or (len(model) > self.size and self._has_rival(model, selection, bar)):
             return None
-        return _ranking(entries, scores, self.total, has_more)
+        return _ranking(entries, scores, has_more)
 
     def _has_rival(self, model: Model, selection: Selection, bar: float) -> bool:
         """Whether a row that came later is allowed, and could score `bar`."""
@@ -124,7 +122,7 @@ def search(model: Model, history: History, at: float, spec: ListSpec, selection:
     )
     factors = dismissal_factors(picks.tables, picks.ranker_arrays, history)
     depth, with_seen = DEPTH if keep or selection.reorders else 0, spec.seen == Seen.INCLUDE
-    entries, bound, is_found, total, query = best.search(
+    entries, bound, is_found, query = best.search(
         *arrays, history.arrays, factors, float(at), with_seen, depth, selection.allowed, n + 1, MOST_CONTENDERS + 3 * n
     )
     shortlist = None
@@ -132,15 +130,15 @@ def search(model: Model, history: History, at: float, spec: ListSpec, selection:
         count = np.count_nonzero(entries["score"] >= bound)
         bound = entries["score"].item(MOST_KEPT) if count > MOST_KEPT else bound
         kept = entries[: min(count, MOST_KEPT)].copy()
-        shortlist = Shortlist(kept, bound, len(model), total, query.copy(), (len(model), ()))
+        shortlist = Shortlist(kept, bound, len(model), query.copy(), (len(model), ()))
         if selection.reorders:
             return Searched(shortlist.page(model, selection, n), shortlist)
     places = selection.allowed.take(entries["row"]).nonzero()[0]
     page = entries.take(places[:n])
-    return Searched(_ranking(page, page["score"], total, len(places) > n) if is_found else None, shortlist)
+    return Searched(_ranking(page, page["score"], len(places) > n) if is_found else None, shortlist)
 
 
-def _ranking(entries: NDArray[np.void], scores: Floats, total: float, has_more: bool) -> Ranking:
+def _ranking(entries: NDArray[np.void], scores: Floats, has_more: bool) -> Ranking:
     predictions = Predictions(
         entries["rating"],
         entries["variance"],
@@ -149,5 +147,4 @@ def _ranking(entries: NDArray[np.void], scores: Floats, total: float, has_more: 
         entries["high"],
         entries["p_like"],
     )
-    p_pick = np.minimum(entries["chance"] / max(total, _LEAST_TOTAL), 1)
-    return Ranking(entries["row"], scores, predictions, np.zeros(len(entries), np.intp), p_pick, has_more)
+    return Ranking(entries["row"], scores, predictions, _NO_GROUP[: len(entries)], entries["p_pick"], has_more)

@@ -13,6 +13,10 @@ class PickReport:
     log_loss: float | None = None
     """Of the ranker, on held-out picks that it was not fitted to."""
     popularity_log_loss: float | None = None
+    hit_rate: float | None = None
+    """How often a held-out user's next new pick was among the ten likeliest, in `tested_lists` lists."""
+    popularity_hit_rate: float | None = None
+    tested_lists: int | None = None
     kind_weights: dict[str, float] | None = None
     """How much a pick of each kind counts, against the kind that counts most."""
     note: str | None = None

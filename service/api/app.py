@@ -121,9 +121,9 @@ def create_app() -> FastAPI:
         if role_of(route) is None:
             raise TypeError(f"The route {route.name} names no role: give it `dependencies=[needs(...)]`.")
     routers.append(service.probes)
-    for router in routers:
-        app.include_router(router)
-    dashboard.mount(app)
     app.state.routes = _routes_of(*routers)
+    # They come first, and not in routers of their own, since each request is matched against all that stand before it.
+    app.router.routes[:0] = app.state.routes
+    dashboard.mount(app)
     app.openapi = cache(lambda: openapi.describe(app, app.state.routes))  # type: ignore[method-assign]
     return app

@@ -5,7 +5,7 @@ import logging
 import resource
 import time
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from cachetools import TTLCache, cached
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
@@ -49,6 +49,31 @@ def _warn(message: str) -> None:
     log.warning(message)
 
 
+class _JoiningTransport:
+    """Sends a response's head with the start of its body. Uvicorn writes them apart, which takes two system calls."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head = transport, b""
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        self._flush()
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if self._head or not data.startswith(STATUS_LINE[200]):
+            head, self._head = self._head, b""
+            self._transport.writelines((head, data))
+        else:
+            self._head = data
+            asyncio.get_running_loop().call_soon(self._flush)
+
+    def _flush(self) -> None:
+        head, self._head = self._head, b""
+        if head and not self.is_closing():
+            self._transport.write(head)
+
+
 class GuardedProtocol(HttpToolsProtocol):
     """Closes a connection whose client keeps the server waiting for `client_timeout` seconds."""
 
@@ -58,6 +83,7 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, _JoiningTransport(transport))
         self._peer = Peer()
         self.app_state = self.app_state | {"peer": self._peer}
         self._received = self._head_bytes = self._drains = 0

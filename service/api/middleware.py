@@ -115,7 +115,7 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     method = scope["method"] if scope["method"] in _METHODS else "other"
     observe_request(method, route, status, seconds)
     if not (status == 200 and _is_probe(scope)):
-        logs.log_request(method=method, route=route, status=status, ms=round(seconds * 1000, 2))
+        logs.log_request(method, route, status, int(seconds * 100_000) / 100)
 
 
 class InFlightLimitMiddleware(_HttpMiddleware):

@@ -29,6 +29,8 @@ def _summary(events: int, model: models.ModelRow | None, training: trainings.Tra
         return f"{serving} The latest training failed: {training.error}"
     if training and training.status is Status.QUEUED and now - training.requested_at > _UNCLAIMED:
         return f"{serving} A training is waiting, and no worker has taken it: is `priorly worker` running?"
+    if training and training.status is Status.CANCELLED and not model:
+        return "There is no model, since the training was cancelled."
     return serving if model else f"{serving} A worker trains one within seconds; without one, run `priorly train`."
 
 

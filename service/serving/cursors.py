@@ -53,7 +53,7 @@ class Pager:
     ) -> None:
         """`names` and `user_ids` are of whom the list is for. A visitor has neither, and an unknown user no id."""
         self._database, self._user_ids = database, user_ids
-        self._audience = hashlib.sha256("\n".join([name or "" for name in names]).encode()).hexdigest()[:8]
+        self._audience = hashlib.blake2b("\n".join([name or "" for name in names]).encode(), digest_size=4).hexdigest()
         # A first page writes nothing, and nor does any page for a public key.
         self._may_store = bool(query.cursor) and role is not Role.PUBLIC
         self.query, self.shown = query, list[int]()

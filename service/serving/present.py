@@ -1,6 +1,5 @@
 """The time that an answer is for when none is given. It is rounded, so that separate requests agree."""
 
-import math
 import time
 from collections.abc import Sequence
 
@@ -28,6 +27,8 @@ def present(latest: float, model: Model) -> float:
     It is never before that event, nor before the end of what the model was trained on.
     """
     now, scale = time.time(), model.ratings.scale
-    minutes = (now - latest) * _LARGEST_MOVE / (_STEEPEST * (scale.high - scale.low)) / _MINUTE
-    step = _MINUTE << min(int(math.log2(minutes)), _MOST_DOUBLINGS) if minutes > 1 else _MINUTE
-    return max(now // step * step, min(latest, now), min(model.latest_time + 1, now // _MINUTE * _MINUTE))
+    minutes = int((now - latest) * _LARGEST_MOVE / (_STEEPEST * (scale.high - scale.low)) / _MINUTE)
+    step, seconds = _MINUTE << min(max(minutes, 1).bit_length() - 1, _MOST_DOUBLINGS), int(now)
+    return float(
+        max(seconds - seconds % step, min(latest, now), min(model.latest_time + 1, seconds - seconds % _MINUTE))
+    )

@@ -60,7 +60,7 @@ def test_a_user_and_their_ratings_are_looked_up_by_index(pooled_url):
         connection.execute(text("INSERT INTO users (name) SELECT n FROM generate_series(1, 2000) n"))
         connection.execute(text("INSERT INTO ratings SELECT id, n, 3 FROM users, generate_series(1, 10) n"))
         connection.execute(text("ANALYZE"))
-        for query, values in ((state._REVISIONS, ["7"]), (activity._RATINGS_OF_USERS, [7])):
+        for query, values in ((state.REVISIONS, ["7"]), (activity._RATINGS_OF_USERS, [7])):
             compiled = query.compile(connection)
             plan = "\n".join(
                 connection.exec_driver_sql(f"EXPLAIN {compiled}", compiled.params | list_parameters(values)).scalars()

@@ -16,6 +16,7 @@ from priorly.model.picks.report import PickReport
 from priorly.model.picks.signals.tables import TokenIndex
 from priorly.model.picks.training import new_items, softmax, weights
 from priorly.model.picks.training.folds import folds
+from priorly.model.picks.training.hit_rate import HitTest
 from priorly.model.picks.training.lists import ByteCoding, FoldPart, ListMaker, TrainingLists
 from priorly.model.picks.training.recipe import FULL, QUICK
 from priorly.model.picks.training.tables import TableFitter
@@ -65,7 +66,7 @@ def _fit_ranker(
     found = _held_out_lists(picks, 1 - counts.sum() / len(picks) > FEWEST_REPEATS, fitter, rng)
     if found is None:
         return None, _popularity_report("too few users have picked more than one item")
-    (lists, tail_lists, new_item_tallies), coding = found
+    (lists, tail_lists, new_item_tallies), coding, hit_test = found
     is_tested = rng.random(picks.users[-1] + 1)[lists.users] < min(TESTED_LISTS / len(lists), 0.25)
     if is_tested.all() or not is_tested.any():
         is_tested = np.arange(len(lists)) % 4 == 0
@@ -89,27 +90,35 @@ def _fit_ranker(
         cause = "what was learnt did no better than that on held-out picks"
         return None, _popularity_report(cause, min(tried)[0] if tried else None, popularity_loss)
     loss, hidden, network, scale, shift = min(tried)
-    if is_tested.mean() > 0.2:
-        network = fit(hidden, np.arange(len(lists)))
     curve = new_items.fit_curve(new_item_tallies, usual_curve(counts))
     ranker = Ranker(softmax.rescaled(network, scale, shift), softmax.fit_tail(tail_lists), curve)
-    return ranker, PickReport(True, loss, popularity_loss)
+    report = PickReport(True, loss, popularity_loss)
+    if hits := hit_test.run(ranker, tested.users):
+        report = replace(report, hit_rate=hits.model, popularity_hit_rate=hits.popularity, tested_lists=hits.lists)
+    if is_tested.mean() > 0.2:
+        ranker = replace(ranker, network=softmax.rescaled(fit(hidden, np.arange(len(lists))), scale, shift))
+    return ranker, report
 
 
 def _held_out_lists(
     picks: Picks, knows_repeats: bool, fitter: TableFitter, rng: np.random.Generator
-) -> tuple[FoldPart, ByteCoding] | None:
-    """What all folds give, and how the ranker's features are coded. None if there are too few."""
+) -> tuple[FoldPart, ByteCoding, HitTest] | None:
+    """What all folds give, how the ranker's features are coded, and a test on the first. None if there are too few."""
     parts: list[FoldPart] = []
-    coding = None
+    coding = hit_test = None
     for fold in folds(picks, fitter.recipe, rng):
-        maker = ListMaker(fitter.fit(fold.known), fold, knows_repeats)
+        maker = ListMaker(tables := fitter.fit(fold.known), fold, knows_repeats)
+        hit_test = hit_test or HitTest(fold, tables)
         coding = coding or maker.coding(fitter.threads)
         parts += maker.lists(coding, fitter.threads)
-    if coding is None or sum(len(part.lists) for part in parts) < FEWEST_LISTS:
+    if coding is None or hit_test is None or sum(len(part.lists) for part in parts) < FEWEST_LISTS:
         return None
     lists, tail_lists, tallies = zip(*parts, strict=True)
-    return FoldPart(TrainingLists.join(lists), TrainingLists.join(tail_lists), np.sum(tallies, axis=0)), coding
+    return (
+        FoldPart(TrainingLists.join(lists), TrainingLists.join(tail_lists), np.sum(tallies, axis=0)),
+        coding,
+        hit_test,
+    )
 
 
 def _popularity_report(cause: str, loss: float | None = None, popularity_loss: float | None = None) -> PickReport:

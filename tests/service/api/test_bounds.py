@@ -5,7 +5,6 @@ import contextvars
 import json
 import resource
 import time
-import zlib
 from types import SimpleNamespace
 
 import psutil
@@ -164,7 +163,7 @@ def test_a_cursor_cannot_be_edited_nor_followed_without_end(database):
     cursor = pager().next_cursor([3, 5], 60)
     assert pager(cursor).shown == [3, 5]
     signed = base64.urlsafe_b64decode(cursor + "==")
-    edited = zlib.compress(zlib.decompress(signed[16:]).replace(b"[3,2]", b"[3,4]"), wbits=9)
+    edited = signed[16:].replace(b"[3,2]", b"[3,4]")
     for forged in (edited, signed[:16] + edited):
         with pytest.raises(Invalid, match="not a `next_cursor`"):
             pager(base64.urlsafe_b64encode(forged).decode())

@@ -230,6 +230,8 @@ def test_the_overview_has_verdicts_and_then_the_counts_the_figures_and_three_plo
     expect(verdicts).to_contain_text(
         re.compile(f"off by {report['held_out']['mae']:.2f} stars.*off by {report['baseline']['mae']:.2f}")
     )
+    assert report["picks"]["hit_rate"] > report["picks"]["popularity_hit_rate"] > 10 / status["items"]
+    expect(verdicts).to_contain_text(f"in their top ten {report['picks']['hit_rate'] + 1e-9:.0%} of the time")
     assert 0.8 < report["held_out"]["rmse"] < 1, "the demo is as noisy as real ratings"
     _, *figures, _ = page.get_by_role("row", name="RMSE").get_by_role("cell").all_inner_texts()
     assert list(map(float, figures)) == pytest.approx(

@@ -6,7 +6,6 @@ import polars as pl
 
 from priorly.service.files.list_export import export_lists
 from priorly.service.schemas.files import Format
-from priorly.service.schemas.lists import UserList
 
 FIGURES = {"rating": 4.25, "variance": 0.5, "noise_variance": 0.25, "low": 3.0, "high": 5.0, "p_like": 0.75}
 ENTRIES = [
@@ -21,7 +20,7 @@ LISTS = [
 
 
 def exported(format):
-    return b"".join(export_lists(([UserList(**each)] for each in LISTS), 7, format))
+    return b"".join(export_lists(([each] for each in LISTS), 7, format))
 
 
 def test_json_lines_has_a_line_for_each_user_with_the_models_version():

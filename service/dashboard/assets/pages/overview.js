@@ -22,11 +22,6 @@ async function read() {
   return { status, sample: recommendations, scenarios };
 }
 
-function lead({ summary, model, training }) {
-  const isHeld = !model && training?.status === "cancelled";
-  return isHeld ? "There is no model, since the training was cancelled." : withCode(summary);
-}
-
 function counts({ model, scale, ...status }) {
   const age = status.model_age_seconds < 60 ? "under a minute" : duration(status.model_age_seconds);
   return stats(
@@ -39,7 +34,7 @@ function counts({ model, scale, ...status }) {
 }
 
 const draw = ({ status, sample, scenarios }) => [
-  heading("Overview", lead(status)),
+  heading("Overview", withCode(status.summary)),
   status.model && verdicts(status),
   nextSteps(status, sample, scenarios),
   counts(status),

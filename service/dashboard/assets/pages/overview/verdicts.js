@@ -9,7 +9,7 @@ import { card, withCode } from "../../widgets.js";
 const SLIGHT = 0.01;
 /** Errors within this share of those that were stated make the confidence true. */
 const TRUE_ENOUGH = 0.12;
-/** With fewer held-out ratings, a verdict is only a rough guide. */
+/** With fewer held-out ratings or lists, a verdict is only a rough guide. */
 const ENOUGH = 200;
 
 const verdict = (tone, title, ...text) => h(`li.${tone}`, h("h3", title), h("p", text));
@@ -18,11 +18,23 @@ const verdict = (tone, title, ...text) => h(`li.${tone}`, h("h3", title), h("p",
 export const pickGain = (picks) =>
   picks?.log_loss == null ? null : Math.exp(picks.popularity_log_loss - picks.log_loss);
 
+function hits({ hit_rate, popularity_hit_rate, tested_lists }) {
+  const lead = hit_rate - popularity_hit_rate;
+  return verdict(
+    lead > SLIGHT ? "good" : "doubtful",
+    `Lists ${lead > SLIGHT ? "beat" : lead < -SLIGHT ? "trail" : "match"} the best-sellers`,
+    ["The next new item that a user picks is in their top ten ", h("b", `${percent(hit_rate)} of the time`), ". "],
+    `With the ten most popular, it is ${percent(popularity_hit_rate)}.`,
+    tested_lists < ENOUGH && ` This rests on only ${plural(tested_lists, "list")}, so it is a rough guide.`,
+  );
+}
+
 function lists(picks) {
   if (!picks?.personal) {
     const text = "Everyone is offered what is popular. Lists become personal once users’ picks show a pattern.";
     return verdict("doubtful", "Lists are not personal yet", text);
   }
+  if (picks.hit_rate != null) return hits(picks);
   if (pickGain(picks) === null) return verdict("unknown", "Lists were not tested", "The next training tests them.");
   return verdict(
     pickGain(picks) > 1 + SLIGHT ? "good" : "doubtful",
