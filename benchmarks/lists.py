@@ -1,6 +1,6 @@
 """Measure lists on your own ratings: the figures of docs/lists.md.
 
-python benchmarks/lists.py TRAIN TEST --scale 1:5 [--items ITEMS] [--measure lists questions ...]
+python benchmarks/lists.py TRAIN TEST --scale 1:5 [--items ITEMS] [--users USERS] [--measure lists questions ...]
 
 The files are read as `priorly import` reads them. TEST holds ratings that are not in TRAIN.
 """
@@ -8,7 +8,7 @@ The files are read as `priorly import` reads them. TEST holds ratings that are n
 import argparse
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -21,9 +21,12 @@ from priorly.model.evaluation.list_metrics import lists_of, score_lists, unseen
 from priorly.model.lists import questions, rank
 from priorly.model.model import Model
 from priorly.model.numerics.top import OUT, top
+from priorly.model.picks.training import train_pick_model
+from priorly.model.ratings.training import train_rating_model
 from priorly.model.training import train
 from priorly.service.files.importing import import_items, import_ratings
 from priorly.service.files.options import ImportOptions
+from priorly.service.files.user_files import import_users
 from priorly.service.settings import Settings
 from priorly.service.store.database import Database
 from priorly.service.store.dataset import DatasetSnapshot, load
@@ -42,7 +45,9 @@ class Split:
     held_out: Ratings
 
     @classmethod
-    def read(cls, train_file: Path, test_file: Path, items_file: Path | None, scale: str) -> "Split":
+    def read(
+        cls, train_file: Path, test_file: Path, items_file: Path | None, scale: str, users_file: Path | None = None
+    ) -> "Split":
         with (
             tempfile.TemporaryDirectory() as folder,
             Database.open(Settings(database_url=f"sqlite:///{folder}/lists.db")) as database,
@@ -54,9 +59,10 @@ class Split:
                 with database.reading() as connection:
                     return load(connection)
 
-            if items_file:
-                with items_file.open("rb") as file:
-                    import_items(database, file, items_file.name, ImportOptions())
+            for path, store in ((items_file, import_items), (users_file, import_users)):
+                if path:
+                    with path.open("rb") as file:
+                        store(database, file, path.name, ImportOptions())
             first, both = with_ratings(train_file), with_ratings(test_file)
         ratings, trained = both.dataset.ratings, first.dataset.ratings
         users = np.searchsorted(both.user_names, first.user_names)[trained.users]
@@ -220,12 +226,63 @@ def _predicted(model: Model, case: Case, places: Sequence[int]) -> np.ndarray:
     return model.ratings.posterior(_history(case, places)).predict(case.held_out.items, LONG_AFTER).rating
 
 
+def measure_features(split: Split) -> None:
+    """A third of the users are left out of training, and then come with their features and a few of their ratings."""
+    rng, dataset = np.random.default_rng(0), split.dataset
+    if not dataset.user_features:
+        return
+    newcomers = [split.users[place] for place in rng.permutation(len(split.users))[: len(split.users) // 3]]
+    others = dataset.ratings[~np.isin(dataset.ratings.users, [case.user for case in newcomers])]
+    model, orders = train(replace(dataset, ratings=others)), [rng.permutation(len(c.history.items)) for c in newcomers]
+    for known in (0, 1, 5, 20):
+        for label, features in (("without", {}), ("with", dataset.user_features)):
+            cut = [
+                replace(case, history=replace(_history(case, order[:known]), features=features.get(case.user, {})))
+                for case, order in zip(newcomers, orders, strict=True)
+            ]
+            predicted = [model.ratings.posterior(case.history).predict(case.held_out.items, case.at) for case in cut]
+            errors = [
+                np.mean((one.rating - case.held_out.values) ** 2) for one, case in zip(predicted, cut, strict=True)
+            ]
+            rated = {case.user: unseen(case.history, split.size) for case in newcomers}
+
+            def listed(case: Case, rated: dict[int, Bools] = rated) -> Ints:
+                return rank(model, [model.ratings.posterior(case.history)], rated[case.user], 10, at=case.at).items
+
+            ndcg = score_lists(listed, cut, dataset.scale, split.size).ndcg
+            print(f"{known:2} ratings, {label:7} features    RMSE {np.sqrt(np.mean(errors)):.4f}  nDCG@10 {ndcg:.4f}")
+
+
+def measure_shilling(split: Split) -> None:
+    """Thirty new accounts give the top rating to an obscure, poorly rated item, and to ten popular ones as cover."""
+    rng, dataset, ratings = np.random.default_rng(0), split.dataset, split.dataset.ratings
+    counts, sums = (np.bincount(ratings.items, weights, split.size) for weights in (None, ratings.values))
+    is_poor = sums < counts * (dataset.scale.low + dataset.scale.high) / 2 * 0.85
+    target = int(np.where(is_poor, np.abs(counts - 14), np.inf).argmin())
+    items = np.concatenate([[*rng.choice(np.argsort(-counts)[:30], 10, replace=False), target] for _ in range(30)])
+    users, latest = ratings.users.max() + 1 + np.arange(len(items)) // 11, np.fmax.reduce(ratings.times)
+    fake = Ratings(users, items, np.full(len(items), dataset.scale.high), latest + np.arange(len(items)))
+    both = Ratings(*(np.append(a, b).astype(a.dtype) for a, b in zip(astuple(ratings), astuple(fake), strict=True)))
+    attacked = replace(dataset, ratings=both)
+    undefended = Model(train_rating_model(attacked), train_pick_model(attacked))
+    print(f"The item has {counts[target]:.0f} ratings, with a mean of {sums[target] / counts[target]:.1f}.")
+    for label, model in (("all ratings learnt from", undefended), ("as trained", train(attacked))):
+        lists = lists_of(model)
+        shares = (
+            np.mean([target in lists(replace(case, at=at)) for case in split.users])
+            for at in (latest + 3600, LONG_AFTER)
+        )
+        print("{:34} in {:.1%} of top-10s an hour later, and in {:.1%} long after".format(label, *shares), flush=True)
+
+
 MEASURES = {
     "lists": measure_lists,
     "strategies": measure_strategies,
     "groups": measure_groups,
     "interactions": measure_interactions,
     "questions": measure_questions,
+    "features": measure_features,
+    "shilling": measure_shilling,
 }
 
 
@@ -235,9 +292,10 @@ def main() -> None:
     parser.add_argument("test", type=Path)
     parser.add_argument("--scale", required=True, metavar="LOW:HIGH")
     parser.add_argument("--items", type=Path)
+    parser.add_argument("--users", type=Path)
     parser.add_argument("--measure", nargs="+", choices=MEASURES, default=list(MEASURES))
     arguments = parser.parse_args()
-    split = Split.read(arguments.train, arguments.test, arguments.items, arguments.scale)
+    split = Split.read(arguments.train, arguments.test, arguments.items, arguments.scale, arguments.users)
     for name in arguments.measure:
         print(f"\n{name}")
         MEASURES[name](split)

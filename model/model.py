@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from priorly.model.data import Features, Scale
+from priorly.model.data import Features, History, Scale
 from priorly.model.data.lazy import lazy
 from priorly.model.picks.model import PickModel
 from priorly.model.ratings.model import RatingModel
@@ -32,6 +32,14 @@ class Model:
         """The end of what it was trained on."""
         ends = [] if self.picks.tables is None else self.picks.tables.trends.ends[-1:].tolist()
         return float(max([self.ratings.prior.latest_time, *ends]))
+
+    def reads_features(self, history: History) -> bool:
+        """Whether the user's features would change an answer for a history this short."""
+        of_ratings, of_picks, rated = self.ratings.prior.segments, self.picks.segments, len(history.items)
+        return bool(
+            (of_ratings and of_ratings.strength(rated))
+            or (of_picks and of_picks.segments.strength(rated + len(history.interactions)))
+        )
 
     def on_scale(self, scale: Scale) -> "Model | None":
         """The same model on a scale that has changed since, or None if its ratings do not fit that."""

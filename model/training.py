@@ -1,6 +1,7 @@
 """Train both models on one dataset."""
 
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from threading import Event
 from typing import TypeVar
 
@@ -12,6 +13,8 @@ from priorly.model.features.tokens import ItemTokens
 from priorly.model.model import Model
 from priorly.model.picks.training import train_pick_model
 from priorly.model.ratings.training import Executor, Progress, train_rating_model
+from priorly.model.ratings.training.segments import with_segments
+from priorly.model.shilling import without_shilling
 
 T = TypeVar("T")
 
@@ -30,6 +33,7 @@ def train(
     if not len(dataset.ratings) and not len(dataset.interactions):
         raise ModelError("There are no ratings or interactions to learn from.")
     check_dataset(dataset)
+    dataset, notes = without_shilling(dataset)
     report = progress or (lambda stage, done: None)
     stopped = Event()
 
@@ -56,6 +60,8 @@ def train(
                     progress=lambda stage, done: report(stage, RATINGS_SHARE * done),
                     executor=executor,
                 )
+                ratings = result(pool.submit(with_segments, ratings, dataset, heartbeat), LAST_STAGE, RATINGS_SHARE)
+                ratings = replace(ratings, report=replace(ratings.report, notes=[*ratings.report.notes, *notes]))
             picks = result(fitting, LAST_STAGE, 0 if ratings is None else RATINGS_SHARE)
         finally:
             stopped.set()

@@ -59,7 +59,7 @@ class Settings(BaseSettings):
     token_rate_limit: int = Field(default=600, ge=0)
     cursor_lifetime: Duration = 3600
     max_in_flight: int = Field(default=1000, ge=1)
-    cache_mb: int = Field(default=512, ge=0)
+    cache_mb: int = Field(default=640, ge=0)
     model_cache: Path | None = None
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []
     path_prefix: Annotated[str, AfterValidator(_path_prefix)] = ""

@@ -116,11 +116,15 @@ class History:
     values: Floats = field(default_factory=_no_numbers)
     times: Floats = field(default_factory=_no_numbers)
     interactions: Interactions = Interactions()
+    features: Features = field(default_factory=dict)
+    """The user's own, such as their age. `user.NAME` in a condition stands for one of them."""
 
     @classmethod
-    def of(cls, ratings: Ratings, interactions: Interactions | None = None) -> "History":
+    def of(
+        cls, ratings: Ratings, interactions: Interactions | None = None, features: Features | None = None
+    ) -> "History":
         """From the rows of a single user."""
-        return cls(ratings.items, ratings.values, ratings.times, interactions or cls.interactions)
+        return cls(ratings.items, ratings.values, ratings.times, interactions or cls.interactions, features or {})
 
     @lazy
     def arrays(self) -> HistoryArrays:
@@ -139,3 +143,6 @@ class Dataset:
     features: Sequence[Features]
     kinds: Mapping[str, FeatureType] = field(default_factory=dict)
     interactions: Interactions = field(default_factory=Interactions)
+    user_features: Mapping[int, Features] = field(default_factory=dict)
+    """By user, of those who have any."""
+    user_kinds: Mapping[str, FeatureType] = field(default_factory=dict)

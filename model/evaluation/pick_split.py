@@ -97,7 +97,9 @@ class PickSplit:
         for user, rated, acted, held in zip(users.tolist(), *groups, strict=True):
             at = float(rng.choice(np.unique(self.held_out.times[held])))
             history = History.of(
-                ratings[rated[~(ratings.times[rated] >= at)]], interactions[acted[~(interactions.times[acted] >= at)]]
+                ratings[rated[~(ratings.times[rated] >= at)]],
+                interactions[acted[~(interactions.times[acted] >= at)]],
+                self.past.user_features.get(user),
             )
             later = self.held_out.take(held[self.held_out.times[held] >= at])
             yield PickCase(user, history, at, later.items, later.times)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -135,7 +135,7 @@ class Evaluator:
         known = self.split.known
         for done, case in enumerate(cases(known.ratings, self.split.held_out, known.interactions, most)):
             advance(done / min(self.asked, most))
-            yield case
+            yield replace(case, history=replace(case.history, features=known.user_features.get(case.user, {})))
 
     def _estimates(self, shared: SharedModel, progress: Progress) -> Estimates:
         held = self.split.held_out

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priorly.model import storage
-from priorly.model.data import FeatureType, Interactions, ModelError, Ratings
+from priorly.model.data import Features, FeatureType, Interactions, ModelError, Ratings
 from priorly.model.data.files import atomic_write
 from priorly.model.data.ids import Ids
 from priorly.model.library.items import ItemTable
@@ -24,13 +24,15 @@ class Archive(NamedTuple):
     items: ItemTable
     ratings: Ratings
     interactions: Interactions
+    user_features: Mapping[int, Features]
 
 
 def write(path: Path, archive: Archive) -> None:
-    model, users, items, ratings, interactions = archive
+    model, users, items, ratings, interactions, user_features = archive
     arrays = {f"model.{name}": array for name, array in storage.encode(model).items()} | {
         "format": np.array(storage.FORMAT),
         "users.ids": _as_json(users.names),
+        "users.features": _as_json(list(user_features.items())),
         "items.ids": _as_json(items.ids.names),
         "items.features": _as_json(items.features),
         "items.types": _as_json(items.types),
@@ -77,6 +79,7 @@ def _decode(arrays: Mapping[str, NDArray[Any]], format: int) -> Archive:
         items,
         Ratings(*(arrays[f"ratings.{name}"] for name in ("users", "items", "values", "times"))),
         replace(interactions, amounts=arrays.get("interactions.amounts")),
+        dict(_from_json(arrays["users.features"])),
     )
 
 
@@ -85,6 +88,7 @@ def _from_format_1(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
     users, items = (_from_json(arrays[f"{part}.:json"])["names"] for part in ("users", "items"))
     return arrays | {
         "users.ids": _as_json(users),
+        "users.features": _as_json([]),
         "items.ids": _as_json(items),
         "items.features": _as_json([{}] * len(items)),
         "items.types": _as_json({}),

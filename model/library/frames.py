@@ -131,15 +131,15 @@ def _feature(name: str, row: int, cell: Any) -> FeatureValue:
     raise ModelError(f"Row {row}: the feature {name!r} must be a number, a date, text or a list, not {cell!r}.")
 
 
-def read_items(table: Frame, columns: Mapping[str, str] | None) -> tuple[list[Id], list[Features]]:
-    """The ids, and every other column as a feature. An empty cell is a feature that the item lacks."""
+def read_features(table: Frame, columns: Mapping[str, str] | None, role: str) -> tuple[list[Id], list[Features]]:
+    """The ids of the "item" or "user" of each row, and every other column as a feature. An empty cell is none."""
     check_roles(columns)
-    id_column = (columns or {}).get("item", "item_id")
-    ids = read_ids(named_column(table, id_column, "item"), "item")
+    id_column = (columns or {}).get(role, f"{role}_id")
+    ids = read_ids(named_column(table, id_column, role), role)
     seen = set()
     for id_ in map(str, ids):
         if id_ in seen:
-            raise ModelError(f"The item {id_!r} has more than one row in the table of items.")
+            raise ModelError(f"The {role} {id_!r} has more than one row in the table of {role}s.")
         seen.add(id_)
     features: list[dict[str, FeatureValue]] = [{} for _ in ids]
     for name in column_names(table):

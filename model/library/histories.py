@@ -5,14 +5,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from priorly.model.data import History, Interactions, Ints, Ratings, pair_keys
+from priorly.model.data import Features, History, Interactions, Ints, Ratings, pair_keys
 from priorly.model.data.conflicts import winners
 
 Events = TypeVar("Events", Ratings, Interactions)
 
 
-def history_of(ratings: Ratings, interactions: Interactions, user: int) -> History:
-    return History.of(_of_user(ratings, user), _of_user(interactions, user))
+def history_of(ratings: Ratings, interactions: Interactions, user: int, features: Features | None) -> History:
+    return History.of(_of_user(ratings, user), _of_user(interactions, user), features)
 
 
 def standing_ratings(new: Ratings, earlier: Ratings | None = None) -> Ratings:

@@ -50,6 +50,7 @@ class FrameRecommender:
     ratings: Ratings
     interactions: Interactions
     """Both are in the order of their users."""
+    user_features: Mapping[int, Features]
 
     @classmethod
     def fit(
@@ -57,6 +58,7 @@ class FrameRecommender:
         ratings: Frame | None = None,
         items: Frame | None = None,
         *,
+        users: Frame | None = None,
         interactions: Frame | None = None,
         kind: str | None = None,
         columns: Mapping[str, str] | None = None,
@@ -69,9 +71,9 @@ class FrameRecommender:
 
         The first table may hold ratings, interactions or both; `interactions` may hold more. `kind` is that of every
         row of `interactions` or, without that, of the first table. `items` has an `item_id`, and every other column as
-        a feature. `columns` gives other names for "user", "item", "rating", "kind", "time" and "amount". `scale` is
-        from the lowest rating to the highest unless given. `types` says which features are a "number", a "date", a
-        "label", "labels" or "text", where their values would mislead.
+        a feature; `users` likewise, with a `user_id`. `columns` gives other names for "user", "item", "rating", "kind",
+        "time" and "amount". `scale` is from the lowest rating to the highest unless given. `types` says which features
+        are a "number", a "date", a "label", "labels" or "text", where their values would mislead.
         """
         from priorly.model.training import train
 
@@ -79,17 +81,21 @@ class FrameRecommender:
             ratings, interactions = None, ratings
         rated, mixed = (NO_RATINGS, NO_INTERACTIONS) if ratings is None else event_tables.read_mixed(ratings, columns)
         acted = NO_INTERACTIONS if interactions is None else event_tables.read_interactions(interactions, columns, kind)
-        described, features = ([], []) if items is None else frames.read_items(items, columns)
-        stated = arguments.date_types(items) | arguments.checked_types(features, types or {})
+        described, features = ([], []) if items is None else frames.read_features(items, columns, "item")
+        people, traits = ([], []) if users is None else frames.read_features(users, columns, "user")
+        chosen = arguments.checked_types([*features, *traits], types or {})
+        stated = arguments.date_types(items) | chosen
         table = ItemTable().extended([*described, *rated.items, *mixed.items, *acted.items], features, stated)
-        users, ends = (
-            Ids().extended([*rated.users, *mixed.users, *acted.users]),
+        ids = Ids().extended([*rated.users, *mixed.users, *acted.users, *people])
+        ends, by_user = (
             arguments.scale_of(rated.values, scale),
+            dict(zip(ids.rows(people).tolist(), traits, strict=True)),
         )
         arguments.check_ratings(rated.values, ends, rated.table_rows)
-        log = logged(acted.in_rows(users, table.ids), logged(mixed.in_rows(users, table.ids)))
-        dataset = Dataset(standing_ratings(rated.in_rows(users, table.ids)), ends, table.features, stated, log)
-        return cls(train(dataset, quick=quick, progress=progress), users, table, dataset.ratings, log)
+        standing = standing_ratings(rated.in_rows(ids, table.ids))
+        log = logged(acted.in_rows(ids, table.ids), logged(mixed.in_rows(ids, table.ids)))
+        dataset = Dataset(standing, ends, table.features, stated, log, by_user, arguments.date_types(users) | chosen)
+        return cls(train(dataset, quick=quick, progress=progress), ids, table, standing, log, by_user)
 
     @property
     def report(self) -> dict[str, Any]:
@@ -103,7 +109,9 @@ class FrameRecommender:
         from priorly.model.evaluation import PickSplit, evaluate_picks
 
         chosen, items = arguments.one_of(Strategy, strategy, "A strategy"), self.items
-        dataset = Dataset(self.ratings, self.model.ratings.scale, items.features, items.types, self.interactions)
+        dataset = Dataset(
+            self.ratings, self.model.ratings.scale, items.features, items.types, self.interactions, self.user_features
+        )
         split = PickSplit.of(dataset, share, seed)
         return {"split": split.description, **asdict(evaluate_picks(split, chosen, quick=quick))}
 
@@ -124,7 +132,7 @@ class FrameRecommender:
 
     def with_items(self, items: Frame, *, columns: Mapping[str, str] | None = None) -> "FrameRecommender":
         """Add new items, placed by their features, without fitting again."""
-        names, features = frames.read_items(items, columns)
+        names, features = frames.read_features(items, columns, "item")
         if len(known := np.flatnonzero(self.items.rows_of(names) != UNKNOWN_ITEM)):
             raise ModelError(f"The item {names[known[0]]!r} is known already. To change its features, fit again.")
         return self._with_ids([], self.items.extended(names, features, arguments.date_types(items)))
@@ -136,6 +144,7 @@ class FrameRecommender:
         *,
         at: When | Iterable[When] = None,
         distribution: bool = False,
+        user_features: Features | None = None,
     ) -> Predicted:
         """One user's or visitor's ratings of `items` or, given as many users as items, each pair's.
 
@@ -143,10 +152,13 @@ class FrameRecommender:
         """
         names, times = read_ids(items, "item"), arguments.times(at)
         if isinstance(who, Iterable) and not isinstance(who, str | Mapping):
+            if user_features is not None:
+                raise ModelError("`user_features` are one person's, so they do not go with many users.")
             rows, places = np.unique(self.users.rows(read_ids(who, "user")), return_inverse=True)
             users = [Profile(self._history(row)) for row in rows.tolist()]
         else:
-            users, places = [self._profile(who, float(times.min()) if len(times) else 0)], np.zeros(len(names), int)
+            user = self._profile(who, float(times.min()) if len(times) else 0, features=user_features)
+            users, places = [user], np.zeros(len(names), int)
         if len(places) != len(names) or len(times) not in (1, len(names)):
             raise ModelError(f"Give one user and one time, or one for each of the {len(names):,} items.")
         predicted = self._recommender.predict_pairs(users, places, names, times, distribution=distribution)
@@ -182,7 +194,7 @@ class FrameRecommender:
             raise ModelError("`interactions` are one person's, so they do not go with a group.")
         specs, moment = [list_spec(row) for row in rows], arguments.moment(at)
         group = [
-            self._profile(member, moment, interactions)._replace(features=user_features or {})
+            self._profile(member, moment, interactions, user_features)
             for member in (who if isinstance(who, list) else [who])
         ]
         is_trending = any(spec.strategy is Strategy.TRENDING for spec in specs)
@@ -230,7 +242,10 @@ class FrameRecommender:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write plain arrays, with no pickle. They include the ratings. A failure leaves an earlier file as it was."""
-        archive.write(Path(path), archive.Archive(self.model, self.users, self.items, self.ratings, self.interactions))
+        archive.write(
+            Path(path),
+            archive.Archive(self.model, self.users, self.items, self.ratings, self.interactions, self.user_features),
+        )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "FrameRecommender":
@@ -260,9 +275,11 @@ class FrameRecommender:
         return replace(self, model=model, users=self.users.extended(users), items=items)
 
     def _history(self, user: int) -> History:
-        return history_of(self.ratings, self.interactions, user)
+        return history_of(self.ratings, self.interactions, user, self.user_features.get(user))
 
-    def _profile(self, who: Who, at: float, interactions: Session | None = None) -> Profile:
+    def _profile(
+        self, who: Who, at: float, interactions: Session | None = None, features: Features | None = None
+    ) -> Profile:
         user, session = Profile(History()), History()
         if isinstance(who, Mapping):
             values = frames.read_numbers(list(who.values()))
@@ -271,6 +288,8 @@ class FrameRecommender:
         elif who is not None:
             ids = read_ids([who], "user")
             user = Profile(self._history(self.users.rows(ids)[0]), ids[0])
+        if features is not None:
+            user = user.with_features(features)
         if interactions is not None:
             rows = event_tables.read_session(interactions).in_rows(Ids((0,)), self.items.ids)
             session = replace(session, interactions=rows)

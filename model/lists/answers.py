@@ -1,7 +1,7 @@
 """Whom the recommender answers for, and what it answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from priorly.model.data import Basis, Features, Floats, History, Ints
@@ -16,8 +16,13 @@ class Profile(NamedTuple):
 
     history: History
     id: Id | None = None
-    features: Features = {}
-    """What `user.NAME` in a condition stands for."""
+
+    @property
+    def features(self) -> Features:
+        return self.history.features
+
+    def with_features(self, features: Features) -> "Profile":
+        return self._replace(history=replace(self.history, features=features))
 
 
 @dataclass(slots=True)

@@ -30,8 +30,8 @@ _SPARE = 12
 @compiled
 def search(
     tables: SignalTables, ranker: RankerArrays, prior: PriorArrays, calibration: CalibrationArrays, terms: LikingTerms,
-    history: HistoryArrays, dismissal_factors: Floats, at: float, with_seen: bool, depth: int, allowed: Bools, n: int,
-    most: int,
+    history: HistoryArrays, factors: Floats, shift: Floats, at: float, with_seen: bool, depth: int, allowed: Bools,
+    n: int, most: int,
 ) -> tuple[NDArray[np.void], float, bool, Floats]:  # fmt: skip
     """Score whatever could be among the best `n` that are `allowed`.
 
@@ -43,12 +43,14 @@ def search(
     """
     judged, is_rated = judge(tables, ranker, history, at), len(prior.factors) > 0
     chances, ceiling, pool = judged.chances, judged.ceiling, _pool(judged, len(tables.counts))
-    if len(dismissal_factors) or not ceiling:
-        complete(tables, ranker, judged, dismissal_factors)
+    if len(factors) or not ceiling:
+        complete(tables, ranker, judged, factors)
         ceiling, pool = 0.0, np.arange(len(chances))
     is_closed, total = _ineligible(history, chances, with_seen, len(tables.counts))
     rated = len(history.items) * is_rated
-    user = condition(prior, history.items[:rated], history.values[:rated], history.times[:rated], int(EXACT_RATINGS))
+    user = condition(
+        prior, history.items[:rated], history.values[:rated], history.times[:rated], shift, int(EXACT_RATINGS)
+    )
     entries, times = np.empty(depth + most + ITEMS_AT_ONCE, ENTRY), np.empty(1)
     count, bound, times[0] = 0, 0.0, at
     for is_general in (True, False):
@@ -66,7 +68,7 @@ def search(
             if not len(places):
                 if ceiling <= bar:
                     break
-                complete(tables, ranker, judged, dismissal_factors)
+                complete(tables, ranker, judged, factors)
                 ceiling, pool = 0.0, np.arange(len(chances))
                 continue
             rows = np.empty(len(places), np.int64)

@@ -14,7 +14,7 @@ class Attribution:
 
     rating: float
     baseline: float
-    """The prediction for a user who has rated nothing."""
+    """The prediction for a user who has the same features, and has rated nothing."""
     items: Ints
     values: Floats
     effects: Floats
@@ -23,7 +23,7 @@ class Attribution:
 
 
 def explain(posterior: Posterior, item: int, at: float, n: int) -> Attribution:
-    stranger = posterior.model.posterior(History())
+    stranger = posterior.model.posterior(History(features=posterior.history.features))
     rating, baseline = (float(whose.predict(np.array([item]), at).rating[0]) for whose in (posterior, stranger))
     effects = _calibrated(posterior.effects(item, at).by_rating, rating - baseline)
     history = posterior.history

@@ -12,7 +12,7 @@ from priorly.model.lists.demand import Demand
 from priorly.model.lists.ranking import Ranking, rank
 from priorly.model.lists.seen import eligible_rows
 from priorly.model.lists.selection import Selection
-from priorly.model.lists.shortlist import Shortlist, can_shortlist, search
+from priorly.model.lists.shortlist import USUAL, Shortlist, can_shortlist, search
 from priorly.model.lists.similar import ScoredRows
 from priorly.model.lists.spec import ListSpec
 from priorly.model.model import Model
@@ -63,7 +63,7 @@ class Lister:
         """After the first list, one that the shortlist cannot tell is left to the search that shares a posterior."""
         if shortlist := self._shortlists.get(spec.seen):
             return shortlist.page(self.model, selection, spec.n)
-        page, shortlist = search(self.model, self.group[0].history, self.at, spec, selection, keep=self.shares)
+        page, shortlist = search(self.model, self.group[0].history, self.at, spec, selection, USUAL * self.shares)
         if shortlist:
             self._shortlists[spec.seen] = shortlist
         return page

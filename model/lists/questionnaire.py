@@ -62,5 +62,7 @@ def _chances_to_know(model: Model, posterior: Posterior) -> Floats:
         kinds = np.full(len(items), InteractionKind.DISMISSED)
         dismissed = Interactions(np.zeros_like(items), items, kinds, history.times[disliked])
         interactions = history.interactions.joined(dismissed)
-        history = History(history.items[liked], history.values[liked], history.times[liked], interactions)
+        history = History(
+            history.items[liked], history.values[liked], history.times[liked], interactions, history.features
+        )
     return model.picks.chances(history, np.inf).astype(float)

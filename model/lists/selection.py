@@ -64,9 +64,11 @@ class Selection:
 
     def passes(self, rows: Ints) -> Bools:
         """`allowed` for some rows."""
-        found: Bools = self.masks[0].take(rows)
+        # Indexing keeps the GIL, where `take` would hand it to another thread.
+        rows = rows.astype(np.intp)
+        found: Bools = self.masks[0][rows]
         for mask in self.masks[1:]:
-            found &= mask.take(rows)
+            found &= mask[rows]
         if len(self.excluded) > _FEW:
             excluded = set(self.excluded)
             found &= np.array([row not in excluded for row in rows.tolist()], bool)

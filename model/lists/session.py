@@ -25,6 +25,7 @@ def with_session(stored: History, session: History, at: float) -> History:
         np.concatenate([stored.values, session.values[rated]]),
         np.concatenate([stored.times, times[: len(rated)]]),
         interactions[np.sort(np.unique(keys, axis=1, return_index=True)[1])],
+        stored.features,
     )
 
 

@@ -24,9 +24,10 @@ ENTRY = np.dtype(
     + [(name, "f4") for name in ("variance", "noise_variance", "p_like", "p_pick", "score")]
     + [("row", "i4")]
 )
-DEPTH = 112
-"""So many of the likeliest picks are scored for a shortlist that is to be kept."""
-FEWEST_KEPT, MOST_KEPT = 18, 80
+SHALLOW, USUAL, DEEP = 32, 112, 160
+"""How many of the likeliest picks are scored for a shortlist: for one that will last only minutes, for one request's
+lists, and for one that will last."""
+FEWEST_KEPT, MOST_KEPT = 18, 112
 _LARGEST_PAGE = 200
 """A longer list is searched for in steps between which it can be cancelled."""
 _NO_GROUP = frozen(np.zeros(_LARGEST_PAGE), np.intp)
@@ -106,10 +107,9 @@ class Searched(NamedTuple):
     shortlist: Shortlist | None
 
 
-def search(model: Model, history: History, at: float, spec: ListSpec, selection: Selection, *, keep: bool) -> Searched:
-    """One user's list, for which `can_shortlist` holds. With `keep`, a little more work gives their shortlist too."""
+def search(model: Model, history: History, at: float, spec: ListSpec, selection: Selection, depth: int = 0) -> Searched:
+    """One user's list, for which `can_shortlist` holds. With a `depth`, more work gives their shortlist too."""
     from priorly.model.lists import best
-    from priorly.model.picks.chances import dismissal_factors
 
     picks, ratings, n = model.picks, model.ratings, spec.n
     assert picks.tables is not None
@@ -120,10 +120,10 @@ def search(model: Model, history: History, at: float, spec: ListSpec, selection:
         ratings.calibration.arrays,
         LikingTerms.of(ratings),
     )
-    factors = dismissal_factors(picks.tables, picks.ranker_arrays, history)
-    depth, with_seen = DEPTH if keep or selection.reorders else 0, spec.seen == Seen.INCLUDE
+    user = history.arrays, picks.factors(history), ratings.prior.shift(history)
+    depth, with_seen = max(depth, USUAL * selection.reorders), spec.seen == Seen.INCLUDE
     entries, bound, is_found, query = best.search(
-        *arrays, history.arrays, factors, float(at), with_seen, depth, selection.allowed, n + 1, MOST_CONTENDERS + 3 * n
+        *arrays, *user, float(at), with_seen, depth, selection.allowed, n + 1, MOST_CONTENDERS + 3 * n
     )
     shortlist = None
     if depth:
@@ -147,4 +147,6 @@ def _ranking(entries: NDArray[np.void], scores: Floats, has_more: bool) -> Ranki
         entries["high"],
         entries["p_like"],
     )
-    return Ranking(entries["row"], scores, predictions, _NO_GROUP[: len(entries)], entries["p_pick"], has_more)
+    return Ranking(
+        entries["row"].astype(np.intp), scores, predictions, _NO_GROUP[: len(entries)], entries["p_pick"], has_more
+    )

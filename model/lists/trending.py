@@ -16,6 +16,8 @@ FEWEST_LATELY = 50
 """On a quiet shop, lately reaches back until it holds so many picks."""
 LARGEST_SHARE = 0.25
 """On a young shop, lately is at most this share of all picks, so that there is something to compare it with."""
+MOST_OF_A_USER, MOST_READS = 500, 4
+"""A user's picks beyond the latest so many are left out of a sample, and earlier picks are read in their place."""
 BY_CHANCE = 2
 """The standard deviations above its usual pace that an item may lie without trending."""
 
@@ -52,8 +54,22 @@ def trending_scores(pace: Pace | None, popularity: Floats) -> Floats:
 
 def _read(source: PickSource, before: float) -> tuple[PickSample, bool]:
     """The latest picks, and whether they are all there are."""
-    sample = source.latest(before, SAMPLE)
-    if len(sample.times) < SAMPLE:
-        return sample, True
-    # The limit may have cut through the picks of one moment, and which of them were read is arbitrary.
-    return sample.take(sample.times > sample.times[-1]), False
+    sample = source.latest(before, 0)
+    for _ in range(MOST_READS):
+        more = source.latest(before, SAMPLE)
+        if is_all := len(more.times) < SAMPLE:
+            sample = _bounded(PickSample.joined(sample, more))
+            break
+        # The limit may have cut through the picks of one moment, and which of them were read is arbitrary.
+        before = more.times[-1]
+        sample = _bounded(PickSample.joined(sample, more.take(more.times > before)))
+        if len(sample.times) >= SAMPLE // 2:
+            break
+    return sample, is_all
+
+
+def _bounded(sample: PickSample) -> PickSample:
+    order = np.argsort(sample.users, kind="stable")
+    users, is_kept = sample.users[order], np.ones(len(order), bool)
+    is_kept[order[MOST_OF_A_USER:]] = users[MOST_OF_A_USER:] != users[:-MOST_OF_A_USER]
+    return sample.take(is_kept)

@@ -21,5 +21,5 @@ def load_kernels(model: Model) -> None:
     model.picks.affinities(0)
     model.picks.support(history, 0, 0)
     if can_shortlist(model, spec := ListSpec()):
-        search(model, history, 0, spec, Selection([np.ones(len(model), bool)], [], [], PageRules()), keep=False)
+        search(model, history, 0, spec, Selection([np.ones(len(model), bool)], [], [], PageRules()))
         model.picks.later_chances(np.empty((2, 0), np.float32), len(model))

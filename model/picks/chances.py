@@ -49,9 +49,11 @@ def with_neutral(tables: SignalTables, ranker: RankerArrays) -> RankerArrays:
     return ranker._replace(neutral=frozen(neutral, np.float32))
 
 
-def all_chances(tables: SignalTables, ranker: RankerArrays, history: History, at: float) -> Floats:
+def all_chances(
+    tables: SignalTables, ranker: RankerArrays, history: History, at: float, factors: Floats = _NO_FACTORS
+) -> Floats:
     judged = judge(tables, ranker, history.arrays, float(at))
-    complete(tables, ranker, judged, dismissal_factors(tables, ranker, history))
+    complete(tables, ranker, judged, factors)
     return judged.chances
 
 
@@ -137,7 +139,7 @@ def _tail_weights(tables: SignalTables, ranker: RankerArrays, reading: Reading, 
 
 @compiled
 def complete(tables: SignalTables, ranker: RankerArrays, judged: Judged, factors: Floats) -> None:
-    """Fill in the tail, and apply the `dismissal_factors`. Call it only once."""
+    """Fill in the tail, and apply `PickModel.factors`. Call it only once."""
     chances, stage, embedded = judged.chances[: len(tables.counts)], judged.reading.stage, len(tables.audience.steps)
     # A row that has no embedding, and that the first stage did not reach, is judged by its popularity alone.
     rows, count = np.empty(embedded + len(stage.rows), np.int32), embedded

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly.model.data import Bools, Floats, InteractionKind, Interactions, Ints, Ratings, pair_keys
+from priorly.model.data import Bools, Floats, History, InteractionKind, Interactions, Ints, Ratings, pair_keys
 
 RATED = 0
 """The kind of a pick that is a rating. The others are `InteractionKind`s."""
@@ -55,6 +55,18 @@ class Picks:
 
     def __getitem__(self, rows: Ints | Bools | slice) -> "Picks":
         return Picks(self.users[rows], self.items[rows], self.times[rows], self.kinds[rows], self.values[rows])
+
+    def latest(self, most: int) -> "Picks":
+        """Of picks in sequence, each user's last so many."""
+        is_late = np.ones(len(self), bool)
+        is_late[:-most] = self.users[most:] != self.users[:-most]
+        return self if is_late.all() else self[is_late]
+
+    def history(self) -> History:
+        """Of a single user's picks."""
+        times, rated = np.where(self.times > NO_TIME, self.times, np.nan), self.kinds == RATED
+        log = Interactions(self.users, self.items, self.kinds, times, self.values)[~rated]
+        return History(self.items[rated], self.values[rated], times[rated], log)
 
     def in_sequence(self, rng: np.random.Generator) -> "Picks":
         """By user and then time, with users renumbered from 0.

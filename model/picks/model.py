@@ -10,6 +10,7 @@ from priorly.model.data.lazy import hand_on, lazy
 from priorly.model.picks.content import TokenWeights
 from priorly.model.picks.ranker import Ranker, RankerArrays
 from priorly.model.picks.report import PickReport
+from priorly.model.picks.segments import PickSegments
 from priorly.model.picks.signals.tables import PRIOR_COUNT, GrowingRows, SignalTables
 
 POPULARITY_DISCOUNT = 0.5
@@ -32,6 +33,8 @@ class PickModel:
     """None where the chance is each item's popularity."""
     added: int = 0
     report: PickReport = field(default_factory=PickReport)
+    segments: PickSegments | None = None
+    """None where users' features tell nothing of their picks."""
     _added_tokens: GrowingRows | None = None
     """Those of `tables`, in the form that can be appended to."""
 
@@ -70,7 +73,16 @@ class PickModel:
             return np.asarray(popularity / popularity[: self.trained or None].sum())
         from priorly.model.picks.chances import all_chances
 
-        return all_chances(self.tables, self.ranker_arrays, history, at)
+        return all_chances(self.tables, self.ranker_arrays, history, at, self.factors(history))
+
+    def factors(self, history: History) -> Floats:
+        """By row, or empty: what the user's dismissals and features multiply the ranker's chances by."""
+        from priorly.model.picks.chances import dismissal_factors
+
+        assert self.tables is not None
+        factors = dismissal_factors(self.tables, self.ranker_arrays, history)
+        lifts = self.segments.lifts(history, self.tables.rows, len(self)) if self.segments else None
+        return factors if lifts is None else lifts * factors if len(factors) else lifts
 
     def later_chances(self, query: Floats, first: int) -> Floats:
         """For the appended rows from `first` on, which the user has not touched: the chance, or more if they have

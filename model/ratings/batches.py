@@ -31,15 +31,18 @@ def predict_pairs(
     rated = np.concatenate([[], *(history.items for history in chosen)], dtype=np.int64, casting="unsafe")
     values = np.concatenate([[], *(history.values for history in chosen)])
     times = np.concatenate([[], *(history.times for history in chosen)])
-    starts = np.pad(np.column_stack([lengths, pairs]).cumsum(axis=0), ((1, 0), (0, 0)))
+    each = [prior.shift(history) for history in chosen] if prior.segments else [np.empty(0, np.float32)] * len(chosen)
+    shifts, sizes = np.concatenate([[], *filter(len, each)], dtype=np.float32), np.array(list(map(len, each)), np.int64)
+    starts = np.pad(np.column_stack([lengths, pairs, sizes]).cumsum(axis=0), ((1, 0), (0, 0)))
     rows, moments = items[order].astype(np.int64), np.broadcast_to(at, order.shape)[order].astype(float)
     chances, noise_share = np.empty((len(order), len(calibration.levels))), np.empty(len(order))
 
     def work(piece: tuple[int, int]) -> None:
         bounds = starts[piece[0] : piece[1] + 1]
         _predict(
-            prior.arrays, calibration.arrays, bounds, rated, values, times, rows, moments, order, chances, noise_share
-        )
+            prior.arrays, calibration.arrays, bounds, rated, values, times, shifts, rows, moments, order, chances,
+            noise_share,
+        )  # fmt: skip
 
     costs = np.minimum(lengths, EXACT_RATINGS) * (lengths + pairs) + _ENTRIES_A_PAIR * (pairs + 10)
     cuts = np.flatnonzero(np.diff((costs.cumsum() - costs) // _PIECE, prepend=-1, append=-1))
@@ -50,12 +53,13 @@ def predict_pairs(
 @compiled
 def _predict(
     prior: PriorArrays, calibration: CalibrationArrays, starts: Ints, rated: Ints, values: Floats, times: Floats,
-    rows: Ints, at: Floats, places: Ints, chances: Floats, noise_share: Floats,
+    shifts: Floats, rows: Ints, at: Floats, places: Ints, chances: Floats, noise_share: Floats,
 ) -> None:  # fmt: skip
-    """`starts` has where each user's ratings and pairs begin, and then where the last user's end."""
+    """`starts` has where each user's ratings, pairs and shift begin, and then where the last user's end."""
     for user in range(len(starts) - 1):
         first, stop = starts[user, 0], starts[user + 1, 0]
-        solved = condition(prior, rated[first:stop], values[first:stop], times[first:stop], int(EXACT_RATINGS))
+        shift = shifts[starts[user, 2] : starts[user + 1, 2]]
+        solved = condition(prior, rated[first:stop], values[first:stop], times[first:stop], shift, int(EXACT_RATINGS))
         for first in range(starts[user, 1], starts[user + 1, 1], ITEMS_AT_ONCE):
             stop = min(first + ITEMS_AT_ONCE, starts[user + 1, 1])
             inputs = calibration_inputs(prior, calibration.levels, solved, rows[first:stop], at[first:stop])

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from priorly.model.data import Features, Floats, Ints
+from priorly.model.data import Features, Floats, History, Ints
 from priorly.model.data.lazy import hand_on, lazy
+from priorly.model.features.segments import Segments
 from priorly.model.features.vocabulary import Vocabulary
 from priorly.model.numerics.arrays import GrowingArray, frozen
 from priorly.model.ratings.time_kernel import TimeKernel
@@ -149,6 +150,8 @@ class Prior:
     """The unknown item, and then the appended ones."""
     latest_time: float
     """The time of the latest rating trained on."""
+    segments: Segments | None = None
+    """From a user's features to the shift s of equation (3). None where they tell nothing."""
 
     def __len__(self) -> int:
         return len(self.factors) + len(self.added_factors) - 1
@@ -168,6 +171,11 @@ class Prior:
             factors, stats, added_factors, added_stats, residuals, table, scaling, *sizes, in_time.variance,
             float(self.latest_time),
         )  # fmt: skip
+
+    def shift(self, history: History) -> Floats:
+        """s of equation (3), which a row of `factors` multiplies. It is empty where it is zero."""
+        found = self.segments.vector(history.features, len(history.items)) if self.segments else None
+        return np.empty(0, np.float32) if found is None else found
 
     def with_items(self, features: Sequence[Features]) -> "Prior":
         return self.with_rows(self.cold_start.place(features))

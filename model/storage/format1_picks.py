@@ -50,5 +50,6 @@ def migrate_picks(old: Reader) -> PickModel:
         kind_weights=frozen(np.ones(5), np.float32),
         disliked=-np.inf,
         memory=YEAR,
+        has_repeats=False,
     )
     return PickModel(counts, tables, ranker=Ranker.of_first_stage(counts), report=PickReport(personal=True))

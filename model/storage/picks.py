@@ -8,9 +8,10 @@ from priorly.model.picks.content import TokenWeights
 from priorly.model.picks.model import PickModel
 from priorly.model.picks.ranker import Ranker
 from priorly.model.picks.report import PickReport
+from priorly.model.picks.segments import PickSegments
 from priorly.model.picks.signals.names import FEATURES, TAIL_FEATURES
 from priorly.model.picks.signals.tables import ByteRows, SignalTables, SparseRows, TokenIndex, TrendTable
-from priorly.model.storage.values import Arrays, Reader, json_array, network_arrays, vocabulary_arrays
+from priorly.model.storage.values import Arrays, Reader, json_array, network_arrays, segment_arrays, vocabulary_arrays
 
 _GRAPHS = ("together", "after", "before", "next")
 
@@ -24,6 +25,9 @@ def encode(model: PickModel) -> Arrays:
     if model.tables is not None:
         arrays |= _table_arrays(model.tables) | vocabulary_arrays("picks/tokens", model.token_weights.vocabulary)
         arrays["picks/tokens/weights"] = model.token_weights.weights
+    if model.segments is not None:
+        arrays |= segment_arrays("picks/user_features", model.segments.segments)
+        arrays["picks/user_features/item_axes"] = model.segments.axes
     if model.ranker is not None:
         arrays |= network_arrays("picks/network", model.ranker.network, FEATURES) | {
             "picks/tail/input_names": json_array(TAIL_FEATURES),
@@ -42,6 +46,7 @@ def _table_arrays(tables: SignalTables) -> Arrays:
         "picks/kind_weights": tables.kind_weights,
         "picks/highest_dislike": np.array(tables.disliked),
         "picks/memory_seconds": np.array(tables.memory),
+        "picks/has_repeats": np.array(tables.has_repeats),
         "picks/trends/period_ends": tables.trends.ends,
         "picks/trends/log_lifts": tables.trends.lifts,
         "picks/trends/leaders": tables.trends.leaders,
@@ -65,7 +70,9 @@ def decode(stored: Reader) -> PickModel:
     weights = TokenWeights(stored.vocabulary("picks/tokens"), stored.array("picks/tokens/weights"))
     tables = _tables(stored, weights)
     ranker = _ranker(stored) if stored.has("picks/network/") else None
-    return PickModel(counts, tables, weights, ranker, len(tables.added_tokens.starts) - 1, report)
+    segments = stored.segments("picks/user_features")
+    lifts = PickSegments(segments, stored.array("picks/user_features/item_axes")) if segments else None
+    return PickModel(counts, tables, weights, ranker, len(tables.added_tokens.starts) - 1, report, lifts)
 
 
 def _tables(stored: Reader, weights: TokenWeights) -> SignalTables:
@@ -93,6 +100,7 @@ def _tables(stored: Reader, weights: TokenWeights) -> SignalTables:
         kind_weights=frozen(stored.array("picks/kind_weights"), np.float32),
         disliked=float(stored.array("picks/highest_dislike")),
         memory=float(stored.array("picks/memory_seconds")),
+        has_repeats=bool(stored.array("picks/has_repeats")),
     )
 
 

@@ -12,7 +12,7 @@ from priorly.model.ratings.model import RatingModel
 from priorly.model.ratings.prior import ColdStart, Covariates, ItemStat, Prior
 from priorly.model.ratings.report import RatingReport
 from priorly.model.ratings.time_kernel import TimeKernel
-from priorly.model.storage.values import Arrays, Reader, json_array, network_arrays, vocabulary_arrays
+from priorly.model.storage.values import Arrays, Reader, json_array, network_arrays, segment_arrays, vocabulary_arrays
 
 _STAT_NAMES = {
     ItemStat.ANCHOR_SLOT: "anchor_slot",
@@ -59,6 +59,8 @@ def encode(model: RatingModel) -> Arrays:
         "ratings/calibration/epsilon": np.array(calibration.outlier_share),
         "ratings/calibration/max_error_ratio": np.array(calibration.largest_error_ratio),
     }
+    if prior.segments is not None:
+        arrays |= segment_arrays("ratings/user_features", prior.segments)
     if calibration.network is not None:
         arrays |= network_arrays("ratings/network", calibration.network, FEATURES)
     return arrays
@@ -94,6 +96,7 @@ def _prior(stored: Reader) -> Prior:
         added_factors=GrowingArray(np.roll(stored.array("ratings/added_items/U_f0_W"), 1, 0)),
         added_stats=GrowingArray(np.roll(stats("ratings/added_items/stats_z"), 1, 0)),
         latest_time=float(stored.array("ratings/trained_until")),
+        segments=stored.segments("ratings/user_features"),
     )
 
 

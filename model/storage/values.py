@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priorly.model.data import ModelError
+from priorly.model.features.segments import Segments
 from priorly.model.features.vocabulary import Vocabulary
 from priorly.model.numerics.network import Activation, Network
 
@@ -38,6 +39,13 @@ def vocabulary_arrays(prefix: str, vocabulary: Vocabulary) -> Arrays:
         f"{prefix}/blake2b": vocabulary.hashes,
         f"{prefix}/feature_places": vocabulary.owners,
         f"{prefix}/idf": vocabulary.rarity,
+    }
+
+
+def segment_arrays(prefix: str, segments: Segments) -> Arrays:
+    return vocabulary_arrays(f"{prefix}/tokens", segments.vocabulary) | {
+        f"{prefix}/coefficients": segments.coefficients,
+        f"{prefix}/strengths": segments.strengths,
     }
 
 
@@ -78,6 +86,12 @@ class Reader:
             owners=self.array(f"{prefix}/feature_places"),
             rarity=self.array(f"{prefix}/idf"),
         )
+
+    def segments(self, prefix: str) -> Segments | None:
+        if not self.has(f"{prefix}/"):
+            return None
+        arrays = (self.array(f"{prefix}/{key}") for key in ("coefficients", "strengths"))
+        return Segments(self.vocabulary(f"{prefix}/tokens"), *arrays)
 
     def network(self, prefix: str, activation: Activation, inputs: Sequence[str]) -> Network:
         low, high, first = (

@@ -17,7 +17,6 @@ from priorly.service.api.workload import (
     check_size,
     choose_executor,
     is_in_memory,
-    is_short_history,
 )
 from priorly.service.schemas.lists import ListOptions, ListQuery, RowsRequest
 from priorly.service.schemas.wire import to_json
@@ -70,11 +69,8 @@ class Answering:
             return _json(await self._on(self._executor(responder, options, [user], on_loop=False), answer))
         page = plan()
         if (ranked := page.recall()) is None:
-            # SQLite lets go of the GIL for each row, so on a thread it would trade it with the event loop as often.
-            is_at_hand = runtime.database.dialect.in_process or user in responder.read_ahead
-            read = responder.profile(user) if is_at_hand and is_short_history(responder.revisions.get(user)) else None
             executor = self._executor(responder, options, [user], on_loop=False)
-            ranked = await self._on(executor, lambda: page.compute([read or responder.profile(user)]))
+            ranked = await self._on(executor, lambda: page.compute([responder.profile(user)]))
         return _json(to_json(page.answer(ranked, lifetime)))
 
     async def _responder(self, users: Sequence[str]) -> Responder:

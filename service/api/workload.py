@@ -83,10 +83,6 @@ def is_in_memory(query: ListQuery, view: View) -> bool:
     return all(view.has_passing(where) for where in (query.where, *(rule.where for rule in query.boost)) if where)
 
 
-def is_short_history(user: UserRevision | None) -> bool:
-    return user is None or user.ratings + user.interactions < _SMALL
-
-
 def check_size(request: ModelRequest, users: Sequence[UserRevision]) -> None:
     """Refuse a request whose users' histories, or a group's posteriors, would take too much memory together."""
     ratings = sum(user.ratings for user in users)

@@ -3,18 +3,22 @@
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
+
+from priorly.model.data import Floats
 from priorly.model.data.ids import Id
 from priorly.model.lists.answers import PredictedItems, Profile, RankedItems
 from priorly.service.schemas.wire import PredictionJson, RecommendationJson
+from priorly.service.serving.rounding import ALMOST_CERTAIN, on_scale, significant
 from priorly.service.serving.view import View
 
 
 def predictions(view: View, users: Sequence[Profile], predicted: PredictedItems) -> list[PredictionJson]:
-    found = _entries([user.id for user in users], predicted)
+    found, _ = _entries(view, [user.id for user in users], predicted)
     chances, levels = predicted.predictions.probabilities, view.model.ratings.levels
     if chances is not None and levels is not None:
         ratings = levels.tolist()
-        for entry, row in zip(found, chances.tolist(), strict=True):
+        for entry, row in zip(found, significant(chances).tolist(), strict=True):
             entry["distribution"] = [
                 {"rating": rating, "probability": p} for rating, p in zip(ratings, row, strict=True)
             ]
@@ -25,10 +29,9 @@ def recommendations(
     view: View, names: Sequence[Id | None], ranked: RankedItems, features: Sequence[str] = ()
 ) -> list[RecommendationJson]:
     """`names` are those of whom the list is for. `features` names those to return with each entry."""
-    found, rows = cast(list[RecommendationJson], _entries(names, ranked.predicted)), ranked.predicted.rows
-    for entry, title, score, p_pick in zip(
-        found, view.titles_at(rows), ranked.scores.tolist(), ranked.p_pick.tolist(), strict=True
-    ):
+    predicted, (scores, p_picks) = _entries(view, names, ranked.predicted, ranked.scores, ranked.p_pick)
+    found, rows = cast(list[RecommendationJson], predicted), ranked.predicted.rows
+    for entry, title, score, p_pick in zip(found, view.titles_at(rows), scores, p_picks, strict=True):
         entry["title"], entry["score"], entry["p_pick"] = title, score, p_pick
     if features:
         for entry, held in zip(found, view.features_at(rows), strict=True):
@@ -36,14 +39,19 @@ def recommendations(
     return found
 
 
-def _entries(names: Sequence[Id | None], predicted: PredictedItems) -> list[PredictionJson]:
+def _entries(
+    view: View, names: Sequence[Id | None], predicted: PredictedItems, *others: Floats
+) -> tuple[list[PredictionJson], list[list[float]]]:
+    """`others` are more columns, which it is quicker to round along with these."""
     numbers = predicted.predictions
+    ratings = on_scale((numbers.rating, numbers.low, numbers.high), view.model.ratings.scale).tolist()
+    p_like = np.minimum(numbers.p_like, ALMOST_CERTAIN)
+    small = significant((numbers.variance, numbers.noise_variance, p_like, *others)).tolist()
     columns = (
-        predicted.users, predicted.items, numbers.rating.tolist(), numbers.variance.tolist(),
-        numbers.noise_variance.tolist(), numbers.low.tolist(), numbers.high.tolist(), numbers.p_like.tolist(),
-        predicted.user_ratings, predicted.item_ratings, predicted.basis,
+        predicted.users, predicted.items, *ratings, *small[:3], predicted.user_ratings, predicted.item_ratings,
+        predicted.basis,
     )  # fmt: skip
-    return [
+    found: list[PredictionJson] = [
         {
             "user_id": names[user],
             "item_id": item,
@@ -57,7 +65,8 @@ def _entries(names: Sequence[Id | None], predicted: PredictedItems) -> list[Pred
             "item_ratings": of_item,
             "basis": basis,
         }
-        for user, item, rating, variance, noise, low, high, p_like, of_user, of_item, basis in zip(
+        for user, item, rating, low, high, variance, noise, p_like, of_user, of_item, basis in zip(
             *columns, strict=True
         )
     ]
+    return found, small[3:]

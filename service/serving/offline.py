@@ -22,7 +22,7 @@ from priorly.service.serving.live_model import load_live_model
 from priorly.service.serving.responder import Responder
 from priorly.service.serving.view import View, build_view
 from priorly.service.settings import Settings
-from priorly.service.store import dataset, items, state, users
+from priorly.service.store import dataset, items, state, user_features, users
 from priorly.service.store.database import Database
 
 _USERS_AT_ONCE = 500
@@ -75,6 +75,7 @@ def as_library(database: Database, settings: Settings) -> FrameRecommender:
         raise Conflict("There is no model to export. Run `priorly train` first.")
     with database.snapshot() as connection:
         stored = dataset.load(connection)
+        described = dict(user for piece in user_features.scan(connection) for user in piece)
         features: dict[int, Features] = {
             item.id: item.features | ({"title": item.title} if item.title else {}) for item in items.scan(connection)
         }
@@ -98,4 +99,5 @@ def as_library(database: Database, settings: Settings) -> FrameRecommender:
         table,
         ratings[ratings.items != UNKNOWN_ITEM],
         interactions[interactions.items != UNKNOWN_ITEM],
+        {row: described[name] for row, name in enumerate(stored.user_names) if described[name]},
     )

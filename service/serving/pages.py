@@ -9,8 +9,11 @@ from priorly.service.schemas.lists import ListQuery
 from priorly.service.schemas.wire import RecommendationPageJson
 from priorly.service.serving.cursors import Pager
 from priorly.service.serving.listing import Listing
-from priorly.service.serving.present import latest_event, present
+from priorly.service.serving.present import latest_event, present, step
 from priorly.service.serving.shortlists import KeptList, movable_items
+
+_SHORT_LIFE = 120
+"""Seconds. A shortlist that lasts no longer is seldom asked for more than the list that it was made for."""
 
 
 class Page:
@@ -55,7 +58,8 @@ class Page:
             # A kept shortlist that still holds is made again only if there are newer items that it has not scored.
             is_current = self._kept is not None and not self._kept.shortlist.rivals[1]
             keep = at == now and view.shortlists.size > 0 and not is_current
-            ranking, found = shortlist.search(view.model, history, at, spec, self._selection, keep=keep)
+            depth = shortlist.DEEP if step(latest, view.model) > _SHORT_LIFE else shortlist.SHALLOW
+            ranking, found = shortlist.search(view.model, history, at, spec, self._selection, depth * keep)
             if found and keep:
                 movable, (name, revision) = movable_items(view.model, history, view.ids), self._user
                 kept = KeptList(found, revision, at, latest, len(history.items), movable)
@@ -68,6 +72,6 @@ class Page:
     def answer(self, ranked: RankedItems, cursor_lifetime: float) -> RecommendationPageJson:
         view, next_cursor = self._view, None
         if ranked.has_more:
-            next_cursor = self._pager.next_cursor(view.ids.take(ranked.predicted.rows).tolist(), cursor_lifetime)
+            next_cursor = self._pager.next_cursor(view.ids[ranked.predicted.rows].tolist(), cursor_lifetime)
         shown = self._listing.show(self._names, self._plan, ranked)
         return {**shown, "model_version": view.version, "next_cursor": next_cursor}

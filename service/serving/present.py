@@ -21,14 +21,18 @@ def latest_event(histories: Sequence[History]) -> float:
     return float(np.fmax.reduce(times[0] if len(times) == 1 else np.concatenate(times), initial=0)) if times else 0.0
 
 
+def step(latest: float, model: Model) -> int:
+    """The seconds that the present is rounded to, for a user whose last event was at `latest`."""
+    scale = model.ratings.scale
+    minutes = int((time.time() - latest) * _LARGEST_MOVE / (_STEEPEST * (scale.high - scale.low)) / _MINUTE)
+    return _MINUTE << min(max(minutes, 1).bit_length() - 1, _MOST_DOUBLINGS)
+
+
 def present(latest: float, model: Model) -> float:
     """The start of this minute, or of a longer step for a user whose `latest` event is long past.
 
     It is never before that event, nor before the end of what the model was trained on.
     """
-    now, scale = time.time(), model.ratings.scale
-    minutes = int((now - latest) * _LARGEST_MOVE / (_STEEPEST * (scale.high - scale.low)) / _MINUTE)
-    step, seconds = _MINUTE << min(max(minutes, 1).bit_length() - 1, _MOST_DOUBLINGS), int(now)
-    return float(
-        max(seconds - seconds % step, min(latest, now), min(model.latest_time + 1, seconds - seconds % _MINUTE))
-    )
+    seconds = int(now := time.time())
+    rounded, minute = seconds - seconds % step(latest, model), seconds - seconds % _MINUTE
+    return float(max(rounded, min(latest, now), min(model.latest_time + 1, minute)))

@@ -17,6 +17,7 @@ from priorly.service.serving import entries
 from priorly.service.serving.demand import PicksInRows
 from priorly.service.serving.present import latest_event, present
 from priorly.service.serving.profiles import history_of, read_profiles
+from priorly.service.serving.rounding import on_scale, significant
 from priorly.service.serving.view import View
 from priorly.service.store import activity, user_features
 from priorly.service.store.database import Database
@@ -43,7 +44,7 @@ class Responder:
         if (revision := self.revisions.get(name)) is None:
             return Profile(History(), name)
         stored = self.read_ahead.get(name) or activity.of_users(self.database, [revision])
-        return Profile(history_of(stored, self.view.rows), name)
+        return self._for_model([Profile(history_of(stored, self.view.rows), name)])[0]
 
     def time_for(self, group: Sequence[Profile], at: float | None = None) -> float:
         return present(latest_event([user.history for user in group]), self.view.model) if at is None else at
@@ -51,18 +52,24 @@ class Responder:
     def profiles(self, names: Sequence[str]) -> Iterator[Profile]:
         """Many users in few queries."""
         for start in range(0, len(names), _USERS_AT_ONCE):
-            yield from read_profiles(
-                self.database, self.view.rows, names[start : start + _USERS_AT_ONCE], self.revisions
-            )
+            some = names[start : start + _USERS_AT_ONCE]
+            yield from self._for_model(read_profiles(self.database, self.view.rows, some, self.revisions))
 
     def with_features(self, group: Sequence[Profile], *specs: ListSpec) -> Sequence[Profile]:
-        """With the stored users' features, which are read only if a condition names one."""
-        if not any(spec.is_personal for spec in specs):
+        """With the stored users' features, if a condition names one."""
+        return self._described(group, group) if any(spec.is_personal for spec in specs) else group
+
+    def _for_model(self, group: Sequence[Profile]) -> Sequence[Profile]:
+        """With the features of those whose histories are short enough for the model to read them."""
+        return self._described(group, [user for user in group if self.view.model.reads_features(user.history)])
+
+    def _described(self, group: Sequence[Profile], wanted: Sequence[Profile]) -> Sequence[Profile]:
+        unread = (user.id for user in wanted if user.id in self.revisions and not user.features)
+        if not (ids := {name: self.revisions[str(name)].id for name in unread}):
             return group
-        ids = {user.id: self.revisions[str(user.id)].id for user in group if user.id in self.revisions}
         with self.database.reading() as connection:
             found = user_features.of_users(connection, list(ids.values()))
-        return [user._replace(features=found.get(ids[user.id], {})) if user.id in ids else user for user in group]
+        return [user.with_features(found.get(ids[user.id], {})) if user.id in ids else user for user in group]
 
     def features_of(self, name: str, spec: ListSpec) -> list[Features]:
         """A stored user's, as `Recommender.select` takes them."""
@@ -72,7 +79,7 @@ class Responder:
         """A stored user or a visitor after the rows of a request, and the time that their list is for."""
         view, ratings, interactions = self.view, person.ratings or [], person.interactions
         features = {name: value for name, value in (person.user_features or {}).items() if value is not None}
-        profile = Profile(History(), features=features) if person.user_id is None else self.profile(person.user_id)
+        profile = Profile(History(features=features)) if person.user_id is None else self.profile(person.user_id)
         if not ratings and not interactions:
             return profile, self.time_for([profile], at)
         values = np.array([row.rating for row in ratings], float)
@@ -103,7 +110,9 @@ class Responder:
         found = view.recommender.similar(item, spec, user)
         items = [
             lists.SimilarItem(item_id=str(name), title=title, score=score)
-            for name, title, score in zip(found.items, view.titles_at(found.rows), found.scores.tolist(), strict=True)
+            for name, title, score in zip(
+                found.items, view.titles_at(found.rows), significant(found.scores).tolist(), strict=True
+            )
         ]
         return lists.SimilarItems(model_version=view.version, items=items)
 
@@ -121,7 +130,7 @@ class Responder:
         for start in range(0, len(ids), _USERS_AT_ONCE):
             with self.database.reading() as connection:
                 names = user_names(connection, ids[start : start + _USERS_AT_ONCE])
-            yield from read_profiles(self.database, self.view.rows, names, read_revisions(self.database, names)[1])
+            yield from replace(self, revisions=read_revisions(self.database, names)[1]).profiles(names)
 
     def _check_item(self, item: str, role: Role) -> None:
         if not self.view.shows(item, role):
@@ -166,19 +175,21 @@ class Responder:
             user, item, query.n, self.time_for([user], query.at)
         )
         titles = view.titles_at(np.array([cause.row for cause in causes], np.intp))
-        columns = items, view.titles_at(parts.items), parts.values.tolist(), parts.effects.tolist()
+        scale = view.model.ratings.scale
+        rating, baseline, *effects = on_scale([parts.rating, parts.baseline, *parts.effects], scale).tolist()
+        columns = items, view.titles_at(parts.items), parts.values.tolist(), effects
         return predictions.Explanation(
             model_version=view.version,
             user_id=name,
             item_id=item,
             basis=basis,
-            rating=parts.rating,
-            baseline=parts.baseline,
+            rating=rating,
+            baseline=baseline,
             because=[
-                predictions.Reason(item_id=str(rated), title=title, rating=rating, effect=effect)
-                for rated, title, rating, effect in zip(*columns, strict=True)
+                predictions.Reason(item_id=str(rated), title=title, rating=value, effect=effect)
+                for rated, title, value, effect in zip(*columns, strict=True)
             ],
-            other=parts.other,
+            other=on_scale(rating - baseline - sum(effects), scale).item() + 0.0,
             reasons=[
                 predictions.ListReason(item_id=str(id_), title=title, kind=cause.kind, rating=cause.rating)
                 for id_, title, cause in zip(named, titles, causes, strict=True)

@@ -100,7 +100,7 @@ class View:
 
     def ids_at(self, rows: Ints) -> list[str]:
         names = self.catalogue.names
-        return [names[id_] for id_ in self.ids.take(rows).tolist()]
+        return [names[id_] for id_ in self.ids[rows].tolist()]
 
     def names_of(self, ids: Sequence[int]) -> list[str]:
         """It leaves out ids that are newer than the view."""
@@ -109,7 +109,7 @@ class View:
 
     def titles_at(self, rows: Ints) -> list[str | None]:
         titles = self.catalogue.titles
-        return [titles[id_] for id_ in self.ids.take(rows).tolist()]
+        return [titles[id_] for id_ in self.ids[rows].tolist()]
 
     def passing(self, where: Where, user: Features) -> Bools:
         """What it says of an empty row means nothing."""

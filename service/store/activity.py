@@ -12,6 +12,7 @@ from priorly.model.data.events import RECENT_INTERACTIONS
 from priorly.service.store.database import Database
 from priorly.service.store.dialect import dialect_of, packed, unpacked
 from priorly.service.store.expressions import in_list, list_column, list_parameters
+from priorly.service.store.packing import fetch_records
 from priorly.service.store.state import REVISIONS, SharedRevisions, UserRevision, revisions_in
 from priorly.service.store.tables import NO_TIME, OFF_LISTS, interactions, ratings, users
 from priorly.service.store.tables import interaction_log as log
@@ -39,9 +40,9 @@ class Activity(NamedTuple):
 NO_ACTIVITY = Activity(np.empty(0, _RATING), np.empty(0, _INTERACTION))
 
 _LOG = select(log.c.user, log.c.item, log.c.kind, LOG_TIME, log.c.amount)
-_RATINGS_OF_USERS = select(ratings).where(in_list(ratings.c.user)).order_by(*ratings.primary_key)
-_RATINGS_OF_USER = select(ratings).where(ratings.c.user == bindparam("user")).order_by(ratings.c.item)
-_LOG_OF_USERS = _LOG.where(in_list(log.c.user)).order_by(*log.primary_key)
+_RATINGS_OF_USERS = select(ratings).where(in_list(ratings.c.user))
+_RATINGS_OF_USER = select(ratings).where(ratings.c.user == bindparam("user"))
+_LOG_OF_USERS = _LOG.where(in_list(log.c.user))
 
 _RECENT = _LOG.where(log.c.user == bindparam("user")).order_by(*LATEST_FIRST).limit(bindparam("most")).subquery()
 _SUMMARIES_OFF_LISTS = select(*interactions.primary_key, interactions.c.at, null(), literal(False)).where(
@@ -80,9 +81,9 @@ def of_users(database: Database, revisions: Sequence[UserRevision]) -> Activity:
         query, parameters = (
             (_RATINGS_OF_USERS, list_parameters(ids)) if ids[1:] else (_RATINGS_OF_USER, {"user": ids[0]})
         )
-        rated = np.array(database.fetch_direct(query, parameters), _RATING)
+        rated = _by_item(fetch_records(database, query, parameters))
     if ids := [user.id for user in revisions if 0 < user.interactions <= RECENT_INTERACTIONS]:
-        interacted = np.array(database.fetch_direct(_LOG_OF_USERS, list_parameters(ids)), _INTERACTION)
+        interacted = _by_time(fetch_records(database, _LOG_OF_USERS, list_parameters(ids)))
     if long := {user.id for user in revisions if user.interactions > RECENT_INTERACTIONS}:
         interacted = np.concatenate([interacted, *(_long_history(database, id_) for id_ in long)])
         interacted = interacted[np.argsort(interacted["user"], kind="stable")]
@@ -106,7 +107,8 @@ def with_revisions(
 
 
 def _by_item(rated: NDArray[np.void]) -> NDArray[np.void]:
-    return rated.take(np.lexsort((rated["item"], rated["user"])))
+    keys = rated["user"].astype(np.int64) << 32 | rated["item"]
+    return rated if (keys[1:] > keys[:-1]).all() else rated.take(keys.argsort())
 
 
 def _long_history(database: Database, user: int) -> NDArray[np.void]:

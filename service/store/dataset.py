@@ -1,13 +1,17 @@
 """Read all that a training learns from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from priorly.model.data import Dataset, FeatureType, Interactions, Ints, Ratings
-from priorly.service.store import activity, features, items, state, users
+from priorly.model.data import Dataset, Features, FeatureType, Interactions, Ints, Ratings
+from priorly.model.numerics.threads import slices
+from priorly.service.store import activity, features, items, state, user_features, users
+
+_USERS_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,20 @@ def _rows_by_id(ids: list[int]) -> Ints:
     rows = np.full(max(ids, default=0) + 1, -1, np.int32)
     rows[ids] = np.arange(len(ids))
     return rows
+
+
+def _user_features(
+    connection: Connection, ids: list[int], declared: Mapping[str, features.FeatureRow]
+) -> tuple[dict[int, Features], dict[str, FeatureType]]:
+    """By place in `ids`, and their types. A name that is marked for filters only is so for users as for items."""
+    marked = {name for name, feature in declared.items() if feature.filter_only}
+    kinds, found = {name: kind for name, kind in user_features.kinds(connection).items() if name not in marked}, {}
+    for part in slices(len(ids) if kinds else 0, _USERS_AT_ONCE):
+        held = user_features.of_users(connection, ids[part])
+        for row, id_ in enumerate(ids[part], part.start):
+            if learnt := {name: value for name, value in held.get(id_, {}).items() if name in kinds}:
+                found[row] = learnt
+    return dict(found), kinds
 
 
 def load(connection: Connection) -> DatasetSnapshot:
@@ -62,6 +80,7 @@ def load(connection: Connection) -> DatasetSnapshot:
             interacted["at"].copy(),
             activity.amounts_of(interacted),
         ),
+        *_user_features(connection, [user[1] for user in people], stored_features),
     )
     ids, editions = (np.array([item[field] for item in catalogue], np.int64) for field in (1, 2))
     user_names, item_names = [user[0] for user in people], [item[0] for item in catalogue]

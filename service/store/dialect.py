@@ -70,7 +70,7 @@ def schema_of(connection: Connection) -> str | None:
     return (connection.get_execution_options().get("schema_translate_map") or {}).get(None)
 
 
-def _layout(columns: Iterable[ColumnElement[Any]]) -> list[tuple[str, str]]:
+def layout(columns: Iterable[ColumnElement[Any]]) -> list[tuple[str, str]]:
     return [(column.name, "f8" if isinstance(column.type, Double) else "i4") for column in columns]
 
 
@@ -209,7 +209,7 @@ class Sqlite:
     def dump(self, connection: Connection, query: Query, parameters: Mapping[str, Any]) -> NDArray[np.void]:
         with connection.execute(query, parameters) as result:
             rows: Any = result.cursor
-            return np.fromiter(rows, np.dtype(_layout(query.selected_columns)))
+            return np.fromiter(rows, np.dtype(layout(query.selected_columns)))
 
 
 class Postgres:
@@ -316,7 +316,7 @@ class Postgres:
                 for row in zip(*(column.tolist() for column in columns.values()), strict=True):
                     copy.write_row(row)
             return
-        records = np.empty(len(next(iter(columns.values()))), self._record(_layout(table.c[name] for name in columns)))
+        records = np.empty(len(next(iter(columns.values()))), self._record(layout(table.c[name] for name in columns)))
         records["count of fields"] = len(columns)
         for name, column in columns.items():
             records[f"size of {name}"], records[name] = records.dtype[name].itemsize, column
@@ -347,7 +347,7 @@ def unpacked(query: Query, value: bytes | None) -> NDArray[np.void]:
 
 @lru_cache
 def _record_types(query: Query) -> tuple[np.dtype[np.void], np.dtype[np.void]]:
-    native = np.dtype(_layout(query.selected_columns))
+    native = np.dtype(layout(query.selected_columns))
     return native.newbyteorder(">"), native
 
 

@@ -11,7 +11,7 @@ from priorly.model.data.features import FeatureConverter, Value, distinct_texts
 from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
 from priorly.service.schemas.values import check_feature
-from priorly.service.store import bare_items, features, items
+from priorly.service.store import bare_items, features, items, user_features
 from priorly.service.store.features import FeatureRow, TypedBy
 
 
@@ -33,6 +33,8 @@ def change(
     if after.kind is not before.kind or after.filter_only != before.filter_only:
         convert = _converter(connection, name, after.kind, order) if after.kind is not before.kind else None
         _rewrite(connection, name, convert or (lambda value: value), not (before.filter_only and after.filter_only))
+    if after.filter_only != before.filter_only and name in user_features.kinds(connection):
+        features.retrain(connection)
     return after
 
 

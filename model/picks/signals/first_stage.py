@@ -16,6 +16,8 @@ from priorly.model.picks.signals.tables import ByteRows, SignalTables, SparseRow
 
 CANDIDATES, OWN_CANDIDATES, NEW_CANDIDATES = 200, 100, 16
 """The most that the ranker gets of the items that others picked, that the user picked, and that nobody picked."""
+OWN_WITHOUT_REPEATS = 16
+"""Fewer of the user's own items are worth ranking where nobody picks an item twice."""
 QUERY_TOKENS, POSTINGS = 48, 12_000
 """Items are looked up by so many of the user's weightiest tokens, reading no more than so many entries."""
 LEADERS = 0.3
@@ -196,7 +198,8 @@ def _choose(tables: SignalTables, picks: WeighedPicks, rows: Ints, scores: Float
         signals = picks.own[pick]
         habits[pick] = 0.1 * scores[pick + 1] + signals[OwnSignal.PICKS_BACK]
         habits[pick] += signals[OwnSignal.COUNT] + signals[OwnSignal.IN_SEASON]
-    mine, others = largest(habits, min(OWN_CANDIDATES, own)), largest(scores[own + 1 :], min(CANDIDATES, len(rows)))
+    mine = largest(habits, min(OWN_CANDIDATES if tables.has_repeats else OWN_WITHOUT_REPEATS, own))
+    others = largest(scores[own + 1 :], min(CANDIDATES, len(rows)))
 
     # An item that nobody has picked scores by its tokens alone, so the best of those get places of their own.
     unpicked = np.zeros(len(rows) - own - 1, np.float32)

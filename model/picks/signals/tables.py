@@ -141,3 +141,5 @@ class SignalTables(NamedTuple):
     """A rating up to this never counts for other items, only against them."""
     memory: float
     """The seconds in which a pick's weight under `Weighting.TIME` falls by a factor of e."""
+    has_repeats: bool
+    """Whether users pick the same item again often enough to learn from."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from priorly.model.data import Dataset, Floats, Ints, ModelError, pair_keys
+from priorly.model.data.events import RECENT_INTERACTIONS
 from priorly.model.data.scale import apparent_scale
 from priorly.model.features.tokens import ItemTokens
 from priorly.model.numerics.network import Network
@@ -19,6 +20,7 @@ from priorly.model.picks.training.folds import folds
 from priorly.model.picks.training.hit_rate import HitTest
 from priorly.model.picks.training.lists import ByteCoding, FoldPart, ListMaker, TrainingLists
 from priorly.model.picks.training.recipe import FULL, QUICK
+from priorly.model.picks.training.segments import with_segments
 from priorly.model.picks.training.tables import TableFitter
 
 FEWEST_PICKS, FEWEST_LISTS = 200, 20
@@ -38,7 +40,8 @@ def train_pick_model(
 ) -> PickModel:
     """The chances are the items' popularity unless a ranker beats that. `tokens` are built here unless given."""
     rng, recipe, size = np.random.default_rng(0), QUICK if quick else FULL, len(dataset.features)
-    picks = Picks.of(dataset.ratings, dataset.interactions).in_sequence(rng)
+    # No more of a user is learnt from than an answer reads, which also bounds the weight of a bot.
+    picks = Picks.of(dataset.ratings, dataset.interactions).in_sequence(rng).latest(RECENT_INTERACTIONS)
     counts = np.bincount(np.unique(pair_keys(picks)) & 0xFFFFFFFF, minlength=size).astype(np.float32)
     if not len(picks):
         return PickModel(counts, report=_popularity_report("nothing was picked"))
@@ -46,14 +49,18 @@ def train_pick_model(
     with Threads.start(heartbeat) as threads:
         content = weights.token_weights(tokens, picks, rng)
         index, by_kind = TokenIndex.of(content.weigh(tokens.matrix)), weights.kind_weights(picks, size, threads, rng)
-        fitter = TableFitter(index, content.is_word, by_kind, _disliked(dataset), _memory(picks), recipe, threads)
+        has_repeats = bool(1 - counts.sum() / len(picks) > FEWEST_REPEATS)
+        fitter = TableFitter(
+            index, content.is_word, by_kind, _disliked(dataset), _memory(picks), has_repeats, recipe, threads
+        )
         try:
             ranker, report = _fit_ranker(picks, counts, fitter, rng)
             tables = fitter.fit(picks)
         except (ModelError, np.linalg.LinAlgError) as error:
             return PickModel(counts, report=_popularity_report(str(error)))
     used = {name: round(float(by_kind[kind]), 2) for name, kind in KINDS.items() if (picks.kinds == kind).any()}
-    return PickModel(tables.counts, tables, content, ranker, report=replace(report, kind_weights=used))
+    model = PickModel(tables.counts, tables, content, ranker, report=replace(report, kind_weights=used))
+    return with_segments(model, dataset, heartbeat)
 
 
 def _fit_ranker(
@@ -63,7 +70,7 @@ def _fit_ranker(
     recipe, threads = fitter.recipe, fitter.threads
     if len(picks) < FEWEST_PICKS:
         return None, _popularity_report(f"there are fewer than {FEWEST_PICKS} ratings and interactions")
-    found = _held_out_lists(picks, 1 - counts.sum() / len(picks) > FEWEST_REPEATS, fitter, rng)
+    found = _held_out_lists(picks, fitter, rng)
     if found is None:
         return None, _popularity_report("too few users have picked more than one item")
     (lists, tail_lists, new_item_tallies), coding, hit_test = found
@@ -101,13 +108,13 @@ def _fit_ranker(
 
 
 def _held_out_lists(
-    picks: Picks, knows_repeats: bool, fitter: TableFitter, rng: np.random.Generator
+    picks: Picks, fitter: TableFitter, rng: np.random.Generator
 ) -> tuple[FoldPart, ByteCoding, HitTest] | None:
     """What all folds give, how the ranker's features are coded, and a test on the first. None if there are too few."""
     parts: list[FoldPart] = []
     coding = hit_test = None
     for fold in folds(picks, fitter.recipe, rng):
-        maker = ListMaker(tables := fitter.fit(fold.known), fold, knows_repeats)
+        maker = ListMaker(tables := fitter.fit(fold.known), fold)
         hit_test = hit_test or HitTest(fold, tables)
         coding = coding or maker.coding(fitter.threads)
         parts += maker.lists(coding, fitter.threads)

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from priorly.model.data import History, Interactions, Ints
+from priorly.model.data import Ints
 from priorly.model.numerics.top import top_set
-from priorly.model.picks.events import NO_TIME, RATED, Picks
 from priorly.model.picks.model import PickModel
 from priorly.model.picks.ranker import Ranker
 from priorly.model.picks.signals.tables import SignalTables
@@ -39,7 +38,7 @@ class HitTest(NamedTuple):
             own = picks[first:stop]
             if not is_tested[stop] or not len(found := np.setdiff1d(picks.items[stop:next_stop], own.items)):
                 continue
-            scores = np.array([model.chances(_history(own), at), model.popularity()])
+            scores = np.array([model.chances(own.history(), at), model.popularity()])
             scores[:, own.items] = 0
             hits.append([np.isin(found, top_set(row, LISTED)).mean() for row in scores])
             if len(hits) == MOST_LISTS:
@@ -48,10 +47,3 @@ class HitTest(NamedTuple):
             return None
         ours, popular = np.mean(hits, axis=0).tolist()
         return HitRates(ours, popular, len(hits))
-
-
-def _history(picks: Picks) -> History:
-    times = np.where(picks.times > NO_TIME, picks.times, np.nan)
-    rated, other = picks.kinds == RATED, picks.kinds != RATED
-    log = Interactions(picks.users[other], picks.items[other], picks.kinds[other], times[other], picks.values[other])
-    return History(picks.items[rated], picks.values[rated], times[rated], log)

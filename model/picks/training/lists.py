@@ -91,8 +91,8 @@ class FoldPart(NamedTuple):
 class ListMaker:
     """For one fold. `tables` have not seen its hidden picks."""
 
-    def __init__(self, tables: SignalTables, fold: PickFold, knows_repeats: bool) -> None:
-        self._tables, self._fold, self._knows_repeats = tables, fold, knows_repeats
+    def __init__(self, tables: SignalTables, fold: PickFold) -> None:
+        self._tables, self._fold = tables, fold
         self._popularity = tables.counts + np.float32(PRIOR_COUNT)
         self._cumulative = np.cumsum(self._popularity, dtype=float)
 
@@ -125,7 +125,7 @@ class ListMaker:
                 tables.tokens.by_item, stage.query, compared[place], following, stage.places, own_items, tallies
             )
             # Where nobody picks an item twice, one that the user has picked is no negative, even if it was cut.
-            barred = picks.items[first : first if self._knows_repeats else stop]
+            barred = picks.items[first : first if tables.has_repeats else stop]
             others = stage.candidates[stage.own_candidates :]
             rest = max(tail_popularity(tables.counts, total, weighed.items, others), 1e-2)
             lists.users[place] = picks.users[stop]

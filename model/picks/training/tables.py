@@ -38,6 +38,7 @@ class TableFitter:
     kind_weights: Floats
     disliked: float
     memory: float
+    has_repeats: bool
     recipe: PickRecipe
     threads: Threads
 
@@ -81,13 +82,14 @@ class TableFitter:
             ease=ease,
             audience=audience,
             sequence=sequence,
-            trends=follow_trends(ranks[picks.items[is_timed]], picks.times[is_timed], known),
+            trends=follow_trends(picks.users[is_timed], ranks[picks.items[is_timed]], picks.times[is_timed], known),
             tokens=self.tokens,
             added_tokens=SparseRows.empty(0),
             is_word=frozen(self.is_word, bool),
             kind_weights=frozen(self.kind_weights, np.float32),
             disliked=self.disliked,
             memory=self.memory,
+            has_repeats=self.has_repeats,
         )
 
 

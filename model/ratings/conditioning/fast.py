@@ -22,8 +22,12 @@ class FastPosterior:
     solved: Conditioned
 
     @classmethod
-    def of(cls, prior: Prior, history: History, exact: int = EXACT_RATINGS) -> "FastPosterior":
-        return cls(prior, history, condition(prior.arrays, *history.arrays[:3], exact))
+    def of(
+        cls, prior: Prior, history: History, exact: int = EXACT_RATINGS, shift: Floats | None = None
+    ) -> "FastPosterior":
+        """`shift` stands in for the one that the user's features give."""
+        shift = prior.shift(history) if shift is None else shift
+        return cls(prior, history, condition(prior.arrays, *history.arrays[:3], shift, exact))
 
     def moments(self, rows: Ints, at: Floats) -> Moments:
         return moments(self.prior.arrays, self.solved, np.array(rows, np.int64), np.array(at, float))

@@ -50,6 +50,7 @@ def moments(prior: PriorArrays, user: Conditioned, rows: Ints, at: Floats) -> Mo
         residual_sum[item], prior_mean[item] = total, dot(factors[rank:], user.user_vector[rank:])
         mean[item] = prior_mean[item] + dot(loadings[item], user.user_vector) + dot(direct, alpha)
         mean[item] += dot(in_time[min(item, len(at) - 1)], alpha)
+        prior_mean[item] += dot(user.factor_shift, factors)
 
     if len(user.older):
         whiten_rows(user.older, loadings)

@@ -38,6 +38,8 @@ class Conditioned(NamedTuple):
     """The Cholesky factor of Σ⁻¹ given the other ratings, or empty. `loadings` have been whitened by it."""
     user_vector: Floats
     """The mean of the user's factors, then their covariates. A row of `Prior.factors` multiplies it."""
+    factor_shift: Floats
+    """The prior mean of the user's factors, or empty where it is zero."""
 
 
 @inner
@@ -67,11 +69,16 @@ def time_covariance(table: Floats, gap: float) -> np.float32:
 
 
 @compiled
-def condition(prior: PriorArrays, items: Ints, values: Floats, times: Floats, most_exact: int) -> Conditioned:
+def condition(
+    prior: PriorArrays, items: Ints, values: Floats, times: Floats, shift: Floats, most_exact: int
+) -> Conditioned:
+    """`shift` is `Prior.shift`."""
     check_rows(prior, items)
     count, exact, rank = len(items), min(len(items), most_exact), prior.rank
     order, user_vector = _order(prior, items, times, exact), np.zeros(prior.factors.shape[1], np.float32)
     _covariates(prior, items, user_vector[rank:])
+    for axis in range(rank, len(shift)):
+        user_vector[axis] += shift[axis]
     residuals, alpha, own = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
     rows, slots, ordered = np.empty(exact, np.int64), np.empty(exact, np.int32), np.empty((2, count))
     loadings, repeated = np.empty((count, rank), np.float32), np.empty(exact, np.float32)
@@ -80,7 +87,8 @@ def condition(prior: PriorArrays, items: Ints, values: Floats, times: Floats, mo
         factors, stats = factors_of(prior, row), stats_of(prior, row)
         for axis in range(rank):
             loadings[rating, axis] = factors[axis]
-        alpha[rating] = residuals[rating] = values[order[rating]] - dot(factors[rank:], user_vector[rank:])
+        mean = dot(factors[rank:], user_vector[rank:]) + dot(shift[:rank], factors)
+        alpha[rating] = residuals[rating] = values[order[rating]] - mean
         own[rating] = stats[ItemStat.OWN_VARIANCE] + prior.time_variance
         if rating < exact:
             rows[rating], slots[rating] = row, stats[ItemStat.ANCHOR_SLOT]
@@ -110,9 +118,11 @@ def condition(prior: PriorArrays, items: Ints, values: Floats, times: Floats, mo
     solve_triangular(older, user_vector, len(older) > 0)
     for rating in range(exact, count):
         alpha[rating] = (residuals[rating] - dot(loadings[rating], user_vector)) / own[rating]
+    for axis in range(min(rank, len(shift))):
+        user_vector[axis] += shift[axis]
     return Conditioned(
         order, ordered[0], ordered[1], residuals, alpha, rows, slots, loadings[:exact], repeated, cholesky,
-        whitened_ones, older, user_vector,
+        whitened_ones, older, user_vector, shift[:rank],
     )  # fmt: skip
 
 

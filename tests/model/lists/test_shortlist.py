@@ -81,7 +81,7 @@ def test_a_searched_list_and_every_list_that_its_shortlist_tells_are_the_exact_t
             random_history(rng, len(model)),
             ListSpec(rng.choice([1, 10, 150]), seen=rng.choice([Seen.EXCLUDE, Seen.INCLUDE])),
         )
-        page, shortlist = search(model, history, NOW, spec, selection := random_selection(rng, len(model)), keep=True)
+        page, shortlist = search(model, history, NOW, spec, selection := random_selection(rng, len(model)), 112)
         assert page or selection.boost_rules
         if page:
             assert_exact(page, model, history, spec, selection)

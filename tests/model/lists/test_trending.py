@@ -42,6 +42,13 @@ def test_a_shop_that_is_busier_than_the_sample_compares_with_earlier_days(monkey
     assert order(steady(100_000, 10).joined(for_hours))[0] == RARE
 
 
+def test_a_bot_that_fills_the_sample_hides_no_trend(monkeypatch):
+    monkeypatch.setattr(trending, "SAMPLE", 2_000)
+    monkeypatch.setattr(trending, "MOST_OF_A_USER", 20)
+    bot = views([7] * 3_000, np.arange(3_000) % 150, NOW + 1 + np.arange(3_000))
+    assert order(steady(20_000, 60).joined(rush(RARE, range(40))).joined(bot))[0] == RARE
+
+
 def test_one_user_and_dismissals_make_no_trend():
     usual = steady(5_000, 60)
     again = views([7] * 100, [RARE] * 100, NOW - np.arange(100))

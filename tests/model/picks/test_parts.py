@@ -95,12 +95,18 @@ def test_following_pairs_stay_within_a_user_and_a_window():
 
 def test_a_trend_rises_with_an_item_and_never_looks_ahead():
     ranks, times = np.append(np.arange(900) % 3, [3] * 100), np.arange(1000.0)
-    trends = follow_trends(ranks, times, np.array([7, 8, 9, 5]))
+    trends = follow_trends(np.arange(1000), ranks, times, np.array([7, 8, 9, 5]))
     is_before = trends.ends < 900
     assert (trends.lifts[is_before, 3] < 0).all()
     assert (trends.leaders[is_before, 3] == 5).all()
     assert (trends.lifts[-1, 3] > 0).all()
     assert trends.leaders[-1, 0] == 5
+
+
+def test_one_user_makes_no_trend():
+    ranks = np.where((np.arange(1000) > 900) & (np.arange(1000) % 2 == 0), 3, np.arange(1000) % 3)
+    trends = follow_trends(np.where(ranks == 3, 1000, np.arange(1000)), ranks, np.arange(1000.0), np.arange(4))
+    assert trends.leaders[-1, 3] == 3
 
 
 @pytest.mark.parametrize("rated", [False, True])

@@ -202,7 +202,7 @@ def test_empty_rows_are_given_up_and_only_shortlists_without_appended_rows_stay(
 
     def keep(name, history):
         view = process.view
-        found = shortlist.search(view.model, history, AT, spec, view.recommender.select(spec), keep=True).shortlist
+        found = shortlist.search(view.model, history, AT, spec, view.recommender.select(spec), 112).shortlist
         view.shortlists.put(
             name, spec.seen, KeptList(found, revision, AT, AT, 3, movable_items(view.model, history, view.ids)), 0
         )
