@@ -1,4 +1,4 @@
-FROM python:3.13.7-slim-trixie AS build
+FROM python:3.14.8-slim-trixie AS build
 WORKDIR /src
 RUN python -m venv /opt/priorly && /opt/priorly/bin/pip install --no-cache-dir pip==26.3.1
 
@@ -13,7 +13,7 @@ COPY service service
 RUN /opt/priorly/bin/pip install --no-cache-dir --no-deps .
 RUN NUMBA_CACHE_DIR=/opt/priorly/kernels /opt/priorly/bin/priorly compile
 
-FROM python:3.13.7-slim-trixie
+FROM python:3.14.8-slim-trixie
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --uid 10001 --create-home priorly \
     && install --directory --owner priorly --mode 700 /secrets /var/cache/priorly

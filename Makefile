@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# One library, orjson, has no build for Python 3.15, so the version in .python-version comes first.
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell command -v python$(VERSION) || echo python3)
 PORT ?= 8000
 BIN := .venv/bin
 
@@ -22,11 +24,11 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 pins: .venv/installed-dev  ## Bring constraints.txt in line with pyproject.toml. UPGRADE=--upgrade takes the newest.
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version $(VERSION) --no-header --no-annotate \
 		--quiet --output-file constraints.txt $(UPGRADE)
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Priorly needs Python 3.11 or newer: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Priorly needs Python 3.14: make PYTHON=/path/to/python3.14")'
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python

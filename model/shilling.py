@@ -43,7 +43,9 @@ def is_shilled(dataset: Dataset) -> Bools:
     bands = (_BANDS_A_DOUBLING * np.log2(np.bincount(ratings.users).clip(1))).astype(np.int8)[ratings.users]
     # In some shops those who rate little are more generous, whatever the item.
     span, residuals = scale.high - scale.low, ratings.values - ratings.values.mean()
-    residuals -= (np.bincount(bands, residuals) / np.bincount(bands).clip(1)).clip(-_GENEROSITY * span, _GENEROSITY * span)[bands]
+    residuals -= (np.bincount(bands, residuals) / np.bincount(bands).clip(1)).clip(
+        -_GENEROSITY * span, _GENEROSITY * span
+    )[bands]
     suspects, width = int(is_suspect.sum()), int(bands.max()) + 1
     places = np.where(is_suspect, is_suspect.cumsum() - 1, suspects).astype(np.int32)[ratings.items]
     cells = places * width + bands

@@ -33,7 +33,7 @@ class CheckingClient:
                 connection.request(method, path, body and json.dumps(body), self.headers)
                 answer = connection.getresponse()
                 content = answer.read()
-            except (OSError, http.client.HTTPException):
+            except OSError, http.client.HTTPException:
                 connection.close()
                 self.counts["no connection"] += 1
             else:

@@ -43,7 +43,7 @@ def verify(connection: Connection, token: str, key_hashes: Collection[str]) -> t
         [key_hash] = [one for one in key_hashes if _key_id(secret, one) == claims.key]
         if not hmac.compare_digest(signature, _signature(secret, key_hash, payload)):
             raise ValueError
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise Unauthorized("This token is not known. Its key may have been revoked.") from None
     if claims.expires_at <= state.now(connection):
         raise Unauthorized("This token has expired. Ask your server for a new one.")

@@ -101,7 +101,7 @@ class Client:
     def _probe(self, route: str) -> bool:
         try:
             return self._call(Health, "GET", route, retries=0).status == "ok"
-        except (ApiError, Unreachable):
+        except ApiError, Unreachable:
             return False
 
     # Lists and predictions

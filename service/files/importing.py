@@ -135,7 +135,7 @@ def list_bad_rows(what: str, database: Database, file: IO[bytes], name: str, opt
     importer = import_items if what == "items" else import_ratings
     try:
         importer(database, file, name, replace(options, write_bad_rows=keep), stop_before_storing)
-    except (_RolledBack, Invalid):
+    except _RolledBack, Invalid:
         if not listed:
             raise
     return listed[-1]

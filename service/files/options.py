@@ -62,7 +62,7 @@ class ImportOptions:
                 "a".encode(self.encoding)
                 if re.search("escape|utf-7|idna|punycode", codecs.lookup(self.encoding).name):
                     raise LookupError
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise Invalid(f"{quoted(self.encoding)} is no encoding: try {self.flag('encoding', 'cp1250')}.") from None
 
     def flag(self, name: str, value: str | None = None) -> str:

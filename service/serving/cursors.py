@@ -110,7 +110,7 @@ def _decode(database: Database, text: str) -> _ListCursor:
                 raise ValueError
         plain = packed if packed.startswith(b"{") else zlib.decompressobj().decompress(packed, limits.BODY_BYTES)
         return _ListCursor.model_validate_json(plain)
-    except (ValueError, zlib.error):
+    except ValueError, zlib.error:
         raise Invalid(NOT_A_CURSOR) from None
 
 

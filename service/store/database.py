@@ -40,7 +40,7 @@ def _parse_url(settings: Settings) -> URL:
     hint = "PRIORLY_DATABASE_URL is sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
     try:
         url = make_url(settings.database_url)
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         raise Invalid(hint) from None
     if url.get_backend_name() in ("postgres", "postgresql"):
         # Some hosts' pooled URLs carry this option, which is meant for other clients and unknown to libpq.

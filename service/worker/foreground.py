@@ -29,7 +29,7 @@ def train_now(database: Database, settings: Settings, *, quick: bool, show: Show
                     lease = trainings.claim(connection, settings.lease)
             else:
                 time.sleep(0.2)
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         with database.writing() as connection:
             if trainings.get(connection, training.id).status.is_open:
                 trainings.cancel(connection, training.id)

@@ -121,7 +121,7 @@ def test_damaged_input_is_read_or_refused(reader, request, tmp_path):
                 read(data.decode(errors="replace") if is_text else data)
             except refusals:
                 pass
-            except (KeyboardInterrupt, SystemExit):
+            except KeyboardInterrupt, SystemExit:
                 raise
             except BaseException as error:  # A panic in Polars is no `Exception`.
                 places = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]

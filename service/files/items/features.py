@@ -184,7 +184,7 @@ def _bracketed(text: str) -> list[Any] | None:
     for parse in (from_json, ast.literal_eval):
         try:
             return flat_labels(list(parse(text)))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             continue
     return None
 
