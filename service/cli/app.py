@@ -1,5 +1,7 @@
 """The commands."""
 
+from typing import Annotated
+
 import typer
 
 from priorly.service.cli import evaluate, files, keys, recommend, serve, train, users
@@ -10,6 +12,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"priorly {version('priorly')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 app.command()(serve.serve)
 app.command()(serve.worker)
 app.command("import")(files.import_ratings)

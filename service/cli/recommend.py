@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from priorly.model.data import Seen, Strategy
+from priorly.model.data import Basis, Seen, Strategy
 from priorly.service import limits
 from priorly.service.cli.console import print_table, progress_bar
 from priorly.service.cli.output import FormatOption, format_of, write_out
@@ -59,6 +59,7 @@ def recommend(
     from priorly.service.schemas.lists import ManyListsRequest
     from priorly.service.serving.offline import OfflineLists
     from priorly.service.settings import load_settings
+    from priorly.service.store import users
     from priorly.service.store.database import Database
 
     given = {
@@ -92,6 +93,9 @@ def recommend(
         lists = OfflineLists(database, settings, options)
         if lists.model_version is None:
             typer.echo("There is no model yet, so these follow the stored counts. Run `priorly train`.", err=True)
+        with database.reading() as connection:
+            if named and not users.ids_of(connection, named):
+                typer.echo(f"Nothing is stored for the user {user!r}, so this is a new user's list.", err=True)
         if everyone or output or format:
             from priorly.service.files.list_export import export_lists
 
@@ -116,20 +120,24 @@ def _pairs(option: str, texts: Sequence[str] | None) -> list[tuple[str, str]]:
 
 
 def _print_list(entries: "Sequence[RecommendationJson]", features: Sequence[str]) -> None:
+    """Without a model of ratings, every entry has the same prediction, so those columns are left out."""
+    is_predicted = any(entry["basis"] != Basis.NO_MODEL for entry in entries)
+    predicted = ["rating", "variance", "90% interval", "p_like", "basis"] if is_predicted else []
     print_table(
-        ["item", "title", "rating", "variance", "90% interval", "p_like", "p_pick", "basis", *features],
+        ["item", "title", "p_pick", *predicted, *features],
         [
             (
-                e["item_id"],
-                e["title"] or "",
-                f"{e['rating']:.2f}",
-                f"{e['variance']:.2f}",
-                f"{e['low']:.3g} to {e['high']:.3g}",
-                f"{e['p_like']:.0%}",
-                f"{e['p_pick']:.2%}",
-                e["basis"],
-                *(str(e.get("features", {}).get(name, "")) for name in features),
+                entry["item_id"],
+                entry["title"] or "",
+                f"{entry['p_pick']:.2%}",
+                *(_prediction_cells(entry) if is_predicted else ()),
+                *(str(entry.get("features", {}).get(name, "")) for name in features),
             )
-            for e in entries
+            for entry in entries
         ],
     )
+
+
+def _prediction_cells(entry: "RecommendationJson") -> tuple[str, ...]:
+    interval = f"{entry['low']:.3g} to {entry['high']:.3g}"
+    return f"{entry['rating']:.2f}", f"{entry['variance']:.2f}", interval, f"{entry['p_like']:.0%}", entry["basis"]

@@ -1,4 +1,4 @@
-"""The limits on a file. docs/importing.md lists them for users."""
+"""The limits on a file. docs/settings.md lists them for users."""
 
 FILE_BYTES = 8 * 2**30
 """The size of a file, both before and after decompression."""

@@ -3,6 +3,7 @@ import re
 import stat
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -61,6 +62,10 @@ def test_the_demo_prints_a_request_that_works_and_leaves_nothing_behind(sqlite_d
 def test_a_command_that_cannot_work_says_why(sqlite_deployment, arguments, settings, cause):
     done = sqlite_deployment.run(*arguments, check=False, **settings)
     assert (done.returncode, cause in done.stderr, "secret" in done.stderr) == (1, True, False), done.stderr
+
+
+def test_the_version_is_that_of_the_installed_package(sqlite_deployment):
+    assert sqlite_deployment.run("--version").stdout == f"priorly {version('priorly')}\n"
 
 
 def test_light_commands_import_nothing_heavy():

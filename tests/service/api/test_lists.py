@@ -141,7 +141,9 @@ def test_many_users_in_one_call_and_on_the_command_line_get_their_own_lists(shop
     }
     assert len(written) == shop.call("GET", "/v1/admin/status")["users"]
     assert written["5"] == names(lists[0])
-    assert names(lists[0])[0].title() in deployment.run("recommend", 5).stdout
+    table = deployment.run("recommend", 5).stdout
+    assert names(lists[0])[0].title() in table
+    assert "90% interval" in table
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
