@@ -79,6 +79,13 @@ class Deployment:
         assert not (check and done.returncode), done.stdout + done.stderr
         return done
 
+    def shell(self, script):
+        """The output of a script that must succeed, in which `priorly` is this deployment's."""
+        env = self.env | {"PATH": f"{Path(self.program).parent}{os.pathsep}{self.env['PATH']}"}
+        done = subprocess.run(["bash", "-ec", script], env=env, cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, script + done.stdout[-500:] + done.stderr
+        return done.stdout
+
     def start(self, *arguments, **settings):
         """Start a command in a process group of its own, with its output in the file `.log` of the result."""
         log = self.folder / f"process-{len(self.processes)}.log"

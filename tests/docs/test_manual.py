@@ -1,19 +1,16 @@
-"""The manual's examples run as written, and its lists are complete."""
+"""The manual's lists are complete, and what it names and links to exists."""
 
-import json
 import re
-import subprocess
-from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 from priorly.service import limits
+from priorly.service.cli.app import app
 from priorly.service.errors import PriorlyError
 from priorly.service.settings import Settings
-from tests.deployment import Deployment, wait_for
+from tests.docs.pages import PAGES, ROOT, page
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # How each row of the table of limits begins, and the limits that it must state.
 LIMIT_ROWS = {
     "A JSON body": "BODY_BYTES",
@@ -53,56 +50,6 @@ LIMIT_ROWS = {
 }
 
 
-def page(name):
-    return (ROOT / name).read_text()
-
-
-def examples(name):
-    """Each shell block, with the JSON block that follows it, if one does."""
-    return re.findall(r"```sh\n(.*?)```\n(?:\n```json\n(.*?)```)?", page(name), re.DOTALL)
-
-
-def shape(value):
-    if isinstance(value, dict):
-        return {key: shape(part) for key, part in value.items() if key != "next_cursor"}
-    return [shape(first) for first in value[:1]] if isinstance(value, list) else type(value)
-
-
-@pytest.fixture(scope="module")
-def shell(tmp_path_factory):
-    with Deployment("", tmp_path_factory.mktemp("manual")) as deployment:
-        demo = deployment.start("serve", "--demo", "--port", 0, "--no-worker")
-        key, url = wait_for(lambda: re.search(r"Bearer (\S+)' '(http://[^/]+)", demo.log.read_text())).groups()
-        env = deployment.env | {"KEY": key, "URL": url, "no_proxy": "127.0.0.1"}
-
-        def run(script):
-            script = script.replace("http://127.0.0.1:8000", url)
-            done = subprocess.run(["bash", "-ec", script], env=env, capture_output=True, text=True)
-            assert done.returncode == 0, script + done.stdout[-500:] + done.stderr
-            return done.stdout
-
-        yield run
-
-
-def test_the_readmes_request_gets_an_answer_like_the_one_shown(shell):
-    [(script, shown)] = [example for example in examples("README.md") if "curl" in example[0]]
-    assert shape(json.loads(shell(script))) == shape(json.loads(shown))
-
-
-def test_every_request_of_the_api_guide_succeeds_with_an_answer_like_the_one_shown(shell):
-    (definition, _), *requests = examples("docs/api.md")
-    assert len(requests) > 8
-    for script, shown in requests:
-        answer = shell(definition + script)
-        assert not shown or shape(json.loads(answer)) == shape(json.loads(shown))
-
-
-def test_every_request_of_the_page_on_scenarios_succeeds(shell):
-    definition = examples("docs/api.md")[0][0]
-    answers = [shell(definition + script) for script, _ in examples("docs/scenarios.md")]
-    assert '"winner":null' in answers[-1]
-
-
 def test_every_setting_limit_and_error_is_documented():
     text = page("docs/settings.md")
     assert set(re.findall(r"^\| `PRIORLY_(\w+)` ", text, re.MULTILINE)) == {
@@ -116,6 +63,19 @@ def test_every_setting_limit_and_error_is_documented():
         assert figures >= {getattr(limits, name) for name in names.split()}, row
     for error in PriorlyError.__subclasses__():
         assert all(f"`{kind.type}`" in page("docs/api.md") for kind in (error, *error.__subclasses__()))
+
+
+def test_every_command_and_option_that_is_named_exists_and_every_command_is_named():
+    commands, named = get_command(app).commands, set()
+    for path in PAGES:
+        for name, rest in re.findall(r"(?:^|`)priorly ([a-z][\w-]*)([^`#|\n]*)", path.read_text(), re.MULTILINE):
+            named.add(name)
+            command = commands[name]
+            if name == "keys" and rest.strip():
+                command = command.commands[rest.split()[0]]
+            known = {option for parameter in command.params for option in parameter.opts}
+            assert set(re.findall(r"--[\w-]+", rest)) <= known, (path.name, name, rest)
+    assert named == set(commands)
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
