@@ -35,7 +35,6 @@ def test_a_shop_with_no_ratings_gets_from_its_files_to_a_personal_list(sqlite_de
     assert (listed.count("Musical-"), listed.count("Noir-")) == (10, 0)
     assert "p_pick" in listed
     assert "90% interval" not in listed
-    assert "Nothing is stored for the user '7.0'" in sqlite_deployment.run("recommend", "7.0").stderr
     assert f"Ratings: {len(shop.ratings()):,} new" in sqlite_deployment.shell(ratings)
 
 

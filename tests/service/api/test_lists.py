@@ -75,7 +75,9 @@ def test_explore_draws_for_each_user_of_a_batch_anew_and_repeats_with_a_seed(sho
     assert batch(users[::-1], seed=1) == seeded[::-1] != batch(users[::-1], seed=2)
     assert seeded[3] == tuple(top(shop, user_id=users[3], strategy="explore", seed=1))
     flags = ("--strategy", "explore", "--seed", 1, "--format", "jsonl")
-    first, other, again = (names(json.loads(shop.deployment.run("recommend", user, *flags).stdout)) for user in "xyx")
+    runs = [shop.deployment.run("recommend", user, *flags) for user in "xyx"]
+    assert "Nothing is stored for the user 'x'" in runs[0].stderr
+    first, other, again = (names(json.loads(done.stdout)) for done in runs)
     assert first == again != other
 
 
@@ -141,9 +143,9 @@ def test_many_users_in_one_call_and_on_the_command_line_get_their_own_lists(shop
     }
     assert len(written) == shop.call("GET", "/v1/admin/status")["users"]
     assert written["5"] == names(lists[0])
-    table = deployment.run("recommend", 5).stdout
-    assert names(lists[0])[0].title() in table
-    assert "90% interval" in table
+    shown = deployment.run("recommend", 5)
+    assert names(lists[0])[0].title() in shown.stdout
+    assert ("90% interval" in shown.stdout, "Nothing is stored" in shown.stderr) == (True, False)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
