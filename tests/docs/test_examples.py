@@ -4,8 +4,12 @@ import csv
 import json
 import random
 import re
+import sqlite3
+import subprocess
+import sys
 import threading
 from collections import Counter
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -48,12 +52,14 @@ def site_origin(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory, site_origin):
-    """It has no worker, so its model stays the same. Each test writes for users of its own."""
+    """It has no worker, so its model stays the same. `untouched.db` is a copy of its database before any test."""
     with Deployment("", tmp_path_factory.mktemp("manual")) as deployment, pytest.MonkeyPatch.context() as patch:
         process = deployment.start("serve", "--demo", "--port", 0, "--no-worker", cors_origins=site_origin)
         printed = wait_for(lambda: re.search(r"Bearer (\S+)' '(http://[^/]+)", process.log.read_text()), seconds=300)
         key, url = printed.groups()
         [database] = deployment.folder.glob("priorly-demo-*/demo.db")
+        with closing(sqlite3.connect(database)) as source:
+            source.execute("VACUUM INTO ?", [str(deployment.folder / "untouched.db")])
         variables = {"KEY": key, "URL": url, "PRIORLY_KEY": key, "PRIORLY_URL": url, "no_proxy": "127.0.0.1"}
         for name, value in variables.items():
             patch.setenv(name, value)
@@ -125,6 +131,18 @@ def test_every_request_of_the_page_on_scenarios_succeeds(shell):
     definition = examples("docs/api.md")[0][0]
     answers = [shell(definition + script) for script, _ in examples("docs/scenarios.md")]
     assert '"winner":null' in answers[-1]
+
+
+def test_the_python_examples_run_in_order(demo, sqlite_deployment, tmp_path):
+    # They train, so they get a service of their own, with a worker.
+    server = sqlite_deployment.serve(database_url=f"sqlite:///{demo.folder}/untouched.db")
+    text = page("docs/python.md")
+    (script := tmp_path / "examples.py").write_text("\n".join(blocks(text, "python")))
+    env = sqlite_deployment.env | {"PRIORLY_URL": str(server.base_url), "PRIORLY_KEY": sqlite_deployment.key}
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert re.search(r"print\(error\)  # (.*) \.\.\.", text)[1] in done.stdout
+    assert re.search(r"RMSE on held-out ratings: 0\.\d+", done.stdout)
 
 
 def test_every_route_that_the_manual_names_exists(demo, client):

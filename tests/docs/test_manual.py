@@ -7,6 +7,8 @@ from typer.main import get_command
 
 from priorly.service import limits
 from priorly.service.cli.app import app
+from priorly.service.client import Client
+from priorly.service.client.admin import Admin
 from priorly.service.errors import PriorlyError
 from priorly.service.settings import Settings
 from tests.docs.pages import PAGES, ROOT, page
@@ -63,6 +65,14 @@ def test_every_setting_limit_and_error_is_documented():
         assert figures >= {getattr(limits, name) for name in names.split()}, row
     for error in PriorlyError.__subclasses__():
         assert all(f"`{kind.type}`" in page("docs/api.md") for kind in (error, *error.__subclasses__()))
+
+
+def test_the_python_reference_lists_exactly_the_methods_of_the_client():
+    table = re.search(r"\| For \| Methods \|.*?\n\n", page("docs/python-reference.md"), re.DOTALL)[0]
+    methods = {
+        prefix + name for prefix, owner in (("", Client), ("admin.", Admin)) for name in vars(owner) if name[0] != "_"
+    }
+    assert set(re.findall(r"`([\w.]+)`", table)) == methods - {"close"}
 
 
 def test_every_command_and_option_that_is_named_exists_and_every_command_is_named():
