@@ -34,9 +34,9 @@ def trial_from_file(
             "Give its scale with --from-scale, name a value that means no rating with --unrated, "
             "or leave a few such rows out with --skip-bad."
         ) from None
-    batch = read.ratings
-    if not len(batch):
+    if not read.ratings.rows:
         raise Invalid(f"{name} has no ratings to score.")
+    batch = read.ratings.as_one()
     users, items = _rows(batch.user_names, snapshot.user_names), _rows(batch.item_names, snapshot.item_names)
     if (items >= len(snapshot.item_names)).all():
         raise Invalid(

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from priorly.model.data import Bools, Ints
+from priorly.model.data import Ints
 from priorly.service.errors import Fault, Invalid, OutOfScale
 from priorly.service.files import limits
+from priorly.service.files.cells.spooled import Mask, Spooled
 from priorly.service.files.cells.text import escape_cell, unescape_cell
 from priorly.service.files.formats.reader import ReshapedTable, TableReader, as_text
 from priorly.service.files.layouts.layout import Layout
@@ -26,25 +27,29 @@ def counted(count: int, noun: str) -> str:
 class BadRows:
     """The rows of a file that failed a check, as a `mask`. Each keeps the first cause that was found."""
 
-    def __init__(self, table: TableReader, layout: Layout, lines: Ints, options: ImportOptions) -> None:
+    def __init__(self, table: TableReader, layout: Layout, lines: Spooled, options: ImportOptions) -> None:
         self.table, self.layout, self.lines, self.options = table, layout, lines, options
+        # Zeros take no memory until they are written to.
         self.mask = np.zeros(len(lines), bool)
+        self.count = 0
         self.out_of_scale = False
         self.not_to_skip: str | None = None
         """Why leaving the bad rows out would spoil the others, if it would."""
         self._causes: dict[int, str] = {}
         self._advice: dict[str, None] = {}
 
-    def add(self, rows: Bools | Ints, cause: Callable[[int], str], advice: str | None = None) -> bool:
+    def add(self, rows: Mask | Ints, cause: Callable[[int], str], advice: str | None = None) -> bool:
         """Mark rows, given by a mask or by rising positions. Returns whether any was new."""
-        places = np.flatnonzero(rows) if rows.dtype == bool else rows
-        places = places[~self.mask[places]]
-        self.mask[places] = True
-        described = places if self.options.write_bad_rows else places[: limits.FAULTS_SHOWN]
-        self._causes |= {row: cause(row) for row in described.tolist()}
-        if advice and len(places):
+        before = self.count
+        for marked in rows.true_rows() if isinstance(rows, Spooled) else [rows]:
+            places = marked[~self.mask[marked]]
+            self.mask[places] = True
+            shown = None if self.options.write_bad_rows else max(limits.FAULTS_SHOWN - (self.count - before), 0)
+            self._causes |= {row: cause(row) for row in places[:shown].tolist()}
+            self.count += len(places)
+        if advice and self.count > before:
             self._advice[advice] = None
-        return bool(len(places))
+        return self.count > before
 
     def add_each(self, causes: dict[int, str], advice: str | None = None) -> None:
         self.add(np.array(sorted(causes), np.intp), causes.__getitem__, advice)
@@ -63,15 +68,13 @@ class BadRows:
         return values
 
     @property
-    def count(self) -> int:
-        return int(self.mask.sum())
+    def good(self) -> Mask:
+        return ~Spooled.of(self.mask) if self.count else Spooled.full(len(self.mask), True)
 
     def first(self) -> list[Fault]:
         """The first few faults. Each one's `index` is its line in the file."""
         rows = sorted(self._causes)[: limits.FAULTS_SHOWN]
-        return [
-            Fault(f"{self.table.unit} {self.lines[row]}: {self._causes[row]}", int(self.lines[row])) for row in rows
-        ]
+        return [Fault(f"{self.table.unit} {self.lines[row]}: {self._causes[row]}", self.lines[row]) for row in rows]
 
     def refuse_unless_skipped(self, good: int) -> None:
         options = self.options
@@ -96,7 +99,7 @@ class BadRows:
         """Each bad row as the file has it, behind its line and its causes. Once mended, this can be imported."""
         causes: dict[int, dict[str, None]] = defaultdict(dict)
         for place, cause in self._causes.items():
-            causes[int(self.lines[place])][cause] = None
+            causes[self.lines[place]][cause] = None
         table, start, names = self.table, self.layout.start, self.layout.names
         if isinstance(table, ReshapedTable):
             start, names, table = table.source_start, table.source_names, table.source

@@ -12,6 +12,7 @@ from priorly.model.data import Scale
 from priorly.model.data.text import quoted
 from priorly.model.numerics.cancellation import checkpoint
 from priorly.service.errors import Invalid
+from priorly.service.files.events.batches import Batches
 from priorly.service.files.events.merges import note_on_repeats
 from priorly.service.files.events.products import StoredProducts
 from priorly.service.files.events.reading import Destination, ParsedEvents, read_events
@@ -26,7 +27,7 @@ from priorly.service.files.layouts.recognition import EVENTS, ITEMS
 from priorly.service.files.layouts.selection import select_table, usually_named
 from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.files import ItemsImported, RatingsImported, Stored
-from priorly.service.store import events, features, items, local_times, state
+from priorly.service.store import deletions, events, features, items, local_times, state
 from priorly.service.store.database import Database
 from priorly.service.store.deletion_filter import DeletionFilter
 from priorly.service.store.features import FeatureRow
@@ -53,7 +54,7 @@ def import_ratings(
         parsed = _read_events(sources, name, options, destination, advance)
         catalogue = _accompanying_items(sources, parsed, options, stored_features, advance)
 
-    done, total = 0, len(parsed.ratings) + len(parsed.interactions)
+    done, total = 0, parsed.ratings.rows + parsed.interactions.rows
 
     def count_stored(rows: int) -> None:
         nonlocal done
@@ -62,23 +63,33 @@ def import_ratings(
     origin = events.Origin.RESTORE if options.restore else events.Origin.CLIENT
     layout, notes = parsed.bad_rows.layout, parsed.notes
     progress("storing", 0)
-    batches = parsed.ratings, parsed.interactions
-    is_one_write = not catalogue and not all(map(len, batches))
+    writes = len(parsed.ratings) + len(parsed.interactions) + bool(catalogue)
+    user_names = parsed.ratings.user_names + parsed.interactions.user_names
     with (
         transaction(database, options, alone=scale != stored_scale) as connection,
-        nullcontext() if is_one_write else events.users_first(connection, *batches),
+        events.users_first(connection, user_names) if writes > 1 else nullcontext(),
     ):
         if scale != stored_scale:
             state.set_scale(connection, scale)
             notes.append(note_on_new_scale(stored_scale, scale, stored.ratings, options))
-        if catalogue and "title" in layout.roles and not options.restore:
-            catalogue = _without_deleted(connection, catalogue, parsed.ratings)
+        if catalogue and "title" in layout.roles:
+            # No purged item may come back through its title.
+            kept = set(_items_to_store(connection, parsed.ratings, options))
+            catalogue = replace(catalogue, changes=[change for change in catalogue.changes if change.name in kept])
         # Items go first, so that those which the ratings would create count as new.
         described = _store_items(connection, catalogue, options) if catalogue else None
-        ratings = events.write_ratings(connection, parsed.ratings, origin=origin, advance=count_stored)
-        interactions = events.write_interactions(connection, parsed.interactions, origin=origin, advance=count_stored)
-        local_times.move_to_present(connection, parsed.ahead, now)
-        if len(parsed.ratings) and (warning := state.warning_on_scale(connection)):
+        for batches in (parsed.ratings, parsed.interactions):
+            if len(batches) > 1:
+                # In one step, the new items are numbered in the order of the file.
+                items.ensure(connection, _items_to_store(connection, batches, options))
+        ratings, interactions = events.EventWriteResult(), events.EventWriteResult()
+        for batch in parsed.ratings:
+            ratings.add(events.write_ratings(connection, batch, origin=origin, advance=count_stored))
+        for batch in parsed.interactions:
+            interactions.add(events.write_interactions(connection, batch, origin=origin, advance=count_stored))
+        for batch in parsed.ahead:
+            local_times.move_to_present(connection, batch, now)
+        if parsed.ratings.rows and (warning := state.warning_on_scale(connection)):
             notes.append(warning)
 
     notes += note_on_repeats(layout, parsed.ratings, ratings.repeated, are_ratings=True)
@@ -98,7 +109,7 @@ def import_ratings(
         **skipped,
         skipped=sum(skipped.values()),
         bad_rows=[fault.detail for fault in parsed.bad_rows.first()],
-        interactions=Stored(**_counts(interactions)) if len(parsed.interactions) else None,
+        interactions=Stored(**_counts(interactions)) if parsed.interactions.rows else None,
         items=described,
         notes=notes,
         dry_run=options.dry_run,
@@ -172,7 +183,7 @@ def _read_events(
     if table.names and len(table.names) > len(layout.names):
         final = find_layout(table, EVENTS, options)
         parsed = parsed if final.used == layout.used else read_events(table, final, options, destination, advance)
-    parsed.bad_rows.refuse_unless_skipped(len(parsed.ratings) + len(parsed.interactions))
+    parsed.bad_rows.refuse_unless_skipped(parsed.ratings.rows + parsed.interactions.rows)
     return parsed
 
 
@@ -214,10 +225,13 @@ def _accompanying_items(
     return None
 
 
-def _without_deleted(connection: Connection, catalogue: ParsedItems, ratings: events.Batch) -> ParsedItems:
-    """Drop the titles of items whose ratings are all held back by deletions, so that no purged item comes back."""
-    kept = set(DeletionFilter(ratings, are_ratings=True).apply(connection).batch.item_names)
-    return replace(catalogue, changes=[change for change in catalogue.changes if change.name in kept])
+def _items_to_store(connection: Connection, batches: Batches, options: ImportOptions) -> list[str]:
+    """The items of the rows that no deletion holds back."""
+    if options.restore or not deletions.hasher_if_any(connection):
+        return batches.item_names
+    passed = (DeletionFilter(batch, are_ratings=batches.are_ratings).apply(connection).batch for batch in batches)
+    kept = {name for batch in passed for name in batch.item_names}
+    return [name for name in batches.item_names if name in kept]
 
 
 def _store_items(connection: Connection, catalogue: ParsedItems, options: ImportOptions) -> ItemsImported:

@@ -12,6 +12,8 @@ LINE_LENGTH = 4 * 2**20
 COLUMNS = 5_000
 RATINGS = 100_000_000
 ITEMS = 5_000_000
+BLOCK_ROWS = 2**20
+"""So many ratings or interactions are in memory at a time. The others wait in temporary files."""
 HEAD_ROWS = 50
 """How far down the header may be."""
 NESTED_ROWS = 2_000

@@ -5,14 +5,13 @@ index by item, so until then its picks are also kept in `first_picks`. A write o
 """
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from sqlalchemy import BigInteger, Connection, Integer, cast, delete, func, literal, select, true, union
 
 from priorly.model.data import Bools, Ints
 from priorly.service.store import state
-from priorly.service.store.database import before_commit
+from priorly.service.store.database import shared_step
 from priorly.service.store.dialect import Query, dialect_of
 from priorly.service.store.expressions import in_list, list_column, list_parameters
 from priorly.service.store.tables import DISMISSED, confirmed_items, first_picks, interactions, items, ratings
@@ -24,6 +23,12 @@ _IS_BARE = (func.coalesce(items.c.title, "") == "") & (items.c.features == "{}")
 _IS_UNCONFIRMED = _IS_BARE & ~select(confirmed_items).where(confirmed_items.c.item == items.c.id).exists()
 _NAMED = select(items.c.name, items.c.id, _IS_UNCONFIRMED).where(in_list(items.c.name))
 _IS_PICK = interactions.c.kind != DISMISSED
+_WITH_ENOUGH = (
+    select(first_picks.c.item)
+    .where(in_list(first_picks.c.item))
+    .group_by(first_picks.c.item)
+    .having(func.count() >= USERS_NEEDED)
+)
 
 
 def look_up(connection: Connection, names: Sequence[str]) -> tuple[Ints, Bools]:
@@ -49,7 +54,9 @@ def count_picks(connection: Connection, item_ids: Ints, is_unconfirmed: Bools, i
     keys = (item_ids.astype(np.int64) << 32 | pickers)[(pickers > 0) & ~has_enough]
     key = list_column(BigInteger())
     _add_picks(connection, select(cast(key // 2**32, Integer), cast(key % 2**32, Integer)).where(true()), keys)
-    before_commit(connection, partial(_confirm, item_ids[is_picked & ~has_enough], item_ids[has_enough].tolist()))
+    confirmation = shared_step(connection, _Confirmation)
+    confirmation.counted.update(item_ids[is_picked & ~has_enough].tolist())
+    confirmation.certain.update(item_ids[has_enough].tolist())
 
 
 def _first_users(wanted: Bools, items_: Ints, users: Ints) -> Ints:
@@ -76,7 +83,7 @@ def recount(connection: Connection, ids: Sequence[int]) -> None:
     ).subquery()
     numbered = select(picks, func.row_number().over(partition_by=picks.c.item).label("place")).subquery()
     _add_picks(connection, select(numbered.c.item, numbered.c.user).where(numbered.c.place <= USERS_NEEDED), ids)
-    before_commit(connection, partial(_confirm, ids, []))
+    shared_step(connection, _Confirmation).counted.update(ids)
 
 
 def _add_picks(connection: Connection, picks: Query, values: Sequence[int] | Ints) -> None:
@@ -85,16 +92,22 @@ def _add_picks(connection: Connection, picks: Query, values: Sequence[int] | Int
     connection.execute(statement.on_conflict_do_nothing(), list_parameters(values))
 
 
-def _confirm(counted: Sequence[int] | Ints, certain: list[int], connection: Connection) -> None:
-    # Writers count one at a time, so that the later of two that pick an item together sees both picks.
-    state.lock(connection)
-    enough = select(first_picks.c.item).where(in_list(first_picks.c.item)).group_by(first_picks.c.item)
-    if ids := [*certain, *connection.scalars(enough.having(func.count() >= USERS_NEEDED), list_parameters(counted))]:
-        revision = literal(state.raise_catalogue_revision(connection), BigInteger)
-        rows = select(list_column(Integer()), revision).where(true())
-        statement = dialect_of(connection).insert(confirmed_items).from_select(["item", "revision"], rows)
-        connection.execute(statement.on_conflict_do_nothing(), list_parameters(ids))
-        connection.execute(delete(first_picks).where(in_list(first_picks.c.item)), list_parameters(ids))
+class _Confirmation:
+    """Confirms the items that are `certain` to have enough users, and those of the `counted` that now have."""
+
+    def __init__(self) -> None:
+        self.counted, self.certain = set[int](), set[int]()
+
+    def __call__(self, connection: Connection) -> None:
+        # Writers count one at a time, so that the later of two that pick an item together sees both picks.
+        state.lock(connection)
+        enough = connection.scalars(_WITH_ENOUGH, list_parameters(list(self.counted)))
+        if ids := sorted(self.certain.union(enough)):
+            revision = literal(state.raise_catalogue_revision(connection), BigInteger)
+            rows = select(list_column(Integer()), revision).where(true())
+            statement = dialect_of(connection).insert(confirmed_items).from_select(["item", "revision"], rows)
+            connection.execute(statement.on_conflict_do_nothing(), list_parameters(ids))
+            connection.execute(delete(first_picks).where(in_list(first_picks.c.item)), list_parameters(ids))
 
 
 def forget_picks(connection: Connection, *, users: Sequence[int] | None = None, item: int | None = None) -> None:

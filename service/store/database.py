@@ -18,6 +18,7 @@ from priorly.service.store.dialect import DIALECTS, Query
 from priorly.service.store.schema import migrate
 
 T = TypeVar("T")
+Step = TypeVar("Step", bound=Callable[[Connection], None])
 
 _BEFORE_COMMIT, _SCRUB = "before commit", "scrub"
 _WAIT_FOR_A_PLACE = 5
@@ -28,7 +29,13 @@ log = logging.getLogger(__name__)
 
 def before_commit(connection: Connection, step: Callable[[Connection], None]) -> None:
     """Run `step` once, as the last thing in this transaction."""
-    connection.info[_BEFORE_COMMIT][step] = None
+    connection.info[_BEFORE_COMMIT][step] = step
+
+
+def shared_step(connection: Connection, kind: Callable[[], Step]) -> Step:
+    """This transaction's one step that `kind` makes, which gathers what several writes leave for `before_commit`."""
+    step: Step = connection.info[_BEFORE_COMMIT].setdefault(kind, kind())
+    return step
 
 
 def scrub_after_commit(connection: Connection) -> None:
@@ -146,10 +153,10 @@ class Database:
         with self.writers_turn(deadline - time.monotonic()) as connection:
             # On SQLite there is one wait in all. On PostgreSQL each lock has its own.
             self.dialect.begin_write(connection, alone=alone, wait=deadline - time.monotonic(), brief=brief)
-            steps = connection.info[_BEFORE_COMMIT] = dict[Callable[[Connection], None], None]()
+            steps = connection.info[_BEFORE_COMMIT] = dict[object, Callable[[Connection], None]]()
             connection.info[_SCRUB] = False
             yield connection
-            for step in steps:
+            for step in steps.values():
                 step(connection)
             connection.commit()
             if connection.info[_SCRUB]:

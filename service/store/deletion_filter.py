@@ -103,26 +103,17 @@ class DeletionFilter:
         owners[rows[is_forwarded]], forwarded[rows[is_forwarded]] = targets[last_merge[is_forwarded]], True
         owners[rows[is_late]] = -1
         kept = np.flatnonzero(owners >= 0)
-        user_codes, user_names = _in_use(owners[kept], list(codes))
-        item_codes, item_names = _in_use(batch.items[kept], batch.item_names)
         passed = replace(
             batch,
-            user_names=user_names,
-            item_names=item_names,
-            users=user_codes,
-            items=item_codes,
+            user_names=list(codes),
+            users=owners[kept],
+            items=batch.items[kept],
             values=batch.values[kept],
             times=batch.times[kept],
             amounts=None if batch.amounts is None else batch.amounts[kept],
             list_ids=None if batch.list_ids is None else batch.list_ids[kept],
         )
-        return FilteredBatch(passed, kept, forwarded[kept])
-
-
-def _in_use(codes: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:
-    is_used = np.zeros(len(names), bool)
-    is_used[codes] = True
-    return (np.cumsum(is_used, dtype=np.int32) - 1)[codes], [names[code] for code in np.flatnonzero(is_used).tolist()]
+        return FilteredBatch(passed.without_unused_names(), kept, forwarded[kept])
 
 
 def _pair_keys(user_codes: Ints, item_codes: Ints, kinds: Ints) -> Ints:

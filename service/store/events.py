@@ -76,6 +76,17 @@ class Batch:
     def __len__(self) -> int:
         return len(self.values)
 
+    def without_unused_names(self) -> "Batch":
+        users, user_names = _in_use(self.users, self.user_names)
+        items, item_names = _in_use(self.items, self.item_names)
+        return replace(self, user_names=user_names, item_names=item_names, users=users, items=items)
+
+
+def _in_use(codes: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:
+    is_used = np.zeros(len(names), bool)
+    is_used[codes] = True
+    return (np.cumsum(is_used, dtype=np.int32) - 1)[codes], [names[code] for code in np.flatnonzero(is_used).tolist()]
+
 
 @dataclass
 class EventWriteResult:
@@ -92,6 +103,11 @@ class EventWriteResult:
     """The users whose rows were applied. A merged user appears as the one that they became."""
     sample: list[int] = field(default_factory=list)
     """The first few ratings that were created."""
+
+    def add(self, other: "EventWriteResult") -> None:
+        """Add the counts of another write."""
+        for name in ("created", "updated", "unchanged", "repeated", "deleted"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
 
 
 def check_ratings(values: Floats, scale: Scale) -> None:
@@ -145,12 +161,12 @@ def write_interactions(
 
 
 @contextmanager
-def users_first(connection: Connection, *batches: Batch) -> Iterator[None]:
+def users_first(connection: Connection, names: Sequence[str]) -> Iterator[None]:
     """For a transaction with several writes. Every writer locks all of its users before any item."""
     if dialect_of(connection).one_writer:
         yield
         return
-    with users.locked(connection, list(dict.fromkeys(name for batch in batches for name in batch.user_names))):
+    with users.locked(connection, list(dict.fromkeys(names))):
         yield
 
 

@@ -14,8 +14,6 @@ def move_to_present(connection: Connection, batch: Batch, now: float) -> None:
     replaces nothing that has happened since the first. Interactions stay at that time: one that had moved would be
     stored again by the next import.
     """
-    if not len(batch):
-        return
     revisions = users.lock_existing(connection, batch.user_names)
     item_id = select(items.c.id).where(items.c.name == bindparam("item_name")).scalar_subquery()
     statement = update(ratings).where(

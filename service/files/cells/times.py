@@ -16,6 +16,7 @@ from priorly.model.data.times import (
     ISO_8601,
     LARGEST_SECONDS,
     LATEST,
+    SMALLEST_SECONDS,
     date_like_rows,
     format_time,
     is_year_first,
@@ -24,7 +25,8 @@ from priorly.model.data.times import (
 )
 from priorly.service.errors import Invalid
 from priorly.service.files.bad_rows import BadRows
-from priorly.service.files.cells.categorical import CategoryEncoder, concatenate_and_free
+from priorly.service.files.cells.categorical import CategoryEncoder
+from priorly.service.files.cells.spooled import Mask, Spooled, SpoolWriter, blockwise, either
 from priorly.service.files.cells.text import is_no_date
 from priorly.service.files.options import ImportOptions
 from priorly.service.limits import CLOCK_SKEW
@@ -39,6 +41,7 @@ _GO_ZERO_TIME = -62_135_596_800
 """The start of the year 1, which programs in Go write where they have no time."""
 _ZONE_NAME = r"(\d [+-]\d{4}) (?:[A-Z]{3,5}|[+-]\d{2,4})$"
 """Go writes a zone's name after its offset."""
+_SAMPLE = 10_000
 _ZONED_PATTERN = re.compile(r"%[:#]*z|%[s+]|Z|UTC|GMT")
 
 
@@ -49,9 +52,8 @@ class TimeColumn:
         self.options, self.format = options, options.date_format
         self.pattern = self.format if self.format and "%" in self.format else None
         self.notes: list[str] = []
-        self.ahead: Bools = np.zeros(0, bool)
-        self._dates, self._seconds = CategoryEncoder(), list[Floats]()
-        self._has_zone: list[Bools] = []
+        self.ahead: Mask = Spooled()
+        self._dates, self._seconds, self._has_zone = CategoryEncoder(), SpoolWriter(np.float64), SpoolWriter(bool)
         if self.format and not self.pattern and self.format not in (*_ORDERS, *_PER_SECOND, _SPREADSHEET):
             self.pattern = _as_pattern(self.format)
         try:
@@ -69,12 +71,12 @@ class TimeColumn:
         numbers = texts.cast(pl.Float64, strict=False)
         if not self.pattern and numbers.null_count() == texts.null_count():
             dates, seconds = texts.clear(len(texts)), numbers
-            self._has_zone.append(np.zeros(len(texts), bool))
+            self._has_zone.add(np.zeros(len(texts), bool))
         else:
             dates, seconds = self._split(texts.str.strip_chars())
-            self._has_zone.append(texts.str.contains(ZONE).fill_null(False).to_numpy())
+            self._has_zone.add(texts.str.contains(ZONE).fill_null(False).to_numpy())
         self._dates.add(dates)
-        self._seconds.append(seconds.to_numpy())
+        self._seconds.add(seconds.to_numpy())
 
     def _split(self, texts: pl.Series) -> tuple[pl.Series, pl.Series]:
         pattern = self.pattern or _iso_pattern(texts)
@@ -98,9 +100,8 @@ class TimeColumn:
             # If the pattern fits only the date, the time of day is read as usual. If it does not fit, seconds are null.
             days = _strptime(frame["day"].str.strip_chars(" ,"), self.pattern)
             frame = frame.with_columns(seconds=seconds.fill_null(clock + days))
-            return frame.select(pl.when(seconds.is_null()).then(text).otherwise(pl.lit(_EPOCH))).to_series(), frame[
-                "seconds"
-            ]
+            dates = frame.select(pl.when(seconds.is_null()).then(text).otherwise(pl.lit(_EPOCH))).to_series()
+            return dates, frame["seconds"]
         is_number = pl.col("number").is_not_null()
         frame = frame.select(
             date=pl.when(is_number).then(None).when(clock.is_not_null()).then(pl.col("day") + " ").otherwise("date"),
@@ -108,41 +109,41 @@ class TimeColumn:
         )
         return frame["date"], frame["seconds"]
 
-    def finish(self, wanted: Bools, bad_rows: BadRows, now: float) -> Floats:
+    def finish(self, wanted: Mask, bad_rows: BadRows, now: float) -> Spooled:
         """Epoch seconds, NaN where there is none. Only `wanted` rows can be bad or decide the format.
 
         A time with no zone that lies ahead of `now` may be a local time east of UTC. Its row is marked in `ahead`, and
         is given the earliest time that it can mean.
         """
         codes, dates = self._dates.finish()
-        seconds = concatenate_and_free(self._seconds, np.float64)
-        has_date = np.array([date.isspace() or not is_no_date(date) for date in dates], bool)[codes]
-        is_number = np.array([not date for date in dates], bool)[codes] & ~np.isnan(seconds)
+        seconds = self._seconds.finish()
+        has_date = codes.look_up(np.array([date.isspace() or not is_no_date(date) for date in dates], bool))
+        is_number = codes.look_up(np.array([not date for date in dates], bool)) & ~seconds.is_nan()
         advice = f"If the times are spelled in another way, describe it with {self.options.flag('date_format')}."
-        has_zone = concatenate_and_free(self._has_zone, np.bool_) | bool(_ZONED_PATTERN.search(self.pattern or ""))
+        has_zone = self._has_zone.finish() | bool(_ZONED_PATTERN.search(self.pattern or ""))
         if (is_number & wanted).any():
-            has_zone |= self._convert_numbers(seconds, is_number & wanted, bad_rows, advice)
+            seconds, is_epoch_time = self._convert_numbers(seconds, is_number & wanted, bad_rows, advice)
+            has_zone |= is_epoch_time
         if has_date.any():
             readings = np.array([read_day(date) for date in dates])
-            in_use = np.zeros(len(dates), bool)
-            in_use[codes[has_date & wanted]] = True
+            in_use = codes.histogram(has_date & wanted, len(dates)) > 0
 
             def describe(code: int) -> str:
-                row = int(np.argmax((codes == code) & wanted))
+                row = (wanted & (codes == code)).first()
                 return f"{quoted(dates[code].strip())} ({bad_rows.table.unit} {bad_rows.lines[row]})"
 
             order = self._order(np.where(in_use[:, None], readings, np.nan), describe)
-            np.add(seconds, seconds_in_order(readings, order)[codes], out=seconds, where=has_date)
-            unread = wanted & has_date & np.isnan(seconds)
+            seconds = either(has_date, seconds + codes.look_up(seconds_in_order(readings, order)), seconds)
+            unread = wanted & has_date & seconds.is_nan()
             bad_rows.add(unread, lambda row: f"the time {quoted(dates[codes[row]].strip())} cannot be read", advice)
-        seconds[~(has_date | is_number) | (seconds == _GO_ZERO_TIME)] = np.nan
+        seconds = either(~(has_date | is_number) | (seconds == _GO_ZERO_TIME), np.nan, seconds)
         impossible = wanted & ((seconds < EARLIEST) | (seconds > LATEST))
         bad_rows.add(impossible, lambda row: "the time is not between the years 1000 and 9999", advice)
         future = wanted & (seconds > now + CLOCK_SKEW)
-        self.ahead = ahead = future & ~has_zone & (seconds <= now + FURTHEST_ZONE + CLOCK_SKEW)
-        bad_rows.add(future & ~ahead, lambda row: f"the time {format_time(seconds[row])} is in the future")
-        seconds[ahead] = np.floor(seconds[ahead]) - FURTHEST_ZONE - CLOCK_SKEW
-        if count := int(ahead.sum()):
+        self.ahead = future & ~has_zone & (seconds <= now + FURTHEST_ZONE + CLOCK_SKEW)
+        bad_rows.add(future & ~self.ahead, lambda row: f"the time {format_time(seconds[row])} is in the future")
+        if count := self.ahead.count():
+            seconds = either(self.ahead, blockwise(np.floor, seconds) - FURTHEST_ZONE - CLOCK_SKEW, seconds)
             self.notes.append(
                 f"Times with no zone that lie ahead of UTC ({count:,} here) are taken for local times, "
                 "and stored as now at the latest. Such a row does not replace a stored one that may be later."
@@ -161,33 +162,34 @@ class TimeColumn:
                 f"Say which with {flag('date_format', 'day-first')} or {flag('date_format', 'month-first')}."
             ) from None
 
-    def _convert_numbers(self, seconds: Floats, rows: Bools, bad_rows: BadRows, advice: str) -> Bools:
-        """Convert numbers to epoch seconds in place. Returns the rows that were epoch times, and so are not local."""
+    def _convert_numbers(self, seconds: Spooled, rows: Mask, bad_rows: BadRows, advice: str) -> tuple[Spooled, Mask]:
+        """Convert those rows' numbers to epoch seconds. Also returns the rows that were epoch times, so not local."""
         unit = self.format if self.format in (*_PER_SECOND, _SPREADSHEET) else self._unit(seconds, rows)
-        odd, is_date = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
+        odd = is_date = Spooled.full(len(rows), False)
         if unit == _DIGITS:
-            is_date[rows] = _map_distinct(looks_like_date, seconds[rows])
+            is_date = _map_distinct(looks_like_date, seconds, rows) == 1
             odd = rows & ~is_date
         elif unit != self.format and unit in _PER_SECOND:
             if unit == "seconds":
-                is_date[rows] = date_like_rows(seconds[rows])
+                is_date = _dates_among_seconds(seconds, rows)
             # A stray number in a smaller unit would pass for January 1970.
             low = LARGEST_SECONDS * _PER_SECOND[unit] / 1e3 if unit != "seconds" else -np.inf
-            odd = ((seconds < low) & (seconds != 0)) | (seconds >= LARGEST_SECONDS * _PER_SECOND[unit])
-            odd &= rows & ~is_date
+            is_outside = ((seconds < low) & (seconds != 0)) | (seconds >= LARGEST_SECONDS * _PER_SECOND[unit])
+            odd = rows & ~is_date & is_outside
         bad_rows.add(
             odd, lambda row: f"the time {seconds[row]:.16g} is not in {unit}, as most in its column are", advice
         )
-        _read_digits(seconds, is_date, bad_rows, advice)
+        converted = _read_digits(seconds, is_date, bad_rows, advice)
         if unit == _SPREADSHEET:
-            seconds[rows] = np.round((seconds[rows] - _SPREADSHEET_EPOCH) * DAY)
+            converted = either(rows, blockwise(np.round, (converted - _SPREADSHEET_EPOCH) * DAY), converted)
             self.notes.append("The times were read as a spreadsheet's day numbers.")
         elif unit not in ("seconds", _DIGITS):
-            np.divide(seconds, _PER_SECOND[unit], out=seconds, where=rows)
-        return rows & ~is_date & (unit in _PER_SECOND)
+            converted = either(rows, converted / _PER_SECOND[unit], converted)
+        return converted, rows & ~is_date & (unit in _PER_SECOND)
 
-    def _unit(self, seconds: Floats, rows: Bools) -> str:
-        typical = _sample_median(seconds[rows & (seconds != 0)])
+    def _unit(self, seconds: Spooled, rows: Mask) -> str:
+        sample = np.sort(seconds.sample(rows & (seconds != 0), _SAMPLE))
+        typical = float(sample[len(sample) // 2]) if len(sample) else 0
         # Day numbers and dates in digits stand out: read as epoch times, they would lie in 1970 or centuries ahead.
         if _SPREADSHEET_EPOCH <= typical < 3 * _SPREADSHEET_EPOCH:
             return _SPREADSHEET
@@ -203,14 +205,29 @@ class TimeColumn:
         )
 
 
-def _map_distinct(function: Callable[[float], float], numbers: Floats) -> Floats:
-    """The function's value for each number, worked out once for those that repeat."""
-    distinct, places = np.unique(numbers, return_inverse=True)
-    return np.array([function(number) for number in distinct.tolist()], np.float64)[places]
+def _map_distinct(function: Callable[[float], float], numbers: Spooled, rows: Mask) -> Spooled:
+    """The function's value in those rows, worked out once for numbers that repeat. It is NaN in the others."""
+
+    def apply(block: Floats, chosen: Bools) -> Floats:
+        distinct, places = np.unique(block[chosen], return_inverse=True)
+        values = np.full(len(block), np.nan)
+        values[chosen] = np.array([function(number) for number in distinct.tolist()], np.float64)[places]
+        return values
+
+    return blockwise(apply, numbers, rows) if rows.any() else Spooled.full(len(rows), np.nan)
 
 
-def _read_digits(seconds: Floats, rows: Bools, bad_rows: BadRows, advice: str) -> None:
-    """Read, in place, the numbers that look like dates."""
+def _dates_among_seconds(seconds: Spooled, rows: Mask) -> Mask:
+    """`date_like_rows`, with a sample of the short numbers deciding for all of them."""
+    is_short = rows & (seconds > 0) & (seconds < SMALLEST_SECONDS)
+    are_dates = bool(date_like_rows(seconds.sample(is_short, _SAMPLE)).any())
+    suspects = (is_short & are_dates) | (rows & (seconds >= LARGEST_SECONDS))
+    is_date: Mask = _map_distinct(looks_like_date, seconds, suspects) == 1
+    return is_date
+
+
+def _read_digits(seconds: Spooled, rows: Mask, bad_rows: BadRows, advice: str) -> Spooled:
+    """Read those rows' numbers as dates."""
     causes: dict[float, str] = {}
 
     def read(number: float) -> float:
@@ -220,16 +237,9 @@ def _read_digits(seconds: Floats, rows: Bools, bad_rows: BadRows, advice: str) -
             causes[number] = f"the time {number:.16g} {error}"
             return np.nan
 
-    converted = _map_distinct(read, seconds[rows])
-    if causes:
-        bad_rows.add(rows & np.isin(seconds, list(causes)), lambda row: causes[seconds[row]], advice)
-    seconds[rows] = converted
-
-
-def _sample_median(numbers: Floats) -> float:
-    """The median of an evenly spaced sample."""
-    sample = np.sort(numbers[:: len(numbers) // 10_000 + 1])
-    return float(sample[len(sample) // 2]) if len(sample) else 0
+    converted = _map_distinct(read, seconds, rows)
+    bad_rows.add(rows & converted.is_nan(), lambda row: causes[seconds[row]], advice)
+    return either(rows, converted, seconds)
 
 
 def _strptime(texts: pl.Series, pattern: str) -> pl.Series:

@@ -2,12 +2,11 @@
 
 import math
 
-import numpy as np
-
-from priorly.model.data import Bools, Floats, InteractionKind
+from priorly.model.data import InteractionKind
 from priorly.model.data.text import quoted
 from priorly.service import limits
 from priorly.service.files.cells.numbers import NumberColumn
+from priorly.service.files.cells.spooled import Mask, Spooled, either
 from priorly.service.files.cells.text import is_missing
 from priorly.service.files.events.columns import EncodedColumn, EventColumns
 from priorly.service.files.layouts import names
@@ -40,8 +39,8 @@ def read_meanings(columns: EventColumns, notes: list[str]) -> EncodedColumn:
     return meanings.or_else(EncodedColumn.constant(options.kind, columns.count)) if options.kind else meanings
 
 
-def read_kinds(columns: EventColumns, meanings: EncodedColumn, rows: Bools) -> Floats:
-    """The `InteractionKind` of each of the codes of `meanings`."""
+def read_kinds(columns: EventColumns, meanings: EncodedColumn, rows: Mask) -> Spooled:
+    """Each row's `InteractionKind`."""
 
     def kind(meaning: str | None) -> float:
         if meaning not in _KINDS:
@@ -54,12 +53,12 @@ def read_kinds(columns: EventColumns, meanings: EncodedColumn, rows: Bools) -> F
         f"Say what its words mean with {columns.options.flag('kinds', example)}. "
         f"A KIND is {', '.join(_KINDS)} or {RATING}, or {SKIP} to leave those rows out."
     )
-    return meanings.convert(rows, kind, columns.bad_rows, advice)
+    return meanings.codes.look_up(meanings.convert(rows, kind, columns.bad_rows, advice))
 
 
-def rows_by_status(columns: EventColumns) -> dict[str, Bools]:
+def rows_by_status(columns: EventColumns) -> dict[str, Mask]:
     """The rows that the layout's rules single out, by reason."""
-    found = {reason: np.zeros(columns.count, bool) for reason in ("unapproved", "cancelled", "ignored")}
+    found = dict.fromkeys(("unapproved", "cancelled", "ignored"), Spooled.full(columns.count, False))
     for column, rule in columns.layout.statuses:
         is_of_order = columns.layout.is_shop or names.is_among(columns.layout.names[column], names.ORDER_STATUSES)
         cells = columns.filled_from_order(columns[column]) if is_of_order else columns[column]
@@ -67,7 +66,7 @@ def rows_by_status(columns: EventColumns) -> dict[str, Bools]:
     return found
 
 
-def read_amounts(columns: EventColumns, cells: EncodedColumn, rows: Bools) -> Floats:
+def read_amounts(columns: EventColumns, cells: EncodedColumn, rows: Mask) -> Spooled:
     """Each row's amount, NaN where it has none."""
     texts = (text for text in cells.texts if text and not text.isdecimal())
     numbers = NumberColumn(texts, columns.options, columns.bad_rows.table.separator)
@@ -84,14 +83,14 @@ def read_amounts(columns: EventColumns, cells: EncodedColumn, rows: Bools) -> Fl
         return value
 
     advice = f"If that column holds no quantity or count, say {columns.options.flag('columns', 'amount=')}."
-    return cells.convert(rows, amount, columns.bad_rows, advice)[cells.codes]
+    return cells.codes.look_up(cells.convert(rows, amount, columns.bad_rows, advice))
 
 
-def drop_empty_amounts(columns: EventColumns, amounts: Floats, is_consumed: Bools) -> Bools:
-    """Remove amounts of zero or less, in place. Returns the rows in which that means that nothing was had."""
+def drop_empty_amounts(columns: EventColumns, amounts: Spooled, is_consumed: Mask) -> tuple[Spooled, Mask]:
+    """The amounts without those of zero or less, and the rows in which that means that nothing was had."""
     layout = columns.layout
     is_empty = amounts < 0 if layout.header.is_own else amounts <= 0
-    amounts[is_empty] = np.nan
     # Gorse, unlike a shop, writes 0 where it has no value.
     counts_what_was_had = layout.is_shop or not layout.export
-    return is_empty & (is_consumed | bool(columns.options.kind)) & counts_what_was_had
+    had_none = is_empty & (is_consumed | bool(columns.options.kind)) & counts_what_was_had
+    return either(is_empty, math.nan, amounts), had_none

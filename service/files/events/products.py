@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property, reduce
 
-from priorly.model.data import Bools
 from priorly.model.data.text import quoted
 from priorly.service.files.bad_rows import counted
+from priorly.service.files.cells.spooled import Mask
 from priorly.service.files.events.columns import EncodedColumn, EventColumns
 from priorly.service.files.layouts import names
 from priorly.service.files.layouts.item_exports import OTHER_IDS, SKUS
@@ -105,21 +105,21 @@ class ItemColumn:
             self._found = reduce(EncodedColumn.or_else, found)
             self.ids = self._found.or_else(self._written)
 
-    def notes(self, rows: Bools) -> list[str]:
+    def notes(self, rows: Mask) -> list[str]:
         if self._found is None:
             return []
         notes, is_found = [], self._found.where(bool)
         written = set(self._written.texts)
         if (renamed := rows & self._found.where(lambda id_: id_ is not None and id_ not in written)).any():
-            row = int(renamed.argmax())
+            row = renamed.first()
             notes.append(
                 "A row that names a variant, or a product in another way, counts for the stored product: "
                 f"{quoted(self._written[row])} for {quoted(self._found[row])}."
             )
         if self._layout.is_shop and (unknown := rows & ~is_found).any():
             notes.append(
-                f"No stored product fits {counted(int(unknown.sum()), 'row')}, such as "
-                f"{quoted(self._written[int(unknown.argmax())])}, so each of those names is an item of its own. "
+                f"No stored product fits {counted(unknown.count(), 'row')}, such as "
+                f"{quoted(self._written[unknown.first()])}, so each of those names is an item of its own. "
                 "Import the products first, so that a variant counts for its product."
             )
         return notes

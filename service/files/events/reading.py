@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly.model.data import Bools, Floats, InteractionKind, Scale
+from priorly.model.data import InteractionKind, Scale
 from priorly.model.data.ids import check_id
 from priorly.model.data.text import quoted
 from priorly.service.files.bad_rows import BadRows
-from priorly.service.files.cells.categorical import renumber_used
+from priorly.service.files.cells.spooled import Mask, Spooled, either
 from priorly.service.files.cells.text import is_missing, notes_on_ids
 from priorly.service.files.events import kinds, scales
+from priorly.service.files.events.batches import Batches
 from priorly.service.files.events.columns import EncodedColumn, EventColumns
 from priorly.service.files.events.merges import check_for_merges
 from priorly.service.files.events.products import ItemColumn, StoredProducts
@@ -21,7 +22,6 @@ from priorly.service.files.layouts import names
 from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.words import CANCELLED, RATING, SKIP
 from priorly.service.files.options import ImportOptions
-from priorly.service.store.events import Batch
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,13 @@ class Destination:
 
 @dataclass(frozen=True)
 class ParsedEvents:
-    ratings: Batch
-    interactions: Batch
+    ratings: Batches
+    interactions: Batches
     left_out: dict[str, int]
     """The number of rows by reason: unrated, unapproved, cancelled and ignored."""
     bad_rows: BadRows
     notes: list[str]
-    ahead: Batch
+    ahead: Batches
     """The ratings whose local time lies ahead of UTC: see `TimeColumn.finish`."""
 
 
@@ -65,29 +65,22 @@ def read_events(
     values = scales.read_ratings(
         columns, rows.ratings, rows.is_rating, destination.scale, destination.has_ratings, notes
     )
-    if rows.kinds is not None:
-        values = np.where(rows.is_interaction, rows.kinds, values)
     seconds, is_ahead = _read_times(columns, rows.kept, destination.now)
-    notes += check_for_merges(columns, users, items, rows.kept & ~guests & ~bad_rows.mask)
-    if (guests := guests & ~bad_rows.mask).any():
+    notes += check_for_merges(columns, users, items, rows.kept & ~guests & bad_rows.good)
+    if (guests := guests & bad_rows.good).any():
         users = with_guests(columns, users, guests, items, seconds)
-        notes.append(f"Rows that name no user ({guests.sum():,}) went to a new guest for each order or review.")
+        notes.append(f"Rows that name no user ({guests.count():,}) went to a new guest for each order or review.")
 
-    def batch(wanted: Bools, amounts: Floats | None = None) -> Batch:
-        chosen = slice(None) if (wanted := wanted & ~bad_rows.mask).all() else wanted
-        (user_codes, user_names), (item_codes, item_names) = (
-            renumber_used(ids.codes[chosen], ids.texts) for ids in (users, items)
-        )
-        amounts = None if amounts is None else amounts[chosen]
-        return Batch(user_names, item_names, user_codes, item_codes, values[chosen], seconds[chosen], amounts)
-
-    rated, interacted = batch(rows.is_rating), batch(rows.is_interaction, rows.amounts)
-    notes += columns.times.notes + item_column.notes(rows.kept & ~bad_rows.mask)
-    notes += notes_on_ids([*rated.user_names, *interacted.user_names], "user")
-    notes += notes_on_ids([*rated.item_names, *interacted.item_names], "item")
+    good = bad_rows.good
+    rated = Batches(rows.is_rating & good, users, items, values, seconds, are_ratings=True)
+    interacted = Batches(rows.is_interaction & good, users, items, rows.kinds, seconds, rows.amounts, are_ratings=False)
+    notes += columns.times.notes + item_column.notes(rows.kept & good)
+    notes += notes_on_ids(rated.user_names + interacted.user_names, "user")
+    notes += notes_on_ids(rated.item_names + interacted.item_names, "item")
     notes += [*table.notes, rows.layout.note(), *_note_on_times(layout, options)]
-    left_out = {reason: int((mask & ~bad_rows.mask).sum()) for reason, mask in rows.left_out.items()}
-    return ParsedEvents(rated, interacted, left_out, bad_rows, notes, batch(rows.is_rating & is_ahead))
+    left_out = {reason: (mask & good).count() for reason, mask in rows.left_out.items()}
+    ahead = Batches(rows.is_rating & good & is_ahead, users, items, values, seconds, are_ratings=True)
+    return ParsedEvents(rated, interacted, left_out, bad_rows, notes, ahead)
 
 
 class _SortedRows:
@@ -112,7 +105,7 @@ class _SortedRows:
         is_rating = ~self.ratings.where(is_missing) & ~scales.is_unrated(columns, self.ratings)
         is_interaction = ~is_rating & ~says_rating & meanings.where(bool)
 
-        self.left_out: dict[str, Bools] = {}
+        self.left_out: dict[str, Mask] = {}
         by_status = kinds.rows_by_status(columns)
         # A log has events that concern no item, and a shop has reviews of itself.
         may_lack_item = is_interaction & ("interaction" in layout.roles and not layout.header.is_own) | layout.is_shop
@@ -126,19 +119,18 @@ class _SortedRows:
         columns.bad_rows.add(self.kept & is_unrated & ~has_item, lambda row: "the item is missing")
         self._leave_out("unrated", is_unrated)
 
-        self.kinds: Floats | None = None
-        self.amounts: Floats | None = None
+        self.kinds = self.amounts = Spooled.full(columns.count, np.nan)
         if is_interaction.any():
-            self.kinds = kinds.read_kinds(columns, meanings, self.kept & is_interaction)[meanings.codes]
-        if self.kinds is not None and "amount" in self.layout.roles:
+            self.kinds = kinds.read_kinds(columns, meanings, self.kept & is_interaction)
+        if is_interaction.any() and "amount" in self.layout.roles:
             cells = columns.of("amount" if "amount" in layout.roles else "rating")
-            self.amounts = kinds.read_amounts(columns, cells, self.kept & is_interaction)
-            had_none = kinds.drop_empty_amounts(columns, self.amounts, self.kinds == InteractionKind.CONSUMED)
+            amounts = kinds.read_amounts(columns, cells, self.kept & is_interaction)
+            self.amounts, had_none = kinds.drop_empty_amounts(columns, amounts, self.kinds == InteractionKind.CONSUMED)
             self._leave_out("cancelled" if "order" in layout.roles else "ignored", had_none & is_interaction)
         self.is_rating, self.is_interaction = is_rating & self.kept, is_interaction & self.kept
 
-    def _leave_out(self, reason: str, rows: Bools) -> None:
-        self.left_out[reason] = self.left_out.get(reason, False) | (rows & self.kept)
+    def _leave_out(self, reason: str, rows: Mask) -> None:
+        self.left_out[reason] = (rows & self.kept) | self.left_out.get(reason, False)
         self.kept &= ~rows
 
 
@@ -153,18 +145,19 @@ def _under_one_kind(columns: EventColumns) -> Layout:
     return replace(layout, columns=roles)
 
 
-def _read_times(columns: EventColumns, wanted: Bools, now: float) -> tuple[Floats, Bools]:
+def _read_times(columns: EventColumns, wanted: Mask, now: float) -> tuple[Spooled, Mask]:
     """Epoch seconds, and the rows whose local time lies ahead. A line of an order may leave its time to the first."""
-    first = columns.first_lines if "time" in columns.layout.roles else None
-    if first is not None:
-        wanted = wanted.copy()
-        wanted[first[wanted]] = True
-    seconds = columns.times.finish(wanted & ~columns.bad_rows.mask, columns.bad_rows, now)
-    if first is None:
-        return seconds, columns.times.ahead
-    source = np.where(np.isnan(seconds), first, np.arange(len(first)))
-    columns.bad_rows.add(wanted & columns.bad_rows.mask[source], lambda row: "the first line of its order is bad")
-    return seconds[source], columns.times.ahead[source]
+    orders, bad_rows = columns.orders if "time" in columns.layout.roles else None, columns.bad_rows
+    if orders:
+        wanted = orders.with_first_lines(wanted)
+    seconds, ahead = columns.times.finish(wanted & bad_rows.good, bad_rows, now), columns.times.ahead
+    if not orders:
+        return seconds, ahead
+    lacks = seconds.is_nan()
+    bad_rows.add(
+        wanted & lacks & ~orders.of_first_line(bad_rows.good), lambda row: "the first line of its order is bad"
+    )
+    return either(lacks, orders.of_first_line(seconds), seconds), either(lacks, orders.of_first_line(ahead), ahead)
 
 
 def _check_id(text: str | None, role: str) -> float:

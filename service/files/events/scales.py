@@ -10,6 +10,7 @@ from priorly.model.data.scale import stray_count
 from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
 from priorly.service.files.cells.numbers import NumberColumn, read
+from priorly.service.files.cells.spooled import Mask, Spooled
 from priorly.service.files.events.columns import EncodedColumn, EventColumns
 from priorly.service.files.layouts import names
 from priorly.service.files.options import ImportOptions
@@ -17,6 +18,7 @@ from priorly.service.files.options import ImportOptions
 _ENDS = (1, 5), (0.5, 5), (0, 5), (1, 10), (0.5, 10), (0, 10), (0, 20), (1, 100), (0, 100), (-1, 1), (-5, 5), (-10, 10)
 _USUAL_SCALES = tuple(Scale(*ends) for ends in _ENDS)
 _UNRATED_MARKS = (0, -1, 99, 999)
+_MOST_VALUES = 1_000_000
 
 
 def _span(scale: Scale) -> str:
@@ -66,7 +68,7 @@ def _means_unrated(values: Floats, mark: float, current: Scale) -> bool:
     return bool(others.min() >= 0 and others.max() > 1 and (mark < 0 or (values == 0).sum() > (others <= 1).sum()))
 
 
-def is_unrated(columns: EventColumns, ratings: EncodedColumn) -> Bools:
+def is_unrated(columns: EventColumns, ratings: EncodedColumn) -> Mask:
     """The rows with the file's mark for no rating: the same word, or the same number however it is spelled."""
     export = columns.layout.export
     marks = {mark.strip().lower() for mark in (columns.options.unrated, export and export.unrated) if mark}
@@ -76,15 +78,21 @@ def is_unrated(columns: EventColumns, ratings: EncodedColumn) -> Bools:
     )
 
 
+def _distribution(by_code: Floats, ratings: EncodedColumn, rows: Mask) -> Floats:
+    """Those rows' finite values. In a large file each is thinned out alike, and none is lost."""
+    counts = ratings.codes.histogram(rows, len(by_code)) * np.isfinite(by_code)
+    return np.repeat(by_code, -(-counts // (counts.sum() // _MOST_VALUES + 1)))
+
+
 def holds_counts(ratings: EncodedColumn) -> bool:
-    values = pl.Series(ratings.texts, dtype=pl.String).cast(pl.Float64, strict=False).to_numpy()[ratings.codes]
-    values = values[np.isfinite(values)]
+    by_code = pl.Series(ratings.texts, dtype=pl.String).cast(pl.Float64, strict=False).to_numpy()
+    values = _distribution(by_code, ratings, Spooled.full(len(ratings.codes), True))
     return bool(len(values)) and LikelyScale.of(values, Scale(0, 10)).are_counts
 
 
 def read_ratings(
-    columns: EventColumns, ratings: EncodedColumn, rows: Bools, scale: Scale, has_stored: bool, notes: list[str]
-) -> Floats:
+    columns: EventColumns, ratings: EncodedColumn, rows: Mask, scale: Scale, has_stored: bool, notes: list[str]
+) -> Spooled:
     """Each row's rating on the service's `scale`. `has_stored` is whether the service has ratings already."""
     layout, options, bad_rows = columns.layout, columns.options, columns.bad_rows
     own, whose = options.file_scale(), "The file's"
@@ -94,13 +102,12 @@ def read_ratings(
         own, whose = None if fits else export.scale, f"{export.name}'s"
     allowed = own or scale
     by_code = _read_numbers(columns, ratings, rows, grouped=max(-allowed.low, allowed.high) >= 1000)
-    rows = rows & ~bad_rows.mask
-    if not own and not options.scale and rows.sum() > 1:
+    rows &= bad_rows.good
+    if not own and not options.scale and rows.count() > 1:
         _check_are_no_likes(columns, by_code, ratings, rows)
-    if (outside := rows & _outside(by_code, allowed)[ratings.codes]).any():
-        values = by_code[ratings.codes[rows]]
+    if (outside := rows & ratings.codes.look_up(_outside(by_code, allowed))).any():
         advice = None
-        if _outside(values := values[np.isfinite(values)], allowed).any():
+        if _outside(values := _distribution(by_code, ratings, rows), allowed).any():
             likely = LikelyScale.of(values, allowed)
             advice = _advice(likely, values, allowed, options, only_convert=has_stored or own is not None)
             if likely.are_counts or (
@@ -116,10 +123,10 @@ def read_ratings(
         notes.append(f"{whose} ratings, from {_span(allowed)}, were rescaled to this service's {_span(scale)}.")
         by_code = np.interp(by_code, (allowed.low, allowed.high), (scale.low, scale.high))
         by_code = by_code.round(9).clip(scale.low, scale.high)
-    return by_code[ratings.codes]
+    return ratings.codes.look_up(by_code)
 
 
-def _read_numbers(columns: EventColumns, ratings: EncodedColumn, rows: Bools, *, grouped: bool) -> Floats:
+def _read_numbers(columns: EventColumns, ratings: EncodedColumn, rows: Mask, *, grouped: bool) -> Floats:
     quick = pl.Series(ratings.texts, dtype=pl.String).cast(pl.Float64, strict=False).to_list()
     plain = {text: value for text, value in zip(ratings.texts, quick, strict=True) if value is not None and not grouped}
     others = (text for text in ratings.texts if text and text not in plain)
@@ -134,10 +141,10 @@ def _read_numbers(columns: EventColumns, ratings: EncodedColumn, rows: Bools, *,
     return ratings.convert(rows, value, columns.bad_rows)
 
 
-def _check_are_no_likes(columns: EventColumns, by_code: Floats, ratings: EncodedColumn, rows: Bools) -> None:
+def _check_are_no_likes(columns: EventColumns, by_code: Floats, ratings: EncodedColumn, rows: Mask) -> None:
     layout, flag = columns.layout, columns.options.flag
     is_guess = "rating" not in layout.named and names.is_among(layout.name_of("rating"), names.VAGUE_RATINGS)
-    if is_guess and (by_code[ratings.codes[rows]] == 1).all():
+    if is_guess and (by_code[ratings.in_use(rows)] == 1).all():
         raise Invalid(
             f"In {columns.bad_rows.table.name}, {quoted(layout.name_of('rating'))} is always 1, so it is hardly a "
             f"rating. If the rows are likes or purchases, say so with {flag('kind', 'wanted')} or consumed. "

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 import numpy as np
 
-from priorly.model.data import Bools, Floats
+from priorly.service.files.cells.spooled import Mask, Spooled
 from priorly.service.files.events.columns import EncodedColumn, EventColumns
 from priorly.service.files.layouts import names
 from priorly.service.files.layouts.layout import Layout
@@ -21,8 +21,8 @@ def read_users(columns: EventColumns) -> EncodedColumn:
     first, *others = (_without_placeholders(columns, column) for column in layout.columns["user"])
     if others and not layout.is_shop:
         # An id such as 0 can be a real one. It stands for guests if it goes with several addresses or sessions.
-        is_shared = others[0].varies_within(first.codes, first.where(is_placeholder))
-        guests = {first.texts[code] for code in np.unique(first.codes[is_shared]).tolist()}
+        is_shared = others[0].varies_within(first, first.where(is_placeholder))
+        guests = {first.texts[code] for code in np.flatnonzero(first.in_use(is_shared)).tolist()}
         is_email = "email" in names.stem(layout.names[layout.columns["user"][1]])
         first = first.map(lambda text: None if text in guests and (is_email or text != "0") else text)
     return columns.filled_from_order(reduce(EncodedColumn.or_else, others, first))
@@ -47,15 +47,21 @@ def has_guests(layout: Layout) -> bool:
 
 
 def with_guests(
-    columns: EventColumns, users: EncodedColumn, guests: Bools, items: EncodedColumn, times: Floats
+    columns: EventColumns, users: EncodedColumn, guests: Mask, items: EncodedColumn, times: Spooled
 ) -> EncodedColumn:
     """Give those rows an id for each order or review. It is the same when the file is imported again."""
-    orders, display_names, ratings = (columns.of(role) for role in ("order", "name", "rating"))
-    earlier, ids = Counter[str](), list[str | None]()
-    for row in np.flatnonzero(guests).tolist():
-        if not (key := orders[row]):
-            key = f"{display_names[row]} {items[row]} {ratings[row]} {times[row]}"
-            earlier[key] += 1
-            key += f" {earlier[key]}"
-        ids.append(f"guest-{sha256(key.encode(errors='replace')).hexdigest()[:16]}")
-    return users.replaced(guests, EncodedColumn(np.cumsum(guests, dtype=np.int32) - 1, ids))
+    columns_read = (*map(columns.of, ("order", "name")), items, columns.of("rating"))
+    earlier, codes, numbers = Counter[str](), dict[str, int](), Spooled()
+    for number, is_guest in enumerate(guests.blocks()):
+        texts = ([column.texts[code] for code in column.codes.block(number)[is_guest]] for column in columns_read)
+        block, keys = np.zeros(len(is_guest), np.int32), []
+        for order, name, item, rating, time in zip(*texts, times.block(number)[is_guest].tolist(), strict=True):
+            if not (key := order):
+                key = f"{name} {item} {rating} {time}"
+                earlier[key] += 1
+                key += f" {earlier[key]}"
+            keys.append(key)
+        block[is_guest] = [codes.setdefault(key, len(codes)) for key in keys]
+        numbers.append(block)
+    ids: list[str | None] = [f"guest-{sha256(key.encode(errors='replace')).hexdigest()[:16]}" for key in codes]
+    return users.replaced(guests, EncodedColumn(numbers, ids))

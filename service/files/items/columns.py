@@ -12,6 +12,7 @@ from priorly.model.data.ids import check_id
 from priorly.service.errors import TooLarge
 from priorly.service.files import limits
 from priorly.service.files.bad_rows import BadRows
+from priorly.service.files.cells.spooled import Spooled
 from priorly.service.files.cells.text import TOTALS, unescape_cell
 from priorly.service.files.formats.archives import SourceFile
 from priorly.service.files.formats.reader import TableReader, as_text, dig
@@ -67,7 +68,7 @@ class ItemCells:
 
     def bad_rows(self, layout: Layout, options: ImportOptions) -> BadRows:
         """At first, the malformed ones."""
-        found = BadRows(self.table, layout, np.array(self.lines, np.uint32), options)
+        found = BadRows(self.table, layout, Spooled.of(np.array(self.lines, np.uint32)), options)
         found.add_each(self.malformed)
         return found
 

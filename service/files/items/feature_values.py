@@ -16,6 +16,7 @@ from priorly.service.errors import Invalid
 from priorly.service.files.bad_rows import BadRows
 from priorly.service.files.cells.markup import is_link
 from priorly.service.files.cells.numbers import share_decimal_mark
+from priorly.service.files.cells.spooled import Spooled
 from priorly.service.files.cells.text import is_no_date
 from priorly.service.files.cells.times import TimeColumn
 from priorly.service.files.formats.reader import TableReader, as_text
@@ -144,10 +145,11 @@ def _dates_as_iso(
     wanted[list(texts)] = True
     times.add(pl.Series([texts.get(row) for row in range(len(wanted))], dtype=pl.String))
     try:
-        seconds = times.finish(wanted & ~bad_rows.mask, bad_rows, math.inf).tolist()
+        read = times.finish(Spooled.of(wanted) & bad_rows.good, bad_rows, math.inf)
     except Invalid as error:
         advice = f" If these are no dates, say {options.flag('types', f'{name}=label')}." if is_new else ""
         raise Invalid(f"The column {quoted(name)}: {error}{advice}") from None
+    seconds = np.concatenate(list(read.blocks())).tolist()
     notes += [f"{quoted(name)}: {note}" for note in times.notes]
 
     def is_stray(row: int) -> bool:

@@ -9,17 +9,19 @@ import openpyxl
 import pytest
 
 from priorly.service.errors import PriorlyError
-from priorly.service.files import exporting, importing
+from priorly.service.files import exporting, importing, limits
 from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.files import Format
 
 
 class Service:
-    def __init__(self, database):
-        self.database = database
+    def __init__(self, database, block_rows=None):
+        self.database, self.block_rows = database, block_rows
 
     def _import(self, importer, content, options):
-        with tempfile.TemporaryFile() as file:
+        with tempfile.TemporaryFile() as file, pytest.MonkeyPatch.context() as patch:
+            # Small files take the way of the largest, through temporary files and several batches.
+            patch.setattr(limits, "BLOCK_ROWS", self.block_rows or max(2, len(content) // 200))
             file.write(content.encode() if isinstance(content, str) else content)
             file.seek(0)
             return importer(self.database, file, "file", ImportOptions(**options))
