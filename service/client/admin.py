@@ -165,8 +165,10 @@ class Admin:
     ) -> ItemsImported:
         return self._import(ItemsImported, "items", file, bad_rows, dict(options))
 
-    def import_users(self, file: File | bytes, **options: Unpack[UserFileOptions]) -> UsersImported:
-        return self._import(UsersImported, "users", file, None, dict(options))
+    def import_users(
+        self, file: File | bytes, *, bad_rows: File | None = None, **options: Unpack[UserFileOptions]
+    ) -> UsersImported:
+        return self._import(UsersImported, "users", file, bad_rows, dict(options))
 
     def preview_import(self, file: File | bytes, **options: Unpack[PreviewOptions]) -> FilePreview:
         """What a file holds, and how each of its columns would be read. Nothing is stored."""

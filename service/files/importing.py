@@ -37,12 +37,12 @@ Progress: TypeAlias = Callable[[str, float], None]
 Advance: TypeAlias = Callable[[float], None]
 
 
-def _ignore_progress(stage: str, fraction: float) -> None:
+def ignore_progress(stage: str, fraction: float) -> None:
     pass
 
 
 def import_ratings(
-    database: Database, file: IO[bytes], name: str, options: ImportOptions, progress: Progress = _ignore_progress
+    database: Database, file: IO[bytes], name: str, options: ImportOptions, progress: Progress = ignore_progress
 ) -> RatingsImported:
     """Import ratings and interactions, and the items that come with them."""
     with database.reading() as connection:
@@ -117,7 +117,7 @@ def import_ratings(
 
 
 def import_items(
-    database: Database, file: IO[bytes], name: str, options: ImportOptions, progress: Progress = _ignore_progress
+    database: Database, file: IO[bytes], name: str, options: ImportOptions, progress: Progress = ignore_progress
 ) -> ItemsImported:
     with database.reading() as connection:
         stored_features = features.every(connection)
@@ -132,8 +132,14 @@ def import_items(
     return summary  # noqa: RET504 (a dry run leaves the block by an exception)
 
 
-def list_bad_rows(what: str, database: Database, file: IO[bytes], name: str, options: ImportOptions) -> bytes:
-    """The bad rows of a file of `ratings` or `items`, as CSV. Nothing is stored."""
+def list_bad_rows(
+    importer: Callable[[Database, IO[bytes], str, ImportOptions, Progress], object],
+    database: Database,
+    file: IO[bytes],
+    name: str,
+    options: ImportOptions,
+) -> bytes:
+    """The rows that an importer finds bad, as CSV. Nothing is stored."""
     listed: list[bytes] = []
 
     def keep(pieces: Iterable[bytes]) -> None:
@@ -143,7 +149,6 @@ def list_bad_rows(what: str, database: Database, file: IO[bytes], name: str, opt
         if stage == "storing":
             raise _RolledBack
 
-    importer = import_items if what == "items" else import_ratings
     try:
         importer(database, file, name, replace(options, write_bad_rows=keep), stop_before_storing)
     except (_RolledBack, Invalid):
@@ -258,6 +263,8 @@ def _store_items(connection: Connection, catalogue: ParsedItems, options: Import
 
 
 def _note_on_earlier_orders(connection: Connection, catalogue: ParsedItems) -> list[str]:
+    if SKUS.name not in catalogue.features.kinds:
+        return []
     skus = gather([change.features.get(SKUS.name) or [] for change in catalogue.changes])
     if not (strays := [item.name for item in items.find(connection, list(map(str, skus))).values() if item.is_bare]):
         return []

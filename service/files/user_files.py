@@ -1,6 +1,7 @@
 """Import and export users' features: a column of ids, and every other column as a feature, read as an item's is."""
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import IO, NamedTuple
 
 import polars as pl
@@ -11,8 +12,8 @@ from priorly.model.data.features import Value
 from priorly.service.files.bad_rows import BadRows
 from priorly.service.files.cells.text import notes_on_ids
 from priorly.service.files.formats.archives import open_sources
-from priorly.service.files.importing import transaction
-from priorly.service.files.items.columns import ItemCells, check_for_totals, collect_table, read_id
+from priorly.service.files.importing import Progress, ignore_progress, transaction
+from priorly.service.files.items.columns import ItemCells, check_for_totals, collect_table, read_ids
 from priorly.service.files.items.feature_columns import FeatureFinder
 from priorly.service.files.items.feature_values import FeatureValues
 from priorly.service.files.items.variants import ProductRows
@@ -33,13 +34,16 @@ class ParsedUsers(NamedTuple):
     notes: list[str]
 
 
-def import_users(database: Database, file: IO[bytes], name: str, options: ImportOptions) -> UsersImported:
+def import_users(
+    database: Database, file: IO[bytes], name: str, options: ImportOptions, progress: Progress = ignore_progress
+) -> UsersImported:
     """Merge the file's features into its users'. One that is blank in all of a user's rows is removed."""
     with database.reading() as connection:
         stored_kinds = user_features.kinds(connection)
     with open_sources(file, name) as sources:
         parsed = read_users(*collect_table(sources, name, USERS, options), options, stored_kinds)
         parsed.bad_rows.refuse_unless_skipped(len(parsed.features))
+    progress("storing", 0)
     with transaction(database, options) as connection:
         ended = set() if options.restore else set(deletions.endings(connection, list(parsed.features)))
         ended -= users.ids_of(connection, list(ended)).keys()
@@ -68,7 +72,7 @@ def read_users(
     if layout.is_shop and (nameless := sum(id_ is None for id_ in written.values())):
         written = {row: id_ for row, id_ in written.items() if id_ is not None}
         notes.append(f"Customers with no email address were left out: {nameless:,}.")
-    ids = bad_rows.convert(written, read_id)
+    ids = read_ids(written, bad_rows)
     if layout.holds_emails(layout.roles["user"]):
         ids = {row: id_.lower() for row, id_ in ids.items()}
     if not layout.header.is_own_of_users:
@@ -78,8 +82,8 @@ def read_users(
     finder = FeatureFinder(layout, cells, rows, options)
     stored = {name: FeatureRow(kind, typed_by=TypedBy.VALUES) for name, kind in stored_kinds.items()}
     features = FeatureValues(finder.find({}), stored, bad_rows, lambda name, kind: "remove it from every user")
-    described = features.take(rows.ids)
-    good = {user: described[user] for user in rows.without_bad(bad_rows, "user")}
+    described = features.take(rows)
+    good = dict(compress(zip(rows.first_rows, described, strict=True), rows.are_good(bad_rows, "user")))
     notes += [*finder.notes, *features.notes, *rows.notes("user"), *notes_on_ids(good, "user")]
     return ParsedUsers(good, features.kinds, bad_rows, [*notes, *cells.table.notes, layout.note()])
 

@@ -61,7 +61,7 @@ _imports = BoundedExecutor("imports", threads=2, capacity=8)
 _exports = BoundedExecutor("exports", threads=_EXPORTS_AT_ONCE, capacity=2 * _EXPORTS_AT_ONCE)
 
 
-def _importer(what: str) -> Importer[Any]:
+def _importer(what: str) -> Callable[..., Any]:
     from priorly.service.files import importing, user_files
 
     if what == "users":
@@ -72,7 +72,7 @@ def _importer(what: str) -> Importer[Any]:
 def _bad_row_lister(what: str) -> Importer[bytes]:
     from priorly.service.files import importing
 
-    return partial(importing.list_bad_rows, what)
+    return partial(importing.list_bad_rows, _importer(what))
 
 
 def _previewer(contents: Contents | None) -> Importer[FilePreview]:
@@ -152,6 +152,14 @@ async def list_bad_items(request: Request, query: Annotated[ItemsUpload, Query()
     """Every row that an import of these items would refuse, as CSV, with its line and reason. Nothing is stored."""
     return Response(
         await _read_upload(request, runtime.database, query, partial(_bad_row_lister, "items")), media_type="text/csv"
+    )
+
+
+@router.post("/imports/users/bad-rows", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD, **_BAD_ROWS)
+async def list_bad_users(request: Request, query: Annotated[UsersUpload, Query()], runtime: RuntimeDep) -> Response:
+    """Every row that an import of these users would refuse, as CSV, with its line and reason. Nothing is stored."""
+    return Response(
+        await _read_upload(request, runtime.database, query, partial(_bad_row_lister, "users")), media_type="text/csv"
     )
 
 

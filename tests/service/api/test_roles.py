@@ -67,6 +67,7 @@ LEAST_ROLE = {
     "POST /v1/admin/imports/items/bad-rows": "admin",
     "POST /v1/admin/imports/ratings": "admin",
     "POST /v1/admin/imports/ratings/bad-rows": "admin",
+    "POST /v1/admin/imports/users/bad-rows": "admin",
     "POST /v1/admin/imports/preview": "admin",
     "POST /v1/admin/imports/users": "admin",
     "POST /v1/admin/keys": "admin",

@@ -135,6 +135,10 @@ def test_the_client_has_the_same_options(server, tmp_path):
             "height": "number"
         }
         assert client.admin.import_users(people, columns="user=who").created == 1
+        nameless = b"user_id,height\n" + b",180\n" * 7 + b"gus,160\n"
+        assert client.admin.import_users(nameless, skip_bad=True, bad_rows=tmp_path / "bad.csv").created == 1
+        listed = (tmp_path / "bad.csv").read_text().splitlines()
+        assert listed[1:] == [f"{line},the id is missing,,180" for line in range(2, 9)]
         client.admin.export_users(tmp_path / "users.jsonl")
         assert '"height":170' in (tmp_path / "users.jsonl").read_text()
 
