@@ -4,6 +4,7 @@ import csv
 import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,8 @@ class BadRows:
         self, cells: Mapping[int, Any], read: Callable[[Any], Any], prefix: str = "", advice: str | None = None
     ) -> dict[int, Any]:
         """Read a cell of each of some rows. Where `read` raises ValueError the row is bad, and is left out."""
+        with suppress(ValueError):
+            return dict(zip(cells, map(read, cells.values()), strict=True))
         values, causes = {}, {}
         for row, cell in cells.items():
             try:

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +12,7 @@ from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 
 from priorly.service.errors import Busy, CannotWrite, Invalid, Refused, Unavailable
 from priorly.service.settings import Settings
-from priorly.service.store import failures
+from priorly.service.store import direct, failures
 from priorly.service.store.dialect import DIALECTS, Query
 from priorly.service.store.schema import migrate
 
@@ -85,9 +84,7 @@ class Database:
         self.pool = None if self.dialect.in_process else settings.database_pool
         """The most connections that this process opens, if there is a limit. A third are for `fetch_direct`."""
         self._direct_places = self.pool and threading.Semaphore(self.pool // 3)
-        schemas = self._engine.get_execution_options().get("schema_translate_map")
-        naming = {"schema_translate_map": schemas, "render_schema_translate": True} if schemas else {}
-        self._compile = cache(lambda query: query.compile(self._engine, **naming))
+        self._schema = None if self.dialect.in_process else settings.database_schema
         self.write_fault: str | None = None
         """Why nothing can be stored, from a write that failed until `write_check` finds that one succeeds."""
         self._reconnected_at = 0.0
@@ -174,18 +171,16 @@ class Database:
 
     def fetch_direct(self, query: Query, parameters: Mapping[str, Any]) -> list[Any]:
         """Run a prebuilt query straight on the driver, at a tenth of the cost. It is for the reads of every request."""
-        compiled = self._compile(query)
-        values = compiled.params | parameters
-        arguments = [values[name] for name in compiled.positiontup] if compiled.positional else values
+        statement, arguments = direct.bind(query, self._engine.dialect, self._schema, parameters)
         if not self._direct_places:
-            return self._fetch_on_idle(compiled.string, arguments)
+            return self._fetch_on_idle(statement, arguments)
         if self._direct_places.acquire(timeout=0.05):
             try:
-                return self._fetch_on_idle(compiled.string, arguments)
+                return self._fetch_on_idle(statement, arguments)
             finally:
                 self._direct_places.release()
         with self.reading() as connection:
-            return [tuple(row) for row in connection.exec_driver_sql(compiled.string, arguments)]
+            return [tuple(row) for row in connection.exec_driver_sql(statement, arguments)]
 
     def _fetch_on_idle(self, statement: str, arguments: Any) -> list[Any]:
         idle = self._idle

@@ -141,17 +141,17 @@ def record_hiding(connection: Connection, item: str) -> None:
         return
     if not dialect_of(connection).one_writer:
         # Inserting the name waits for a writer that is creating the item, and makes a later one wait for the record.
-        dialect_of(connection).add_names(connection, items, [item])
-        if not connection.execute(delete(items).where(items.c.name == item, items.c.revision.is_(None))).rowcount:
+        if not dialect_of(connection).add_named(connection, items, {"name": [item]}):
             return
+        connection.execute(delete(items).where(items.c.name == item))
     [subject] = id_hasher(connection).items([item])
     _add(connection, subject, DeletionKind.HIDING, None, deletions.c.kind == int(DeletionKind.HIDING))
 
 
-def apply_hidings(connection: Connection, created: Sequence[str]) -> None:
-    """Hide those of the items, just created, that were deleted before they came."""
+def apply_hidings(connection: Connection, created: Sequence[str]) -> list[str]:
+    """Hide those of the items, just created, that were deleted before they came. Returns their names."""
     if (hasher := hasher_if_any(connection)) is None:
-        return
+        return []
     names = dict(zip(hasher.items(created), created, strict=True))
     if found := [record for record in find(connection, list(names)) if record.kind == DeletionKind.HIDING]:
         hide = update(items).where(in_list(items.c.name)).values(hidden=True)
@@ -159,6 +159,7 @@ def apply_hidings(connection: Connection, created: Sequence[str]) -> None:
         connection.execute(
             delete(deletions).where(in_list(deletions.c.id)), list_parameters([record.id for record in found])
         )
+    return [names[record.subject] for record in found]
 
 
 def sweep(connection: Connection) -> None:

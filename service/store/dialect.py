@@ -21,6 +21,7 @@ from priorly.service.store.expressions import list_parameters
 from priorly.service.store.failures import explain
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
+Lists: TypeAlias = Mapping[str, Sequence[Any]]
 Query: TypeAlias = Select[*tuple[Any, ...]]
 
 
@@ -55,8 +56,11 @@ class Dialect(Protocol):
     def insert(self, table: Table) -> Any:
         """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
 
-    def add_names(self, connection: Connection, table: Table, names: Sequence[str]) -> None:
-        """Give each name that has no row one, numbered in the order of `names`."""
+    def add_named(self, connection: Connection, table: Table, columns: Lists) -> dict[str, int]:
+        """Insert rows whose `name` this transaction found missing, numbered in their order.
+
+        Returns the ids by name, but for any name that another writer has stored meanwhile.
+        """
 
     def load(self, connection: Connection, table: Table, columns: Columns) -> None:
         """Insert many rows. NaN is NULL. Text comes as an array of objects, and makes this slower."""
@@ -173,16 +177,20 @@ class Sqlite:
 
         return insert(table)
 
-    def add_names(self, connection: Connection, table: Table, names: Sequence[str]) -> None:
-        statement = f"INSERT OR IGNORE INTO {table.name} (name) SELECT value FROM json_each(:listed)"
-        connection.execute(text(statement), list_parameters(names))
+    def add_named(self, connection: Connection, table: Table, columns: Lists) -> dict[str, int]:
+        self._insert(connection, table, columns)
+        names, last = columns["name"], connection.exec_driver_sql("SELECT last_insert_rowid()").scalar_one()
+        return dict(zip(names, range(last - len(names) + 1, last + 1), strict=True))
 
     def load(self, connection: Connection, table: Table, columns: Columns) -> None:
+        self._insert(connection, table, {name: column.tolist() for name, column in columns.items()})
+
+    def _insert(self, connection: Connection, table: Table, columns: Lists) -> None:
         # Many rows a statement is three times as fast as one. SQLite itself stores NaN as NULL.
         width, rows_at_once = len(columns), 200
         values: list[Any] = [None] * sum(map(len, columns.values()))
         for place, column in enumerate(columns.values()):
-            values[place::width] = column.tolist()
+            values[place::width] = column
         # With OR FAIL, SQLite copies no pages to undo a single statement. A failure undoes the transaction anyway.
         head = f"INSERT OR FAIL INTO {table.name} ({', '.join(columns)}) VALUES "
         row, step = f"({','.join('?' * width)})", width * rows_at_once
@@ -222,6 +230,7 @@ class Postgres:
     _READERS_WAIT = 30
     # Less than the second after which PostgreSQL looks for a deadlock, so a request gives way before an import does.
     _BRIEF_WAIT = 0.25
+    _NAMED_AT_ONCE = 5_000
     _COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
     _COPY_TRAILER = struct.pack(">h", -1)
 
@@ -277,18 +286,30 @@ class Postgres:
 
         return insert(table)
 
-    def add_names(self, connection: Connection, table: Table, names: Sequence[str]) -> None:
-        # Numbered as given, but inserted in the order of the names, so that two writers cannot deadlock.
+    def add_named(self, connection: Connection, table: Table, columns: Lists) -> dict[str, int]:
+        names = columns["name"]
         # In a subquery the sequence is looked up once, and not for each row.
-        statement = f"""
-            WITH numbered AS MATERIALIZED (
-                SELECT nextval((SELECT CAST(pg_get_serial_sequence('{table.name}', 'id') AS regclass))) AS id,
-                    value AS name
-                FROM json_array_elements_text(CAST(:listed AS json))
+        sequence = f"(SELECT CAST(pg_get_serial_sequence('{table.name}', 'id') AS regclass))"
+        numbering = f"SELECT json_agg(nextval({sequence})) FROM generate_series(1, {len(names)})"
+        ids: list[int] = connection.exec_driver_sql(numbering).scalar_one()
+        lists = {"id": ids, **columns}
+        values = ", ".join(f"CAST({name} AS {table.c[name].type})" for name in lists)
+        arrays = ", ".join(f"json_array_elements_text(CAST(:{name} AS json))" for name in lists)
+        statement = text(f"""
+            WITH added AS (
+                INSERT INTO {table.name} ({", ".join(lists)})
+                SELECT {values} FROM ROWS FROM ({arrays}) AS given ({", ".join(lists)})
+                ON CONFLICT DO NOTHING RETURNING id
             )
-            INSERT INTO {table.name} (id, name) SELECT id, name FROM numbered ORDER BY name COLLATE "C"
-            ON CONFLICT DO NOTHING"""
-        connection.execute(text(statement), list_parameters(names))
+            SELECT json_agg(id) FROM added""")
+        # The rows go in the order of their names, so that two writers cannot deadlock.
+        order, added = sorted(range(len(names)), key=names.__getitem__), set[int]()
+        for start in range(0, len(order), self._NAMED_AT_ONCE):
+            rows, parameters = order[start : start + self._NAMED_AT_ONCE], dict[str, str]()
+            for name, column in lists.items():
+                parameters |= list_parameters([column[row] for row in rows], name)
+            added.update(connection.scalar(statement, parameters) or ())
+        return {name: id_ for name, id_ in zip(names, ids, strict=True) if id_ in added}
 
     @staticmethod
     def _record(layout: Sequence[tuple[str, str]]) -> np.dtype[np.void]:

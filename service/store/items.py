@@ -1,11 +1,11 @@
 """The catalogue."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic_core import from_json, to_json
@@ -26,10 +26,12 @@ from priorly.service.errors import Fault, Invalid
 from priorly.service.store import bare_items, deletions, direct, features, state, users
 from priorly.service.store import tables as t
 from priorly.service.store.database import scrub_after_commit
-from priorly.service.store.dialect import dialect_of
+from priorly.service.store.dialect import Lists, dialect_of
 from priorly.service.store.expressions import in_list, list_parameters
 from priorly.service.store.features import FeatureRow, TypedBy
 from priorly.service.store.tables import items
+
+T = TypeVar("T")
 
 _CHUNK = 20_000
 _SAMPLE = 1_000
@@ -61,13 +63,12 @@ class ItemRow(NamedTuple):
         return learnt | {"title": self.title} if self.title else learnt
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     """What to store for an item, already checked by `schemas.values`. A feature that is None is removed."""
 
     name: str
     title: str | Literal[Keep.TITLE] | None = Keep.TITLE
-    features: Mapping[str, Value | None] = field(default_factory=dict)
+    features: Mapping[str, Value | None] = {}
     hidden: bool | None = None
 
 
@@ -77,7 +78,7 @@ class ItemWriteResult:
     updated: int = 0
     unchanged: int = 0
     stored: Mapping[str, ItemRow] = field(default_factory=dict, compare=False)
-    """By name, the items as they are now, but for their editions."""
+    """After a single change: its item by name, as it is now but for its edition."""
 
 
 _ITEM = select(*(items.c[name] for name in ItemRow._fields))
@@ -144,19 +145,24 @@ def _ids(connection: Connection, names: Sequence[str]) -> dict[str, int]:
     return dict(direct.fetch(connection, _IDS, list_parameters(names)))
 
 
-def _create_missing(connection: Connection, names: Sequence[str]) -> tuple[dict[str, int], list[str]]:
-    ids = _ids(connection, names)
-    if missing := [name for name in names if name not in ids]:
-        dialect_of(connection).add_names(connection, items, missing)
-        deletions.apply_hidings(connection, missing)
-        ids |= _ids(connection, missing)
-        state.catalogue_changed(connection)
-    return ids, missing
+def _create(connection: Connection, columns: Lists) -> tuple[dict[str, int], list[str]]:
+    """The ids of the items that no other writer created first, and the names of those that a deletion hid."""
+    if not (count := len(columns["name"])):
+        return {}, []
+    if dialect_of(connection).one_writer:
+        # The next revision is certain to be this writer's, which spares it a second write of each row.
+        columns = {**columns, "revision": [state.shared_revisions(connection).catalogue + 1] * count}
+    created = dialect_of(connection).add_named(connection, items, columns)
+    state.catalogue_changed(connection)
+    return created, deletions.apply_hidings(connection, list(created))
 
 
 def ensure(connection: Connection, names: Sequence[str]) -> Ints:
     """The ids of the items, creating those that are missing."""
-    ids, _ = _create_missing(connection, names)
+    ids = _ids(connection, names)
+    ids |= _create(connection, {"name": [name for name in names if name not in ids]})[0]
+    if len(ids) < len(names):
+        ids |= _ids(connection, [name for name in names if name not in ids])
     return np.array([ids[name] for name in names], np.int32)
 
 
@@ -174,46 +180,83 @@ def write(
     `show_missing` shows those of the items that `hide_all_but` hid. `kinds` gives new features their
     type, which is otherwise inferred. Those that are `chosen` keep that type whatever values come.
     """
-    names = list(dict.fromkeys(change.name for change in changes))
-    # Several items are locked only once all exist, so that the locks are taken in the order of the ids.
-    before, created = find(connection, names, lock=True) if len(names) == 1 else {}, list[str]()
-    if not before:
-        _, created = _create_missing(connection, names)
-        before = find(connection, names, lock=True)
     values: dict[str, list[Value]] = defaultdict(list)
     for change in changes:
         for name, value in change.features.items():
             if value is not None:
                 values[name].append(value)
     stored_features = _type_features(connection, values, kinds or {}, chosen, changes)
-    converters = {name: FeatureConverter(name, stored_features[name].kind, given) for name, given in values.items()}
+    changes = _conformed(changes, values, stored_features)
 
-    after, faults = dict(before), []
+    latest = {change.name: change for change in changes}
+    # Several items are locked only once all exist, so that the locks are taken in the order of the ids.
+    before, created = find(connection, list(latest), lock=True) if len(latest) == 1 else {}, dict[str, int]()
+    if not before:
+        created, pending = _create_missing(connection, latest, stored_features)
+        if not 1 < len(created) == len(changes):
+            counts = Counter(change.name for change in changes)
+            pending += [name for name, count in counts.items() if count > 1 or name not in created or len(changes) == 1]
+        before = find(connection, pending, lock=True)
+
+    after = dict(before)
     if show_missing:
         after |= {name: item._replace(hidden=False, missing=False) for name, item in before.items() if item.missing}
+
+    def apply(change: Change) -> None:
+        if change.name in after:
+            after[change.name] = _apply(after[change.name], change, replace)
+
+    _for_each(changes if after else (), apply)
+    changed = [item for item in after.values() if item != before[item.name]]
+    save(connection, (_with_edition(item, before[item.name], stored_features) for item in changed))
+    bare_items.recount(connection, [item.id for item in changed if item.is_bare and not before[item.name].is_bare])
+    updated = sum(item.name not in created for item in changed)
+    return ItemWriteResult(len(created), updated, len(latest) - len(created) - updated, after)
+
+
+def _create_missing(
+    connection: Connection, by_name: Mapping[str, Change], stored_features: Mapping[str, FeatureRow]
+) -> tuple[dict[str, int], list[str]]:
+    """Create each missing item as its change describes it. Returns their ids.
+
+    Also returns the names of those that need another look, since a deletion hid them or they pass a limit.
+    """
+    if stored := _ids(connection, list(by_name)):
+        by_name = {name: change for name, change in by_name.items() if name not in stored}
+    new, unlearnt = by_name.values(), {name for name, feature in stored_features.items() if feature.filter_only}
+    titles = [None if change.title is Keep.TITLE else change.title for change in new]
+    held = [_filled(change.features) if None in change.features.values() else change.features for change in new]
+    texts = list(map(to_json, held))
+    columns: Lists = {
+        "name": list(by_name),
+        "title": titles,
+        "features": list(map(bytes.decode, texts)),
+        "hidden": [int(change.hidden is True) for change in new],
+        "edition": [1 if title or not unlearnt.issuperset(one) else 0 for title, one in zip(titles, held, strict=True)],
+    }
+    created, hidden = _create(connection, columns)
+    most, longest = limits.FEATURES_PER_ITEM, limits.FEATURE_BYTES_PER_ITEM
+    sizes = zip(by_name, map(len, held), map(len, texts), strict=True)
+    return created, hidden + [name for name, count, length in sizes if count > most or length > longest]
+
+
+def _for_each(changes: Sequence[Change], step: Callable[[Change], T]) -> list[T]:
+    """Raises `Invalid`, which lists the changes for which `step` raised ValueError."""
+    outcomes, faults = [], []
     for index, change in enumerate(changes):
         try:
-            after[change.name] = _apply(after[change.name], change, converters, replace)
+            outcomes.append(step(change))
         except ValueError as error:
             faults.append(Fault(str(error), index, "features"))
     if faults:
         first = changes[faults[0].index or 0].name
         raise Invalid(f"Item {first!r}: {faults[0].detail}.", faults[: limits.FAULTS_SHOWN])
+    return outcomes
 
-    changed = [item for item in after.values() if item != before[item.name]]
-    save(
-        connection,
-        (
-            item._replace(
-                edition=item.edition
-                + (item.description(stored_features) != before[item.name].description(stored_features))
-            )
-            for item in changed
-        ),
-    )
-    bare_items.recount(connection, [item.id for item in changed if item.is_bare and not before[item.name].is_bare])
-    updated = len({item.name for item in changed}.difference(created))
-    return ItemWriteResult(len(created), updated, len(names) - len(created) - updated, after)
+
+def _with_edition(item: ItemRow, before: ItemRow, stored_features: Mapping[str, FeatureRow]) -> ItemRow:
+    is_new_edition = item.description(stored_features) != before.description(stored_features)
+    return item._replace(edition=item.edition + 1) if is_new_edition else item
 
 
 def save(connection: Connection, changed: Iterable[ItemRow]) -> int:
@@ -272,14 +315,44 @@ def _has_become_text(connection: Connection, name: str, values: Sequence[Value],
     return outgrows_labels(texts, (str(item.features[name]) for item in sample if item.name not in replaced))
 
 
+def _filled(given: Mapping[str, Value | None]) -> dict[str, Value]:
+    return {name: value for name, value in given.items() if value is not None}
+
+
 def merge(held: Mapping[str, Value], given: Mapping[str, Value | None], owner: str = "an item") -> dict[str, Value]:
     """The features after a change, in which None removes one. Raises ValueError if they pass a limit."""
-    merged = {name: value for name, value in {**held, **given}.items() if value is not None}
+    merged = _filled({**held, **given})
     if len(merged) > limits.FEATURES_PER_ITEM:
         raise ValueError(f"{owner} has at most {limits.FEATURES_PER_ITEM} features, not {len(merged)}")
     if len(to_json(merged)) > limits.FEATURE_BYTES_PER_ITEM:
         raise ValueError(f"{owner}'s features take at most {limits.FEATURE_BYTES_PER_ITEM:,} bytes as JSON")
     return merged
+
+
+def _conformed(
+    changes: Sequence[Change], values: Mapping[str, list[Value]], stored_features: Mapping[str, FeatureRow]
+) -> Sequence[Change]:
+    """The changes with each value in its stored form."""
+    every = (FeatureConverter(name, stored_features[name].kind, given) for name, given in values.items())
+    converters = {one.name: one for one in every if not _leaves_alone(one, values[one.name])}
+
+    def conform(change: Change) -> Change:
+        given = dict(change.features)
+        for name, value in change.features.items():
+            if value is not None and name in converters:
+                given[name] = _conform(converters[name], value)
+        return change._replace(features=given)
+
+    return _for_each(changes, conform) if converters else changes
+
+
+def _leaves_alone(converter: FeatureConverter, values: Sequence[Value]) -> bool:
+    """Except among dates, one value of each Python type shows whether all are in their stored form."""
+    examples = dict(zip(map(type, values), values, strict=True)).values()
+    try:
+        return converter.kind is not FeatureType.DATE and all(converter.conform(one) is one for one in examples)
+    except ValueError:
+        return False
 
 
 def _conform(converter: FeatureConverter, value: Value) -> Value:
@@ -293,11 +366,8 @@ def _conform(converter: FeatureConverter, value: Value) -> Value:
         ) from None
 
 
-def _apply(item: ItemRow, change: Change, converters: Mapping[str, FeatureConverter], replace: bool) -> ItemRow:
-    given = {
-        name: None if value is None else _conform(converters[name], value) for name, value in change.features.items()
-    }
-    merged = merge({} if replace else item.features, given)
+def _apply(item: ItemRow, change: Change, replace: bool) -> ItemRow:
+    merged = merge({} if replace else item.features, change.features)
     title = item.title if change.title is Keep.TITLE else change.title
     hidden, missing = (item.hidden, item.missing) if change.hidden is None else (change.hidden, False)
     return ItemRow(item.id, item.name, title, merged, hidden, missing, item.edition)

@@ -51,14 +51,18 @@ def lock_ids(connection: Connection, ids: Sequence[int] | Ints) -> None:
 
 def lock(connection: Connection, names: Sequence[str]) -> tuple[Ints, Bools]:
     """Lock the users, creating those that are missing. Returns their ids, and which were ever written to."""
+    created: dict[str, int] = {}
     while True:
-        stored = set(connection.scalars(_STORED, list_parameters(names)).all())
-        if missing := [name for name in names if name not in stored]:
-            dialect_of(connection).add_names(connection, users, missing)
+        present = created.keys() | connection.scalars(_STORED, list_parameters(names)).all()
+        if missing := [name for name in names if name not in present]:
+            created |= dialect_of(connection).add_named(connection, users, {"name": missing})
+        # No other writer can have a row that this transaction made.
+        others = [name for name in names if name not in created]
+        found = lock_existing(connection, others) if others else {}
         # Only an erasure between the two steps leaves one missing.
-        if len(found := lock_existing(connection, names)) == len(names):
-            rows = np.array([found[name] for name in names]).reshape(-1, len(USER_REVISION))
-            return rows[:, 0].astype(np.int32), rows[:, 1] > 0
+        if len(found) == len(others):
+            ids = np.array([created.get(name) or found[name].id for name in names], np.int32)
+            return ids, np.array([name in found and found[name].revision > 0 for name in names], bool)
 
 
 def remove_unwritten(connection: Connection, names: Sequence[str]) -> None:

@@ -10,6 +10,8 @@ MISSING = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "n
 """The texts, in lower case, that mean a missing number or time. An id or a label is never read as missing."""
 TOTALS = ("total", "totals", "total:", "grand total", "sum", "average", "avg", "mean", "summe", "gesamt")
 """The texts, in lower case, that head a spreadsheet's row or column of totals."""
+MAY_BE_ESCAPED = r"^(?:[\s\x1c-\x1f'=]|$)|[\s\x1c-\x1f]$"
+"""A pattern for Polars that finds every cell which `unescape_cell` changes."""
 
 # Leading apostrophes are skipped, so that text which already looks escaped is escaped again and imports unchanged.
 _FORMULA = re.compile(r"'*[=+\-@＝＋－＠]")
@@ -40,6 +42,9 @@ def unescape_cell(cell: str | None) -> str | None:
 
 def notes_on_ids(ids: Collection[str], role: str) -> list[str]:
     """Warnings about ids that another program seems to have altered, such as 7.0. They are stored as they are."""
+    # One look at all of them clears the usual ids: ASCII with no space, point or comma.
+    if (joined := "".join(ids)).isascii() and not any(mark in joined for mark in " .,"):
+        return []
     notes = []
     if retyped := next(filter(_RETYPED.fullmatch, ids), None):
         notes.append(f"The {role} {quoted(retyped)} was kept as it is. Has another program made a number of this id?")

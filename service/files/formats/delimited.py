@@ -6,7 +6,7 @@ Python's `csv` defines how a line is split. A block whose lines are all plain go
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -51,16 +51,25 @@ class DelimitedReader(TableReader):
             start += len(lines)
 
     def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[ColumnChunk]:
+        for part in self._split(start, width, self.splitter.frame):
+            yield part if isinstance(part, ColumnChunk) else chunk_of(part, columns)
+
+    def blocks(self, start: int, width: int) -> Iterator[ColumnChunk | Iterable[Row]]:
+        return self._split(start, width, self.splitter.full_frame)
+
+    def _split(
+        self, start: int, width: int, to_frame: Callable[[str, int], pl.DataFrame | None]
+    ) -> Iterator[ColumnChunk | Iterator[Row]]:
+        """Each block by column if `to_frame` takes it, or else by row. Read the rows before asking for more."""
         blocks = self._blocks(start)
-        while block := next(blocks, ""):
-            if (frame := self.splitter.frame(block, width)) is not None:
-                lines = np.arange(start, start + frame.height, dtype=np.uint32)
-                yield ColumnChunk(lines, {column: frame.to_series(column) for column in columns})
+        for block in blocks:
+            if (frame := to_frame(block, width)) is not None:
+                yield ColumnChunk(np.arange(start, start + frame.height, dtype=np.uint32), dict(enumerate(frame)))
                 start += frame.height
             else:
-                texts = split_lines(block)
-                yield chunk_of(self.splitter.rows(texts, start, width, blocks), columns)
-                start += len(texts)
+                lines = split_lines(block)
+                yield self.splitter.rows(lines, start, width, blocks)
+                start += len(lines)
 
 
 class _LineSplitter:
@@ -93,6 +102,13 @@ class _LineSplitter:
         except pl.exceptions.PolarsError:
             return None
         return frame if frame.height == block.count("\n") else None
+
+    def full_frame(self, block: str, width: int) -> pl.DataFrame | None:
+        """As `frame`, but also None if a line is short, since a frame does not tell absent cells from blank ones."""
+        if (frame := self.frame(block, width)) is None:
+            return None
+        quoted = sum(cells.str.count_matches(self.mark, literal=True).sum() for cells in frame) if '"' in block else 0
+        return frame if block.count(self.separator) - quoted == (width - 1) * frame.height else None
 
     def rows(self, lines: list[str], first: int, width: int, more: Iterator[str]) -> Iterator[Row]:
         """Split `lines`. A quoted cell that runs past the last of them extends the list from the blocks in `more`."""

@@ -58,6 +58,10 @@ class TableReader(ABC):
     def rows(self, start: int, width: int) -> Iterator[Row]:
         """The rows from the line `start` on. A line of text with more than `width` cells is faulty."""
 
+    def blocks(self, start: int, width: int) -> Iterator[ColumnChunk | Iterable[Row]]:
+        """As `rows`, but by column where that is quicker. The rows of a chunk have all their cells, and no fault."""
+        yield self.rows(start, width)
+
     def chunks(self, start: int, width: int, columns: Sequence[int]) -> Iterator[ColumnChunk]:
         rows = self.rows(start, width)
         if self.nested.keys() & columns:

@@ -1,21 +1,23 @@
 """The cells of a table of items or users, collected by column."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, TypeAlias
 
 import numpy as np
+import polars as pl
 
-from priorly.model.data.ids import check_id
+from priorly.model.data.ids import ID_LENGTH, check_id
+from priorly.model.data.text import CONTROL_CHARACTER
 from priorly.service.errors import TooLarge
 from priorly.service.files import limits
 from priorly.service.files.bad_rows import BadRows
 from priorly.service.files.cells.spooled import Spooled
-from priorly.service.files.cells.text import TOTALS, unescape_cell
+from priorly.service.files.cells.text import MAY_BE_ESCAPED, TOTALS, unescape_cell
 from priorly.service.files.formats.archives import SourceFile
-from priorly.service.files.formats.reader import TableReader, as_text, dig
+from priorly.service.files.formats.reader import ColumnChunk, Row, TableReader, as_text, dig
 from priorly.service.files.layouts.finder import find_layout
 from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.recognition import TableKind
@@ -30,7 +32,23 @@ def is_blank(cell: Any) -> bool:
     return cell is None or cell in ("", []) or cell != cell
 
 
-def read_id(cell: Any) -> str:
+def read_texts(cells: Cells, read: Callable[[Any], Any], longest: int, bad_rows: BadRows) -> Cells:
+    """`BadRows.convert`, for a `read` that keeps any text of 3 to `longest` characters with no control character."""
+    are_texts = set(map(type, cells.values())) <= {str, type(None)}
+    if not are_texts or CONTROL_CHARACTER.search("".join(filter(None, cells.values()))):
+        return bad_rows.convert(cells, read)
+    doubtful = {row: cell for row, cell in cells.items() if not (cell and 3 <= len(cell) <= longest)}
+    values = cells | (good := bad_rows.convert(doubtful, read))
+    for row in doubtful.keys() - good:
+        del values[row]
+    return values
+
+
+def read_ids(cells: Cells, bad_rows: BadRows) -> dict[int, str]:
+    return read_texts(cells, _read_id, ID_LENGTH, bad_rows)
+
+
+def _read_id(cell: Any) -> str:
     if cell is None:
         raise ValueError("the id is missing")
     return check_id(cell if isinstance(cell, list | dict) else as_text(cell))
@@ -63,8 +81,32 @@ class ItemCells:
         """For each row, the first of these cells that is not blank."""
         cells: Cells = {}
         for column in columns:
-            cells |= {row: cell for row, cell in self[column].items() if is_blank(cells.get(row))}
+            cells |= (
+                {row: cell for row, cell in self[column].items() if is_blank(cells.get(row))} if cells else self[column]
+            )
         return cells
+
+    def add(self, line: int, cells: Mapping[int, Any], fault: str | None) -> None:
+        row = len(self.lines)
+        if fault:
+            self.malformed[row] = fault
+        elif all(cell is None for cell in cells.values()):
+            return
+        else:
+            for column, cell in cells.items():
+                self.columns[column][row] = cell
+        self.lines.append(line)
+
+    def add_chunk(self, chunk: ColumnChunk) -> None:
+        """Add rows of a text file that have all their cells."""
+        lines, *columns = chunk.lines.tolist(), *map(_unescaped, chunk.columns.values())
+        if all(None in cells for cells in columns):
+            is_filled = list(map(any, zip(*columns, strict=True)))
+            lines, *columns = (list(compress(cells, is_filled)) for cells in (lines, *columns))
+        rows = list(range(len(self.lines), len(self.lines) + len(lines)))
+        for column, cells in zip(chunk.columns, columns, strict=True) if rows else ():
+            self.columns[column].update(zip(rows, cells, strict=True))
+        self.lines += lines
 
     def bad_rows(self, layout: Layout, options: ImportOptions) -> BadRows:
         """At first, the malformed ones."""
@@ -97,32 +139,47 @@ def collect_cells(
 
     With `only`, keep the first row of each of those items, and only a known export's columns.
     """
-    item_cells, pending = ItemCells(table), set(only or ())
-    features = layout.export.features if layout.export else ()
-    kept = layout.used.union(*map(layout.header.find_all, features))
-    # A workbook leaves out the blank cells at the end of a row. In text, a short line leaves the rest unset.
-    blanks = dict.fromkeys(range(len(layout.names))) if table.sheet else {}
-    for line, cells, fault, _ in islice(table.rows(layout.start, len(layout.names)), most):
-        if table.names is None:
-            cells = blanks | {column: unescape_cell(cell) for column, cell in cells.items()}
-            if len(cells) == 1 and cells[0] and len(layout.names) > 1:
-                fault = f"it has 1 cell, not {len(layout.names)}"
-        if only is not None:
-            name = next(filter(None, (as_text(cells.get(column)) for column in layout.columns["item"])), "")
-            if fault or name not in pending:
-                continue
-            pending.remove(name)
-            cells = {column: cell for column, cell in cells.items() if column in kept and cell is not None}
-        if not fault and all(cell is None for cell in cells.values()):
-            continue
-        if (row := len(item_cells.lines)) == limits.ITEMS:
+    item_cells, width = ItemCells(table), len(layout.names)
+
+    def check_progress() -> None:
+        if len(item_cells.lines) > limits.ITEMS:
             raise TooLarge(f"{table.name} has more than {limits.ITEMS:,} rows, which is the limit. Split it.")
-        item_cells.lines.append(line)
-        if fault:
-            item_cells.malformed[row] = fault
-            continue
-        for column, cell in cells.items():
-            item_cells.columns[column][row] = cell
-        if not row % 10_000:
-            advance(table.fraction_read())
+        advance(table.fraction_read())
+
+    is_whole = only is None and most is None
+    for block in table.blocks(layout.start, width) if is_whole else [islice(table.rows(layout.start, width), most)]:
+        if isinstance(block, ColumnChunk):
+            item_cells.add_chunk(block)
+        else:
+            rows = _as_text_rows(table, block, width) if table.names is None else block
+            for line, cells, fault, _ in rows if only is None else _first_of_each(rows, layout, only):
+                item_cells.add(line, cells, fault)
+                if not len(item_cells.lines) % 10_000:
+                    check_progress()
+        check_progress()
     return item_cells
+
+
+def _unescaped(texts: pl.Series) -> list[Any]:
+    cells = texts.to_list()
+    for row in texts.str.contains(MAY_BE_ESCAPED).arg_true().to_list():
+        cells[row] = unescape_cell(cells[row])
+    return cells
+
+
+def _as_text_rows(table: TableReader, rows: Iterable[Row], width: int) -> Iterator[Row]:
+    # A workbook leaves out the blank cells at the end of a row. In text, a short line leaves the rest unset.
+    blanks = dict.fromkeys(range(width)) if table.sheet else {}
+    for line, written, fault, _ in rows:
+        cells = blanks | {column: unescape_cell(cell) for column, cell in written.items()}
+        yield Row(line, cells, f"it has 1 cell, not {width}" if len(cells) == 1 and cells[0] and width > 1 else fault)
+
+
+def _first_of_each(rows: Iterable[Row], layout: Layout, names: Collection[str]) -> Iterator[Row]:
+    pending, features = set(names), layout.export.features if layout.export else ()
+    kept = layout.used.union(*map(layout.header.find_all, features))
+    for line, cells, fault, _ in rows:
+        name = next(filter(None, (as_text(cells.get(column)) for column in layout.columns["item"])), "")
+        if not fault and name in pending:
+            pending.remove(name)
+            yield Row(line, {column: cell for column, cell in cells.items() if column in kept and cell is not None})

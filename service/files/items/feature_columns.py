@@ -125,7 +125,7 @@ class FeatureFinder:
                     if name not in ("", "title") and (text := as_text(filled.get(row))):
                         spelling = spellings.setdefault(normalise_name(name) or name, name)
                         values[spelling][group[0]].append(self.export.read_attribute(text))
-        blanks = dict.fromkeys(group[0] for group in self.rows.rows.values())
+        blanks = dict.fromkeys(self.rows.first_rows.values())
         return [
             FeatureCells(name, blanks | {row: gather(labels) for row, labels in cells.items()}, FeatureType.LABELS)
             for name, cells in values.items()

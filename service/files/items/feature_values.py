@@ -1,7 +1,6 @@
 """Give each feature of a file its name and type, and read its cells."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
@@ -23,6 +22,7 @@ from priorly.service.files.formats.reader import TableReader, as_text
 from priorly.service.files.items.columns import Cells
 from priorly.service.files.items.feature_columns import FeatureCells
 from priorly.service.files.items.features import FeatureColumn, split_type
+from priorly.service.files.items.variants import ProductRows
 from priorly.service.files.layouts.names import normalise_name
 from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.values import check_feature_name
@@ -65,12 +65,12 @@ class FeatureValues:
             if column.name not in stored and filled and (feature.filter_only or _are_links(filled)):
                 self.filter_only.append(column.name)
 
-    def take(self, ids: Mapping[int, str]) -> dict[str, dict[str, Value | None]]:
-        """The values by the id of their row. They are given only once, so that a large catalogue is not held twice."""
-        described: dict[str, dict[str, Value | None]] = defaultdict(dict)
+    def take(self, rows: ProductRows) -> list[dict[str, Value | None]]:
+        """Each item's values. They are given only once, so that a large catalogue is not held twice."""
+        described: list[dict[str, Value | None]] = [{} for _ in rows.first_rows]
         for name in list(self._values):
-            for row, value in self._values.pop(name).items():
-                described[ids[row]][name] = value
+            for given, value in rows.paired(described, self._values.pop(name)):
+                given[name] = value
         return described
 
     def _stored_kind(self, name: str) -> FeatureType | None:

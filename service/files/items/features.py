@@ -4,6 +4,7 @@ import ast
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -58,8 +59,8 @@ class FeatureColumn:
         separator: str | None = None,
     ) -> None:
         self.name, self.typed, self.exact, self._lenient = name, typed, exact, lenient
-        cells = [cell for cell in cells if cell is not None]
-        self._texts = list(dict.fromkeys(cell for cell in cells if type(cell) is str))
+        counted = _counted(cells)
+        self._texts = list(dict.fromkeys(cell for cell, _ in counted if type(cell) is str))
         self._values: dict[str, Value | None] = {}
         self._options, self._separator = options, separator
         self._is_list_by_name = not exact and name.lower() in LIST_NAMES
@@ -68,32 +69,35 @@ class FeatureColumn:
         self._is_boolean = not typed and not exact and all(text.lower() in ("true", "false") for text in self._texts)
         self.not_a_date: str | None = None
         """A cell that kept a column of mostly dates from having that type."""
-        self.kind = kind or self._infer(cells, has_bars)
+        self.kind = kind or self._infer(counted, has_bars)
         self._converter = FeatureConverter(name, self.kind)
 
     @cached_property
     def numbers(self) -> NumberColumn:
         return NumberColumn(self._texts, self._options, self._separator)
 
-    def _infer(self, cells: Sequence[Any], has_bars: bool) -> FeatureType:
+    def _infer(self, counted: Sequence[tuple[Any, int]], has_bars: bool) -> FeatureType:
+        cells = [cell for cell, _ in counted]
         if lists := [flat_labels(cell) for cell in cells if isinstance(cell, list)]:
             is_long = any(len(str(label)) > limits.LABEL_LENGTH for labels in lists for label in labels)
             return FeatureType.TEXT if is_long else FeatureType.LABELS
-        filled = [cell for cell in cells if not (type(cell) is str and is_missing(cell))]
+        filled = [(cell, count) for cell, count in counted if not (type(cell) is str and is_missing(cell))]
         if self._holds_dates(cells):
             return FeatureType.DATE
-        numeric = sum(map(_is_number, filled))
+        numeric = sum(count for cell, count in filled if _is_number(cell))
         if not self.exact:
             if any(map(has_tags, self._texts)):
                 return FeatureType.TEXT
-            if filled and all(type(cell) is str and _bracketed(cell) is not None for cell in filled):
+            if filled and all(type(cell) is str and _bracketed(cell) is not None for cell, _ in filled):
                 return FeatureType.LABELS
             if _CODE_NAME.search(self.name) or any(map(_CODE.fullmatch, self._texts)):
                 numeric = 0
             else:
-                numeric += sum(type(cell) is str and bool(self.numbers.readings[cell].values) for cell in filled)
+                numeric += sum(
+                    count for cell, count in filled if type(cell) is str and self.numbers.readings[cell].values
+                )
         # A stray word among numbers is a bad cell. It must not make labels of them all.
-        if numeric and numeric >= len(filled) / (1 if self._lenient else 2):
+        if numeric and numeric >= sum(count for _, count in filled) / (1 if self._lenient else 2):
             return FeatureType.NUMBER
         texts = [as_text(cell) or "" for cell in cells] or [""]
         if not self.exact and (has_bars or self._is_list_by_name):
@@ -159,6 +163,13 @@ class FeatureColumn:
         if self.kind is FeatureType.NUMBER and _is_number(cell):
             return cell if type(cell) is int else int_if_whole(float(cell))
         return self._read_text(as_text(cell) or "") if self.kind is FeatureType.DATE else as_text(cell)
+
+
+def _counted(cells: Sequence[Any]) -> list[tuple[Any, int]]:
+    """The cells that are not blank, each with how often it comes. Only in a column of texts are repeats counted."""
+    if set(map(type, cells)) <= {str, type(None)}:
+        return [pair for pair in Counter(cells).items() if pair[0] is not None]
+    return [(cell, 1) for cell in cells if cell is not None]
 
 
 def _tidy(text: str) -> str:

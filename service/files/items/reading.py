@@ -2,8 +2,9 @@
 
 import html
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 from priorly.model.data import FeatureType
@@ -15,7 +16,7 @@ from priorly.service.files.bad_rows import BadRows
 from priorly.service.files.cells.markup import has_tags, html_to_text
 from priorly.service.files.cells.text import notes_on_ids
 from priorly.service.files.formats.reader import as_text
-from priorly.service.files.items.columns import Cells, ItemCells, check_for_totals, read_id
+from priorly.service.files.items.columns import Cells, ItemCells, check_for_totals, read_ids, read_texts
 from priorly.service.files.items.feature_columns import FeatureFinder
 from priorly.service.files.items.feature_values import FeatureValues
 from priorly.service.files.items.variants import ProductRows
@@ -51,12 +52,13 @@ def read_items(
     def cells_of(role: str) -> Cells:
         return item_cells.first_filled(layout.columns.get(role, ()))
 
+    written = dict.fromkeys(range(count)) | cells_of("item")
     # A variant that names its parent needs no id of its own.
-    unnamed = dict.fromkeys(range(count)) | {row: "-" for row, parent in cells_of("parent").items() if parent}
-    ids = bad_rows.convert(unnamed | {row: id_ for row, id_ in cells_of("item").items() if id_ is not None}, read_id)
+    written |= {row: "-" for row, parent in cells_of("parent").items() if parent and written[row] is None}
+    ids, written_titles = read_ids(written, bad_rows), cells_of("title")
     rows = ProductRows(ids, layout, item_cells)
-    notes = _notes_on_rows(rows, layout, cells_of("title"), bad_rows)
-    titles = bad_rows.convert(rows.join(cells_of("title")), _read_title)
+    notes = _notes_on_rows(rows, layout, written_titles, bad_rows)
+    titles = read_texts(rows.join(written_titles), _read_title, limits.TITLE_LENGTH, bad_rows)
     if layout.is_shop:
         titles = {
             row: title and (html_to_text if has_tags(title) else html.unescape)(title) for row, title in titles.items()
@@ -72,15 +74,15 @@ def read_items(
     features = FeatureValues(finder.find(titles), stored_features, bad_rows, _retyping)
     if features.filter_only:
         notes.insert(0, f"Kept for filters only, and not learnt from: {', '.join(features.filter_only)}.")
-    described = features.take(rows.ids)
+    described = features.take(rows)
     _check_number_of_features(rows, described, bad_rows)
 
-    title_of, is_hidden = ({rows.ids[row]: cell for row, cell in cells.items()} for cells in (titles, hidden))
-    good = rows.without_bad(bad_rows, "item")
-    changes = [Change(id_, title_of.get(id_, Keep.TITLE), described[id_], is_hidden.get(id_)) for id_ in good]
-    notes = [*finder.notes, *features.notes, *notes, *notes_on_ids(rows.rows, "item")]
+    good = rows.are_good(bad_rows, "item")
+    fields = rows.by_item(titles, Keep.TITLE), described, rows.by_item(hidden)
+    changes = list(compress(map(Change, rows.first_rows, *fields), good))
+    notes = [*finder.notes, *features.notes, *notes, *notes_on_ids(rows.first_rows, "item")]
     repeated = count - len(changes) - bad_rows.count
-    return ParsedItems(changes, features, list(rows.rows), len(ids) < count, repeated, bad_rows, notes)
+    return ParsedItems(changes, features, list(rows.first_rows), len(ids) < count, repeated, bad_rows, notes)
 
 
 def _notes_on_rows(rows: ProductRows, layout: Layout, titles: Cells, bad_rows: BadRows) -> list[str]:
@@ -121,7 +123,7 @@ def _hidden_by_status(
                 f"{layout.describe(column)} has drafts, and is kept as a feature. To hide items, give the file a "
                 f"column `hidden`, or name this one with {options.flag('columns', 'status=NAME')}."
             )
-    return {rows.rows[id_][0]: value for id_, value in hidden.items()}
+    return {rows.first_rows[id_]: value for id_, value in hidden.items()}
 
 
 def _check_titles_are_whole(layout: Layout, item_cells: ItemCells, bad_rows: BadRows) -> None:
@@ -136,15 +138,15 @@ def _check_titles_are_whole(layout: Layout, item_cells: ItemCells, bad_rows: Bad
 
 
 def _check_number_of_features(
-    rows: ProductRows, described: Mapping[str, Mapping[str, Value | None]], bad_rows: BadRows
+    rows: ProductRows, described: Sequence[Mapping[str, Value | None]], bad_rows: BadRows
 ) -> None:
     most = limits.FEATURES_PER_ITEM
     crowded = (
-        id_
-        for id_, given in described.items()
+        row
+        for row, given in zip(rows.first_rows.values(), described, strict=True)
         if len(given) > most and sum(value is not None for value in given.values()) > most
     )
-    bad_rows.add_each({rows.rows[id_][0]: f"an item has at most {most} features" for id_ in crowded})
+    bad_rows.add_each(dict.fromkeys(crowded, f"an item has at most {most} features"))
 
 
 def _retyping(name: str, kind: FeatureType) -> str:
