@@ -33,6 +33,6 @@ def main() -> None:
 def _tune_for_import() -> None:
     """An import needs neither BLAS's threads nor frequent garbage collection, and both cost time."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     # This spares the last collection, of objects that the end of the process frees anyway.
     atexit.register(gc.freeze)

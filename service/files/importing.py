@@ -60,7 +60,6 @@ def import_ratings(
         nonlocal done
         progress("storing", (done := done + rows) / total)
 
-    origin = events.Origin.RESTORE if options.restore else events.Origin.CLIENT
     layout, notes = parsed.bad_rows.layout, parsed.notes
     progress("storing", 0)
     writes = len(parsed.ratings) + len(parsed.interactions) + bool(catalogue)
@@ -78,15 +77,8 @@ def import_ratings(
             catalogue = replace(catalogue, changes=[change for change in catalogue.changes if change.name in kept])
         # Items go first, so that those which the ratings would create count as new.
         described = _store_items(connection, catalogue, options) if catalogue else None
-        for batches in (parsed.ratings, parsed.interactions):
-            if len(batches) > 1:
-                # In one step, the new items are numbered in the order of the file.
-                items.ensure(connection, _items_to_store(connection, batches, options))
-        ratings, interactions = events.EventWriteResult(), events.EventWriteResult()
-        for batch in parsed.ratings:
-            ratings.add(events.write_ratings(connection, batch, origin=origin, advance=count_stored))
-        for batch in parsed.interactions:
-            interactions.add(events.write_interactions(connection, batch, origin=origin, advance=count_stored))
+        ratings = _store_events(connection, parsed.ratings, stored.ratings, options, count_stored)
+        interactions = _store_events(connection, parsed.interactions, stored.interactions, options, count_stored)
         for batch in parsed.ahead:
             local_times.move_to_present(connection, batch, now)
         if parsed.ratings.rows and (warning := state.warning_on_scale(connection)):
@@ -228,6 +220,23 @@ def _accompanying_items(
         options = replace(options, part=parts[0], columns=None, user=None, kinds=None)
         return _read_catalogue(sources, parts[0], options, stored_features, advance)
     return None
+
+
+def _store_events(
+    connection: Connection, batches: Batches, stored: int, options: ImportOptions, advance: events.RowsDone
+) -> events.EventWriteResult:
+    """`stored` is how many such rows the database has."""
+    write = events.write_ratings if batches.are_ratings else events.write_interactions
+    origin = events.Origin.RESTORE if options.restore else events.Origin.CLIENT
+    outcome = events.EventWriteResult()
+    if len(batches) > 1:
+        # In one step, the new items are numbered in the order of the file.
+        items.ensure(connection, _items_to_store(connection, batches, options))
+    is_bulk = len(batches) > 1 and batches.rows >= stored
+    with events.bulk_loading(connection, are_ratings=batches.are_ratings) if is_bulk else nullcontext():
+        for batch in batches:
+            outcome.add(write(connection, batch, origin=origin, advance=advance))
+    return outcome
 
 
 def _items_to_store(connection: Connection, batches: Batches, options: ImportOptions) -> list[str]:

@@ -4,7 +4,7 @@ import sqlite3
 import struct
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
@@ -64,6 +64,9 @@ class Dialect(Protocol):
 
     def load(self, connection: Connection, table: Table, columns: Columns) -> None:
         """Insert many rows. NaN is NULL. Text comes as an array of objects, and makes this slower."""
+
+    def bulk_loading(self, connection: Connection, table: Table) -> AbstractContextManager[None]:
+        """Around writes that bring as many rows as the table has, and that find rows by their primary key alone."""
 
     def dump(self, connection: Connection, query: Query, parameters: Mapping[str, Any]) -> NDArray[np.void]:
         """Up to a few million rows of numbers, in any order, as a record array. NULL is NaN."""
@@ -202,6 +205,15 @@ class Sqlite:
                 driver.executemany(head + ",".join([row] * rows_at_once), parts)
         if rest := values[whole:]:
             driver.execute(head + ",".join([row] * (len(rest) // width)), rest)
+
+    @contextmanager
+    def bulk_loading(self, connection: Connection, table: Table) -> Iterator[None]:
+        # Once an index outgrows the cache, each new row costs a page. Readers keep the old indexes until the commit.
+        for index in table.indexes:
+            index.drop(connection)
+        yield
+        for index in table.indexes:
+            index.create(connection)
 
     @staticmethod
     @contextmanager
@@ -343,6 +355,10 @@ class Postgres:
             records[f"size of {name}"], records[name] = records.dtype[name].itemsize, column
         with driver.cursor() as cursor, cursor.copy(f"{statement} (FORMAT binary)") as copy:
             copy.write(self._COPY_HEADER + records.tobytes() + self._COPY_TRAILER)
+
+    def bulk_loading(self, connection: Connection, table: Table) -> AbstractContextManager[None]:
+        # Dropping an index would lock readers out until the commit.
+        return nullcontext()
 
     def dump(self, connection: Connection, query: Query, parameters: Mapping[str, Any]) -> NDArray[np.void]:
         return unpacked(query, connection.scalar(packed(query), parameters))

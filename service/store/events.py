@@ -1,7 +1,7 @@
 """Write ratings and interactions: one path for a single PUT, a batch, a merge of users and a file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import TypeAlias
@@ -15,7 +15,7 @@ from priorly.model.data.conflicts import winners
 from priorly.model.data.times import format_time
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid, OutOfScale
-from priorly.service.store import bare_items, event_keys, interaction_log, items, state, users
+from priorly.service.store import bare_items, event_keys, interaction_log, items, state, tables, users
 from priorly.service.store.deletion_filter import DeletionFilter, FilteredBatch
 from priorly.service.store.dialect import Columns, dialect_of
 from priorly.service.store.expressions import list_parameters
@@ -106,8 +106,11 @@ class EventWriteResult:
 
     def add(self, other: "EventWriteResult") -> None:
         """Add the counts of another write."""
-        for name in ("created", "updated", "unchanged", "repeated", "deleted"):
-            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.created += other.created
+        self.updated += other.updated
+        self.unchanged += other.unchanged
+        self.repeated += other.repeated
+        self.deleted += other.deleted
 
 
 def check_ratings(values: Floats, scale: Scale) -> None:
@@ -168,6 +171,11 @@ def users_first(connection: Connection, names: Sequence[str]) -> Iterator[None]:
         return
     with users.locked(connection, list(dict.fromkeys(names))):
         yield
+
+
+def bulk_loading(connection: Connection, *, are_ratings: bool) -> AbstractContextManager[None]:
+    """Around many writes that bring at least as many ratings, or interactions, as are stored."""
+    return dialect_of(connection).bulk_loading(connection, ratings if are_ratings else tables.interaction_log)
 
 
 def _write(

@@ -101,3 +101,15 @@ def test_reading_takes_no_more_memory_for_more_rows(monkeypatch, tmp_path):
         tracemalloc.stop()
     # NumPy counts the mask of bad rows, at a byte a row, though the system gives it no memory until a row is bad.
     assert peaks[1] - peaks[0] < 3 * 7 * 50_000
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_the_indexes_are_back_after_a_large_import(service, dry_run):
+    def schema():
+        with service.database.reading() as connection:
+            return sorted(connection.exec_driver_sql("SELECT name, sql FROM sqlite_master WHERE sql NOT NULL"))
+
+    before, service.block_rows = schema(), 7
+    service.load(FILES["ratings and interactions, one user with half of them"], skip_bad=True, dry_run=dry_run)
+    assert schema() == before
+    assert bool(service.ratings()) == bool(service.interactions()) != dry_run
