@@ -1,7 +1,7 @@
 """Write ratings and interactions: one path for a single PUT, a batch, a merge of users and a file."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import TypeAlias
@@ -15,7 +15,7 @@ from priorly.model.data.conflicts import winners
 from priorly.model.data.times import format_time
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid, OutOfScale
-from priorly.service.store import bare_items, event_keys, interaction_log, items, state, users
+from priorly.service.store import bare_items, event_keys, interaction_log, items, state, tables, users
 from priorly.service.store.deletion_filter import DeletionFilter, FilteredBatch
 from priorly.service.store.dialect import Columns, dialect_of
 from priorly.service.store.expressions import list_parameters
@@ -76,6 +76,17 @@ class Batch:
     def __len__(self) -> int:
         return len(self.values)
 
+    def without_unused_names(self) -> "Batch":
+        users, user_names = _in_use(self.users, self.user_names)
+        items, item_names = _in_use(self.items, self.item_names)
+        return replace(self, user_names=user_names, item_names=item_names, users=users, items=items)
+
+
+def _in_use(codes: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:
+    is_used = np.zeros(len(names), bool)
+    is_used[codes] = True
+    return (np.cumsum(is_used, dtype=np.int32) - 1)[codes], [names[code] for code in np.flatnonzero(is_used).tolist()]
+
 
 @dataclass
 class EventWriteResult:
@@ -92,6 +103,14 @@ class EventWriteResult:
     """The users whose rows were applied. A merged user appears as the one that they became."""
     sample: list[int] = field(default_factory=list)
     """The first few ratings that were created."""
+
+    def add(self, other: "EventWriteResult") -> None:
+        """Add the counts of another write."""
+        self.created += other.created
+        self.updated += other.updated
+        self.unchanged += other.unchanged
+        self.repeated += other.repeated
+        self.deleted += other.deleted
 
 
 def check_ratings(values: Floats, scale: Scale) -> None:
@@ -145,13 +164,18 @@ def write_interactions(
 
 
 @contextmanager
-def users_first(connection: Connection, *batches: Batch) -> Iterator[None]:
+def users_first(connection: Connection, names: Sequence[str]) -> Iterator[None]:
     """For a transaction with several writes. Every writer locks all of its users before any item."""
     if dialect_of(connection).one_writer:
         yield
         return
-    with users.locked(connection, list(dict.fromkeys(name for batch in batches for name in batch.user_names))):
+    with users.locked(connection, list(dict.fromkeys(names))):
         yield
+
+
+def bulk_loading(connection: Connection, *, are_ratings: bool) -> AbstractContextManager[None]:
+    """Around many writes that bring at least as many ratings, or interactions, as are stored."""
+    return dialect_of(connection).bulk_loading(connection, ratings if are_ratings else tables.interaction_log)
 
 
 def _write(

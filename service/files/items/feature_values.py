@@ -1,7 +1,6 @@
 """Give each feature of a file its name and type, and read its cells."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
@@ -16,12 +15,14 @@ from priorly.service.errors import Invalid
 from priorly.service.files.bad_rows import BadRows
 from priorly.service.files.cells.markup import is_link
 from priorly.service.files.cells.numbers import share_decimal_mark
+from priorly.service.files.cells.spooled import Spooled
 from priorly.service.files.cells.text import is_no_date
 from priorly.service.files.cells.times import TimeColumn
 from priorly.service.files.formats.reader import TableReader, as_text
 from priorly.service.files.items.columns import Cells
 from priorly.service.files.items.feature_columns import FeatureCells
 from priorly.service.files.items.features import FeatureColumn, split_type
+from priorly.service.files.items.variants import ProductRows
 from priorly.service.files.layouts.names import normalise_name
 from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.values import check_feature_name
@@ -64,12 +65,12 @@ class FeatureValues:
             if column.name not in stored and filled and (feature.filter_only or _are_links(filled)):
                 self.filter_only.append(column.name)
 
-    def take(self, ids: Mapping[int, str]) -> dict[str, dict[str, Value | None]]:
-        """The values by the id of their row. They are given only once, so that a large catalogue is not held twice."""
-        described: dict[str, dict[str, Value | None]] = defaultdict(dict)
+    def take(self, rows: ProductRows) -> list[dict[str, Value | None]]:
+        """Each item's values. They are given only once, so that a large catalogue is not held twice."""
+        described: list[dict[str, Value | None]] = [{} for _ in rows.first_rows]
         for name in list(self._values):
-            for row, value in self._values.pop(name).items():
-                described[ids[row]][name] = value
+            for given, value in rows.paired(described, self._values.pop(name)):
+                given[name] = value
         return described
 
     def _stored_kind(self, name: str) -> FeatureType | None:
@@ -144,10 +145,11 @@ def _dates_as_iso(
     wanted[list(texts)] = True
     times.add(pl.Series([texts.get(row) for row in range(len(wanted))], dtype=pl.String))
     try:
-        seconds = times.finish(wanted & ~bad_rows.mask, bad_rows, math.inf).tolist()
+        read = times.finish(Spooled.of(wanted) & bad_rows.good, bad_rows, math.inf)
     except Invalid as error:
         advice = f" If these are no dates, say {options.flag('types', f'{name}=label')}." if is_new else ""
         raise Invalid(f"The column {quoted(name)}: {error}{advice}") from None
+    seconds = np.concatenate(list(read.blocks())).tolist()
     notes += [f"{quoted(name)}: {note}" for note in times.notes]
 
     def is_stray(row: int) -> bool:
