@@ -40,6 +40,10 @@ RatingColumns = Annotated[
         metavar="ROLE=NAME,...", help="The columns for user, item, rating, time, kind and amount, by name or number."
     ),
 ]
+Types = Annotated[
+    str | None,
+    typer.Option(metavar="NAME=TYPE,...", help="The type of new features: number, date, label, labels or text."),
+]
 Part = Annotated[str | None, typer.Option(metavar="NAME", help="The file of a zip, or the sheet of a workbook.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1250, where it is not recognised.")]
 Decimal = Annotated[
@@ -127,10 +131,7 @@ def import_items(
     columns: Annotated[
         str | None, typer.Option(metavar="ROLE=NAME,...", help="The columns for item and title, by name or number.")
     ] = None,
-    types: Annotated[
-        str | None,
-        typer.Option(metavar="NAME=TYPE,...", help="The type of new features: number, date, label, labels or text."),
-    ] = None,
+    types: Types = None,
     date_format: DateFormat = None,
     part: Part = None,
     encoding: Encoding = None,
@@ -183,10 +184,10 @@ def export(
         _export_model(file)
         return
 
-    from priorly.service.files import exporting, user_files
+    from priorly.service.files import exporting
 
     chosen = format_of(file, format)
-    write = user_files.export_users if users else exporting.export_items if items else exporting.export_ratings
+    write = exporting.export_users if users else exporting.export_items if items else exporting.export_ratings
     with open_database() as database:
         write_out(file, write(database, chosen))
 

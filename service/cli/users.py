@@ -14,6 +14,7 @@ from priorly.service.cli.files import (
     File,
     Part,
     SkipBad,
+    Types,
     bad_rows_writer,
     input_name,
     open_input,
@@ -23,10 +24,7 @@ from priorly.service.cli.files import (
 def import_users(
     file: File,
     columns: Annotated[str | None, typer.Option(metavar="user=NAME", help="The column of the users' ids.")] = None,
-    types: Annotated[
-        str | None,
-        typer.Option(metavar="NAME=TYPE,...", help="The type of new features: number, date, label, labels or text."),
-    ] = None,
+    types: Types = None,
     restore: Annotated[
         bool, typer.Option("--restore", help="Also store users who were erased or merged lately.")
     ] = False,

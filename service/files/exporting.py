@@ -1,7 +1,7 @@
-"""Export ratings or items, a piece at a time. A file is one snapshot of the database, and imports as the same data."""
+"""Export ratings, items or users, a piece at a time. A file is one snapshot of the database, and imports as the same data."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -17,13 +17,21 @@ from priorly.service.files.cells.text import escape_cell, unescape_cell
 from priorly.service.files.items.features import FeatureColumn, split_type
 from priorly.service.files.layouts.names import normalise_name
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.writers import PARQUET_TYPES, csv_header, to_cell, write_parquet, write_table
+from priorly.service.files.writers import csv_header, to_cell, write_parquet, write_table
 from priorly.service.schemas.files import Format
-from priorly.service.store import activity, features, items, users
+from priorly.service.store import activity, features, items, user_features, users
 from priorly.service.store.database import Database
 from priorly.service.store.items import ItemRow
 
 _ITEMS_AT_ONCE = 5_000
+_PARQUET_TYPES: dict[FeatureType, pl.DataType] = {
+    FeatureType.NUMBER: pl.Float64(),
+    FeatureType.LABEL: pl.String(),
+    FeatureType.LABELS: pl.List(pl.String),
+    FeatureType.TEXT: pl.String(),
+    # As text, a day stays a day and a time keeps its zone.
+    FeatureType.DATE: pl.String(),
+}
 _RATINGS = pl.Schema(
     {
         "user_id": pl.String(),
@@ -92,25 +100,41 @@ def export_items(database: Database, format: Format) -> Iterator[bytes]:
             for batch in _item_batches(connection):
                 yield b"".join(_json_line(item, headers) for item in batch)
             return
-        types = {
-            headers[name]: PARQUET_TYPES[kind] if format is Format.PARQUET else pl.String()
-            for name, kind in kinds.items()
-        }
-        schema = pl.Schema({"item_id": pl.String(), "title": pl.String(), "hidden": pl.Boolean()} | types)
-        frames = (
-            pl.DataFrame(
-                [
-                    [to_cell(value, format) for value in (item.name, item.title)]
-                    + [item.hidden]
-                    + [to_cell(item.features.get(name), format) for name in kinds]
-                    for item in batch
-                ],
-                schema,
-                orient="row",
-            )
+        batches = (
+            [(item.name, item.title, item.hidden, *map(item.features.get, kinds)) for item in batch]
             for batch in _item_batches(connection)
         )
-        yield from write_table(frames, schema, format)
+        own = {"item_id": pl.String(), "title": pl.String(), "hidden": pl.Boolean()}
+        yield from _write_described(batches, own, {headers[name]: kind for name, kind in kinds.items()}, format)
+
+
+def export_users(database: Database, format: Format) -> Iterator[bytes]:
+    """In a table, each header states its feature's type, as in `age:number`."""
+    with database.snapshot() as connection:
+        pieces = user_features.scan(connection)
+        if format is Format.JSONL:
+            for piece in pieces:
+                yield b"".join(to_json({"user_id": user, "features": held}) + b"\n" for user, held in piece)
+            return
+        kinds = user_features.kinds(connection)
+        batches = ([(user, *map(held.get, kinds)) for user, held in piece] for piece in pieces)
+        headers = {f"{name}:{kind}": kind for name, kind in kinds.items()}
+        yield from _write_described(batches, {"user_id": pl.String()}, headers, format)
+
+
+def _write_described(
+    batches: Iterable[Sequence[Sequence[Value | None]]],
+    own: Mapping[str, pl.DataType],
+    kinds: Mapping[str, FeatureType],
+    format: Format,
+) -> Iterator[bytes]:
+    """A table of items or users: their `own` columns, and then a column for each feature."""
+    types = {
+        header: _PARQUET_TYPES[kind] if format is Format.PARQUET else pl.String() for header, kind in kinds.items()
+    }
+    schema = pl.Schema({**own, **types})
+    cells = ([[to_cell(value, format) for value in row] for row in batch] for batch in batches)
+    return write_table((pl.DataFrame(rows, schema, orient="row") for rows in cells), schema, format)
 
 
 def _item_batches(connection: Connection) -> Iterator[list[ItemRow]]:

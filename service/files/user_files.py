@@ -1,11 +1,8 @@
-"""Import and export users' features: a column of ids, and every other column as a feature, read as an item's is."""
+"""Import users' features: a column of ids, and every other column as a feature, read as an item's is."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import compress
 from typing import IO, NamedTuple
-
-import polars as pl
-from pydantic_core import to_json
 
 from priorly.model.data import FeatureType
 from priorly.model.data.features import Value
@@ -20,8 +17,7 @@ from priorly.service.files.items.variants import ProductRows
 from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.recognition import USERS
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.writers import PARQUET_TYPES, to_cell, write_table
-from priorly.service.schemas.files import Format, UsersImported
+from priorly.service.schemas.files import UsersImported
 from priorly.service.store import deletions, user_features, users
 from priorly.service.store.database import Database
 from priorly.service.store.features import FeatureRow, TypedBy
@@ -86,24 +82,3 @@ def read_users(
     good = dict(compress(zip(rows.first_rows, described, strict=True), rows.are_good(bad_rows, "user")))
     notes += [*finder.notes, *features.notes, *rows.notes("user"), *notes_on_ids(good, "user")]
     return ParsedUsers(good, features.kinds, bad_rows, [*notes, *cells.table.notes, layout.note()])
-
-
-def export_users(database: Database, format: Format) -> Iterator[bytes]:
-    """In a table, each header states its feature's type, as in `age:number`."""
-    with database.snapshot() as connection:
-        pieces = user_features.scan(connection)
-        if format is Format.JSONL:
-            for piece in pieces:
-                yield b"".join(to_json({"user_id": user, "features": held}) + b"\n" for user, held in piece)
-            return
-        kinds = user_features.kinds(connection)
-        types = {
-            f"{name}:{kind}": PARQUET_TYPES[kind] if format is Format.PARQUET else pl.String()
-            for name, kind in kinds.items()
-        }
-        schema = pl.Schema({"user_id": pl.String()} | types)
-        rows = (
-            [[to_cell(value, format) for value in (user, *map(held.get, kinds))] for user, held in piece]
-            for piece in pieces
-        )
-        yield from write_table((pl.DataFrame(piece, schema, orient="row") for piece in rows), schema, format)

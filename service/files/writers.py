@@ -8,24 +8,16 @@ import polars as pl
 from polars.io.plugins import register_io_source
 from pydantic_core import to_json
 
-from priorly.model.data import FeatureType
 from priorly.model.data.features import Value
 from priorly.service.files.cells.text import escape_cell
 from priorly.service.schemas.files import Format
 
-PARQUET_TYPES: dict[FeatureType, pl.DataType] = {
-    FeatureType.NUMBER: pl.Float64(),
-    FeatureType.LABEL: pl.String(),
-    FeatureType.LABELS: pl.List(pl.String),
-    FeatureType.TEXT: pl.String(),
-    # As text, a day stays a day and a time keeps its zone.
-    FeatureType.DATE: pl.String(),
-}
-
 
 def to_cell(value: Value | None, format: Format) -> Any:
     """A value as a cell of that format holds it, so that an import reads it back unchanged."""
-    if value is None or format is not Format.CSV:
+    if value is None or isinstance(value, bool):
+        return value
+    if format is not Format.CSV:
         return float(value) if isinstance(value, int) else value
     if isinstance(value, list):
         is_plain = value and len(set(value)) == len(value) and not value[0].startswith("[")

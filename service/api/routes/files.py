@@ -108,6 +108,10 @@ async def _read_upload(request: Request, database: Database, query: Upload, load
         return await _imports.run(work, file)
 
 
+async def _bad_rows(request: Request, database: Database, query: Upload, what: str) -> Response:
+    return Response(await _read_upload(request, database, query, partial(_bad_row_lister, what)), media_type="text/csv")
+
+
 @router.post("/imports/ratings", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD)
 async def import_ratings(
     request: Request, query: Annotated[RatingsUpload, Query()], runtime: RuntimeDep
@@ -142,25 +146,19 @@ async def preview_import(
 @router.post("/imports/ratings/bad-rows", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD, **_BAD_ROWS)
 async def list_bad_ratings(request: Request, query: Annotated[RatingsUpload, Query()], runtime: RuntimeDep) -> Response:
     """Every row that an import of this file would refuse, as CSV, with its line and reason. Nothing is stored."""
-    return Response(
-        await _read_upload(request, runtime.database, query, partial(_bad_row_lister, "ratings")), media_type="text/csv"
-    )
+    return await _bad_rows(request, runtime.database, query, "ratings")
 
 
 @router.post("/imports/items/bad-rows", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD, **_BAD_ROWS)
 async def list_bad_items(request: Request, query: Annotated[ItemsUpload, Query()], runtime: RuntimeDep) -> Response:
     """Every row that an import of these items would refuse, as CSV, with its line and reason. Nothing is stored."""
-    return Response(
-        await _read_upload(request, runtime.database, query, partial(_bad_row_lister, "items")), media_type="text/csv"
-    )
+    return await _bad_rows(request, runtime.database, query, "items")
 
 
 @router.post("/imports/users/bad-rows", dependencies=[needs(Role.ADMIN)], openapi_extra=_UPLOAD, **_BAD_ROWS)
 async def list_bad_users(request: Request, query: Annotated[UsersUpload, Query()], runtime: RuntimeDep) -> Response:
     """Every row that an import of these users would refuse, as CSV, with its line and reason. Nothing is stored."""
-    return Response(
-        await _read_upload(request, runtime.database, query, partial(_bad_row_lister, "users")), media_type="text/csv"
-    )
+    return await _bad_rows(request, runtime.database, query, "users")
 
 
 class _Download(StreamingResponse):
@@ -176,12 +174,12 @@ class _Download(StreamingResponse):
         super().__init__(self._stream(), headers=headers, media_type=_MEDIA_TYPES[format])
 
     def _export(self) -> Generator[bytes, None, None]:
-        from priorly.service.files import exporting, user_files
+        from priorly.service.files import exporting
 
         exports = {
             "ratings": exporting.export_ratings,
             "items": exporting.export_items,
-            "users": user_files.export_users,
+            "users": exporting.export_users,
         }
         yield from exports[self._what](self._database, self._format)
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from priorly.service.files.cells.spooled import Mask, Spooled
-from priorly.service.files.events.columns import EncodedColumn
+from priorly.service.files.events.encoded import EncodedColumn
 from priorly.service.files.events.partitions import Partitions
 from priorly.service.store.events import Batch
 

@@ -8,7 +8,8 @@ from priorly.service import limits
 from priorly.service.files.cells.numbers import NumberColumn
 from priorly.service.files.cells.spooled import Mask, Spooled, either
 from priorly.service.files.cells.text import is_missing
-from priorly.service.files.events.columns import EncodedColumn, EventColumns
+from priorly.service.files.events.columns import EventColumns
+from priorly.service.files.events.encoded import EncodedColumn
 from priorly.service.files.layouts import names
 from priorly.service.files.layouts.words import CANCELLED, KIND_WORDS, RATING, SKIP, normalise_word
 

@@ -5,7 +5,8 @@ import polars as pl
 from priorly.model.data.text import quoted
 from priorly.service.files.cells.spooled import Mask
 from priorly.service.files.events.batches import Batches
-from priorly.service.files.events.columns import EncodedColumn, EventColumns
+from priorly.service.files.events.columns import EventColumns
+from priorly.service.files.events.encoded import EncodedColumn
 from priorly.service.files.layouts import names
 from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.words import NOBODY

@@ -7,7 +7,8 @@ from functools import cached_property, reduce
 from priorly.model.data.text import quoted
 from priorly.service.files.bad_rows import counted
 from priorly.service.files.cells.spooled import Mask
-from priorly.service.files.events.columns import EncodedColumn, EventColumns
+from priorly.service.files.events.columns import EventColumns
+from priorly.service.files.events.encoded import EncodedColumn
 from priorly.service.files.layouts import names
 from priorly.service.files.layouts.item_exports import OTHER_IDS, SKUS
 from priorly.service.files.layouts.known_export import gather

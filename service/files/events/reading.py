@@ -13,7 +13,8 @@ from priorly.service.files.cells.spooled import Mask, Spooled, either
 from priorly.service.files.cells.text import is_missing, notes_on_ids
 from priorly.service.files.events import kinds, scales
 from priorly.service.files.events.batches import Batches
-from priorly.service.files.events.columns import EncodedColumn, EventColumns
+from priorly.service.files.events.columns import EventColumns
+from priorly.service.files.events.encoded import EncodedColumn
 from priorly.service.files.events.merges import check_for_merges
 from priorly.service.files.events.products import ItemColumn, StoredProducts
 from priorly.service.files.events.users import has_guests, read_users, with_guests

@@ -11,7 +11,8 @@ from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
 from priorly.service.files.cells.numbers import NumberColumn, read
 from priorly.service.files.cells.spooled import Mask, Spooled
-from priorly.service.files.events.columns import EncodedColumn, EventColumns
+from priorly.service.files.events.columns import EventColumns
+from priorly.service.files.events.encoded import EncodedColumn
 from priorly.service.files.layouts import names
 from priorly.service.files.options import ImportOptions
 
@@ -78,6 +79,11 @@ def is_unrated(columns: EventColumns, ratings: EncodedColumn) -> Mask:
     )
 
 
+def _plain_numbers(ratings: EncodedColumn) -> pl.Series:
+    """For each code, its value if it is written as a program would write it."""
+    return pl.Series(ratings.texts, dtype=pl.String).cast(pl.Float64, strict=False)
+
+
 def _distribution(by_code: Floats, ratings: EncodedColumn, rows: Mask) -> Floats:
     """Those rows' finite values. In a large file each is thinned out alike, and none is lost."""
     counts = ratings.codes.histogram(rows, len(by_code)) * np.isfinite(by_code)
@@ -85,7 +91,7 @@ def _distribution(by_code: Floats, ratings: EncodedColumn, rows: Mask) -> Floats
 
 
 def holds_counts(ratings: EncodedColumn) -> bool:
-    by_code = pl.Series(ratings.texts, dtype=pl.String).cast(pl.Float64, strict=False).to_numpy()
+    by_code = _plain_numbers(ratings).to_numpy()
     values = _distribution(by_code, ratings, Spooled.full(len(ratings.codes), True))
     return bool(len(values)) and LikelyScale.of(values, Scale(0, 10)).are_counts
 
@@ -127,7 +133,7 @@ def read_ratings(
 
 
 def _read_numbers(columns: EventColumns, ratings: EncodedColumn, rows: Mask, *, grouped: bool) -> Floats:
-    quick = pl.Series(ratings.texts, dtype=pl.String).cast(pl.Float64, strict=False).to_list()
+    quick = _plain_numbers(ratings).to_list()
     plain = {text: value for text, value in zip(ratings.texts, quick, strict=True) if value is not None and not grouped}
     others = (text for text in ratings.texts if text and text not in plain)
     numbers = NumberColumn(others, columns.options, columns.bad_rows.table.separator, grouped=grouped)

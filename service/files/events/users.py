@@ -7,7 +7,8 @@ from hashlib import sha256
 import numpy as np
 
 from priorly.service.files.cells.spooled import Mask, Spooled
-from priorly.service.files.events.columns import EncodedColumn, EventColumns
+from priorly.service.files.events.columns import EventColumns
+from priorly.service.files.events.encoded import EncodedColumn
 from priorly.service.files.layouts import names
 from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.words import NOBODY, is_placeholder
