@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 IDS = {"user_id": str, "item_id": str}
+DAY, MOST_LEVELS, LEAST_CHANCE = 86_400, 21, 1e-6
 
 
 def rmse(predicted: Any, test: pd.DataFrame) -> float:
@@ -29,8 +30,11 @@ def item_features(data: Path, items: pd.Index) -> list[Any]:
 
 
 def myfm(train: pd.DataFrame, test: pd.DataFrame, data: Path, _: Path) -> dict[str, Any]:
-    """Ordered probit, rank 32, 300 sweeps, with both sides' implicit features and the items' own."""
-    from myfm import MyFMOrderedProbit, RelationBlock
+    """Rank 32, 300 sweeps, with both sides' implicit features, the items' own, and the day where there are times.
+
+    It is an ordered probit on a scale with levels, and a regression on a continuous one.
+    """
+    from myfm import MyFMOrderedProbit, MyFMRegressor, RelationBlock
 
     both = pd.concat([train, test])
     users, items = (pd.Index(both[name].unique()) for name in IDS)
@@ -43,20 +47,32 @@ def myfm(train: pd.DataFrame, test: pd.DataFrame, data: Path, _: Path) -> dict[s
 
     user_parts = [sparse.eye(len(users)), implicit(rated)]
     item_parts = [sparse.eye(len(items)), implicit(rated.T.tocsr()), *item_features(data, items)]
+    days = pd.Index((both.rated_at // DAY).unique() if "rated_at" in both else [])
+    day_parts = [sparse.eye(len(days), format="csr")] if len(days) else []
 
     def blocks(rows: pd.DataFrame) -> list[Any]:
         return [
             RelationBlock(users.get_indexer(rows.user_id), sparse.hstack(user_parts, format="csr")),
             RelationBlock(items.get_indexer(rows.item_id), sparse.hstack(item_parts, format="csr")),
+            *(RelationBlock(days.get_indexer(rows.rated_at // DAY), part) for part in day_parts),
         ]
 
-    model, given, began = MyFMOrderedProbit(rank=32), blocks(train), time.perf_counter()
-    shapes = [part.shape[1] for part in user_parts + item_parts]
-    model.fit(
-        None, np.searchsorted(levels, train.rating), X_rel=given, n_iter=300, n_kept_samples=295, group_shapes=shapes
-    )
+    shapes = [part.shape[1] for part in user_parts + item_parts + day_parts]
+    options = {"X_rel": blocks(train), "n_iter": 300, "n_kept_samples": 295, "group_shapes": shapes}
+    is_continuous, began = len(levels) > MOST_LEVELS, time.perf_counter()
+    if is_continuous:
+        model = MyFMRegressor(rank=32)
+        model.fit(None, train.rating.to_numpy(), **options)
+    else:
+        model = MyFMOrderedProbit(rank=32)
+        model.fit(None, np.searchsorted(levels, train.rating), **options)
     seconds = time.perf_counter() - began
-    return {"seconds": seconds, "rmse": rmse(model.predict_proba(None, blocks(test)) @ levels, test)}
+    if is_continuous:
+        return {"seconds": seconds, "rmse": rmse(model.predict(None, blocks(test)).clip(*levels[[0, -1]]), test)}
+    chances = model.predict_proba(None, blocks(test))
+    of_truth = (chances * (levels == test.rating.to_numpy()[:, None])).sum(1)
+    log_loss = float(-np.log(np.maximum(of_truth, LEAST_CHANCE)).mean())
+    return {"seconds": seconds, "rmse": rmse(chances @ levels, test), "log_loss": log_loss}
 
 
 def cmfrec(train: pd.DataFrame, test: pd.DataFrame, *_: Path) -> dict[str, Any]:
