@@ -47,7 +47,7 @@ class Split:
     @classmethod
     def read(
         cls, train_file: Path, test_file: Path, items_file: Path | None, scale: str, users_file: Path | None = None
-    ) -> "Split":
+    ) -> Split:
         with (
             tempfile.TemporaryDirectory() as folder,
             Database.open(Settings(database_url=f"sqlite:///{folder}/lists.db")) as database,

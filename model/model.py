@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from priorly.model.data import Features, History, Scale
-from priorly.model.data.lazy import lazy
 from priorly.model.picks.model import PickModel
 from priorly.model.ratings.model import RatingModel
 
@@ -18,7 +18,7 @@ class Model:
     picks: PickModel
 
     @classmethod
-    def of(cls, scale: Scale, ratings: RatingModel | None = None, picks: PickModel | None = None) -> "Model":
+    def of(cls, scale: Scale, ratings: RatingModel | None = None, picks: PickModel | None = None) -> Model:
         """With no rating model, predictions come from the scale. With no pick model, all items are equally likely."""
         if ratings is None:
             ratings = RatingModel.untrained(scale).with_items([{}] * (0 if picks is None else len(picks)))
@@ -27,7 +27,7 @@ class Model:
     def __len__(self) -> int:
         return len(self.picks)
 
-    @lazy
+    @cached_property
     def latest_time(self) -> float:
         """The end of what it was trained on."""
         ends = [] if self.picks.tables is None else self.picks.tables.trends.ends[-1:].tolist()
@@ -41,12 +41,12 @@ class Model:
             or (of_picks and of_picks.segments.strength(rated + len(history.interactions)))
         )
 
-    def on_scale(self, scale: Scale) -> "Model | None":
+    def on_scale(self, scale: Scale) -> Model | None:
         """The same model on a scale that has changed since, or None if its ratings do not fit that."""
         ratings = self.ratings.on_scale(scale)
         return None if ratings is None else Model(ratings, self.picks)
 
-    def with_items(self, features: Sequence[Features]) -> "Model":
+    def with_items(self, features: Sequence[Features]) -> Model:
         """Append a row for each item, placed by its features."""
         return Model(self.ratings.with_items(features), self.picks.with_items(features))
 

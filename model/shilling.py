@@ -1,4 +1,4 @@
-"""Find shilling attacks: many accounts of one size praise an item of which raters with longer histories think little."""
+"""Find shilling attacks: many accounts of one size praise an item that raters with longer histories dislike."""
 
 from dataclasses import replace
 
@@ -50,8 +50,11 @@ def is_shilled(dataset: Dataset) -> Bools:
     places = np.where(is_suspect, is_suspect.cumsum() - 1, suspects).astype(np.int32)[ratings.items]
     cells = places * width + bands
     counts, liked, sums = (
-        np.pad(
-            np.bincount(cells, weights, (suspects + 1) * width).reshape(-1, width)[:-1].cumsum(axis=1), ((0, 0), (1, 0))
+        np.cumulative_sum(
+            np.bincount(cells, weights, (suspects + 1) * width).reshape(-1, width)[:-1],
+            axis=1,
+            dtype=float,
+            include_initial=True,
         )
         for weights in (None, is_liked, residuals)
     )

@@ -3,7 +3,6 @@
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from threading import Event
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -15,8 +14,6 @@ from priorly.model.picks.training import train_pick_model
 from priorly.model.ratings.training import Executor, Progress, train_rating_model
 from priorly.model.ratings.training.segments import with_segments
 from priorly.model.shilling import without_shilling
-
-T = TypeVar("T")
 
 RATINGS_SHARE = 0.97
 """The rating model's share of the progress that is reported."""
@@ -41,7 +38,7 @@ def train(
         if stopped.is_set():
             raise CancelledError
 
-    def result(future: Future[T], stage: str, done: float) -> T:
+    def result[T](future: Future[T], stage: str, done: float) -> T:
         while wait([future], timeout=0.5).not_done:
             report(stage, done)
         return future.result()

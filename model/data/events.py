@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from priorly.model.data.features import Features, FeatureType
-from priorly.model.data.lazy import lazy
 from priorly.model.data.scale import Scale
 from priorly.model.data.types import Bools, Floats, Ints
 
@@ -33,7 +33,7 @@ class Ratings:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> "Ratings":
+    def __getitem__(self, rows: Ints | Bools | slice) -> Ratings:
         return Ratings(self.users[rows], self.items[rows], self.values[rows], self.times[rows])
 
 
@@ -66,11 +66,11 @@ class Interactions:
     def __len__(self) -> int:
         return len(self.items)
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> "Interactions":
+    def __getitem__(self, rows: Ints | Bools | slice) -> Interactions:
         amounts = None if self.amounts is None else self.amounts[rows]
         return Interactions(self.users[rows], self.items[rows], self.kinds[rows], self.times[rows], amounts)
 
-    def joined(self, other: "Interactions") -> "Interactions":
+    def joined(self, other: Interactions) -> Interactions:
         """These rows, and then the other's."""
         parts, amounts = (self, other), None
         if any(part.amounts is not None for part in parts):
@@ -91,9 +91,14 @@ class _Pairs(Protocol):
     def items(self) -> Ints: ...
 
 
+def packed_pairs(first: Ints, second: Ints) -> Ints:
+    """Each pair of 32-bit numbers as one integer, which sorts by the first and then by the second."""
+    return np.asarray(first.astype(np.int64) << 32 | second)
+
+
 def pair_keys(events: _Pairs) -> Ints:
-    """Each entry's user and item as one integer, which sorts by user and then by item."""
-    return np.asarray(events.users.astype(np.int64) << 32 | events.items)
+    """Each entry's user and item as one integer."""
+    return packed_pairs(events.users, events.items)
 
 
 class HistoryArrays(NamedTuple):
@@ -122,16 +127,16 @@ class History:
     @classmethod
     def of(
         cls, ratings: Ratings, interactions: Interactions | None = None, features: Features | None = None
-    ) -> "History":
+    ) -> History:
         """From the rows of a single user."""
         return cls(ratings.items, ratings.values, ratings.times, interactions or cls.interactions, features or {})
 
-    @lazy
+    @cached_property
     def arrays(self) -> HistoryArrays:
         log = self.interactions
         amounts = np.full(len(log), np.nan) if log.amounts is None else log.amounts
         columns = self.items, self.values, self.times, log.items, log.kinds, log.times, amounts
-        return HistoryArrays(*map(np.array, columns, "qddqqdd"))
+        return HistoryArrays(*map(np.array, columns, "qddqqdd", strict=True))
 
 
 @dataclass(frozen=True)

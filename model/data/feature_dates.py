@@ -23,7 +23,7 @@ class Span(NamedTuple):
     end: float
 
     @classmethod
-    def at(cls, point: float) -> "Span":
+    def at(cls, point: float) -> Span:
         return cls(point, math.nextafter(point, math.inf))
 
 

@@ -8,17 +8,16 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from enum import StrEnum
-from typing import TypeAlias
 
 from priorly.model.data.date_order import AmbiguousDates, DateOrder, infer_order
 from priorly.model.data.feature_dates import format_date, is_date, read_both_orders, read_compact_day, read_dates
 from priorly.model.data.times import is_iso, is_plainly_seconds
 from priorly.model.data.types import ModelError
 
-FeatureValue: TypeAlias = float | str | Sequence[str]
-Features: TypeAlias = Mapping[str, FeatureValue]
+type FeatureValue = float | str | Sequence[str]
+type Features = Mapping[str, FeatureValue]
 
-Value: TypeAlias = int | float | str | list[str]
+type Value = int | float | str | list[str]
 """A feature's value as it is stored. A date is ISO 8601 text."""
 
 LABEL_LENGTH = 255

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
 from priorly.model.data.text import CONTROL_CHARACTER, quoted
 from priorly.model.data.types import UNKNOWN_ITEM, Ints
 
-Id: TypeAlias = str | int
+type Id = str | int
 
 ID_LENGTH = 255
 """The most characters in an id."""
@@ -52,7 +51,7 @@ class Ids:
     def of(self, rows: Ints) -> list[Id]:
         return [self.names[row] for row in rows.tolist()]
 
-    def extended(self, names: Iterable[Id]) -> "Ids":
+    def extended(self, names: Iterable[Id]) -> Ids:
         """New ids follow in the order of their text, so that the order of a table's rows does not change the model."""
         new = {str(name): name for name in dict.fromkeys(names) if str(name) not in self._rows}
         return Ids((*self.names, *(new[text] for text in sorted(new))))

@@ -1,13 +1,11 @@
 """The names that all of the model uses for arrays, rows and failure."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating]
-Ints: TypeAlias = NDArray[np.integer]
-Bools: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.floating]
+type Ints = NDArray[np.integer]
+type Bools = NDArray[np.bool_]
 
 UNKNOWN_ITEM = -1
 """The row to ask about for an item of which nothing is known."""

@@ -57,7 +57,7 @@ def score_lists(
 
 
 def lists_of(
-    model: "Model",
+    model: Model,
     n: int = 10,
     strategy: Strategy = Strategy.BEST,
     diversity: float = 0.0,

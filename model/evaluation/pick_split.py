@@ -52,7 +52,7 @@ class PickSplit:
         return len(known.ratings) + int(np.count_nonzero(known.interactions.kinds != InteractionKind.DISMISSED))
 
     @classmethod
-    def of(cls, dataset: Dataset, share: float, seed: int = 0, *, by_time: bool | None = None) -> "PickSplit":
+    def of(cls, dataset: Dataset, share: float, seed: int = 0, *, by_time: bool | None = None) -> PickSplit:
         """Unless told, it goes by time where most picks have one, and they are not all of a moment."""
         if not 0 < share < 1:
             raise ModelError(f"The share to hold out is between 0 and 1, such as 0.2, not {share:g}.")
@@ -72,7 +72,7 @@ class PickSplit:
         return cls(known, picks.take(picks.times > cut), dataset, True, share, seed)
 
     @classmethod
-    def _at_random(cls, dataset: Dataset, picks: PickSample, share: float, seed: int) -> "PickSplit":
+    def _at_random(cls, dataset: Dataset, picks: PickSample, share: float, seed: int) -> PickSplit:
         """Whole pairs of user and item are held out, or a view would give away the purchase."""
         keys = picks.users.astype(np.int64) << 32 | picks.items
         pairs = np.unique(keys)

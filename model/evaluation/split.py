@@ -33,11 +33,11 @@ class TrainTestSplit:
         return held >= FEWEST_HELD_OUT and ratings - held >= FEWEST_KNOWN
 
     @classmethod
-    def at_random(cls, dataset: Dataset, share: float, seed: int = 0) -> "TrainTestSplit":
+    def at_random(cls, dataset: Dataset, share: float, seed: int = 0) -> TrainTestSplit:
         return cls.against(dataset, dataset.ratings[random_split(dataset.ratings, share, seed)])
 
     @classmethod
-    def by_time(cls, dataset: Dataset, share: float, seed: int = 0) -> "TrainTestSplit":
+    def by_time(cls, dataset: Dataset, share: float, seed: int = 0) -> TrainTestSplit:
         """Hold out each user's latest ratings, and forget what they viewed from the first of those on."""
         ratings, seen = dataset.ratings, dataset.interactions
         held = ratings[time_split(ratings, share, seed)]
@@ -51,7 +51,7 @@ class TrainTestSplit:
         return cls.against(replace(dataset, interactions=seen[~(seen.times >= ends[seen.users])]), held)
 
     @classmethod
-    def against(cls, dataset: Dataset, held_out: Ratings) -> "TrainTestSplit":
+    def against(cls, dataset: Dataset, held_out: Ratings) -> TrainTestSplit:
         """Whatever `dataset` holds of a held-out pair, a rating or an interaction, is left out of it."""
         ratings, seen = dataset.ratings, dataset.interactions
         pairs = pair_keys(held_out[held_out.items != UNKNOWN_ITEM])

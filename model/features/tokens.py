@@ -16,7 +16,7 @@ class ItemTokens:
     """(items, tokens)."""
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "ItemTokens":
+    def of(cls, dataset: Dataset) -> ItemTokens:
         """On a huge catalogue, the vocabulary is that of the items with the most ratings and interactions."""
         features, events = dataset.features, (dataset.ratings, dataset.interactions)
         rated, touched = (np.bincount(part.items, minlength=len(features)) for part in events)
@@ -25,6 +25,6 @@ class ItemTokens:
         return cls(vocabulary, vocabulary.encode(features))
 
     @classmethod
-    def empty(cls, items: int) -> "ItemTokens":
+    def empty(cls, items: int) -> ItemTokens:
         """For a model that is to ignore the features."""
         return cls(Vocabulary.of([], {}), csr_array(np.zeros((items, 0), np.float32)))

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from itertools import islice
 
@@ -16,7 +16,6 @@ from scipy.sparse import csr_array
 
 from priorly.model.data import Features, FeatureType, FeatureValue, Floats, Ints
 from priorly.model.data.features import infer_kind
-from priorly.model.data.lazy import lazy
 from priorly.model.data.times import iso_seconds
 
 MAX_TOKENS = 20_000
@@ -48,7 +47,7 @@ class Vocabulary:
     """The inverse document frequency of a word, and 1 for any other token."""
 
     @classmethod
-    def of(cls, features: Sequence[Features], kinds: Mapping[str, FeatureType]) -> "Vocabulary":
+    def of(cls, features: Sequence[Features], kinds: Mapping[str, FeatureType]) -> Vocabulary:
         """Learn from the first items of `features`. A token of a single item relates it to nothing, and is dropped."""
         features = features[:_VOCABULARY_ITEMS]
         filled = Counter(name for item in features for name in item)
@@ -109,7 +108,7 @@ class Vocabulary:
         )
         return sorted({columns[hash_] for hash_ in hashes if hash_ in columns})
 
-    @lazy
+    @cached_property
     def _columns(self) -> dict[int, int]:
         return {hash_: column for column, hash_ in enumerate(self.hashes.tolist())}
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from priorly.model.numerics.threads import Heartbeat
 from priorly.model.ratings.calibration.levels import Levels
 from priorly.model.ratings.metrics import rmse
 from priorly.model.ratings.training.matrix import RatingMatrix
-
-S = TypeVar("S", bound=SharedModel)
 
 FEATURE_WIDTH = 64
 MOST_USERS = 20_000
@@ -66,7 +63,7 @@ class LearnerData:
     heartbeat: Heartbeat
 
     @classmethod
-    def of(cls, dataset: Dataset, heartbeat: Heartbeat = lambda: None) -> "LearnerData":
+    def of(cls, dataset: Dataset, heartbeat: Heartbeat = lambda: None) -> LearnerData:
         ratings = dataset.ratings
         if not len(ratings):
             raise ModelError("There are no ratings to learn from.")
@@ -85,7 +82,9 @@ class LearnerData:
         values = standardised(ratings.values, self.catalogue.levels)
         return rows, RatingMatrix(starts, ratings.items, values, np.full(len(ratings), np.nan), len(rows))
 
-    def choose(self, fit: Callable[["LearnerData", float, S | None], S], first: float, factor: float) -> S:
+    def choose[S: SharedModel](
+        self, fit: Callable[[LearnerData, float, S | None], S], first: float, factor: float
+    ) -> S:
         """Fit with the setting that predicts held-out ratings best, of `first` times the powers of `factor`.
 
         It walks down from `first` for as long as that helps, or else up. `fit` is given the best fit so far, to
@@ -115,7 +114,7 @@ class LearnerData:
             predicted.append(shared.fit_user(case.history).predict(case.held_out.items, case.held_out.times).rating)
         return rmse(np.concatenate(truth), np.concatenate(predicted))
 
-    def _split(self) -> tuple["LearnerData", Ratings]:
+    def _split(self) -> tuple[LearnerData, Ratings]:
         """Hold out a tenth of some users' ratings. Each of them costs a fit for every setting tried."""
         ratings, held = self.ratings, random_split(self.ratings, VALIDATION_SHARE)
         users, counts = np.unique(ratings.users[held], return_counts=True)

@@ -1,7 +1,6 @@
 """SciPy's L-BFGS over several arrays at once."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 from scipy.optimize import minimize
@@ -9,7 +8,7 @@ from scipy.optimize import minimize
 from priorly.model.data import Floats, ModelError
 from priorly.model.numerics.threads import Heartbeat
 
-Objective: TypeAlias = Callable[..., tuple[float, Sequence[Floats]]]
+type Objective = Callable[..., tuple[float, Sequence[Floats]]]
 """From the arrays to a value, and its gradient in each of them."""
 
 

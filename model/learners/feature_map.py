@@ -50,7 +50,7 @@ class WeightPosterior(NamedTuple):
     covariance: Floats
 
     @classmethod
-    def of(cls, gram: Floats, projection: Floats, variances: Floats, noise: float) -> "WeightPosterior":
+    def of(cls, gram: Floats, projection: Floats, variances: Floats, noise: float) -> WeightPosterior:
         """From ΦᵀΦ and Φᵀy over the rated items. `variances` are the prior's of w; that of v is one."""
         precision, places = gram / noise + np.eye(gram.shape[-1]), np.arange(variances.shape[-1])
         precision[..., places, places] += 1 / variances - 1
@@ -73,7 +73,7 @@ class FeatureMap:
     noise: float
     settings: Mapping[str, float]
 
-    def fit_user(self, history: History) -> "FeatureMapUser":
+    def fit_user(self, history: History) -> FeatureMapUser:
         design, variances = self.design[history.items], np.ones(self.options.width)
         given = partial(WeightPosterior.of, design.T @ design, standardised(history.values, self.levels) @ design)
         for _ in range(_BOUND_STEPS * self.options.independent):

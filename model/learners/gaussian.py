@@ -57,7 +57,7 @@ class GaussianProcess:
     has_variance: bool
     """False for kernel regression, which has the same mean but is no model of the noise."""
 
-    def fit_user(self, history: History) -> "GaussianUser":
+    def fit_user(self, history: History) -> GaussianUser:
         return GaussianUser(self, FastPosterior.of(self.prior, history))
 
 

@@ -26,13 +26,13 @@ class Estimates(NamedTuple):
     """None where the learner has no variance."""
 
     @classmethod
-    def of_means(cls, means: Floats, levels: Levels) -> "Estimates":
+    def of_means(cls, means: Floats, levels: Levels) -> Estimates:
         values = levels.values
         rating = np.clip(means, values[0], values[-1])
         return cls(rating, rating if levels.continuous else values[np.abs(rating[:, None] - values).argmin(1)])
 
     @classmethod
-    def of_predictions(cls, predictions: Predictions, levels: Floats | None) -> "Estimates":
+    def of_predictions(cls, predictions: Predictions, levels: Floats | None) -> Estimates:
         rating, chances = predictions.rating, predictions.probabilities
         return cls(rating, rating if levels is None or chances is None else medians(chances, levels), predictions)
 

@@ -84,9 +84,7 @@ class MarginLoss(NamedTuple):
     own: Floats
 
     @classmethod
-    def of(
-        cls, loss: Hinge | Squared, matrix: RatingMatrix, scores: Floats, common: Floats, own: Floats
-    ) -> "MarginLoss":
+    def of(cls, loss: Hinge | Squared, matrix: RatingMatrix, scores: Floats, common: Floats, own: Floats) -> MarginLoss:
         """`own` is (thresholds, users)."""
         thresholds = (common[:, None] + own).astype(np.float32)
         value, slopes = loss(scores - np.repeat(thresholds, matrix.lengths, axis=1), matrix.values)
@@ -107,7 +105,7 @@ class MarginModel:
     def settings(self) -> Mapping[str, float]:
         return {"penalty": self.penalty}
 
-    def fit_user(self, history: History) -> "MarginUser":
+    def fit_user(self, history: History) -> MarginUser:
         vectors, values = self.vectors[history.items].astype(float), standardised(history.values, self.loss.levels)
         fixed = self.mean[history.items] - self.common[:, None]
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from enum import StrEnum
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,11 +13,9 @@ from priorly.model.library import frames
 from priorly.model.library.frames import Frame
 from priorly.model.lists.spec import ListSpec, Where
 
-Word = TypeVar("Word", bound=StrEnum)
-
-Who: TypeAlias = Id | Mapping[Id, float] | Mapping[str, float] | Mapping[int, float] | None
+type Who = Id | Mapping[Id, float] | Mapping[str, float] | Mapping[int, float] | None
 """A user's id, or a visitor: their rating of each of some items. None is a visitor who has rated nothing."""
-When: TypeAlias = datetime | str | float | None
+type When = datetime | str | float | None
 """The time to predict for; None is the present."""
 
 _WITHOUT_RATINGS = Scale(1, 5)
@@ -28,7 +25,7 @@ def spec(n: int, where: Where, exclude: Iterable[Id]) -> ListSpec:
     return ListSpec(n, [where] if isinstance(where, str | Mapping) else where, frames.read_ids(exclude, "item"))
 
 
-def one_of(words: type[Word], word: str, what: str) -> Word:
+def one_of[Word: StrEnum](words: type[Word], word: str, what: str) -> Word:
     if word not in tuple(words):
         raise ModelError(f"{what} is one of {', '.join(words)}, not {word!r}.")
     return words(word)

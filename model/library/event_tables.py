@@ -1,7 +1,7 @@
 """Read tables of ratings, of interactions, or of both mixed, as the service exports them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from priorly.model.data.ids import Id, Ids
 from priorly.model.library import frames
 from priorly.model.library.frames import Frame
 
-Session: TypeAlias = Frame | Iterable[Mapping[str, Any]]
+type Session = Frame | Iterable[Mapping[str, Any]]
 """One person's interactions: a table or rows of `item_id`, `kind` and perhaps `at`."""
 
 _KINDS = {kind.name.lower(): kind for kind in InteractionKind}

@@ -1,14 +1,11 @@
 """The library's ratings and interactions, kept in the order of their users by the rules that the service has."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
 from priorly.model.data import Features, History, Interactions, Ints, Ratings, pair_keys
 from priorly.model.data.conflicts import winners
-
-Events = TypeVar("Events", Ratings, Interactions)
 
 
 def history_of(ratings: Ratings, interactions: Interactions, user: int, features: Features | None) -> History:
@@ -42,6 +39,6 @@ def _in_runs(rows: Interactions) -> tuple[Interactions, Ints]:
     return rows[order], np.flatnonzero(np.diff(keys[:, order], prepend=-1).any(axis=0))
 
 
-def _of_user(events: Events, user: int) -> Events:
+def _of_user[Events: (Ratings, Interactions)](events: Events, user: int) -> Events:
     start, end = np.searchsorted(events.users, np.array([user, user + 1], events.users.dtype))
     return events[start:end]

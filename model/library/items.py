@@ -3,13 +3,13 @@
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from priorly.model.data import Bools, Features, FeatureType, FeatureValue, Ints
 from priorly.model.data.features import FeatureConverter, Value, infer_kind
 from priorly.model.data.ids import Id, Ids
-from priorly.model.data.lazy import lazy
 from priorly.model.lists import conditions
 from priorly.model.lists.columns import Column, ListedLabels, RowColumn
 from priorly.model.lists.spec import Where
@@ -31,7 +31,7 @@ class ItemTable:
 
     def extended(
         self, items: Sequence[Id], features: Sequence[Features] = (), types: Mapping[str, FeatureType] | None = None
-    ) -> "ItemTable":
+    ) -> ItemTable:
         """With a row for each of `items` that is new. The first of them have `features`."""
         ids = self.ids.extended(items)
         rows = ids.rows(items)
@@ -72,15 +72,15 @@ class ItemTable:
             self._listed_labels[feature] = ListedLabels.of(column, self.listable[column.items])
         return self._listed_labels[feature]
 
-    @lazy
+    @cached_property
     def _listed_labels(self) -> dict[str, ListedLabels]:
         return {}
 
-    @lazy
+    @cached_property
     def _row_columns(self) -> dict[str, RowColumn]:
         return {}
 
-    @lazy
+    @cached_property
     def _columns(self) -> dict[str, Column | None]:
         """By feature. Each is made when a condition first needs it."""
         return dict.fromkeys(sorted({name for item in self.features for name in item}))

@@ -65,8 +65,8 @@ class FrameRecommender:
         scale: tuple[float, float] | None = None,
         types: Mapping[str, FeatureType | str] | None = None,
         quick: bool = False,
-        progress: "Progress | None" = None,
-    ) -> "FrameRecommender":
+        progress: Progress | None = None,
+    ) -> FrameRecommender:
         """Learn from the columns `user_id`, `item_id`, `rating` or `kind` and, if they are there, `at` and `amount`.
 
         The first table may hold ratings, interactions or both; `interactions` may hold more. `kind` is that of every
@@ -115,7 +115,7 @@ class FrameRecommender:
         split = PickSplit.of(dataset, share, seed)
         return {"split": split.description, **asdict(evaluate_picks(split, chosen, quick=quick))}
 
-    def with_ratings(self, ratings: Frame, *, columns: Mapping[str, str] | None = None) -> "FrameRecommender":
+    def with_ratings(self, ratings: Frame, *, columns: Mapping[str, str] | None = None) -> FrameRecommender:
         """Count more ratings, of any users and items, without fitting again. One with no time always wins."""
         given = event_tables.read_ratings(ratings, columns)
         arguments.check_ratings(given.values, self.model.ratings.scale)
@@ -124,13 +124,13 @@ class FrameRecommender:
 
     def with_interactions(
         self, interactions: Frame, *, kind: str | None = None, columns: Mapping[str, str] | None = None
-    ) -> "FrameRecommender":
+    ) -> FrameRecommender:
         """Count more interactions, of any users and items, without fitting again."""
         given = event_tables.read_interactions(interactions, columns, kind)
         grown = self._with_ids(given.users, self.items.extended(given.items))
         return replace(grown, interactions=logged(given.in_rows(grown.users, grown.items.ids), self.interactions))
 
-    def with_items(self, items: Frame, *, columns: Mapping[str, str] | None = None) -> "FrameRecommender":
+    def with_items(self, items: Frame, *, columns: Mapping[str, str] | None = None) -> FrameRecommender:
         """Add new items, placed by their features, without fitting again."""
         names, features = frames.read_features(items, columns, "item")
         if len(known := np.flatnonzero(self.items.rows_of(names) != UNKNOWN_ITEM)):
@@ -248,7 +248,7 @@ class FrameRecommender:
         )
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "FrameRecommender":
+    def load(cls, path: str | os.PathLike[str]) -> FrameRecommender:
         """Read what `save` or `priorly export --model` wrote. No code in the file is ever run."""
         return cls(*archive.read(Path(path)))
 
@@ -270,7 +270,7 @@ class FrameRecommender:
     def _with_trends(self) -> Recommender:
         return replace(self._recommender, demand=Demand(pace=measure_pace(self._picks)))
 
-    def _with_ids(self, users: Sequence[Id], items: ItemTable) -> "FrameRecommender":
+    def _with_ids(self, users: Sequence[Id], items: ItemTable) -> FrameRecommender:
         model = self.model.with_items(items.features[len(self.items) :])
         return replace(self, model=model, users=self.users.extended(users), items=items)
 

@@ -21,7 +21,7 @@ class Profile(NamedTuple):
     def features(self) -> Features:
         return self.history.features
 
-    def with_features(self, features: Features) -> "Profile":
+    def with_features(self, features: Features) -> Profile:
         return self._replace(history=replace(self.history, features=features))
 
 

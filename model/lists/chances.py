@@ -19,7 +19,7 @@ class Chances:
     """The first so many rows were trained on."""
 
     @classmethod
-    def of(cls, model: Model, demand: Demand, histories: Sequence[History], at: float) -> "Chances":
+    def of(cls, model: Model, demand: Demand, histories: Sequence[History], at: float) -> Chances:
         """Before any model, everyone has the same chances: each item's share of the stored picks."""
         if model.picks.trained:
             return cls([model.picks.chances(history, at) for history in histories], model.picks.trained)

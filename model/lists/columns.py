@@ -74,10 +74,10 @@ class Column:
     """By code: whether any item has that label now."""
 
     @classmethod
-    def empty(cls, kind: FeatureType) -> "Column":
+    def empty(cls, kind: FeatureType) -> Column:
         return cls(kind, np.empty(0, np.int64), np.empty(0), Labels(), np.empty(0, bool))
 
-    def updated(self, changes: Iterable[tuple[int, FeatureValue | None]]) -> "Column":
+    def updated(self, changes: Iterable[tuple[int, FeatureValue | None]]) -> Column:
         """With each of these items given a value of the column's type, or none."""
         replaced, items, values = [], [], []
         for item, held in changes:
@@ -97,7 +97,7 @@ class Column:
         """The entries of an item that holds this."""
         return [self._encode(value) for value in ([held] if isinstance(held, str | int | float) else held or ())]
 
-    def of_labels(self, wanted: Bools) -> "Column":
+    def of_labels(self, wanted: Bools) -> Column:
         """A column in which each wanted label is held by an item numbered as its code. Conditions mean the same."""
         codes = np.flatnonzero(wanted)
         return replace(self, items=codes, values=codes.astype(float))
@@ -147,7 +147,7 @@ class ListedLabels:
     """What the notes have found so far, by a condition's value."""
 
     @classmethod
-    def of(cls, column: Column, listable: Bools) -> "ListedLabels":
+    def of(cls, column: Column, listable: Bools) -> ListedLabels:
         """`listable` is by entry."""
         is_listed = np.zeros_like(column.in_use)
         if column.has_labels:

@@ -49,7 +49,7 @@ class Comparison(NamedTuple):
 
 
 class Disjunction(NamedTuple):
-    conditions: tuple["Comparison | Disjunction", ...]
+    conditions: tuple[Comparison | Disjunction, ...]
 
 
 def parse(condition: str | Mapping[str, Any], names: Collection[str]) -> Comparison | Disjunction:

@@ -21,7 +21,7 @@ class PickSample(NamedTuple):
     items: Ints
     times: Floats
 
-    def take(self, rows: Ints | Bools | slice) -> "PickSample":
+    def take(self, rows: Ints | Bools | slice) -> PickSample:
         return PickSample(self.users[rows], self.items[rows], self.times[rows])
 
     def distinct_items(self, periods: Floats | float = 0) -> Ints:
@@ -31,12 +31,12 @@ class PickSample(NamedTuple):
         return np.asarray(keys[0, np.diff(keys, prepend=-1).any(axis=0)])
 
     @classmethod
-    def of(cls, ratings: Ratings, interactions: Interactions) -> "PickSample":
+    def of(cls, ratings: Ratings, interactions: Interactions) -> PickSample:
         picked = interactions[interactions.kinds != InteractionKind.DISMISSED]
         return cls.joined(*(cls(part.users, part.items, part.times) for part in (ratings, picked)))
 
     @classmethod
-    def joined(cls, *parts: "PickSample") -> "PickSample":
+    def joined(cls, *parts: PickSample) -> PickSample:
         """Latest first, and those with no time last."""
         picks = cls(*map(np.concatenate, zip(*parts, strict=True)))
         return picks.take(np.argsort(-picks.times, kind="stable"))

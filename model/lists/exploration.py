@@ -29,7 +29,7 @@ class TasteSample:
     """In the ratings' unit for the joint rows, and in standard deviations for the others."""
 
     @classmethod
-    def of(cls, posterior: Posterior, rows: Ints, rng: np.random.Generator) -> "TasteSample":
+    def of(cls, posterior: Posterior, rows: Ints, rng: np.random.Generator) -> TasteSample:
         size = len(posterior.model.prior)
         joint, departures = np.zeros(size, bool), rng.standard_normal(size, np.float32)
         variances, axes = np.linalg.eigh(posterior.covariance(rows, rows) - np.diag(_noise(posterior, rows)))

@@ -19,7 +19,7 @@ class FeatureSimilarity:
     lengths: Floats
 
     @classmethod
-    def of(cls, features: Sequence[Features], kinds: Mapping[str, FeatureType]) -> "FeatureSimilarity":
+    def of(cls, features: Sequence[Features], kinds: Mapping[str, FeatureType]) -> FeatureSimilarity:
         """`features` has an entry for each row."""
         tokens = Vocabulary.of(features, kinds).encode(features)
         return cls(tokens, np.sqrt(np.maximum(tokens.power(2).sum(axis=1), 1e-12)))

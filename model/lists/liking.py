@@ -19,7 +19,7 @@ class LikingTerms(NamedTuple):
     """A rating's height is how many of these it lies above `zero`."""
 
     @classmethod
-    def of(cls, model: RatingModel) -> "LikingTerms":
+    def of(cls, model: RatingModel) -> LikingTerms:
         scale = model.apparent_scale
         # Where the ratings do not fit their scale, no item has a real chance of a like.
         share = RATING_SHARE if scale == model.scale else 1.0

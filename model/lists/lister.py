@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from priorly.model.data import Bools, Ints, Seen
-from priorly.model.data.lazy import lazy
 from priorly.model.lists.answers import Profile
 from priorly.model.lists.chances import Chances
 from priorly.model.lists.demand import Demand
@@ -68,11 +68,11 @@ class Lister:
             self._shortlists[spec.seen] = shortlist
         return page
 
-    @lazy
+    @cached_property
     def _posteriors(self) -> list[Posterior]:
         return [self.model.ratings.posterior(user.history) for user in self.group]
 
-    @lazy
+    @cached_property
     def _chances(self) -> Chances:
         return Chances.of(self.model, self.demand, [user.history for user in self.group], self.at)
 

@@ -4,12 +4,11 @@ import math
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
 from priorly.model.data import UNKNOWN_ITEM, Bools, Features, Floats, Ints
-from priorly.model.data.lazy import lazy
 from priorly.model.lists.index import ItemIndex
 from priorly.model.lists.rules import PageRules
 from priorly.model.lists.spec import ListSpec, Where
@@ -37,7 +36,7 @@ class Selection:
     """The features that the conditions were tested with."""
 
     @classmethod
-    def of(cls, model: Model, index: ItemIndex, spec: ListSpec, users: Sequence[Features] = ()) -> "Selection":
+    def of(cls, model: Model, index: ItemIndex, spec: ListSpec, users: Sequence[Features] = ()) -> Selection:
         """A condition must hold with the features of every one of `users`."""
 
         def passing(where: Where) -> Bools:
@@ -59,7 +58,7 @@ class Selection:
         boosts = [(rows, by) for where, by in spec.boost if (rows := passing(where)).any() and by != 1]
         return cls(masks, excluded, boosts, _page_rules(index, spec) if spec.pin or spec.cap else _NO_RULES, users)
 
-    def without(self, rows: Sequence[int]) -> "Selection":
+    def without(self, rows: Sequence[int]) -> Selection:
         return replace(self, excluded=[*self.excluded, *rows]) if rows else self
 
     def passes(self, rows: Ints) -> Bools:
@@ -77,7 +76,7 @@ class Selection:
             found &= rows != row
         return found
 
-    @lazy
+    @cached_property
     def allowed(self) -> Bools:
         """By row; read-only."""
         allowed = reduce(operator.and_, self.masks)
@@ -90,7 +89,7 @@ class Selection:
         """What each row's score is multiplied by."""
         return np.asarray(np.prod([np.where(boosted[rows], by, 1.0) for boosted, by in self.boost_rules], axis=0))
 
-    @lazy
+    @cached_property
     def boosts(self) -> Floats | None:
         """By row. None if no allowed row is boosted."""
         is_boosted = any((boosted & self.allowed).any() for boosted, _ in self.boost_rules)

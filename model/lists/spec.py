@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from priorly.model.data import Seen, Strategy
 from priorly.model.data.ids import Id
 from priorly.model.lists.conditions import USER
 
-Where: TypeAlias = Sequence[str | Mapping[str, Any]]
+type Where = Sequence[str | Mapping[str, Any]]
 """Conditions on features that must all hold, as `conditions.parse` reads them."""
 
 

@@ -34,7 +34,7 @@ class GrowingArray:
     def __reduce__(self) -> tuple[Any, ...]:
         return GrowingArray, (self.array,)
 
-    def appended(self, rows: NDArray[Any]) -> "GrowingArray":
+    def appended(self, rows: NDArray[Any]) -> GrowingArray:
         """This version stays as it is. Only the longest version can grow in place, and any other is copied."""
         old, new, buffer = len(self), len(self) + len(rows), self._buffer
         if buffer is not None:

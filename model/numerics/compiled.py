@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from zlib import crc32
 
 import numba
@@ -13,8 +13,6 @@ import numpy as np
 from numba.core import event
 
 from priorly.model.data import Floats, Ints
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 unsigned = np.uint32
 """An unsigned index needs no test for a negative value, which would keep a loop from being vectorised."""
@@ -42,22 +40,22 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())  # type: ignore[no-untyped-call]
 
 
-def compiled(function: F) -> F:
+def compiled[F: Callable[..., Any]](function: F) -> F:
     """A kernel that releases the GIL, and is cached on disk."""
     return _jit(function, nogil=True)
 
 
-def brief(function: F) -> F:
+def brief[F: Callable[..., Any]](function: F) -> F:
     """A kernel so short that getting the GIL back would take longer, so it keeps it."""
     return _jit(function)
 
 
-def inner(function: F) -> F:
+def inner[F: Callable[..., Any]](function: F) -> F:
     """A kernel that only kernels may call. It compiles sooner, since it has no wrapper for Python."""
     return _jit(function, no_cpython_wrapper=True)
 
 
-def _jit(function: F, **options: Any) -> F:
+def _jit[F: Callable[..., Any]](function: F, **options: Any) -> F:
     # Numba renews a cached kernel only when its own file changes, but files the cache under the kernel's name.
     sources = sorted(_with_imports(Path(function.__code__.co_filename)))
     function.__qualname__ += f"_{crc32(b''.join(map(_checksum, sources))):x}"

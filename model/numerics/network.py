@@ -47,7 +47,7 @@ class Network:
         layer = np.minimum(np.maximum(inputs, self.low), self.high) @ self.first + self.bias
         return np.asarray(layer[..., :outputs] + self.activation(layer[..., outputs:]) @ self.second)
 
-    def arrays(self) -> "NetworkArrays":
+    def arrays(self) -> NetworkArrays:
         parts = [self.low, self.high], np.vstack([self.first, self.bias]), self.second
         bounds, first, second = (frozen(part, np.float32) for part in parts)
         return NetworkArrays(bounds, first, second, self.activation is Activation.TANH)
@@ -64,7 +64,7 @@ class NetworkArrays(NamedTuple):
     is_tanh: bool
 
     @classmethod
-    def absent(cls) -> "NetworkArrays":
+    def absent(cls) -> NetworkArrays:
         """It has no outputs."""
         nothing = frozen(np.empty((0, 0)), np.float32)
         return cls(nothing, nothing, nothing, False)

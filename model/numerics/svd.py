@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from priorly.model.data import Floats
 
-Matmul: TypeAlias = Callable[[Any, Floats], Floats]
+type Matmul = Callable[[Any, Floats], Floats]
 """Multiplies a dense or sparse matrix by a dense one. `Threads.matmul` does it on several cores."""
 
 _OVERSAMPLING = 8

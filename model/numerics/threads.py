@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Protocol, TypeAlias, TypeVar, cast
+from typing import Any, Protocol, cast
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -15,10 +15,7 @@ from priorly.model.data import Floats
 from priorly.model.numerics.cancellation import checkpoint
 from priorly.model.numerics.cores import usable_cores
 
-A = TypeVar("A")
-B = TypeVar("B")
-R = TypeVar("R")
-Heartbeat: TypeAlias = Callable[[], None]
+type Heartbeat = Callable[[], None]
 """Long work calls it often, to show that it is alive. It may raise, to cancel the work."""
 
 ROWS = 512
@@ -44,7 +41,9 @@ class Executor(Protocol):
     def keep(self, shards: Sequence[Any]) -> Sequence[Any]:
         """Put the shards where they will be worked on. They stay for as long as the returned handles do."""
 
-    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, heartbeat: Heartbeat) -> Iterator[R]:
+    def run[B, R](
+        self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, heartbeat: Heartbeat
+    ) -> Iterator[R]:
         """`function(shard, shared)` for each kept shard, in order. `heartbeat` is called every second."""
 
 
@@ -59,12 +58,12 @@ class Threads:
 
     @classmethod
     @contextmanager
-    def start(cls, heartbeat: Heartbeat = lambda: None, count: int | None = None) -> Iterator["Threads"]:
+    def start(cls, heartbeat: Heartbeat = lambda: None, count: int | None = None) -> Iterator[Threads]:
         count = count or usable_cores()
         with one_blas_thread(), ThreadPoolExecutor(count, "priorly-training") as pool:
             yield cls(pool, count, heartbeat)
 
-    def map(self, function: Callable[[A], R], pieces: Iterable[A]) -> Iterator[R]:
+    def map[A, R](self, function: Callable[[A], R], pieces: Iterable[A]) -> Iterator[R]:
         """In order. Few pieces are started ahead, so that results do not pile up and a cancel is quick."""
         started: deque[Future[R]] = deque()
         for piece in pieces:
@@ -74,14 +73,16 @@ class Threads:
         while started:
             yield self._wait(started.popleft())
 
-    def call(self, function: Callable[[], R]) -> R:
+    def call[R](self, function: Callable[[], R]) -> R:
         """Run one long piece of work without missing a heartbeat."""
         return self._wait(self.pool.submit(function))
 
     def keep(self, shards: Sequence[Any]) -> Sequence[Any]:
         return shards
 
-    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, heartbeat: Heartbeat) -> Iterator[R]:
+    def run[B, R](
+        self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, heartbeat: Heartbeat
+    ) -> Iterator[R]:
         return replace(self, heartbeat=heartbeat).map(lambda shard: function(shard, shared), kept)
 
     def stack(self, function: Callable[[slice], Floats], count: int, rows: int = ROWS) -> Floats:
@@ -95,7 +96,7 @@ class Threads:
             return np.asarray(left @ right)
         return self.stack(lambda rows: left[rows] @ right, count, max(ROWS, -(-count // 16)))
 
-    def _wait(self, future: "Future[R]") -> R:
+    def _wait[R](self, future: Future[R]) -> R:
         while True:
             self.heartbeat()
             try:
@@ -105,7 +106,7 @@ class Threads:
                     return future.result()
 
 
-def on_every_core(function: Callable[[A], R], pieces: Sequence[A]) -> list[R]:
+def on_every_core[A, R](function: Callable[[A], R], pieces: Sequence[A]) -> list[R]:
     """For the pieces of one answer, whose kernels release the GIL. A `checkpoint` can end it between them."""
     if len(pieces) < 2:
         return [function(piece) for piece in pieces]

@@ -17,7 +17,7 @@ class TokenWeights:
     """By token."""
 
     @classmethod
-    def empty(cls) -> "TokenWeights":
+    def empty(cls) -> TokenWeights:
         return cls(Vocabulary.of([], {}), np.empty(0, np.float32))
 
     @property

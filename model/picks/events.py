@@ -31,7 +31,7 @@ class Picks:
     """The rating, or the interaction's amount, which is 1 where it has none."""
 
     @classmethod
-    def of(cls, ratings: Ratings, interactions: Interactions) -> "Picks":
+    def of(cls, ratings: Ratings, interactions: Interactions) -> Picks:
         """A dismissal takes back the other interactions of its pair."""
         if (dismissed := interactions.kinds == InteractionKind.DISMISSED).any():
             keys = pair_keys(interactions)
@@ -53,10 +53,10 @@ class Picks:
     def __len__(self) -> int:
         return len(self.items)
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> "Picks":
+    def __getitem__(self, rows: Ints | Bools | slice) -> Picks:
         return Picks(self.users[rows], self.items[rows], self.times[rows], self.kinds[rows], self.values[rows])
 
-    def latest(self, most: int) -> "Picks":
+    def latest(self, most: int) -> Picks:
         """Of picks in sequence, each user's last so many."""
         is_late = np.ones(len(self), bool)
         is_late[:-most] = self.users[most:] != self.users[:-most]
@@ -68,7 +68,7 @@ class Picks:
         log = Interactions(self.users, self.items, self.kinds, times, self.values)[~rated]
         return History(self.items[rated], self.values[rated], times[rated], log)
 
-    def in_sequence(self, rng: np.random.Generator) -> "Picks":
+    def in_sequence(self, rng: np.random.Generator) -> Picks:
         """By user and then time, with users renumbered from 0.
 
         Picks of one instant are shuffled, so that a file's order is not read as a sequence.

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from priorly.model.data import Features, Floats, History, InteractionKind, Interactions, Ints
-from priorly.model.data.lazy import hand_on, lazy
+from priorly.model.data.cached import hand_on
 from priorly.model.picks.content import TokenWeights
 from priorly.model.picks.ranker import Ranker, RankerArrays
 from priorly.model.picks.report import PickReport
@@ -39,7 +40,7 @@ class PickModel:
     """Those of `tables`, in the form that can be appended to."""
 
     @classmethod
-    def untrained(cls) -> "PickModel":
+    def untrained(cls) -> PickModel:
         return cls(np.empty(0, np.float32))
 
     def __len__(self) -> int:
@@ -50,7 +51,7 @@ class PickModel:
         """The first so many rows were trained on."""
         return len(self.counts)
 
-    def with_items(self, features: Sequence[Features]) -> "PickModel":
+    def with_items(self, features: Sequence[Features]) -> PickModel:
         """Append a row for each item. Its features bring it to the users of like items."""
         tables, tokens = self.tables, self._added_tokens
         if tables is not None and len(features):
@@ -118,13 +119,13 @@ class PickModel:
         picks, stage, _ = read(self.tables, own_picks(history.arrays, len(self)), float(at))
         return picks.items, contributions(self.tables, picks, stage, int(item))
 
-    @lazy
+    @cached_property
     def ranker_arrays(self) -> RankerArrays:
         """Without a ranker, those of the first stage alone. It needs `tables`."""
         assert self.tables is not None
         return (self.ranker or Ranker.of_first_stage(self.counts)).arrays(self.tables)
 
-    @lazy
+    @cached_property
     def _discounts(self) -> Floats:
         # The mean count is added, so that obscure items gain little by it.
         return np.asarray((self.popularity() + self.counts.mean()) ** -POPULARITY_DISCOUNT)

@@ -44,7 +44,7 @@ class Ranker:
     """The log of a new item's chance, by the cosine of its tokens with the user's. It never falls."""
 
     @classmethod
-    def of_first_stage(cls, counts: Floats) -> "Ranker":
+    def of_first_stage(cls, counts: Floats) -> Ranker:
         """One that has learnt nothing: it keeps close to the order of the first stage's scores."""
         weights, bounds = np.zeros((len(FEATURES), 1), np.float32), np.full(len(FEATURES), 1e9, np.float32)
         for name, weight in {"item/first_stage": 5, "item/popularity": -0.7, "audience/all": 1}.items():

@@ -25,11 +25,12 @@ class ItemCorrelation:
     """Near 1 for an item with many ratings, whose place in K is well known."""
 
     @classmethod
-    def of(cls, prior: Prior) -> "ItemCorrelation":
+    def of(cls, prior: Prior) -> ItemCorrelation:
         counts = prior.column(ItemStat.RATING_COUNT)
-        centre = (counts[: len(prior.factors)] / max(counts.sum(), 1)) @ prior.factors[:, : prior.rank]
+        total = max(float(counts.sum()), 1.0)
+        centre = (counts[: len(prior.factors)] / total) @ prior.factors[:, : prior.rank]
         shifts = prior.project(centre) - centre @ centre / 2
-        typical = counts @ counts / max(counts.sum(), 1)
+        typical = counts @ counts / total
         trust = ((counts + 1) / (counts + 1 + typical / 4)) ** DISCOUNT
         return cls(prior, shifts, np.sqrt(prior.variances - 2 * shifts), trust)
 

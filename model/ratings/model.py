@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from priorly.model.data import Features, Floats, History, Ints, Scale
-from priorly.model.data.lazy import hand_on, lazy
+from priorly.model.data.cached import hand_on
 from priorly.model.features.vocabulary import Vocabulary
 from priorly.model.numerics.arrays import GrowingArray
 from priorly.model.numerics.cancellation import checkpoint
@@ -37,7 +38,7 @@ class RatingModel:
     report: RatingReport = field(default_factory=RatingReport)
 
     @classmethod
-    def untrained(cls, scale: Scale) -> "RatingModel":
+    def untrained(cls, scale: Scale) -> RatingModel:
         """A model of no items whose answers come from the scale alone."""
         levels = Levels.of(np.empty(0), scale)
         factors = np.array([[0, levels.centre]], np.float32)
@@ -69,7 +70,7 @@ class RatingModel:
         """The scale that the ratings trained on seem to be on, which is `scale` unless they plainly do not fit it."""
         return self.calibration.levels.apparent_scale(self.scale)
 
-    def on_scale(self, scale: Scale) -> "RatingModel | None":
+    def on_scale(self, scale: Scale) -> RatingModel | None:
         """The same prior on a scale that has since been widened or narrowed, or None if the ratings do not fit it."""
         if scale == self.scale:
             return self
@@ -83,7 +84,7 @@ class RatingModel:
         )
         return replace(self, scale=scale, calibration=plain)
 
-    @lazy
+    @cached_property
     def item_counts(self) -> Ints:
         """How many ratings of each row were trained on."""
         return np.pad(self._trained_counts[1:-1], (0, len(self.prior) - len(self.prior.stats)))
@@ -93,7 +94,7 @@ class RatingModel:
         counts: list[int] = self._trained_counts.take(rows + 1, mode="clip").tolist()
         return counts
 
-    @lazy
+    @cached_property
     def _trained_counts(self) -> Ints:
         """Between a 0 for the unknown item and a 0 for all appended ones."""
         return np.pad(self.prior.stats[:, ItemStat.RATING_COUNT].astype(np.int64), 1)
@@ -102,7 +103,7 @@ class RatingModel:
         """The part of each row's Gaussian variance that no rating of another item would remove."""
         return self.prior.take(rows).stats[:, ItemStat.NOISE_VARIANCE]
 
-    @lazy
+    @cached_property
     def correlation(self) -> ItemCorrelation:
         return ItemCorrelation.of(self.prior)
 
@@ -110,11 +111,11 @@ class RatingModel:
     def is_trained(self) -> bool:
         return len(self.prior.factors) > 0
 
-    def with_items(self, features: Sequence[Features]) -> "RatingModel":
+    def with_items(self, features: Sequence[Features]) -> RatingModel:
         """Append a row for each item, placed by its features."""
         return hand_on(self, replace(self, prior=self.prior.with_items(features)), "_trained_counts")
 
-    def posterior(self, history: History) -> "Posterior":
+    def posterior(self, history: History) -> Posterior:
         return Posterior(self, history)
 
     def predict(
@@ -146,8 +147,8 @@ class Posterior:
     model: RatingModel
     history: History
 
-    @lazy
-    def gaussian(self) -> "FastPosterior":
+    @cached_property
+    def gaussian(self) -> FastPosterior:
         """Solved when it is first needed. Its kernels are imported only then, since Numba is slow to import."""
         from priorly.model.ratings.conditioning.fast import FastPosterior
 

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from priorly.model.data import Features, Floats, History, Ints
-from priorly.model.data.lazy import hand_on, lazy
+from priorly.model.data.cached import hand_on
 from priorly.model.features.segments import Segments
 from priorly.model.features.vocabulary import Vocabulary
 from priorly.model.numerics.arrays import GrowingArray, frozen
@@ -68,7 +69,7 @@ class Covariates:
     """The range of counts that was trained on."""
 
     @classmethod
-    def of(cls, sums: Floats, counts: Ints, used: bool) -> "Covariates":
+    def of(cls, sums: Floats, counts: Ints, used: bool) -> Covariates:
         """Standardise over the ratings, from each user's summed embeddings and count."""
         if not used:
             return cls(np.empty(0, np.float32), np.empty(0, np.float32))
@@ -156,7 +157,7 @@ class Prior:
     def __len__(self) -> int:
         return len(self.factors) + len(self.added_factors) - 1
 
-    @lazy
+    @cached_property
     def arrays(self) -> PriorArrays:
         covariates, in_time = self.covariates, self.time_kernel
         factors, stats, added_factors, added_stats, residuals, table, scaling = (
@@ -177,10 +178,10 @@ class Prior:
         found = self.segments.vector(history.features, len(history.items)) if self.segments else None
         return np.empty(0, np.float32) if found is None else found
 
-    def with_items(self, features: Sequence[Features]) -> "Prior":
+    def with_items(self, features: Sequence[Features]) -> Prior:
         return self.with_rows(self.cold_start.place(features))
 
-    def with_rows(self, placed: ItemRows) -> "Prior":
+    def with_rows(self, placed: ItemRows) -> Prior:
         factors, stats = self.added_factors.appended(placed.factors), self.added_stats.appended(placed.stats)
         return hand_on(self, replace(self, added_factors=factors, added_stats=stats), "_trained_variances")
 
@@ -211,18 +212,18 @@ class Prior:
         vector, width = vector.astype(np.float32), len(vector)
         return np.concatenate([self.factors[:, :width] @ vector, self.added_factors.array[1:, :width] @ vector])
 
-    @lazy
+    @cached_property
     def shared_variances(self) -> Floats:
         """The part of every row's variance that ratings of other items can explain."""
         return np.asarray(np.maximum(self.variances - self.column(ItemStat.NOISE_VARIANCE), 0))
 
-    @lazy
+    @cached_property
     def variances(self) -> Floats:
         """The variance of every row's ratings among users, without the time kernel: the diagonal of K."""
         added = ItemRows(self.added_factors.array[1:], self.added_stats.array[1:])
         return np.concatenate([self._trained_variances, self._variances_of(added)])
 
-    @lazy
+    @cached_property
     def _trained_variances(self) -> Floats:
         return self._variances_of(ItemRows(self.factors, self.stats))
 

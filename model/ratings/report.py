@@ -57,7 +57,7 @@ class RatingReport:
         return asdict(self)
 
     @classmethod
-    def from_json(cls, report: Mapping[str, Any]) -> "RatingReport":
+    def from_json(cls, report: Mapping[str, Any]) -> RatingReport:
         return cls(
             Accuracy(**report["held_out"]),
             Errors(**report["baseline"]),

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from priorly.model.features.segments import Segments
 from priorly.model.features.vocabulary import Vocabulary
 from priorly.model.numerics.network import Activation, Network
 
-Arrays: TypeAlias = dict[str, NDArray[Any]]
+type Arrays = dict[str, NDArray[Any]]
 
 
 def json_array(value: Any) -> NDArray[np.uint8]:

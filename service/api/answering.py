@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from fastapi import Response
 
@@ -23,8 +22,6 @@ from priorly.service.schemas.wire import to_json
 from priorly.service.serving.listing import Listing
 from priorly.service.serving.pages import Page
 from priorly.service.serving.responder import Responder
-
-T = TypeVar("T")
 
 
 def _json(body: bytes) -> Response:
@@ -88,7 +85,7 @@ class Answering:
             request, rows, len(view.ids), local_database=is_local, has_model=view.version is not None
         )
 
-    async def _on(self, executor: RunOn, work: Callable[[], T]) -> T:
+    async def _on[T](self, executor: RunOn, work: Callable[[], T]) -> T:
         match executor:
             case RunOn.EVENT_LOOP:
                 return work()
@@ -110,7 +107,7 @@ class Answering:
     def _budget(self) -> WorkBudget:
         return WorkBudget(self.runtime.settings.work_timeout, self.peer)
 
-    async def _run_large(self, work: Callable[[], T]) -> T:
+    async def _run_large[T](self, work: Callable[[], T]) -> T:
         budget = self._budget()
         try:
             async with self.admission.usage.large_reads:

@@ -4,7 +4,7 @@ Pydantic reports every fault that it finds, and each takes about a kilobyte. So 
 is parsed, and one with many is first tried a few rows at a time.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import TypeAdapter, ValidationError
@@ -12,8 +12,6 @@ from pydantic_core import from_json
 
 from priorly.service import limits
 from priorly.service.errors import Invalid, Malformed, TooLarge
-
-T = TypeVar("T")
 
 _MANY_VALUES = 100_000
 _ROWS_AT_ONCE = 25
@@ -24,7 +22,7 @@ def faults_of(error: ValidationError, source: str) -> list[dict[str, Any]]:
     return [{**fault, "loc": (source, *fault["loc"])} for fault in faults]
 
 
-def parse_body(body: bytes, adapter: TypeAdapter[T]) -> T:
+def parse_body[T](body: bytes, adapter: TypeAdapter[T]) -> T:
     """Raises `RequestValidationError` for a body of the wrong shape. An empty body is read as null."""
     values = body.count(b",") + body.count(b"[") + body.count(b"{")
     if values > limits.BODY_VALUES:
@@ -43,7 +41,7 @@ def parse_body(body: bytes, adapter: TypeAdapter[T]) -> T:
     return _validate(value, adapter)
 
 
-def _validate(value: Any, adapter: TypeAdapter[T]) -> T:
+def _validate[T](value: Any, adapter: TypeAdapter[T]) -> T:
     try:
         # `from_attributes` is how FastAPI validates, and keeps the names of our classes out of the messages.
         return adapter.validate_python(value, from_attributes=True)

@@ -2,15 +2,12 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from starlette.requests import ClientDisconnect
 
 from priorly.model.numerics import cancellation
 from priorly.service.api.connections import Peer
 from priorly.service.errors import Overloaded, TooCostly
-
-T = TypeVar("T")
 
 
 class WorkBudget:
@@ -22,7 +19,7 @@ class WorkBudget:
         self.spent = 0.0
         """The processor time that the work took."""
 
-    def run(self, work: Callable[[], T]) -> T:
+    def run[T](self, work: Callable[[], T]) -> T:
         """Call this on the thread, in a context of its own. The model's checkpoints end the work."""
         if time.monotonic() > self._deadline:
             raise Overloaded(f"The request waited {self._seconds:g} seconds for its turn. Try again shortly.")

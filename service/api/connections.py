@@ -78,7 +78,7 @@ class GuardedProtocol(HttpToolsProtocol):
     """Closes a connection whose client keeps the server waiting for `client_timeout` seconds."""
 
     client_timeout: ClassVar[float]
-    _open: ClassVar[dict["GuardedProtocol", None]] = {}
+    _open: ClassVar[dict[GuardedProtocol, None]] = {}
     """Oldest first."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -103,7 +103,7 @@ class GuardedProtocol(HttpToolsProtocol):
         self._open.pop(self, None)
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._received += len(data)
         # Headers, and those after a chunked body too, are held in memory until they are complete.
         self._head_bytes += len(data)

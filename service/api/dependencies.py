@@ -10,7 +10,7 @@ therefore all async, and none depends on another.
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import Depends, Request
 from fastapi.exceptions import RequestValidationError
@@ -25,8 +25,6 @@ from priorly.service.api.transactions import Transactions
 from priorly.service.errors import NotFound
 from priorly.service.schemas.enums import Role
 from priorly.service.serving.view import View
-
-Query = TypeVar("Query", bound=BaseModel)
 
 
 async def get_runtime(request: Request) -> Runtime:
@@ -101,7 +99,7 @@ class _RoleCheck:
         return Answering(runtime, caller, state["admission"], state["peer"])
 
 
-class AboutUser(NamedTuple, Generic[Query]):
+class AboutUser[Query: BaseModel](NamedTuple):
     """A request about the user in its path, whose key was accepted."""
 
     user: str

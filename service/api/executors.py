@@ -5,12 +5,8 @@ import contextvars
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import ParamSpec, TypeVar
 
 from priorly.service.errors import Overloaded
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class BoundedExecutor:
@@ -20,7 +16,7 @@ class BoundedExecutor:
         self._pool = ThreadPoolExecutor(threads, name)
         self._name, self._free = name, capacity
 
-    async def run(self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+    async def run[**P, T](self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
         if self._free <= 0:
             raise Overloaded(f"Too many {self._name} are waiting. Try again shortly.")
         work = partial(contextvars.copy_context().run, partial(function, *arguments, **options))

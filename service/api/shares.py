@@ -53,7 +53,7 @@ class Shares:
         self.rates = RateLimiter()
         self._usage: defaultdict[Hashable, _Usage] = defaultdict(_Usage)
 
-    def admit(self, caller: Caller) -> "Admission":
+    def admit(self, caller: Caller) -> Admission:
         """The request must `release` what this returns."""
         usage, fraction = self._usage[caller.key_hash, caller.is_browser], 0.25 if caller.is_browser else 0.75
         if usage.requests >= max(1, fraction * self.max_in_flight):

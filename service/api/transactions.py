@@ -3,16 +3,13 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from sqlalchemy import Connection
 
 from priorly.service.api.executors import Executors
 from priorly.service.errors import Busy
 from priorly.service.store.database import Database
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _TURN = 2
 """Seconds for which a blocked write keeps its executor's thread, at most, before the next one has it."""
@@ -24,7 +21,9 @@ class Transactions:
     def __init__(self, database: Database, executors: Executors, write_wait: float) -> None:
         self._database, self._executors, self._write_wait = database, executors, write_wait
 
-    async def read(self, query: Callable[Concatenate[Connection, P], T], *arguments: P.args, **options: P.kwargs) -> T:
+    async def read[**P, T](
+        self, query: Callable[Concatenate[Connection, P], T], *arguments: P.args, **options: P.kwargs
+    ) -> T:
         """Call `query` with a connection on which all statements see the same snapshot."""
 
         def work() -> T:
@@ -33,7 +32,7 @@ class Transactions:
 
         return await self._executors.reads.run(work)
 
-    async def write(self, change: Callable[[Connection], T], *, alone: bool = False) -> T:
+    async def write[T](self, change: Callable[[Connection], T], *, alone: bool = False) -> T:
         """Call `change` in a transaction, which is durable when this returns. `alone` keeps other writers out.
 
         On PostgreSQL, a write that meets a lock is rolled back and tried again on another executor, so that it keeps

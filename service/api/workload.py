@@ -5,7 +5,7 @@ The unit of cost is about the time that it takes to read one stored rating, or t
 
 from collections.abc import Sequence
 from enum import Enum, auto
-from typing import TypeAlias, assert_never
+from typing import assert_never
 
 from priorly.model.data import Strategy
 from priorly.model.data.events import RECENT_INTERACTIONS
@@ -26,7 +26,7 @@ from priorly.service.serving.cursors import stays_inline
 from priorly.service.serving.view import View
 from priorly.service.store.state import UserRevision
 
-ModelRequest: TypeAlias = (
+type ModelRequest = (
     ListQuery
     | RowsRequest
     | ManyListsRequest

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from priorly.service.store.database import Database
 
 
-def open_database() -> "Database":
+def open_database() -> Database:
     from priorly.service.settings import load_settings
     from priorly.service.store.database import Database
 

@@ -149,7 +149,7 @@ def _check_destination(report: Path) -> None:
         raise Invalid(f"There is no folder {report.parent}.")
 
 
-def _print_picks(evaluation: "PickEvaluation", split: str) -> None:
+def _print_picks(evaluation: PickEvaluation, split: str) -> None:
     from priorly.service.report import pick_tables
 
     print(pick_tables.summary(evaluation, split))
@@ -162,7 +162,7 @@ def _print_picks(evaluation: "PickEvaluation", split: str) -> None:
     print("", *pick_tables.footnotes(evaluation), sep="\n")
 
 
-def _print(evaluation: "Evaluation", split: str, notes: list[str]) -> None:
+def _print(evaluation: Evaluation, split: str, notes: list[str]) -> None:
     from priorly.service.report import tables
 
     results = tables.results(evaluation)

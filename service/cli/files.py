@@ -214,11 +214,11 @@ def input_name(file: Path) -> str:
     return "The input" if file == Path("-") else file.name.encode(errors="replace").decode()
 
 
-def _counts(counts: "Stored") -> str:
+def _counts(counts: Stored) -> str:
     return f"{counts.created:,} new, {counts.updated:,} changed, {counts.unchanged:,} unchanged"
 
 
-def _report(counts: "dict[str, Stored]", summary: "Imported") -> None:
+def _report(counts: dict[str, Stored], summary: Imported) -> None:
     # The import is stored by now, so a character that the terminal cannot show must not raise an error.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -229,7 +229,7 @@ def _report(counts: "dict[str, Stored]", summary: "Imported") -> None:
         print(line)
 
 
-def _report_items(summary: "ItemsImported") -> None:
+def _report_items(summary: ItemsImported) -> None:
     _report({"Items": summary}, summary)
     if summary.hidden:
         print(f"Hidden, since the file lacks them: {summary.hidden:,}.")

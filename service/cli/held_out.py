@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from priorly.model.data import UNKNOWN_ITEM, Ints, Ratings
+from priorly.model.data import UNKNOWN_ITEM, Ints, Ratings, pair_keys
 from priorly.model.data.conflicts import winners
 from priorly.model.data.text import quoted
 from priorly.model.evaluation import TrainTestSplit
@@ -44,7 +44,7 @@ def trial_from_file(
             f"{quoted(batch.item_names[0])}, and the stored ones like {quoted(snapshot.item_names[0])}."
         )
     held = Ratings(users[batch.users], items[batch.items], batch.values, batch.times)
-    held = held[winners(held.users.astype(np.int64) << 32 | held.items, held.times)]
+    held = held[winners(pair_keys(held), held.times)]
     unknown = held.items >= len(snapshot.item_names)
     trial = TrainTestSplit.against(
         stored, Ratings(held.users, np.where(unknown, UNKNOWN_ITEM, held.items), held.values, held.times)

@@ -21,7 +21,7 @@ FormatOption = Annotated[
 _ENDINGS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".parquet": "parquet"}
 
 
-def format_of(file: Path | None, given: str | None) -> "Format":
+def format_of(file: Path | None, given: str | None) -> Format:
     from priorly.service.schemas.files import Format
 
     name = given or (_ENDINGS.get(Path(file.name.lower().removesuffix(".gz")).suffix) if _is_file(file) else "jsonl")

@@ -119,7 +119,7 @@ def _pairs(option: str, texts: Sequence[str] | None) -> list[tuple[str, str]]:
     return [(before, after) for before, _, after in (text.rpartition(":") for text in texts or ())]
 
 
-def _print_list(entries: "Sequence[RecommendationJson]", features: Sequence[str]) -> None:
+def _print_list(entries: Sequence[RecommendationJson], features: Sequence[str]) -> None:
     """Without a model of ratings, every entry has the same prediction, so those columns are left out."""
     is_predicted = any(entry["basis"] != Basis.NO_MODEL for entry in entries)
     predicted = ["rating", "variance", "90% interval", "p_like", "basis"] if is_predicted else []
@@ -138,6 +138,6 @@ def _print_list(entries: "Sequence[RecommendationJson]", features: Sequence[str]
     )
 
 
-def _prediction_cells(entry: "RecommendationJson") -> tuple[str, ...]:
+def _prediction_cells(entry: RecommendationJson) -> tuple[str, ...]:
     interval = f"{entry['low']:.3g} to {entry['high']:.3g}"
     return f"{entry['rating']:.2f}", f"{entry['variance']:.2f}", interval, f"{entry['p_like']:.0%}", entry["basis"]

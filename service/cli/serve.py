@@ -46,7 +46,7 @@ def serve(
         server.run_server(settings, listener, processes=workers, with_worker=not no_worker)
 
 
-def _make_first_key(database: "Database", settings: "Settings") -> None:
+def _make_first_key(database: Database, settings: Settings) -> None:
     from priorly.service.schemas.enums import Role
     from priorly.service.store import keys
 
@@ -59,7 +59,7 @@ def _make_first_key(database: "Database", settings: "Settings") -> None:
         typer.echo(f"Your admin key, shown this once (`priorly keys create` makes more):\n\n    {secret}\n")
 
 
-def _prepare_demo(database: "Database", settings: "Settings", url: str) -> None:
+def _prepare_demo(database: Database, settings: Settings, url: str) -> None:
     from priorly.service.cli import demo
     from priorly.service.schemas.enums import Role
     from priorly.service.store import keys

@@ -33,7 +33,7 @@ def compile_kernels() -> None:
     typer.echo("The kernels are compiled.")
 
 
-def train_and_report(database: "Database", settings: "Settings", *, quick: bool) -> None:
+def train_and_report(database: Database, settings: Settings, *, quick: bool) -> None:
     from priorly.service.store import models
     from priorly.service.worker.foreground import train_now
 

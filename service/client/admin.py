@@ -5,13 +5,15 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any, TypeAlias, Unpack
+from typing import IO, Any, Unpack
+
+from pydantic import BaseModel
 
 from priorly.model.data.files import atomic_write
 from priorly.service.client.encoding import Row, path, without_none
 from priorly.service.client.errors import BadInput, TrainingError
 from priorly.service.client.options import ItemFileOptions, PreviewOptions, RatingFileOptions, UserFileOptions
-from priorly.service.client.transport import Answer, Transport
+from priorly.service.client.transport import Transport
 from priorly.service.schemas.admin import (
     Key,
     Keys,
@@ -29,7 +31,7 @@ from priorly.service.schemas.items import Feature
 from priorly.service.schemas.ratings import User, UserPage
 from priorly.service.schemas.scenarios import ExperimentResults, Goal, Scenario, Scenarios
 
-File: TypeAlias = str | os.PathLike[str]
+type File = str | os.PathLike[str]
 
 _SCENARIO = "/v1/admin/scenarios/{}"
 _POLL = 0.25
@@ -184,7 +186,7 @@ class Admin:
     def export_users(self, file: File, format: Format | str | None = None) -> None:
         self._export("users", Path(file), format)
 
-    def _import(
+    def _import[Answer: BaseModel](
         self, answer: type[Answer], what: str, file: File | bytes, bad_rows: File | None, query: dict[str, Any]
     ) -> Answer:
         if bad_rows and not isinstance(file, bytes) and Path(bad_rows).resolve() == Path(file).resolve():

@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
@@ -14,8 +14,6 @@ from priorly.service.client.encoding import Row, to_json_types
 from priorly.service.client.errors import ApiError, BadInput, BatchError, ClientError
 from priorly.service.client.transport import Transport
 from priorly.service.schemas.base import Counts
-
-C = TypeVar("C", bound=Counts)
 
 _PART_BYTES = limits.BODY_BYTES - 1_000
 """This leaves room in a request's body for the JSON around the rows."""
@@ -71,7 +69,9 @@ def numbered_from(start: int) -> Iterator[None]:
         raise
 
 
-def store(transport: Transport, name: str, rows: Iterable[Row], schema: type[BaseModel], answer: type[C]) -> C:
+def store[C: Counts](
+    transport: Transport, name: str, rows: Iterable[Row], schema: type[BaseModel], answer: type[C]
+) -> C:
     """Post the parts in order. Each is stored whole or not at all."""
     total = answer(**dict.fromkeys(answer.model_fields, 0))
     for part in split(name, rows, schema):

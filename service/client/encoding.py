@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import quote
 
 from pydantic import BaseModel
@@ -12,8 +12,8 @@ from pydantic import BaseModel
 from priorly.model.data.ids import Id, check_id
 from priorly.service.client.errors import BadInput
 
-Time: TypeAlias = datetime | str | float
-Row: TypeAlias = Mapping[str, Any] | BaseModel
+type Time = datetime | str | float
+type Row = Mapping[str, Any] | BaseModel
 
 
 def to_json_types(value: Any) -> Any:

@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -14,8 +14,6 @@ from priorly.service import limits
 from priorly.service.client.encoding import parameters
 from priorly.service.client.errors import ApiError, BadInput, Unreachable
 from priorly.service.schemas.base import Problem
-
-Answer = TypeVar("Answer", bound=BaseModel)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 60
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
@@ -45,14 +43,14 @@ class Transport:
     def close(self) -> None:
         self._http.close()
 
-    def call(self, answer: type[Answer], method: str, path: str, /, **request: Any) -> Answer:
+    def call[Answer: BaseModel](self, answer: type[Answer], method: str, path: str, /, **request: Any) -> Answer:
         response = self.send(method, path, **request)
         try:
             return answer.model_validate_json(response.content)
         except ValidationError as error:
             raise ApiError(_problem(response)) from error
 
-    def pages(self, page: type[Answer], path: str, /, **query: Any) -> Iterator[Answer]:
+    def pages[Answer: BaseModel](self, page: type[Answer], path: str, /, **query: Any) -> Iterator[Answer]:
         """Every page of a listing, each fetched when it is wanted."""
         return follow_cursor(
             lambda cursor: self.call(page, "GET", path, query={**query, "limit": limits.PAGE, "cursor": cursor})
@@ -125,7 +123,7 @@ class Transport:
             raise Unreachable(f"No whole answer came from {place}: {str(error) or type(error).__name__}") from error
 
 
-def follow_cursor(fetch: Callable[[str | None], Answer]) -> Iterator[Answer]:
+def follow_cursor[Answer: BaseModel](fetch: Callable[[str | None], Answer]) -> Iterator[Answer]:
     """Each page in turn, from a function of the cursor."""
     yield (page := fetch(None))
     while cursor := getattr(page, "next_cursor"):  # noqa: B009

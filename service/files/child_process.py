@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, TypeAlias, TypeVar
+from typing import IO
 
 from priorly.model.numerics.cancellation import checkpoint
 from priorly.service.errors import PriorlyError, Unavailable, disk_full
@@ -14,13 +14,12 @@ from priorly.service.files.options import ImportOptions
 from priorly.service.settings import load_settings
 from priorly.service.store.database import Database
 
-T = TypeVar("T")
-Importer: TypeAlias = Callable[[Database, IO[bytes], str, ImportOptions], T]
+type Importer[T] = Callable[[Database, IO[bytes], str, ImportOptions], T]
 
 _JOB = "IMPORT_JOB"
 
 
-def import_in_child_process(importer: Importer[T], file: IO[bytes], name: str, options: ImportOptions) -> T:
+def import_in_child_process[T](importer: Importer[T], file: IO[bytes], name: str, options: ImportOptions) -> T:
     """Run `importer` in a child, which is killed if a `checkpoint` raises.
 
     The file is its standard input, so it needs no path and no crash leaves it behind.

@@ -1,4 +1,4 @@
-"""Export ratings, items or users, a piece at a time. A file is one snapshot of the database, and imports as the same data."""
+"""Export ratings, items or users in pieces. A file is one snapshot of the database, and imports as the same data."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
-from typing import IO, TypeAlias
+from typing import IO
 
 from sqlalchemy import Connection
 
@@ -32,9 +32,9 @@ from priorly.service.store.database import Database
 from priorly.service.store.deletion_filter import DeletionFilter
 from priorly.service.store.features import FeatureRow
 
-Progress: TypeAlias = Callable[[str, float], None]
+type Progress = Callable[[str, float], None]
 """Called with the stage, and the fraction of it that is done."""
-Advance: TypeAlias = Callable[[float], None]
+type Advance = Callable[[float], None]
 
 
 def ignore_progress(stage: str, fraction: float) -> None:

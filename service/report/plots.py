@@ -39,7 +39,7 @@ class Axis:
     ticks: list[Tick]
 
     @classmethod
-    def around(cls, title: str, values: Sequence[float], *, percent: bool = False, whole: bool = False) -> "Axis":
+    def around(cls, title: str, values: Sequence[float], *, percent: bool = False, whole: bool = False) -> Axis:
         """From one round number to another, in steps of 1, 2 or 5 times a power of ten."""
         low, high = min(values), max(values)
         rough = max(high - low, 1e-3 * abs(high), 1e-9, _MOST_TICKS - 2 if whole else 0) / (_MOST_TICKS - 1)
@@ -52,7 +52,7 @@ class Axis:
         return cls(title, places[0], places[-1], ticks)
 
     @classmethod
-    def of_groups(cls, title: str, names: Sequence[str]) -> "Axis":
+    def of_groups(cls, title: str, names: Sequence[str]) -> Axis:
         return cls(title, -0.5, len(names) - 0.5, [Tick(place, name) for place, name in enumerate(names)])
 
     def share(self, value: float) -> float:

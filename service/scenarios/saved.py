@@ -5,7 +5,7 @@ from bisect import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection
@@ -15,8 +15,6 @@ from priorly.service.schemas.lists import ListOptions
 from priorly.service.schemas.scenarios import Variant
 from priorly.service.store import scenarios, state
 from priorly.service.store.scenarios import ScenarioRow
-
-Options = TypeVar("Options", bound=ListOptions)
 
 _VARIANTS = TypeAdapter(list[Variant])
 
@@ -40,7 +38,7 @@ class Assignment(NamedTuple):
     options: Mapping[str, Any]
     """Only those that the variant sets."""
 
-    def apply(self, request: Options) -> Options:
+    def apply[Options: ListOptions](self, request: Options) -> Options:
         """The request's `where` adds to the variant's, and its other options win."""
         given = request.model_fields_set
         update = {name: value for name, value in self.options.items() if name not in given or name == "where"}
@@ -55,7 +53,7 @@ class _Split(NamedTuple):
     """The running sum of their shares."""
 
     @classmethod
-    def of(cls, row: ScenarioRow) -> "_Split":
+    def of(cls, row: ScenarioRow) -> _Split:
         variants = decode_variants(row)
         options = [{name: getattr(one.options, name) for name in one.options.model_fields_set} for one in variants]
         assignments = [
@@ -73,7 +71,7 @@ class SavedScenarios:
     splits: Mapping[str, _Split] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, snapshot: Connection) -> "SavedScenarios":
+    def read(cls, snapshot: Connection) -> SavedScenarios:
         splits = {row.name: _Split.of(row) for row in scenarios.every(snapshot)}
         return cls(state.shared_revisions(snapshot).scenarios, splits)
 
@@ -86,7 +84,7 @@ class SavedScenarios:
         lot = int.from_bytes(hashlib.sha256(f"{scenario}\n{user}".encode()).digest()[:6]) / 2**48
         return split.variants[bisect(split.bounds, lot * split.bounds[-1])]
 
-    def resolve(self, request: Options, user: str | None) -> tuple[Options, Assignment | None]:
+    def resolve[Options: ListOptions](self, request: Options, user: str | None) -> tuple[Options, Assignment | None]:
         """The request with its scenario's options, if it names one."""
         if request.scenario is None:
             return request, None

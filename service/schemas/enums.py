@@ -12,7 +12,7 @@ class Role(StrEnum):
     ADMIN = "admin"
     METRICS = "metrics"
 
-    def includes(self, other: "Role") -> bool:
+    def includes(self, other: Role) -> bool:
         return self in (other, Role.ADMIN) or other in _LESSER_ROLES.get(self, ())
 
     @property

@@ -1,7 +1,7 @@
 """Items and their features."""
 
 import re
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PlainValidator, StrictBool, model_validator
 from pydantic_core import from_json
@@ -14,7 +14,7 @@ from priorly.service import limits
 from priorly.service.schemas.base import Answer, Asked, Id, Paged
 from priorly.service.schemas.values import check_feature, check_feature_name, check_title
 
-Condition: TypeAlias = str | dict[str, Any]
+type Condition = str | dict[str, Any]
 
 _JSON_OBJECT = re.compile(r'\s*\{\s*"')
 
@@ -22,7 +22,7 @@ _JSON_OBJECT = re.compile(r'\s*\{\s*"')
 class AnyOf(Asked):
     """Holds if any of its conditions does. In a URL it is written as JSON text."""
 
-    any: list["str | AnyOf"] = Field(min_length=1, max_length=limits.CONDITIONS)
+    any: list[str | AnyOf] = Field(min_length=1, max_length=limits.CONDITIONS)
 
 
 def _check_condition(condition: object, depth: int = 0) -> Condition:

@@ -1,11 +1,8 @@
 """Cursors of listings that go in the order of row ids."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from priorly.service.errors import Invalid
-
-T = TypeVar("T")
 
 NOT_A_CURSOR = "cursor: this is not a `next_cursor` that this route gave."
 
@@ -19,6 +16,8 @@ def position(cursor: str | None) -> int:
     return int(cursor)
 
 
-def split_page(rows: Sequence[T], limit: int, position_of: Callable[[T], int | str]) -> tuple[Sequence[T], str | None]:
+def split_page[T](
+    rows: Sequence[T], limit: int, position_of: Callable[[T], int | str]
+) -> tuple[Sequence[T], str | None]:
     """The page, and its `next_cursor`, from up to `limit + 1` rows."""
     return rows[:limit], str(position_of(rows[limit - 1])) if len(rows) > limit else None

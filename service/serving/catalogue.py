@@ -1,11 +1,11 @@
 """The catalogue in memory, indexed by the items' ids, and kept up by reading only what changed."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from priorly.model.data import Bools, Ints, Scale
-from priorly.model.data.lazy import lazy
 from priorly.service.serving.versioned import VersionedArray
 from priorly.service.store.catalogue_changes import CatalogueChanges, FeatureTable
 from priorly.service.store.features import FeatureRow
@@ -48,11 +48,11 @@ class Catalogue:
     def features(self) -> dict[str, FeatureRow]:
         return self.feature_table.rows
 
-    @lazy
+    @cached_property
     def present(self) -> Bools:
         return _IS_PRESENT.take(self.states.array)
 
-    @lazy
+    @cached_property
     def hidden(self) -> Bools:
         return _IS_HIDDEN.take(self.states.array)
 
@@ -76,7 +76,7 @@ class Catalogue:
         """Whether a list may have each of these items."""
         return (_IS_TRUSTED if self.needs_confirmation else _IS_SHOWN).take(self.states.array.take(ids))
 
-    def after(self, changes: CatalogueChanges) -> "Catalogue":
+    def after(self, changes: CatalogueChanges) -> Catalogue:
         """The catalogue after the changes since this revision. One thread at a time may call this."""
         changed, bare = changes.items, set(changes.bare)
         numbers = [row[0] for row in changed]

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from priorly.model.lists.trending import measure_pace
 from priorly.service.store.database import Database
 from priorly.service.store.picks import StoredPicks
 
-T = TypeVar("T")
-
 _KEPT_FOR = 50
 """A value is kept this many times as long as it took to read, so that reading takes 2% of the time."""
 _LONGEST_KEPT, _OLDEST_USED = 30.0, 50.0
@@ -23,7 +20,7 @@ _FEW_PICKS = 2_000
 """So few cost no more than one long history, and are counted anew for every list."""
 
 
-class _TimedValue(Generic[T]):
+class _TimedValue[T]:
     """A value that is read when a request first needs it, and again once it is old. Safe across threads."""
 
     def __init__(self, read: Callable[[], T], is_cheap: Callable[[T], bool] = lambda value: False) -> None:

@@ -76,7 +76,7 @@ class Placement:
     """How many appended rows are empty."""
 
     @classmethod
-    def of(cls, trained: TrainedRows, catalogue: Catalogue, read: ReadItems) -> "Placement":
+    def of(cls, trained: TrainedRows, catalogue: Catalogue, read: ReadItems) -> Placement:
         """With no empty row among the appended ones."""
         size, no_rows = len(trained.model), np.full(len(catalogue), UNKNOWN_ITEM, np.int64)
         ids, rows, listable = map(VersionedArray.of, (np.zeros(size, np.int64), no_rows, np.zeros(size, bool)))
@@ -87,7 +87,7 @@ class Placement:
     def is_sparse(self) -> bool:
         return 2 * self.empty > len(self.model) - len(self.trained.model) + SPARE_ROWS
 
-    def moved(self, ids: Ints, catalogue: Catalogue, read: ReadItems) -> "Placement":
+    def moved(self, ids: Ints, catalogue: Catalogue, read: ReadItems) -> Placement:
         """With each of these items, whose ids rise, in the row that suits it now, or in none if it was purged."""
         trained, size, first = self.trained, len(self.model), len(self.trained.model)
         before = self.rows.array.take(np.where(ids < len(self.rows.array), ids, 0))
@@ -139,7 +139,7 @@ class Placement:
                     return row
         return UNKNOWN_ITEM
 
-    def relisted(self, ids: Ints, catalogue: Catalogue) -> "Placement":
+    def relisted(self, ids: Ints, catalogue: Catalogue) -> Placement:
         """After these items may have been hidden, shown or confirmed."""
         by_id = self.rows.changed(ids[:0], UNKNOWN_ITEM, len(catalogue), UNKNOWN_ITEM)
         rows = by_id.array.take(ids)
@@ -149,7 +149,7 @@ class Placement:
             return self
         return Placement(self.trained, self.model, self.ids, by_id, listable, self.empty)
 
-    def after(self, before: Catalogue, catalogue: Catalogue, changed: Ints, read: ReadItems) -> "Placement":
+    def after(self, before: Catalogue, catalogue: Catalogue, changed: Ints, read: ReadItems) -> Placement:
         """From one revision to a later one. `changed` has the rising ids of the items that changed in between."""
         has_same_states = catalogue.states is before.states
         if has_same_states and (catalogue.editions is before.editions or self.trained.are_all_picked(changed)):

@@ -76,7 +76,7 @@ class ShortlistCache:
                 while self._free < 0:
                     self._remove(next(iter(self._entries)))
 
-    def of_first_rows(self, size: int) -> "ShortlistCache":
+    def of_first_rows(self, size: int) -> ShortlistCache:
         """A cache for a model that has the same first rows and other later ones, with the entries that hold there."""
         with self._lock:
             entries = list(self._entries.items())

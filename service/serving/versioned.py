@@ -53,10 +53,10 @@ class VersionedArray:
         self.array, self._memory, self._earlier = memory.lend(), memory, earlier
 
     @classmethod
-    def of(cls, array: NDArray[Any]) -> "VersionedArray":
+    def of(cls, array: NDArray[Any]) -> VersionedArray:
         return cls(_Memory(_with_room(array, len(array)), len(array)))
 
-    def changed(self, places: Ints, values: Any, size: int = 0, fill: int = 0) -> "VersionedArray":
+    def changed(self, places: Ints, values: Any, size: int = 0, fill: int = 0) -> VersionedArray:
         """At least `size` long, filled up with `fill`, and with `values` at `places`. It is `self` if that is so."""
         array, memory, earlier = self.array, self._memory, self._earlier
         old, size = len(array), max(size, len(array))

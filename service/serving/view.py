@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from priorly.model.data import UNKNOWN_ITEM, Bools, Features, FeatureType, Ints, Strategy
+from priorly.model.data.cached import hand_on
 from priorly.model.data.ids import Id
-from priorly.model.data.lazy import hand_on, lazy
 from priorly.model.lists.columns import ListedLabels, RowColumn
 from priorly.model.lists.demand import Demand
 from priorly.model.lists.feature_similarity import FeatureSimilarity
@@ -81,7 +81,7 @@ class View:
     def _get_by_features(self) -> FeatureSimilarity:
         return self._by_features
 
-    @lazy
+    @cached_property
     def _by_features(self) -> FeatureSimilarity:
         """Made when similar items are first asked for while there is no model."""
         with self.database.snapshot() as connection:

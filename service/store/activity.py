@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Double, bindparam, case, func, literal, null, or_, select, union_all
 
-from priorly.model.data import Floats
+from priorly.model.data import Floats, packed_pairs
 from priorly.model.data.events import RECENT_INTERACTIONS
 from priorly.service.store.database import Database
 from priorly.service.store.dialect import dialect_of, packed, unpacked
@@ -101,13 +101,13 @@ def with_revisions(
     found = {}
     for row in rows:
         if row[-3]:
-            rated, interacted = map(unpacked, _OWN_ROWS, row[-2:])
+            rated, interacted = map(unpacked, _OWN_ROWS, row[-2:], strict=True)
             found[row[5]] = Activity(_by_item(rated), _by_time(interacted) if len(interacted) else interacted)
     return *revisions_in(rows), found
 
 
 def _by_item(rated: NDArray[np.void]) -> NDArray[np.void]:
-    keys = rated["user"].astype(np.int64) << 32 | rated["item"]
+    keys = packed_pairs(rated["user"], rated["item"])
     return rated if (keys[1:] > keys[:-1]).all() else rated.take(keys.argsort())
 
 

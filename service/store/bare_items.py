@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import BigInteger, Connection, Integer, cast, delete, func, literal, select, true, union
 
-from priorly.model.data import Bools, Ints
+from priorly.model.data import Bools, Ints, packed_pairs
 from priorly.service.store import state
 from priorly.service.store.database import shared_step
 from priorly.service.store.dialect import Query, dialect_of
@@ -51,7 +51,7 @@ def count_picks(connection: Connection, item_ids: Ints, is_unconfirmed: Bools, i
     is_picked, has_enough = pickers[0] > 0, pickers[-1] > 0
     if not is_picked.any():
         return
-    keys = (item_ids.astype(np.int64) << 32 | pickers)[(pickers > 0) & ~has_enough]
+    keys = packed_pairs(item_ids, pickers)[(pickers > 0) & ~has_enough]
     key = list_column(BigInteger())
     _add_picks(connection, select(cast(key // 2**32, Integer), cast(key % 2**32, Integer)).where(true()), keys)
     confirmation = shared_step(connection, _Confirmation)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 
@@ -15,9 +15,6 @@ from priorly.service.settings import Settings
 from priorly.service.store import direct, failures
 from priorly.service.store.dialect import DIALECTS, Query
 from priorly.service.store.schema import migrate
-
-T = TypeVar("T")
-Step = TypeVar("Step", bound=Callable[[Connection], None])
 
 _BEFORE_COMMIT, _SCRUB = "before commit", "scrub"
 _WAIT_FOR_A_PLACE = 5
@@ -31,7 +28,7 @@ def before_commit(connection: Connection, step: Callable[[Connection], None]) ->
     connection.info[_BEFORE_COMMIT][step] = step
 
 
-def shared_step(connection: Connection, kind: Callable[[], Step]) -> Step:
+def shared_step[Step: Callable[[Connection], None]](connection: Connection, kind: Callable[[], Step]) -> Step:
     """This transaction's one step that `kind` makes, which gathers what several writes leave for `before_commit`."""
     step: Step = connection.info[_BEFORE_COMMIT].setdefault(kind, kind())
     return step
@@ -90,7 +87,7 @@ class Database:
         self._reconnected_at = 0.0
 
     @classmethod
-    def open(cls, settings: Settings, patience: float = 0) -> "Database":
+    def open(cls, settings: Settings, patience: float = 0) -> Database:
         """Connect, and bring the schema up to date. A database server is given `patience` seconds to come up."""
         database, deadline = cls(settings), time.monotonic() + patience
         while True:
@@ -116,7 +113,7 @@ class Database:
                 idle.pop().close()
         self._engine.dispose()
 
-    def __enter__(self) -> "Database":
+    def __enter__(self) -> Database:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -203,7 +200,7 @@ class Database:
                 idle.append(held)
                 return rows
 
-    def _connect(self, connect: Callable[[], T]) -> T:
+    def _connect[T](self, connect: Callable[[], T]) -> T:
         """Where the server has no room for another connection, one of this process's own is soon free."""
         deadline = time.monotonic() + _WAIT_FOR_A_PLACE
         while True:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from priorly.model.data import Dataset, Features, FeatureType, Interactions, Ints, Ratings
+from priorly.model.data import Dataset, Features, FeatureType, Interactions, Ints, Ratings, packed_pairs
 from priorly.model.numerics.threads import slices
 from priorly.service.store import activity, features, items, state, user_features, users
 
@@ -62,7 +62,7 @@ def load(connection: Connection) -> DatasetSnapshot:
     del pieces
 
     def pairs(rows: NDArray[np.void]) -> Ints:
-        return np.asarray(user_rows[rows["user"]].astype(np.int64) << 32 | item_rows[rows["item"]])
+        return packed_pairs(user_rows[rows["user"]], item_rows[rows["item"]])
 
     rated = rated[np.argsort(pairs(rated))]
     # The sort is stable, so the repeats of an interaction stay in the order of time.

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class FilteredBatch(NamedTuple):
-    batch: "Batch"
+    batch: Batch
     """What is to be written."""
     rows: Ints | None = None
     """The position of each of its rows in the original batch. None if the batch is unchanged."""
@@ -34,7 +34,7 @@ class DeletionFilter:
     Rows that are `moved` by a merge are stored already, so only the deletions of the user who gets them count.
     """
 
-    def __init__(self, batch: "Batch", *, are_ratings: bool, current: Bools | None = None, moved: bool = False) -> None:
+    def __init__(self, batch: Batch, *, are_ratings: bool, current: Bools | None = None, moved: bool = False) -> None:
         self._batch, self._are_ratings, self._current, self._moved = batch, are_ratings, current, moved
         self._users: dict[int, int] = {}
         self._items: dict[int, int] = {}

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import lru_cache, reduce
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,9 @@ from priorly.service.store import writers_lock
 from priorly.service.store.expressions import list_parameters
 from priorly.service.store.failures import explain
 
-Columns: TypeAlias = Mapping[str, NDArray[Any]]
-Lists: TypeAlias = Mapping[str, Sequence[Any]]
-Query: TypeAlias = Select[*tuple[Any, ...]]
+type Columns = Mapping[str, NDArray[Any]]
+type Lists = Mapping[str, Sequence[Any]]
+type Query = Select[*tuple[Any, ...]]
 
 
 class Dialect(Protocol):

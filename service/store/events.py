@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +23,7 @@ from priorly.service.store.tables import NO_TIME, interactions, ratings
 _RATINGS = select(ratings).where(event_keys.is_listed(ratings))
 _DELETE_RATINGS = delete(ratings).where(event_keys.is_listed(ratings))
 
-RowsDone: TypeAlias = Callable[[int], None]
+type RowsDone = Callable[[int], None]
 """Called with the number of rows in each chunk that is done."""
 
 
@@ -58,7 +57,7 @@ class Batch:
     """Of interactions: the list that led to each, or None."""
 
     @classmethod
-    def of(cls, rows: Sequence[tuple[str, str, float, float | None]]) -> "Batch":
+    def of(cls, rows: Sequence[tuple[str, str, float, float | None]]) -> Batch:
         """From (user, item, value, time) rows."""
         user_codes: dict[str, int] = {}
         item_codes: dict[str, int] = {}
@@ -68,7 +67,7 @@ class Batch:
         return cls(list(user_codes), list(item_codes), users, items, values, times)
 
     @classmethod
-    def of_interactions(cls, rows: Sequence[tuple[str, str, int, float | None, float | None, str | None]]) -> "Batch":
+    def of_interactions(cls, rows: Sequence[tuple[str, str, int, float | None, float | None, str | None]]) -> Batch:
         """From (user, item, kind, time, amount, list) rows."""
         amounts, list_ids = np.array([row[4] for row in rows], np.float64), np.array([row[5] for row in rows], object)
         return replace(cls.of([row[:4] for row in rows]), amounts=amounts, list_ids=list_ids)
@@ -76,7 +75,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.values)
 
-    def without_unused_names(self) -> "Batch":
+    def without_unused_names(self) -> Batch:
         users, user_names = _in_use(self.users, self.user_names)
         items, item_names = _in_use(self.items, self.item_names)
         return replace(self, user_names=user_names, item_names=item_names, users=users, items=items)
@@ -104,7 +103,7 @@ class EventWriteResult:
     sample: list[int] = field(default_factory=list)
     """The first few ratings that were created."""
 
-    def add(self, other: "EventWriteResult") -> None:
+    def add(self, other: EventWriteResult) -> None:
         """Add the counts of another write."""
         self.created += other.created
         self.updated += other.updated

@@ -54,7 +54,7 @@ class LogRows(NamedTuple):
     def users(self) -> Ints:
         return event_keys.unpack(self.keys)["user"]
 
-    def take(self, rows: Ints | Bools) -> "LogRows":
+    def take(self, rows: Ints | Bools) -> LogRows:
         return LogRows(self.keys[rows], self.times[rows], self.amounts[rows], self.list_ids[rows])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import islice
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic_core import from_json, to_json
@@ -30,8 +30,6 @@ from priorly.service.store.dialect import Lists, dialect_of
 from priorly.service.store.expressions import in_list, list_parameters
 from priorly.service.store.features import FeatureRow, TypedBy
 from priorly.service.store.tables import items
-
-T = TypeVar("T")
 
 _CHUNK = 20_000
 _SAMPLE = 1_000
@@ -240,7 +238,7 @@ def _create_missing(
     return created, hidden + [name for name, count, length in sizes if count > most or length > longest]
 
 
-def _for_each(changes: Sequence[Change], step: Callable[[Change], T]) -> list[T]:
+def _for_each[T](changes: Sequence[Change], step: Callable[[Change], T]) -> list[T]:
     """Raises `Invalid`, which lists the changes for which `step` raised ValueError."""
     outcomes, faults = [], []
     for index, change in enumerate(changes):

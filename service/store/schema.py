@@ -17,7 +17,7 @@ HEAD = "0007"
 _WAIT_FOR_MIGRATION = 600
 
 
-def alembic_config(connection: Connection | None = None) -> "Config":
+def alembic_config(connection: Connection | None = None) -> Config:
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
@@ -34,7 +34,7 @@ def _revision(connection: Connection) -> str | None:
     return revision
 
 
-def migrate(database: "Database") -> None:
+def migrate(database: Database) -> None:
     with database.reading() as connection:
         database.dialect.prepare(connection)
         revision = _revision(connection)

@@ -7,16 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
-from typing import Any, TypeVar
+from typing import Any
 
 import dask.config
 from distributed import Client, KilledWorker
 
 from priorly.model.data import ModelError
 from priorly.model.numerics.threads import Executor, Heartbeat
-
-B = TypeVar("B")
-R = TypeVar("R")
 
 PATIENCE = 60.0
 """Seconds to wait for the scheduler, and for a cluster that has no worker."""
@@ -44,7 +41,9 @@ class _Cluster:
         homes = cycle([[worker] for worker in workers] or [[]])
         return [self._place(shard, home) for shard, home in zip(shards, homes, strict=False)]
 
-    def run(self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, heartbeat: Heartbeat) -> Iterator[R]:
+    def run[B, R](
+        self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, heartbeat: Heartbeat
+    ) -> Iterator[R]:
         placed, homes = self._place(shared, None), self.client.who_has(kept)
         answers = deque(self._submit(function, shard, placed, home=homes.get(shard.key)) for shard in kept)
         while answers:
@@ -75,5 +74,5 @@ class _Cluster:
                 ) from error
 
 
-def _same(value: R) -> R:
+def _same[R](value: R) -> R:
     return value

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from priorly.service.store.database import Database
 from priorly.service.store.failures import READ_ONLY
 from priorly.service.store.trainings import Lease, LeaseLost
 
-T = TypeVar("T")
 ShowProgress = Callable[[str, float], None]
 
 _OUTAGE = 300
@@ -61,7 +60,7 @@ def _heartbeat(database: Database, lease: Lease, seconds: float, show: ShowProgr
         thread.join()
 
 
-def _retry_while_unavailable(step: Callable[[], T]) -> T:
+def _retry_while_unavailable[T](step: Callable[[], T]) -> T:
     deadline, logged = time.monotonic() + _OUTAGE, None
     while True:
         try:

@@ -24,6 +24,6 @@ def test_a_generated_client_compiles_strictly_and_runs_a_site(sqlite_deployment,
     (folder / "openapi.json").write_bytes(server.get("/openapi.json").content)
     run("npm", "install", "--ignore-scripts", "--no-audit", "--no-fund")
     run("node_modules/.bin/openapi-typescript", "openapi.json", "--output", "priorly.ts")
-    run("node_modules/.bin/tsc", "--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2022", "site.ts")
-    printed = run("node", "site.js", str(server.base_url).rstrip("/"), sqlite_deployment.key)
+    run("node_modules/.bin/tsc", "--strict", "--skipLibCheck", "--noEmit", "--module", "nodenext", "site.ts")
+    printed = run("node", "site.ts", str(server.base_url).rstrip("/"), sqlite_deployment.key)
     assert json.loads(printed) == {"years": [2002, 2001], "created": 1, "rows": [["b"], ["a"]], "refused": 403}

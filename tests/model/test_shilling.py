@@ -19,7 +19,7 @@ def with_accounts(data, item, accounts, cover, rating=5):
         for rated in [item, *rng.choice(np.setdiff1d(np.arange(200), [item]), cover, replace=False)]
     ]
     added = shops.dataset(rows, data.features).ratings
-    return replace(data, ratings=Ratings(*map(np.append, astuple(data.ratings), astuple(added))))
+    return replace(data, ratings=Ratings(*map(np.append, astuple(data.ratings), astuple(added), strict=True)))
 
 
 def extreme_item(data, sign):

@@ -27,15 +27,15 @@ class SparseRows(NamedTuple):
     values: Floats
 
     @classmethod
-    def of(cls, starts: Ints, columns: Ints, values: Floats) -> "SparseRows":
+    def of(cls, starts: Ints, columns: Ints, values: Floats) -> SparseRows:
         return cls(frozen(starts, np.int64), frozen(columns, np.int32), frozen(values, np.float32))
 
     @classmethod
-    def of_matrix(cls, matrix: csr_array) -> "SparseRows":
+    def of_matrix(cls, matrix: csr_array) -> SparseRows:
         return cls.of(matrix.indptr, matrix.indices, matrix.data)
 
     @classmethod
-    def empty(cls, rows: int) -> "SparseRows":
+    def empty(cls, rows: int) -> SparseRows:
         return cls.of(np.zeros(rows + 1, np.int64), np.empty(0, np.int32), np.empty(0))
 
     def matrix(self, width: int) -> csr_array:
@@ -50,10 +50,10 @@ class GrowingRows(NamedTuple):
     values: GrowingArray
 
     @classmethod
-    def of(cls, rows: SparseRows) -> "GrowingRows":
+    def of(cls, rows: SparseRows) -> GrowingRows:
         return cls(*map(GrowingArray, rows))
 
-    def appended(self, matrix: csr_array) -> "GrowingRows":
+    def appended(self, matrix: csr_array) -> GrowingRows:
         starts = self.starts.appended(matrix.indptr[1:].astype(np.int64) + len(self.columns))
         return GrowingRows(starts, self.columns.appended(matrix.indices), self.values.appended(matrix.data))
 
@@ -68,16 +68,16 @@ class ByteRows(NamedTuple):
     steps: Floats
 
     @classmethod
-    def of(cls, numbers: Ints, steps: Floats) -> "ByteRows":
+    def of(cls, numbers: Ints, steps: Floats) -> ByteRows:
         return cls(frozen(numbers, np.int8), frozen(steps, np.float32))
 
     @classmethod
-    def of_matrix(cls, matrix: Floats) -> "ByteRows":
+    def of_matrix(cls, matrix: Floats) -> ByteRows:
         steps = np.abs(matrix).max(axis=1, initial=1e-12) / 127
         return cls.of(np.rint(matrix / steps[:, None]), steps)
 
     @classmethod
-    def empty(cls) -> "ByteRows":
+    def empty(cls) -> ByteRows:
         return cls.of_matrix(np.empty((0, 0)))
 
 
@@ -88,7 +88,7 @@ class TokenIndex(NamedTuple):
     by_token: SparseRows
 
     @classmethod
-    def of(cls, matrix: csr_array) -> "TokenIndex":
+    def of(cls, matrix: csr_array) -> TokenIndex:
         return cls(SparseRows.of_matrix(matrix), SparseRows.of_matrix(matrix.T.tocsr()))
 
 
@@ -102,11 +102,11 @@ class TrendTable(NamedTuple):
     """(periods, a few): the rows that were being picked most."""
 
     @classmethod
-    def of(cls, ends: Floats, lifts: Ints, leaders: Ints) -> "TrendTable":
+    def of(cls, ends: Floats, lifts: Ints, leaders: Ints) -> TrendTable:
         return cls(frozen(ends, np.float64), frozen(lifts, np.int8), frozen(leaders, np.int32))
 
     @classmethod
-    def empty(cls) -> "TrendTable":
+    def empty(cls) -> TrendTable:
         return cls.of(np.empty(0), np.empty((0, 0, len(TREND_DECAYS)), np.int8), np.empty((0, 0), np.int32))
 
 

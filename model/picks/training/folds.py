@@ -122,7 +122,13 @@ def _requests(picks: Picks, hiding: _Hiding, most: int, rng: np.random.Generator
     start = np.where(is_short, np.maximum(first, stop - (rng.geometric(0.3, len(stop)) - 1)), first)
     soon_stop = np.minimum(starts[users + 1], next_stop + np.maximum(MOST_SOON, next_stop - stop))
     at = np.where(at_random[stop], np.inf, _asked_at(picks.times, start, stop, rng))
-    return list(map(HeldOutRequest, *(column.tolist() for column in (first, start, stop, next_stop, soon_stop, at))))
+    return list(
+        map(
+            HeldOutRequest,
+            *(column.tolist() for column in (first, start, stop, next_stop, soon_stop, at)),
+            strict=True,
+        )
+    )
 
 
 def _asked_at(times: Floats, start: Ints, stop: Ints, rng: np.random.Generator) -> Floats:

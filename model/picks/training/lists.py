@@ -43,11 +43,11 @@ class TrainingLists:
     users: Ints
 
     @classmethod
-    def join(cls, parts: "Sequence[TrainingLists]") -> "TrainingLists":
+    def join(cls, parts: Sequence[TrainingLists]) -> TrainingLists:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     @classmethod
-    def blank(cls, lists: int, candidates: int, features: int) -> "TrainingLists":
+    def blank(cls, lists: int, candidates: int, features: int) -> TrainingLists:
         inputs, offsets = np.zeros((lists, candidates, features), np.float32), np.full((lists, candidates), PADDING)
         next_picks, soon_picks = np.zeros((2, lists, candidates + 1), np.float32)
         return cls(inputs, offsets.astype(np.float32), next_picks, soon_picks, np.zeros(lists, np.int32))
@@ -55,7 +55,7 @@ class TrainingLists:
     def __len__(self) -> int:
         return len(self.users)
 
-    def __getitem__(self, lists: Bools | Ints | slice) -> "TrainingLists":
+    def __getitem__(self, lists: Bools | Ints | slice) -> TrainingLists:
         return TrainingLists(*(getattr(self, field.name)[lists] for field in fields(self)))
 
 
@@ -67,7 +67,7 @@ class ByteCoding:
     step: Floats
 
     @classmethod
-    def of(cls, lists: TrainingLists) -> "ByteCoding":
+    def of(cls, lists: TrainingLists) -> ByteCoding:
         features = lists.features[lists.offsets > PADDING]
         low, high = features.min(axis=0, initial=np.inf), features.max(axis=0, initial=-np.inf)
         low, high = np.where(low <= high, [low, high], 0).astype(np.float32)

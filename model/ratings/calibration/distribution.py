@@ -1,10 +1,10 @@
 """From the Gaussian answer to a distribution over the levels. `probabilities.py` has the arithmetic."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from priorly.model.data import Floats
-from priorly.model.data.lazy import lazy
 from priorly.model.numerics.network import Network, NetworkArrays
 from priorly.model.ratings.calibration.inputs import CalibrationInputs
 from priorly.model.ratings.calibration.levels import Levels, LevelTable, Predictions
@@ -40,7 +40,7 @@ class Calibration:
     largest_error_ratio: float = float("inf")
     """The variance grows in step with a user's error ratio beyond this, the largest seen in training."""
 
-    @lazy
+    @cached_property
     def arrays(self) -> CalibrationArrays:
         network = self.network.arrays() if self.network else NetworkArrays.absent()
         numbers = float(self.variance_factor), float(self.outlier_share), float(self.largest_error_ratio)

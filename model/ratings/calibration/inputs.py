@@ -83,8 +83,8 @@ class CalibrationInputs(NamedTuple):
     """(pairs, levels): how often the user gave each level."""
 
     @classmethod
-    def join(cls, parts: "Sequence[CalibrationInputs]") -> "CalibrationInputs":
+    def join(cls, parts: Sequence[CalibrationInputs]) -> CalibrationInputs:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def rows(self, rows: Ints | slice) -> "CalibrationInputs":
+    def rows(self, rows: Ints | slice) -> CalibrationInputs:
         return CalibrationInputs(*(part[rows] for part in self))

@@ -44,7 +44,7 @@ class Predictions:
     probabilities: Floats | None = None
     """(pairs, levels), on request, where the scale has levels."""
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> "Predictions":
+    def __getitem__(self, rows: Ints | Bools | slice) -> Predictions:
         *always, probabilities = vars(self).values()
         return Predictions(*[part[rows] for part in always], *([] if probabilities is None else [probabilities[rows]]))
 
@@ -92,7 +92,7 @@ class Levels:
     """The chance of each level for a user who is like nobody trained on: even, but for the far ends of a long scale."""
 
     @classmethod
-    def of(cls, ratings: Floats, scale: Scale) -> "Levels":
+    def of(cls, ratings: Floats, scale: Scale) -> Levels:
         steps, usual = Steps.of(ratings, scale), usual_range(ratings, scale)
         values = steps.values
         if steps.continuous:

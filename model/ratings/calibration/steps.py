@@ -31,7 +31,7 @@ class Steps:
         return off_step
 
     @classmethod
-    def of(cls, ratings: Floats, scale: Scale) -> "Steps":
+    def of(cls, ratings: Floats, scale: Scale) -> Steps:
         given, counts = np.unique(ratings, return_counts=True)
         strays = stray_count(len(ratings))
         is_common = counts > max(strays / 2, 1)

@@ -1,12 +1,12 @@
 """The posterior that is served. Kernels solve it, and this adds what explanations and searches ask of it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg.blas import strsm
 
 from priorly.model.data import Floats, History, Ints
-from priorly.model.data.lazy import lazy
 from priorly.model.ratings.conditioning.interface import EXACT_RATINGS, Effects, Moments
 from priorly.model.ratings.conditioning.moments import moments
 from priorly.model.ratings.conditioning.solve import Conditioned, condition
@@ -24,7 +24,7 @@ class FastPosterior:
     @classmethod
     def of(
         cls, prior: Prior, history: History, exact: int = EXACT_RATINGS, shift: Floats | None = None
-    ) -> "FastPosterior":
+    ) -> FastPosterior:
         """`shift` stands in for the one that the user's features give."""
         shift = prior.shift(history) if shift is None else shift
         return cls(prior, history, condition(prior.arrays, *history.arrays[:3], shift, exact))
@@ -71,7 +71,7 @@ class FastPosterior:
     def _exact_alpha(self) -> Floats:
         return self.solved.alpha[: len(self.solved.rows)]
 
-    @lazy
+    @cached_property
     def _anchor_means(self) -> Floats:
         """What R adds to the mean, by anchor slot."""
         return self._exact_alpha @ self.prior.anchor_residuals.take(self.solved.slots, 0)

@@ -22,7 +22,7 @@ class TextbookPosterior:
     """y − m."""
 
     @classmethod
-    def of(cls, prior: Prior, history: History) -> "TextbookPosterior":
+    def of(cls, prior: Prior, history: History) -> TextbookPosterior:
         """Equation (5)."""
         rows, rated = history.items, prior.take(history.items)
         covariates = prior.user_covariates(rated)

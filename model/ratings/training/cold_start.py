@@ -32,7 +32,7 @@ class ColdStartFit:
     @classmethod
     def of(
         cls, vocabulary: Vocabulary, tokens: csr_array, items: ItemRows, rank: int, threads: Threads
-    ) -> "ColdStartFit":
+    ) -> ColdStartFit:
         """`tokens` and `items` are of rated items. The penalties and the variance are chosen on the unseen ones."""
         counts = items.stats[:, ItemStat.RATING_COUNT]
         weights = np.sqrt(counts) * counts / (counts + 10)

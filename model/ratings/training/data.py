@@ -42,7 +42,7 @@ class TrainingData:
     @classmethod
     def of(
         cls, dataset: Dataset, tokens: ItemTokens, recipe: Recipe, threads: Threads, executor: Executor
-    ) -> "TrainingData":
+    ) -> TrainingData:
         ratings, features = dataset.ratings, dataset.features
         usual = usual_range(ratings.values, dataset.scale)
         ratings = replace(ratings, values=np.clip(ratings.values, usual.low, usual.high))

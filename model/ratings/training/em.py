@@ -49,7 +49,7 @@ class EmState:
                 data.executor, ratings, data.matrix.where(held), side.user_covariates, threads.heartbeat
             )
 
-    def resume(self, earlier: "EmState") -> None:
+    def resume(self, earlier: EmState) -> None:
         """Go on from a fit on most of the same ratings."""
         self.exact, self.user_weights, self.steps = earlier.exact, earlier.user_weights, earlier.steps
 

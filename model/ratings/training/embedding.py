@@ -22,7 +22,7 @@ class AudienceEmbedding(NamedTuple):
     """What each item adds to the embedding z of a user who rates it."""
 
     @classmethod
-    def of(cls, ratings: RatingMatrix, width: int, steps: int, threads: Threads) -> "AudienceEmbedding":
+    def of(cls, ratings: RatingMatrix, width: int, steps: int, threads: Threads) -> AudienceEmbedding:
         by_user, by_item = ((counts + np.float32(_DAMPING)) ** -0.5 for counts in (ratings.lengths, ratings.popularity))
         matrix = ratings.sparse((ratings.per_rating(by_user) * by_item[ratings.items]).astype(np.float32))
         vectors, values = singular_vectors(matrix, width + 1, steps, threads.matmul)

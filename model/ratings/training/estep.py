@@ -71,7 +71,7 @@ class EStep:
     @classmethod
     def over(
         cls, executor: Executor, ratings: RatingMatrix, held_out: RatingMatrix, covariates: Floats, heartbeat: Heartbeat
-    ) -> "EStep":
+    ) -> EStep:
         pieces = min(2 * -(-len(ratings) // (2 * _SHARD_RATINGS)), _MAX_SHARDS)
         shards = [
             Shard(cut, ratings.of_users(cut), held_out.of_users(cut), covariates[cut])

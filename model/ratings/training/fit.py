@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from priorly.model.ratings.training.export import export_prior
 from priorly.model.ratings.training.recipe import FULL, ModelPart, Recipe, quick_recipe
 from priorly.model.ratings.training.validation import ValidationSet
 
-Progress: TypeAlias = Callable[[str, float], None]
+type Progress = Callable[[str, float], None]
 """Told the stage and the fraction done, at least every second or two. It may raise to cancel the training."""
 
 _NEGLIGIBLE = 0.02

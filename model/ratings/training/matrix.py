@@ -39,7 +39,7 @@ class RatingMatrix:
     def popularity(self) -> Ints:
         return np.bincount(self.items, minlength=self.item_count)
 
-    def where(self, keep: Bools) -> "RatingMatrix":
+    def where(self, keep: Bools) -> RatingMatrix:
         """The same users and items, with some of the ratings."""
         if keep.all():
             return self
@@ -51,7 +51,7 @@ class RatingMatrix:
     def span(self, users: slice) -> slice:
         return slice(self.starts[users.start], self.starts[users.stop])
 
-    def of_users(self, users: slice) -> "RatingMatrix":
+    def of_users(self, users: slice) -> RatingMatrix:
         rows = self.span(users)
         starts = self.starts[users.start : users.stop + 1] - rows.start
         return RatingMatrix(starts, self.items[rows], self.values[rows], self.times[rows], self.item_count)

@@ -55,7 +55,7 @@ class Recipe:
     folds: int = 4
     """The most tenths of the ratings to hold out in turn, in order to have that many."""
 
-    def within(self, items: int) -> "Recipe":
+    def within(self, items: int) -> Recipe:
         """Narrower for a huge catalogue, to bound the model's size and the cost of scoring every item."""
         width = max(_ITEM_BUDGET // items, 32)
         return replace(

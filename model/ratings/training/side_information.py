@@ -29,7 +29,7 @@ class SideInformation:
     user_covariates: Floats
 
     @classmethod
-    def of(cls, data: TrainingData, ratings: RatingMatrix) -> "SideInformation":
+    def of(cls, data: TrainingData, ratings: RatingMatrix) -> SideInformation:
         recipe, anchors = data.recipe, data.anchors
         ones = np.ones((ratings.item_count, 1), np.float32)
         shared: dict[str, Component] = {OFFSET: Linear(ones, anchors), **data.content}

@@ -38,7 +38,7 @@ class ValidationSet:
     @classmethod
     def of(
         cls, data: TrainingData, exported: ExportedPrior, held: Bools, levels: Levels, scale: Scale
-    ) -> "ValidationSet":
+    ) -> ValidationSet:
         known, test, rng = data.ratings[~held], data.ratings[held], np.random.default_rng(0)
         users, asked = np.unique(test.users, return_inverse=True)
         theirs = known[np.isin(known.users, users)]
@@ -72,7 +72,7 @@ class ValidationSet:
         return cls(inputs, test.values, baseline, simulated)
 
     @classmethod
-    def join(cls, sets: "list[ValidationSet]") -> "ValidationSet":
+    def join(cls, sets: list[ValidationSet]) -> ValidationSet:
         parts = [np.concatenate([getattr(one, name) for one in sets]) for name in ("truth", "baseline", "simulated")]
         return cls(CalibrationInputs.join([one.inputs for one in sets]), *parts)
 

@@ -40,9 +40,7 @@ class BlockSample:
     """Each is (blocks, components, size, size)."""
 
     @classmethod
-    def of(
-        cls, kernel: BaseKernel, ratings: RatingMatrix, timed: bool, entries: int, threads: Threads
-    ) -> "BlockSample":
+    def of(cls, kernel: BaseKernel, ratings: RatingMatrix, timed: bool, entries: int, threads: Threads) -> BlockSample:
         def components(rows: Ints) -> Floats:
             items, (count, size) = ratings.items[rows], rows.shape
             stack = np.zeros((count, len(kernel.names) + timed * len(SPANS), size, size), np.float32)

@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 from collections.abc import AsyncIterator, Callable, Generator
 from functools import partial
-from typing import IO, Annotated, Any, TypeVar
+from typing import IO, Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import Response, StreamingResponse
@@ -35,8 +35,6 @@ from priorly.service.schemas.files import (
     UsersUpload,
 )
 from priorly.service.store.database import Database
-
-T = TypeVar("T")
 
 router = APIRouter(prefix="/v1/admin", tags=["files"])
 
@@ -81,7 +79,7 @@ def _previewer(contents: Contents | None) -> Importer[FilePreview]:
     return partial(preview.preview, contents)
 
 
-async def _read_upload(request: Request, database: Database, query: Upload, load: Callable[[], Importer[T]]) -> T:
+async def _read_upload[T](request: Request, database: Database, query: Upload, load: Callable[[], Importer[T]]) -> T:
     """Give the body to the function that `load` returns. Loading is slow at first, so it too is done on a thread."""
     check_processor()
     options = ImportOptions(**query.model_dump(exclude={"filename", "contents"}), over_http=True)
@@ -173,7 +171,7 @@ class _Download(StreamingResponse):
         headers = {"Content-Disposition": f'attachment; filename="{what}.{format}"', "Cache-Control": "no-store"}
         super().__init__(self._stream(), headers=headers, media_type=_MEDIA_TYPES[format])
 
-    def _export(self) -> Generator[bytes, None, None]:
+    def _export(self) -> Generator[bytes]:
         from priorly.service.files import exporting
 
         exports = {

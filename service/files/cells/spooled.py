@@ -7,7 +7,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -39,11 +39,11 @@ class Spooled(NDArrayOperatorsMixin):
             self.append(block)
 
     @classmethod
-    def of(cls, array: NDArray[Any]) -> "Spooled":
+    def of(cls, array: NDArray[Any]) -> Spooled:
         return cls(array[start : start + limits.BLOCK_ROWS] for start in range(0, len(array), limits.BLOCK_ROWS))
 
     @classmethod
-    def full(cls, count: int, value: Any) -> "Spooled":
+    def full(cls, count: int, value: Any) -> Spooled:
         return cls.of(np.broadcast_to(value, count))
 
     def append(self, block: NDArray[Any]) -> None:
@@ -82,25 +82,25 @@ class Spooled(NDArrayOperatorsMixin):
         number, place = divmod(row, limits.BLOCK_ROWS)
         return self.block(number, place, place + 1).item()
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **_: Any) -> "Spooled":
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **_: Any) -> Spooled:
         return blockwise(ufunc, *operands)
 
-    def __and__(self, other: "Spooled | bool") -> "Spooled":
+    def __and__(self, other: Spooled | bool) -> Spooled:
         return blockwise(np.logical_and, self, other)
 
-    def __or__(self, other: "Spooled | bool") -> "Spooled":
+    def __or__(self, other: Spooled | bool) -> Spooled:
         return blockwise(np.logical_or, self, other)
 
-    def __invert__(self) -> "Spooled":
+    def __invert__(self) -> Spooled:
         return blockwise(np.logical_not, self)
 
-    def is_nan(self) -> "Spooled":
+    def is_nan(self) -> Spooled:
         return blockwise(np.isnan, self)
 
-    def is_in(self, values: Any) -> "Spooled":
+    def is_in(self, values: Any) -> Spooled:
         return blockwise(lambda block: np.isin(block, values), self)
 
-    def look_up(self, table: NDArray[Any]) -> "Spooled":
+    def look_up(self, table: NDArray[Any]) -> Spooled:
         """`table[self]`."""
         if len(table) and (table == table[0]).all():
             return Spooled.full(len(self), table[0])
@@ -124,7 +124,7 @@ class Spooled(NDArrayOperatorsMixin):
         """The position of the first true entry. There must be one."""
         return int(next(rows[0] for rows in self.true_rows() if len(rows)))
 
-    def select(self, rows: "Spooled") -> Iterator[NDArray[Any]]:
+    def select(self, rows: Spooled) -> Iterator[NDArray[Any]]:
         """`self[rows]`, a block at a time. A block with no such row is left out."""
         for number, chosen in enumerate(rows.blocks()):
             if not _is_constant(chosen):
@@ -132,17 +132,17 @@ class Spooled(NDArrayOperatorsMixin):
             elif chosen[0]:
                 yield self.block(number)
 
-    def sample(self, rows: "Spooled", size: int) -> NDArray[Any]:
+    def sample(self, rows: Spooled, size: int) -> NDArray[Any]:
         """About so many of those rows' entries, evenly spaced."""
         step = rows.count() // size + 1
         return np.concatenate([np.empty(0), *(block[::step].copy() for block in self.select(rows))])
 
-    def histogram(self, rows: "Spooled", codes: int) -> NDArray[np.int64]:
+    def histogram(self, rows: Spooled, codes: int) -> NDArray[np.int64]:
         """How many of those rows have each of so many codes."""
         return sum((np.bincount(block, minlength=codes) for block in self.select(rows)), np.zeros(codes, np.int64))
 
 
-Mask: TypeAlias = Spooled
+type Mask = Spooled
 """True or false for each row."""
 
 

@@ -1,6 +1,5 @@
 """The lines of an order, of which only the first may have the customer and the time."""
 
-
 import numpy as np
 
 from priorly.model.data import Bools, Ints

@@ -45,7 +45,7 @@ class LikelyScale:
     are_counts: bool = False
 
     @classmethod
-    def of(cls, values: Floats, current: Scale) -> "LikelyScale":
+    def of(cls, values: Floats, current: Scale) -> LikelyScale:
         unrated = next((mark for mark in _UNRATED_MARKS if _means_unrated(values, mark, current)), None)
         values = values[values != unrated] if unrated is not None else values
         strays = min(stray_count(len(values)), len(values) // 3)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,7 +24,7 @@ from priorly.service.files.layouts.recognition import TableKind
 from priorly.service.files.layouts.selection import select_table
 from priorly.service.files.options import ImportOptions
 
-Cells: TypeAlias = dict[int, Any]
+type Cells = dict[int, Any]
 """One column, by the position of the row. A row that does not name the column is left out; a blank is None."""
 
 

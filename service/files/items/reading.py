@@ -79,7 +79,7 @@ def read_items(
 
     good = rows.are_good(bad_rows, "item")
     fields = rows.by_item(titles, Keep.TITLE), described, rows.by_item(hidden)
-    changes = list(compress(map(Change, rows.first_rows, *fields), good))
+    changes = list(compress(map(Change, rows.first_rows, *fields, strict=True), good))
     notes = [*finder.notes, *features.notes, *notes, *notes_on_ids(rows.first_rows, "item")]
     repeated = count - len(changes) - bad_rows.count
     return ParsedItems(changes, features, list(rows.first_rows), len(ids) < count, repeated, bad_rows, notes)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from priorly.service.files.bad_rows import BadRows, counted
 from priorly.service.files.formats.reader import as_text
@@ -11,8 +11,6 @@ from priorly.service.files.items.columns import Cells, ItemCells, is_blank
 from priorly.service.files.layouts.known_export import first
 from priorly.service.files.layouts.layout import Layout
 from priorly.service.files.layouts.names import SKUS
-
-T = TypeVar("T")
 
 
 class ProductRows:
@@ -48,7 +46,7 @@ class ProductRows:
             return dict(zip(self.ids, range(len(self.ids)), strict=True))
         return {row: place for place, group in enumerate(self.rows.values()) for row in group}
 
-    def paired(self, entries: Sequence[T], cells: Cells) -> Iterator[tuple[T, Any]]:
+    def paired[T](self, entries: Sequence[T], cells: Cells) -> Iterator[tuple[T, Any]]:
         """Each of the joined cells, behind its item's entry in a list by item."""
         return zip(map(entries.__getitem__, map(self._places.__getitem__, cells)), cells.values(), strict=True)
 

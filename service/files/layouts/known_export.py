@@ -64,7 +64,7 @@ class KnownExport:
     """Columns of 0 and 1 that together make the list `genres`."""
     year_in_title: bool = False
 
-    def translated(self, others: Mapping[str, str]) -> "KnownExport":
+    def translated(self, others: Mapping[str, str]) -> KnownExport:
         """The same export where columns may have these other names. Any column that it does not know is ignored."""
 
         def widen(names: str) -> str:

@@ -3,10 +3,10 @@
 import numpy as np
 from sqlalchemy import select
 
-from priorly.service.store.packing import fetch_records
-from priorly.service.store.tables import ratings
 from priorly.service.store import events
 from priorly.service.store.events import Batch
+from priorly.service.store.packing import fetch_records
+from priorly.service.store.tables import ratings
 
 
 def test_every_number_arrives_exactly(database):
