@@ -111,7 +111,7 @@ def read_times(column: Any) -> Floats:
 
 
 def date_columns(table: Frame) -> list[str]:
-    """The columns that hold dates, which `read_items` gives as epoch seconds."""
+    """The columns that hold dates, which `read_features` gives as epoch seconds."""
     return [
         str(name)
         for name in column_names(table)

@@ -20,6 +20,8 @@ REPEATED_NOISE_SHARE = 0.5
 """How much of an item's noise a second rating by the same user would repeat. No pair is stored twice to learn it."""
 HALF_WEIGHT_COUNT = 20
 """A history of this many ratings gives its covariates half of their full variance."""
+LIFT_DAMPING, LIFT_WIDTH = 3, 4
+"""Of equation (17a): what is added to a user's count, and the place in z that counts half as much as the first."""
 
 
 class ItemStat(IntEnum):
@@ -130,6 +132,7 @@ class PriorArrays(NamedTuple):
     most: int
     time_variance: float
     latest_time: float
+    rating_count: float
 
 
 @dataclass(frozen=True)
@@ -170,8 +173,13 @@ class Prior:
         sizes = int(self.rank), int(covariates.fewest), int(covariates.most)
         return PriorArrays(
             factors, stats, added_factors, added_stats, residuals, table, scaling, *sizes, in_time.variance,
-            float(self.latest_time),
+            float(self.latest_time), self.rating_count,
         )  # fmt: skip
+
+    @cached_property
+    def rating_count(self) -> float:
+        """How many ratings were trained on."""
+        return float(self.stats[:, ItemStat.RATING_COUNT].sum(dtype=float))
 
     def shift(self, history: History) -> Floats:
         """s of equation (3), which a row of `factors` multiplies. It is empty where it is zero."""
@@ -183,7 +191,9 @@ class Prior:
 
     def with_rows(self, placed: ItemRows) -> Prior:
         factors, stats = self.added_factors.appended(placed.factors), self.added_stats.appended(placed.stats)
-        return hand_on(self, replace(self, added_factors=factors, added_stats=stats), "_trained_variances")
+        return hand_on(
+            self, replace(self, added_factors=factors, added_stats=stats), "_trained_variances", "rating_count"
+        )
 
     def take(self, rows: Ints) -> ItemRows:
         trained = len(self.factors)

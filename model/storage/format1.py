@@ -87,7 +87,11 @@ def _ratings(old: Reader) -> Arrays:
     }
     if old.has("predictor.calibration.network."):
         arrays |= _renamed(old, _CALIBRATION_NETWORK)
-        arrays["ratings/network/input_names"] = json_array(_CALIBRATION_INPUTS.split())
+        arrays["ratings/network/input_names"] = json_array([*_CALIBRATION_INPUTS.split(), "pick_lift"])
+        # Format 1's network lacks that input, so it gets no weight.
+        for key in ("input_min", "input_max", "input_weights"):
+            known = arrays[f"ratings/network/{key}"]
+            arrays[f"ratings/network/{key}"] = np.concatenate([known, np.zeros_like(known[:1])])
     return arrays
 
 

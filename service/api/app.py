@@ -122,8 +122,8 @@ def create_app() -> FastAPI:
             raise TypeError(f"The route {route.name} names no role: give it `dependencies=[needs(...)]`.")
     routers.append(service.probes)
     app.state.routes = _routes_of(*routers)
-    # They come first, and not in routers of their own, since each request is matched against all that stand before it.
-    app.router.routes[:0] = app.state.routes
+    # One flat router, since each request is matched against every router that stands before its own.
+    app.include_router(APIRouter(routes=list(app.state.routes)))
     dashboard.mount(app)
     app.openapi = cache(lambda: openapi.describe(app, app.state.routes))  # type: ignore[method-assign]
     return app

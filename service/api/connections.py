@@ -4,6 +4,7 @@ import asyncio
 import logging
 import resource
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, cast
 
@@ -17,6 +18,7 @@ from priorly.service.errors import PriorlyError, TooLarge, TooSlow
 _CHECKS = 4
 """How often within the timeout a connection is looked at. Nothing is timed for each request."""
 _MOST_PIPELINED = 100
+_LINGER_SECONDS = 5
 _OTHER_FILES = 256
 """Open files that are kept free for the database, uploads and models."""
 
@@ -52,8 +54,8 @@ def _warn(message: str) -> None:
 class _JoiningTransport:
     """Sends a response's head with the start of its body. Uvicorn writes them apart, which takes two system calls."""
 
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self._head = transport, b""
+    def __init__(self, transport: asyncio.Transport, close: Callable[[], None]) -> None:
+        self._transport, self._head, self._close = transport, b"", close
         self.is_closing = transport.is_closing
 
     def __getattr__(self, name: str) -> Any:
@@ -67,6 +69,10 @@ class _JoiningTransport:
         else:
             self._head = data
             asyncio.get_running_loop().call_soon(self._flush)
+
+    def close(self) -> None:
+        self._flush()
+        self._close()
 
     def _flush(self) -> None:
         head, self._head = self._head, b""
@@ -83,7 +89,8 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self.transport = cast(asyncio.Transport, _JoiningTransport(transport))
+        self.transport = cast(asyncio.Transport, _JoiningTransport(transport, lambda: self._close(transport)))
+        self._is_lingering = False
         self._peer = Peer()
         self.app_state = self.app_state | {"peer": self._peer}
         self._received = self._head_bytes = self._drains = 0
@@ -104,6 +111,8 @@ class GuardedProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes | memoryview) -> None:
+        if self._is_lingering:
+            return
         self._received += len(data)
         # Headers, and those after a chunked body too, are held in memory until they are complete.
         self._head_bytes += len(data)
@@ -133,6 +142,20 @@ class GuardedProtocol(HttpToolsProtocol):
     def resume_writing(self) -> None:
         self._drains += 1
         super().resume_writing()
+
+    def _close(self, transport: asyncio.Transport) -> None:
+        """After an answer that came before the end of the body, go on reading for a while, as RFC 9112 advises.
+
+        To close at once would reset the connection, and the client, or a proxy, would lose the answer.
+        """
+        cycle = self.cycle
+        if self._is_lingering or transport.is_closing() or not (cycle and cycle.response_complete and cycle.more_body):
+            transport.close()
+        else:
+            self._is_lingering = True
+            transport.write_eof()
+            self.flow.resume_reading()
+            self.loop.call_later(_LINGER_SECONDS, transport.close)
 
     def _is_serving(self) -> bool:
         return bool(self.cycle and not self.cycle.response_complete) or self.transport.get_write_buffer_size() > 0

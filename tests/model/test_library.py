@@ -9,7 +9,7 @@ import pytest
 
 from priorly.model import ModelError, Recommender
 from priorly.model.library.event_tables import read_ratings
-from priorly.model.library.frames import read_items
+from priorly.model.library.frames import read_features
 
 NOW = 1_700_000_000.0
 ITEMS = {
@@ -191,7 +191,7 @@ def test_features_keep_their_types_and_gaps(frame):
     first = {"year": 1999, "tags": ["b", "a"], "free": True, "studio": "Acme", "out": MOMENT}
     table = {"item_id": [1, 2]} | {name: [value, None] for name, value in first.items()}
     expected = first | {"tags": ["a", "b"], "free": "true", "out": MOMENT.timestamp()}
-    assert read_items(frame(table), None) == ([1, 2], [expected, {}])
+    assert read_features(frame(table), None, "item") == ([1, 2], [expected, {}])
 
 
 GOOD = {"user_id": [1, 2], "item_id": ["a", "b"], "rating": [1, 5]}

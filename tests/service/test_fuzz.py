@@ -136,5 +136,5 @@ def test_files_that_a_long_run_found_are_refused(tmp_path):
     with zipfile.ZipFile(nameless := io.BytesIO(), "w") as archive:
         archive.writestr("ratings.csv", "a,x,3")
     with Database.open(Settings(database_url=f"sqlite:///{tmp_path}/priorly.db")) as database:
-        assert "out of range" in Service(database).refusal(parquet.getvalue())
+        assert "year" in Service(database).refusal(parquet.getvalue())
         assert Service(database).refusal(nameless.getvalue().replace(b"ratings.csv", b"\0atings.csv"))

@@ -12,8 +12,8 @@ from priorly.model.ratings.calibration.inputs import INPUTS, SCOPES, Calibration
 from priorly.model.ratings.calibration.levels import LevelTable, PerLevel
 from priorly.model.ratings.conditioning.interface import Moments
 from priorly.model.ratings.conditioning.moments import moments
-from priorly.model.ratings.conditioning.solve import Conditioned
-from priorly.model.ratings.prior import ItemStat, PriorArrays
+from priorly.model.ratings.conditioning.solve import ITEM_STATS, Conditioned, stats_of
+from priorly.model.ratings.prior import LIFT_DAMPING, LIFT_WIDTH, ItemStat, PriorArrays
 
 _RESIDUAL, _SQUARED_RESIDUAL = -2, -1
 """What is summed over ratings: a count for each level, and then these."""
@@ -59,6 +59,19 @@ def _summarise_user(levels: LevelTable, user: Conditioned) -> UserSummary:
     return UserSummary(by_rating, sums, earliest, latest, float(error_ratio), float(alpha_squares), odds)
 
 
+@inner
+def _pick_direction(prior: PriorArrays, rated: Ints) -> Floats:
+    """Its product with an item's embedding is the lift of equation (17a)."""
+    direction = np.zeros(prior.stats.shape[1] - ITEM_STATS, np.float32)
+    for row in rated:
+        embedding = stats_of(prior, row)[ITEM_STATS:]
+        for axis in range(len(direction)):
+            direction[axis] += embedding[axis]
+    for axis in range(len(direction)):
+        direction[axis] *= prior.rating_count / (len(rated) + LIFT_DAMPING) * LIFT_WIDTH / (LIFT_WIDTH + axis)
+    return direction
+
+
 @compiled
 def calibration_inputs(
     prior: PriorArrays, levels: LevelTable, user: Conditioned, rows: Ints, at: Floats
@@ -72,6 +85,7 @@ def calibration_inputs(
     mean, variance, noise_share, history_weight = terms[0], terms[1], terms[2], terms[3]
     error_ratio, outlier_odds, shift_response = terms[4], terms[5], terms[6]
     sums = _weighted_sums(prior, summary, found, features, squared_unit)
+    direction = _pick_direction(prior, user.rows)
     for item in range(count):
         moment, stats, row = min(item, len(at) - 1), found.stats[item], features[item]
         mean[item], variance[item] = (found.mean[item] - levels.centre) / unit, found.variance[item] / squared_unit
@@ -98,6 +112,7 @@ def calibration_inputs(
         row[Input.ITEM_ERROR_SKEW] = stats[ItemStat.ERROR_SKEW]
         row[Input.ITEM_IS_NEW] = stats[ItemStat.RATING_COUNT] == 0
         row[Input.RESIDUAL_SUM] = found.residual_sum[item] / np.sqrt(ratings + 4) / squared_unit
+        row[Input.PICK_LIFT] = np.arcsinh(dot(direction, stats_of(prior, rows[item])[ITEM_STATS:]))
         row[Input.LOG_VARIANCE] = variance[item]
         row[Input.LOG_ERROR_RATIO] = summary.error_ratio
         row[Input.LOG_ALPHA_SQUARES] = summary.alpha_squares

@@ -21,17 +21,14 @@ from priorly.model.ratings.calibration.distribution import (
 from priorly.model.ratings.calibration.inputs import CalibrationInputs, Input
 from priorly.model.ratings.calibration.levels import Levels
 from priorly.model.ratings.calibration.probabilities import tilted
+from priorly.model.ratings.training.recipe import ModelPart, Recipe
 
 _FEWEST_FOR_A_NETWORK = 200
 _UNCALIBRATED, _UNCALIBRATED_WORTH = 1.5, 20
 """The factor on the variance where nothing is known, and how many held-out ratings that is worth."""
-_HIDDEN, _BATCH, _MOST_STEPS = 48, 512, 700
-_LINEAR_PENALTY, _FIRST_PENALTY, _SECOND_PENALTY = 1500, 5, 300
-_SHIFT_PENALTY, _SHIFT_RATINGS = 0.27, 20_000
-"""The penalties' factor for the shift of the mean. It rises steeply below so many ratings."""
-_MEAN_POWERS = [Input.MEAN, Input.MEAN_SQUARED, Input.MEAN_CUBED]
+_BATCH, _MOST_STEPS = 512, 700
+_CURVE_INPUTS = [Input.MEAN, Input.MEAN_SQUARED, Input.MEAN_CUBED, Input.PICK_LIFT]
 _CLEARLY_WORSE = 0.05
-_SMOOTHING_RATINGS, _MOST_SMOOTHING = 700, 0.025
 
 
 class CalibrationFit(NamedTuple):
@@ -42,7 +39,7 @@ class CalibrationFit(NamedTuple):
 
 
 def calibrate(
-    levels: Levels, inputs: CalibrationInputs, truth: Floats, users: int, network: bool, heartbeat: Heartbeat
+    levels: Levels, inputs: CalibrationInputs, truth: Floats, users: int, recipe: Recipe, heartbeat: Heartbeat
 ) -> CalibrationFit:
     """`users` is how many were trained on."""
     count = len(truth)
@@ -53,10 +50,10 @@ def calibrate(
         _variance_only(levels, inputs.rows(rest), truth[rest], users),
         test,
     )
-    if not network or count < _FEWEST_FOR_A_NETWORK:
+    if ModelPart.NETWORK not in recipe.parts or count < _FEWEST_FOR_A_NETWORK:
         return plain
     start = replace(plain.untested, largest_error_ratio=max(float(inputs.error_ratio.max()), 1))
-    fit, steps = _NetworkFit(start, inputs, truth, heartbeat), min(_MOST_STEPS, 60 + count // 50)
+    fit, steps = _NetworkFit(start, inputs, truth, recipe, heartbeat), min(_MOST_STEPS, 60 + count // 50)
     tested = inputs.rows(np.flatnonzero(test))
     # A descent that diverges is caught by its loss, and the plain calibration stands.
     with np.errstate(all="ignore"):
@@ -82,14 +79,18 @@ def _variance_only(levels: Levels, inputs: CalibrationInputs, truth: Floats, use
     )
 
 
-def _smoothed_targets(levels: Levels, inputs: CalibrationInputs, truth: Floats, rng: np.random.Generator) -> Floats:
+def _smoothed_targets(
+    levels: Levels, inputs: CalibrationInputs, truth: Floats, recipe: Recipe, rng: np.random.Generator
+) -> Floats:
     """Label smoothing: a small share of each target goes to another rating's error, made larger.
 
     The network would otherwise be too sure wherever it happened to see no large error. The share is larger for a
     time after the user's latest rating, since they may have changed.
     """
     means = inputs.mean * levels.unit + levels.centre
-    share = min(_SMOOTHING_RATINGS / len(truth), _MOST_SMOOTHING) * (0.4 + inputs.features[:, Input.IS_FUTURE, None])
+    share = min(recipe.smoothing_ratings / len(truth), recipe.most_smoothing) * (
+        0.4 + inputs.features[:, Input.IS_FUTURE, None]
+    )
     noisy = levels.one_hot(means + 1.5 * rng.permutation(truth - means))
     return np.asarray((1 - share) * levels.one_hot(truth) + share * noisy)
 
@@ -97,14 +98,18 @@ def _smoothed_targets(levels: Levels, inputs: CalibrationInputs, truth: Floats, 
 class _NetworkFit:
     """Every weight has a Gaussian prior around doing nothing, so few ratings make a small correction."""
 
-    def __init__(self, plain: Calibration, inputs: CalibrationInputs, truth: Floats, heartbeat: Heartbeat) -> None:
+    def __init__(
+        self, plain: Calibration, inputs: CalibrationInputs, truth: Floats, recipe: Recipe, heartbeat: Heartbeat
+    ) -> None:
         features, self._rng = inputs.features, np.random.default_rng(0)
-        self._plain, self._heartbeat = plain, heartbeat
-        self._targets = _smoothed_targets(plain.levels, inputs, truth, self._rng)
+        self._plain, self._recipe, self._heartbeat = plain, recipe, heartbeat
+        self._targets = _smoothed_targets(plain.levels, inputs, truth, recipe, self._rng)
         self._range = features.min(0), features.max(0)
         self._centre, self._scale = features.mean(0, dtype=float), 1 / (features.std(0, dtype=float) + 0.02)
         self._inputs = inputs._replace(features=with_ones((features - self._centre) * self._scale))
-        self._architecture = Architecture(features.shape[1], _HIDDEN, FIRST_LEVEL + len(plain.levels), Activation.TANH)
+        self._architecture = Architecture(
+            features.shape[1], self._recipe.hidden_units, FIRST_LEVEL + len(plain.levels), Activation.TANH
+        )
         self._weights = self._first_weights()
         self._penalties, self._rates = self._penalties_and_rates(len(truth))
 
@@ -136,25 +141,30 @@ class _NetworkFit:
         weights = self._architecture.zeros()
         hidden = self._architecture.layers(weights)[0][:, self._architecture.outputs :]
         hidden[:] = self._rng.normal(0, 0.7 * len(hidden) ** -0.5, hidden.shape)
-        hidden[-1] = self._rng.normal(0, 0.7, _HIDDEN)
+        hidden[-1] = self._rng.normal(0, 0.7, self._recipe.hidden_units)
         return weights
 
     def _penalties_and_rates(self, ratings: int) -> tuple[Floats, Floats]:
         """Each weight's L2 penalty, and its factor on the learning rate."""
-        architecture, caution = self._architecture, max(1, _SHIFT_RATINGS / ratings)
+        recipe = self._recipe
+        architecture, caution = self._architecture, max(1, recipe.shift_ratings / ratings)
         penalties, rates, outputs = architecture.zeros(), architecture.zeros() + 1, architecture.outputs
         first, second = architecture.layers(penalties)
-        first[:, :outputs], first[:, outputs:], second[:] = _LINEAR_PENALTY, _FIRST_PENALTY, _SECOND_PENALTY
+        first[:, :outputs], first[:, outputs:], second[:] = (
+            recipe.linear_penalty,
+            recipe.hidden_penalty,
+            recipe.output_penalty,
+        )
         for layer in (first, second):
-            layer[:, SHIFT] *= _SHIFT_PENALTY * caution**3
+            layer[:, SHIFT] *= recipe.shift_penalty * caution**3
         first[-1] = 1
         penalties /= ratings
         for layer in architecture.layers(rates):
             layer[:, SHIFT], layer[:, MEAN_CURVE] = 0.25 / caution, 0
-        # A cubic in the mean takes few ratings to learn. It corrects the Gaussian near the ends of the scale.
+        # These take few ratings to learn. A cubic in the mean corrects the Gaussian near the ends of the scale.
         first_rates = architecture.layers(rates)[0]
-        first[_MEAN_POWERS, MEAN_CURVE] = 30 / ratings
-        first_rates[_MEAN_POWERS, MEAN_CURVE], first_rates[-1, MEAN_CURVE] = 0.5, 0.25
+        first[_CURVE_INPUTS, MEAN_CURVE] = recipe.curve_penalty / ratings
+        first_rates[_CURVE_INPUTS, MEAN_CURVE], first_rates[-1, MEAN_CURVE] = 0.5, 0.25
         return penalties, rates
 
 

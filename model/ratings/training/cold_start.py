@@ -11,10 +11,9 @@ from priorly.model.features.vocabulary import Vocabulary
 from priorly.model.numerics.conjugate_gradients import conjugate_gradients
 from priorly.model.numerics.threads import Threads, slices
 from priorly.model.ratings.prior import ColdStart, ItemRows, ItemStat
+from priorly.model.ratings.training.recipe import NEW_SHARE
 
 MAX_ITEMS = 20_000
-NEW_SHARE = 0.05
-"""The share of predictions that are taken to be for new items."""
 
 _PENALTIES = (8, 30), (3, 15)
 """The ridge penalties to choose from, for words and for other tokens."""

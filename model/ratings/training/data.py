@@ -13,11 +13,6 @@ from priorly.model.ratings.training.kernels import Component, Peaked, cosine_of
 from priorly.model.ratings.training.matrix import RatingMatrix
 from priorly.model.ratings.training.recipe import Recipe
 
-_CONTENT_WIDTH = 64
-_ALWAYS_ANCHORS = 512
-_ANCHOR_RATINGS = 10
-"""Beyond the first `_ALWAYS_ANCHORS`, an item with fewer ratings has too few to learn an exact row of K from."""
-
 
 @dataclass(frozen=True)
 class TrainingData:
@@ -64,13 +59,13 @@ class TrainingData:
         matrix = RatingMatrix(starts, items, values, np.asarray(ratings.times, float), rated)
         ratings = replace(ratings, users=matrix.per_rating(np.arange(matrix.user_count, dtype=np.int32)))
 
-        anchors = min(recipe.anchors, rated, max(_ALWAYS_ANCHORS, int((counts >= _ANCHOR_RATINGS).sum())))
+        anchors = min(recipe.anchors, rated, max(recipe.always_anchors, int((counts >= recipe.anchor_ratings).sum())))
         recipe = replace(recipe, rank=min(recipe.rank, anchors)).within(len(rows))
         own, groups = tokens.matrix[rows[:rated]], tokens.vocabulary.groups()
         content = {f"feature: {name}": cosine_of(own[:, columns], anchors) for name, columns in groups}
         if content:
-            content["features together"] = Peaked(cosine_of(own, anchors), 4)
-        vectors = own @ singular_vectors(own, _CONTENT_WIDTH, 1, threads.matmul)[0]
+            content["features together"] = Peaked(cosine_of(own, anchors), recipe.sharp_peak)
+        vectors = own @ singular_vectors(own, recipe.content_embedding, 1, threads.matmul)[0]
         # An item with no features gets the average vector, so that such items do not form a group of their own.
         vectors[np.diff(own.indptr) == 0] = vectors.mean(0)
         return cls(

@@ -5,45 +5,52 @@ from functools import partial
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from priorly.model.data import Bools, Floats
+from priorly.model.data import Bools, Floats, Ints
 from priorly.model.numerics.svd import gaussian_sketch, subspace_iteration
 from priorly.model.ratings.training.data import TrainingData
+from priorly.model.ratings.training.embedding import taste_embedding
 from priorly.model.ratings.training.estep import Covariance, EStep, EStepInput, SufficientStatistics
 from priorly.model.ratings.training.mean import Curvature, MeanFit
 from priorly.model.ratings.training.mstep import JITTER, MStep
 from priorly.model.ratings.training.recipe import ModelPart
-from priorly.model.ratings.training.side_information import SideInformation, with_quality
-from priorly.model.ratings.training.weights import BlockSample, KernelWeights
+from priorly.model.ratings.training.side_information import SideInformation
+from priorly.model.ratings.training.weights import QUALITY, TASTES, BlockSample, KernelWeights, sample_blocks
 
-_USER_PRIOR_RATINGS = 10
-"""The prior that a user's ratings are as noisy as anyone's is worth this many ratings."""
+_NUDGE = 0.25
 
 
 class EmState:
     """The state of EM. K is `exact` on the anchors, and other items are regressed on those."""
 
-    def __init__(self, data: TrainingData, held: Bools, weights: KernelWeights | None = None) -> None:
+    def __init__(
+        self, data: TrainingData, held: Bools, weights: KernelWeights | None = None, strength: float | None = None
+    ) -> None:
         """Start from the base kernel, on the ratings that are not `held`. Its weights are learnt unless given."""
         recipe, threads = data.recipe, data.threads
-        self.data = data
+        self.data, self.strength = data, strength or recipe.strength
         self.ratings = ratings = data.matrix.where(~held)
         self.side_information = side = SideInformation.of(data, ratings)
         self.user_weights: Floats = np.ones(ratings.user_count)
         self.steps = 0
-        self.mean = MeanFit(ratings, side.user_covariates, side.descriptors, threads)
+        self.mean = MeanFit(ratings, side.user_covariates, side.descriptors, recipe, threads)
         for _ in range(recipe.mean_passes):
             self.mean.improve_roughly()
 
+        blocks = [] if weights else sample_blocks(ratings, recipe)
         self.kernel = side.kernel
         if ModelPart.AUDIENCE in recipe.parts:
-            self.kernel = with_quality(self.kernel, self.mean.coefficients[:, 0], ratings.popularity)
-        self.weights = weights or self._learn_weights()
+            self.kernel = self.kernel.with_linear(
+                QUALITY, self._quality(self.mean.coefficients[:, 0], slice(None))[:, None]
+            )
+        if ModelPart.TASTES in recipe.parts:
+            self.kernel = self.kernel.with_linear(TASTES, self._tastes(blocks))
+        self.weights = weights or self._learn_weights(blocks)
         self.exact = base = self.kernel.among_anchors(self.weights.kernel, threads)
         self._regress_on_anchors(base)
         counts = (
             (ratings.popularity[: len(base)] + 3).astype(np.float32) if ModelPart.SPARSITY in recipe.parts else None
         )
-        self._mstep = MStep(base, recipe.strength, counts, threads)
+        self._mstep = MStep(base, self.strength, counts, recipe, threads)
         if recipe.iterations:
             self._estep = EStep.over(
                 data.executor, ratings, data.matrix.where(held), side.user_covariates, threads.heartbeat
@@ -52,40 +59,69 @@ class EmState:
     def resume(self, earlier: EmState) -> None:
         """Go on from a fit on most of the same ratings."""
         self.exact, self.user_weights, self.steps = earlier.exact, earlier.user_weights, earlier.steps
+        self.mean.variances[-self.ratings.item_count :, 1:] = earlier.mean.variances[-1, 1:]
 
-    def expect(self) -> SufficientStatistics:
+    def expect(self, exact: Floats | None = None) -> SufficientStatistics:
         mean, block = self.mean.coefficients, self.data.recipe.block
         return self._estep(
-            EStepInput(self.covariance(), self.weights.time_kernel, mean, self.user_weights, block, self.steps)
+            EStepInput(self.covariance(exact), self.weights.time_kernel, mean, self.user_weights, block, self.steps)
         )
+
+    def error_slopes(self) -> tuple[SufficientStatistics, Floats]:
+        """An E-step, and the derivatives of its held-out errors in the log of K's distance from κ."""
+        now, nearer = self.expect(), self.expect(self.exact + _NUDGE * (self._mstep.base - self.exact))
+        return now, (now.errors - nearer.errors) / _NUDGE
 
     def maximise(self, sums: SufficientStatistics, last: bool) -> None:
         self.exact = self._mstep(self.exact, sums.gradient, sums.blocks, last)
+        if self.steps == 0:
+            self.data.threads.call(lambda: self.mean.learn_own_variances(sums.alpha, sums.precision))
         if self.steps == 0 and ModelPart.USER_WEIGHTS in self.data.recipe.parts and sums.mahalanobis.any():
             # The users' weights are taken under κ, since the learnt K has partly memorised each user.
-            weights = (_USER_PRIOR_RATINGS + self.ratings.lengths) / (_USER_PRIOR_RATINGS + sums.mahalanobis)
+            worth = self.data.recipe.user_prior_ratings
+            weights = (worth + self.ratings.lengths) / (worth + sums.mahalanobis)
             self.user_weights = weights * (sums.mahalanobis.sum() / (weights @ sums.mahalanobis))
         self.mean.improve(sums.alpha, Curvature(sums.precision, sums.offset_precision), self.user_weights)
         self.steps += 1
 
-    def covariance(self) -> Covariance:
+    def covariance(self, exact: Floats | None = None) -> Covariance:
         """Equation (14): the loadings are each item's covariance with the anchors' whitened leading directions."""
-        projected = self.data.threads.matmul(self.exact, self._basis)
+        exact = self.exact if exact is None else exact
+        projected = self.data.threads.matmul(exact, self._basis)
         inner = (self._basis.T @ projected).astype(float)
         root = cholesky(inner + JITTER * (self._basis.T @ self._basis), lower=True)
         inverse = solve_triangular(root, np.eye(len(root)), lower=True).astype(np.float32)
         others = self.data.threads.matmul(self._projections, root.astype(np.float32))
-        variances = np.concatenate([self.exact.diagonal(), np.vecdot(others, others) + self._own]) + np.float32(JITTER)
-        return Covariance(self.exact, np.concatenate([projected @ inverse.T, others]), variances)
+        variances = np.concatenate([exact.diagonal(), np.vecdot(others, others) + self._own]) + np.float32(JITTER)
+        return Covariance(exact, np.concatenate([projected @ inverse.T, others]), variances)
 
-    def _learn_weights(self) -> KernelWeights:
+    def _quality(self, means: Floats, items: Ints | slice) -> Floats:
+        """How far some items' means lie above the average, for users who follow the crowd more or less than others.
+
+        A rare item's mean largely repeats its raters' own ratings, so it is left out by degrees.
+        """
+        counts = self.ratings.popularity
+        trust = counts / (counts + self.data.recipe.trusted_count)
+        return np.asarray(2 * (means - np.average(self.mean.coefficients[:, 0], weights=counts)) * trust[items])
+
+    def _tastes(self, blocks: list[Ints]) -> Floats:
+        """Without the ratings of `blocks`, on which their weight will be learnt."""
+        residuals = self.mean.rough_terms()[0]
+        for rows in blocks:
+            residuals[rows] = 0
+        return taste_embedding(self.ratings, residuals, self.data.recipe, self.data.threads)
+
+    def _learn_weights(self, blocks: list[Ints]) -> KernelWeights:
         ratings, recipe, threads = self.ratings, self.data.recipe, self.data.threads
         timed = ModelPart.TIME in recipe.parts and not np.isnan(ratings.times).all()
-        sample = BlockSample.of(self.kernel, ratings, timed, recipe.weight_entries, threads)
+        qualities = (
+            self._quality(self.mean.means_without_each(), ratings.items) if QUALITY in self.kernel.shared else None
+        )
+        sample = BlockSample.of(self.kernel, ratings, blocks, qualities, timed, threads)
         residuals, mean_variances = self.mean.residuals(), self.mean.mean_variances.astype(np.float32)[ratings.items]
-        weights = sample.first_weights()
+        weights = sample.first_weights(recipe)
         for _ in range(recipe.weight_passes):
-            weights = sample.improve(weights, residuals, mean_variances, threads)
+            weights = sample.improve(weights, residuals, mean_variances, recipe, threads)
         return weights
 
     def _regress_on_anchors(self, base: Floats) -> None:

@@ -1,16 +1,15 @@
-"""Embeddings of the items, from who rated them and from how many did."""
+"""Embeddings of the items, from who rated them, how they did and how many did."""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from priorly.model.data import Floats
 from priorly.model.numerics.svd import singular_vectors, unit_rows
 from priorly.model.numerics.threads import Threads
 from priorly.model.ratings.training.matrix import RatingMatrix
-
-_DAMPING = 3
-"""Added to each count, or a few items rated by a few users of their own would take the leading directions."""
+from priorly.model.ratings.training.recipe import Recipe
 
 
 class AudienceEmbedding(NamedTuple):
@@ -22,16 +21,30 @@ class AudienceEmbedding(NamedTuple):
     """What each item adds to the embedding z of a user who rates it."""
 
     @classmethod
-    def of(cls, ratings: RatingMatrix, width: int, steps: int, threads: Threads) -> AudienceEmbedding:
-        by_user, by_item = ((counts + np.float32(_DAMPING)) ** -0.5 for counts in (ratings.lengths, ratings.popularity))
-        matrix = ratings.sparse((ratings.per_rating(by_user) * by_item[ratings.items]).astype(np.float32))
-        vectors, values = singular_vectors(matrix, width + 1, steps, threads.matmul)
+    def of(cls, ratings: RatingMatrix, recipe: Recipe, threads: Threads) -> AudienceEmbedding:
+        matrix, by_item = _normalised(ratings, np.float32(1), recipe)
+        vectors, values = singular_vectors(matrix, recipe.embedding + 1, recipe.power_steps, threads.matmul)
         # The first only repeats popularity.
         return cls((vectors * values)[:, 1:], (vectors * by_item[:, None]).astype(np.float32)[:, 1:])
 
 
-def popularity_basis(ratings: RatingMatrix) -> Floats:
+def taste_embedding(ratings: RatingMatrix, residuals: Floats, recipe: Recipe, threads: Threads) -> Floats:
+    """Items are alike in it if the same users rate them above their means. Over the ratings its length is about one."""
+    vectors, values = singular_vectors(_normalised(ratings, residuals, recipe)[0], recipe.tastes + 1, 3, threads.matmul)
+    # The last singular value stands for what chance alone gives.
+    counts, excess = ratings.popularity, np.sqrt(np.maximum(values**2 - values[-1:] ** 2, 0))
+    vectors = vectors * excess * (np.sqrt(counts) / (counts + recipe.trusted_count))[:, None]
+    return np.asarray(vectors / np.sqrt(np.average(np.vecdot(vectors, vectors), weights=counts) + 1e-20), np.float32)
+
+
+def _normalised(ratings: RatingMatrix, entries: Floats | np.float32, recipe: Recipe) -> tuple[csr_array, Floats]:
+    """The entries over the roots of their users' and their items' counts, and that factor for each item."""
+    by_user, by_item = ((counts + recipe.damping) ** -0.5 for counts in (ratings.lengths, ratings.popularity))
+    return ratings.sparse((entries * ratings.per_rating(by_user) * by_item[ratings.items]).astype(np.float32)), by_item
+
+
+def popularity_basis(ratings: RatingMatrix, spacing: float) -> Floats:
     """Radial basis functions of log popularity, whose inner products are close to a Gaussian kernel on it."""
     position = np.log1p(ratings.popularity)
-    centres = np.arange(0, position.max() + 0.75, 0.75)
+    centres = np.arange(0, position.max() + spacing, spacing)
     return unit_rows(np.exp(-np.minimum((position[:, None] - centres) ** 2, 20)))

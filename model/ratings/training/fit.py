@@ -19,7 +19,9 @@ from priorly.model.ratings.training.calibrate import calibrate
 from priorly.model.ratings.training.data import TrainingData
 from priorly.model.ratings.training.em import EmState
 from priorly.model.ratings.training.export import export_prior
+from priorly.model.ratings.training.heavy_users import bounded
 from priorly.model.ratings.training.recipe import FULL, ModelPart, Recipe, quick_recipe
+from priorly.model.ratings.training.strength import StrengthFit
 from priorly.model.ratings.training.validation import ValidationSet
 
 type Progress = Callable[[str, float], None]
@@ -60,9 +62,9 @@ def train_rating_model(
     if not len(dataset.ratings):
         raise ModelError("There are no ratings to learn from.")
     check_dataset(dataset)
-    meter = _ProgressMeter(progress)
+    meter, recipe = _ProgressMeter(progress), recipe or (quick_recipe(len(dataset.ratings)) if quick else FULL)
+    dataset = replace(dataset, ratings=bounded(dataset.ratings, recipe))
     with Threads.start(meter) as threads:
-        recipe = recipe or (quick_recipe(len(dataset.ratings)) if quick else FULL)
         if ModelPart.CONTENT not in recipe.parts:
             tokens = ItemTokens.empty(len(dataset.features))
         tokens = tokens or threads.call(lambda: ItemTokens.of(dataset))
@@ -79,21 +81,22 @@ def train_rating_model(
 
         meter("Predicting held-out ratings")
         sets = [ValidationSet.of(data, result, first, levels, dataset.scale)]
+        # τ matters only where the users are few, and there the folds are several.
+        strength_fit = StrengthFit(recipe)
+        strength = _next_strength(strength_fit, fit) if others and steps else recipe.strength
         for place, held in enumerate(others):
             meter(fraction=0.3 + 0.4 * place / len(others))
-            other = EmState(data, held, weights)
+            other = EmState(data, held, weights, strength)
             _iterate(other, steps, None, 0, 0)
             sets.append(ValidationSet.of(data, export_prior(other), held, levels, dataset.scale))
+            strength = _next_strength(strength_fit, other) if steps else strength
         validation = ValidationSet.join(sets)
         meter("Calibrating", 0.7)
-        users = data.matrix.user_count
-        calibrated = calibrate(
-            levels, validation.inputs, validation.truth, users, ModelPart.NETWORK in recipe.parts, meter
-        )
+        calibrated = calibrate(levels, validation.inputs, validation.truth, data.matrix.user_count, recipe, meter)
 
         if first.mean() > (0 if recipe.iterations else _NEGLIGIBLE):
             meter("Learning from every rating", 0.75)
-            final = EmState(data, np.zeros_like(first), weights)
+            final = EmState(data, np.zeros_like(first), weights, strength)
             if steps and steps == recipe.iterations:
                 final.resume(fit)
                 steps = recipe.refit_iterations
@@ -139,6 +142,11 @@ def _iterate(fit: EmState, steps: int, meter: _ProgressMeter | None, start: floa
         if stop:
             break
     return curve
+
+
+def _next_strength(strength_fit: StrengthFit, fit: EmState) -> float:
+    sums, slopes = fit.error_slopes()
+    return strength_fit.observe(sums.errors, slopes, sums.blocks, fit.strength) if len(slopes) else fit.strength
 
 
 def _named_weights(fit: EmState) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """The base kernel κ: a weighted sum of small components. Equation (10) of docs/model.md."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -110,6 +110,9 @@ class BaseKernel:
     @property
     def names(self) -> list[str]:
         return [*self.shared, *self.independent]
+
+    def with_linear(self, name: str, vectors: Floats) -> BaseKernel:
+        return replace(self, shared={**self.shared, name: Linear(vectors.astype(np.float32), self.anchors)})
 
     @cached_property
     def diagonals(self) -> Floats:

@@ -9,14 +9,10 @@ from priorly.model.data import Floats
 from priorly.model.numerics.conjugate_gradients import conjugate_gradients
 from priorly.model.numerics.threads import Threads
 from priorly.model.ratings.training.matrix import RatingMatrix
+from priorly.model.ratings.training.own_variances import Regressions, learn_own_variances
+from priorly.model.ratings.training.recipe import Recipe
 
-_STEPS = 4
 _GRAM_ITEMS = 20_000
-_FIRST_OFFSET, _FIRST_NOISE = 0.15, 0.7
-_USUAL_F0, _USUAL_W = 0.05, 1e-4
-"""Prior variances to start from, and to stay near where there is little to learn from."""
-_OWN_W = 3e-4
-"""The variance of an item's own part of W. The data say too little of it to learn it."""
 
 
 class Curvature(NamedTuple):
@@ -33,18 +29,18 @@ class MeanFit:
     """
 
     def __init__(
-        self, ratings: RatingMatrix, covariates: Floats, descriptors: Sequence[Floats], threads: Threads
+        self, ratings: RatingMatrix, covariates: Floats, descriptors: Sequence[Floats], recipe: Recipe, threads: Threads
     ) -> None:
-        self._ratings, self._covariates, self._threads = ratings, covariates, threads
+        self._ratings, self._covariates, self._recipe, self._threads = ratings, covariates, recipe, threads
         self._descriptors = np.concatenate(descriptors, 1, dtype=np.float32)
         self._groups = np.repeat(np.arange(len(descriptors)), [group.shape[1] for group in descriptors])
         items, self._width = self._descriptors.shape
         self._parameters: Floats = np.zeros((self._width + items, covariates.shape[1]), np.float32)
-        self.variances = np.full_like(self._parameters, _OWN_W)
-        self.variances[: self._width], self.variances[:, 0] = _USUAL_W, _USUAL_F0
+        self.variances = np.full_like(self._parameters, recipe.own_w)
+        self.variances[: self._width], self.variances[:, 0] = self._recipe.usual_w, self._recipe.usual_f0
         self._pieces = [(cut, ratings.of_users(cut)) for cut in ratings.partition(2 + 2 * (len(ratings) // 2_000_000))]
         self.coefficients: Floats = self._parameters[self._width :]
-        self.mean_variances: Floats = np.full(items, _USUAL_F0)
+        self.mean_variances: Floats = np.full(items, self._recipe.usual_f0)
         """The posterior variance of each f0."""
         self.loo_errors: Floats = ratings.values
         """Each rating's leave-one-out error in standard deviations, as of the last step."""
@@ -53,12 +49,29 @@ class MeanFit:
         return self._ratings.values - self._ratings.dots(self._covariates, self.coefficients)
 
     def improve_roughly(self) -> None:
-        """Improve the mean under K = a constant + noise, for which A is known without an E-step."""
+        self.improve(*self.rough_terms(), np.ones(self._ratings.user_count))
+
+    def rough_terms(self) -> tuple[Floats, Curvature]:
+        """α and A under K = a constant + noise, for which they are known without an E-step."""
         ratings, residuals = self._ratings, self.residuals()
-        pooled = (_FIRST_OFFSET / (_FIRST_NOISE + _FIRST_OFFSET * ratings.lengths)).astype(np.float32)
-        alpha = (residuals - ratings.per_rating(pooled * ratings.user_sums(residuals))) / _FIRST_NOISE
-        curvature = Curvature(ratings.per_rating((1 - pooled) / _FIRST_NOISE), ratings.lengths * pooled / _FIRST_OFFSET)
-        self.improve(alpha, curvature, np.ones(ratings.user_count))
+        offset, noise = self._recipe.rough_offset, self._recipe.rough_noise
+        pooled = (offset / (noise + offset * ratings.lengths)).astype(np.float32)
+        alpha = (residuals - ratings.per_rating(pooled * ratings.user_sums(residuals))) / noise
+        curvature = Curvature(ratings.per_rating((1 - pooled) / noise), ratings.lengths * pooled / offset)
+        return alpha, curvature
+
+    def means_without_each(self) -> Floats:
+        """For each rating, the f0 that its item would have without it."""
+        (alpha, curvature), items = self.rough_terms(), self._ratings.items
+        variances = self.mean_variances[items]
+        return np.asarray(self.coefficients[items, 0] - variances * alpha / (1 - variances * curvature.precision))
+
+    def learn_own_variances(self, alpha: Floats, precision: Floats) -> None:
+        """Of W. They must be learnt under κ, since a learnt K has taken up part of what W would explain."""
+        if self._parameters.shape[1] > 1:
+            own, recipe = self._parameters[self._width :], self._recipe
+            regressions = Regressions.of(self._ratings, self._covariates, own, alpha, precision, recipe)
+            self.variances[self._width :, 1:] = learn_own_variances(regressions, self.variances[-1, 0], recipe)
 
     def improve(self, alpha: Floats, curvature: Curvature, weights: Floats) -> None:
         """Update the prior variances, then take a few preconditioned conjugate-gradient steps."""
@@ -98,7 +111,7 @@ class MeanFit:
 
         gradient = data_gradient - self._parameters / self.variances
         self._parameters = conjugate_gradients(
-            hessian_times, precondition, self._parameters, gradient, _STEPS, tolerance=1e-3
+            hessian_times, precondition, self._parameters, gradient, self._recipe.mean_steps, tolerance=1e-3
         )
         self.coefficients = self._coefficients(self._parameters)
 
@@ -120,7 +133,8 @@ class MeanFit:
     def _gram(self, precision: Floats, column: int) -> tuple[Floats, Floats, slice]:
         """The descriptors' weighted Gram matrix and weights, estimated from an even sample of the items."""
         rows = slice(None, None, 1 + len(precision) // _GRAM_ITEMS)
-        weights = rows.step / (self.variances[-1, column] + 1 / precision[rows])
+        own = self.variances[-1, 1:].mean() if column else self.variances[-1, 0]
+        weights = rows.step / (own + 1 / precision[rows])
         rooted = self._descriptors[rows] * np.sqrt(weights)[:, None]
         return (rooted.T @ rooted).astype(float), weights, rows
 
@@ -132,13 +146,15 @@ class MeanFit:
         for _ in range(2):
             inverse = self._posterior(gram, 0)
             fitted = inverse @ moments
-            self.variances[: self._width, 0] = self._group_variances(fitted[:, None], inverse, 0, _USUAL_F0 / 5)
+            self.variances[: self._width, 0] = self._group_variances(
+                fitted[:, None], inverse, 0, self._recipe.usual_f0 / 5
+            )
         spent = min(float(np.vdot(inverse, gram)) / len(estimates), 0.5)
         squares = (estimates - descriptors @ fitted.astype(np.float32)) ** 2 / (1 - spent)
         own = float(self.variances[-1, 0])
         for _ in range(5):
             learnt = own * sampled / (own * sampled + 1)
-            own = float((learnt**2 @ squares + 2 * _USUAL_F0) / (learnt.sum() + 2))
+            own = float((learnt**2 @ squares + 2 * self._recipe.usual_f0) / (learnt.sum() + 2))
         self.variances[self._width :, 0] = own
         return self._posterior(self._gram(precision, 0)[0], 0)
 
@@ -149,7 +165,7 @@ class MeanFit:
         gram, fitted = self._gram(precision, 1)[0], self._parameters[: self._width, 1:]
         if fitted.any():
             old = self.variances[: self._width, 1]
-            new = self._group_variances(fitted, self._posterior(gram, 1), 1, _USUAL_W)
+            new = self._group_variances(fitted, self._posterior(gram, 1), 1, self._recipe.usual_w)
             self.variances[: self._width, 1:] = np.clip(new, old / 2, old * 2)[:, None]
         return self._posterior(gram, 1)
 

@@ -7,13 +7,12 @@ from scipy.linalg.lapack import spotrf, strtri
 
 from priorly.model.data import Floats, ModelError
 from priorly.model.numerics.threads import Threads, slices
+from priorly.model.ratings.training.recipe import Recipe
 
 JITTER = 0.005
 """Noise that is never learnt away, as a share of the ratings' variance. It keeps single precision safe."""
 
 _BAND = 256
-_SHRINKAGE, _SIGNIFICANT = 0.75, 2.5
-"""The share of C that equation (13) takes back, and the standard deviations at which that fades."""
 
 
 def em_step(kernel: Floats, base: Floats, gradient: Floats, users: int, strength: float, threads: Threads) -> Floats:
@@ -40,6 +39,7 @@ class MStep:
     strength: float
     counts: Floats | None
     """Each anchor's ratings; None leaves C out of equation (13)."""
+    recipe: Recipe
     threads: Threads
     previous: Floats | None = None
     noise: Floats | None = None
@@ -50,7 +50,8 @@ class MStep:
         previous, self.previous = self.previous, kernel
         # The more the data outweigh the prior, the more slowly plain EM closes in.
         weight = users / (users + self.strength)
-        length, momentum = (1, 0) if last else (1.3, 0) if previous is None else (1 + 0.9 * weight, 0.45 * weight**2)
+        length = 1 + self.recipe.lengthening * (0 if last else 1 / 3 if previous is None else weight)
+        momentum = 0 if last else self.recipe.momentum * weight**2
         if self.counts is not None and self.noise is None:
             self.noise = self.threads.call(lambda: unexplained(self.base))
 
@@ -62,10 +63,10 @@ class MStep:
                 # By chance alone, a pair's term has a variance in step with the users who rated both items. The
                 # shrinkage fades where the term is well beyond that, and where those users outweigh the prior.
                 both = self.counts[rows, None] * self.counts / users
-                fading = (1 + np.square(pair_terms * pair_terms / (_SIGNIFICANT**2 * both))) * (
+                fading = (1 + np.square(pair_terms * pair_terms / (self.recipe.pair_significance**2 * both))) * (
                     1 + both / self.strength
                 )
-                step -= _SHRINKAGE / (users + self.strength) * pair_terms / fading
+                step -= self.recipe.pair_shrinkage / (users + self.strength) * pair_terms / fading
             step *= length
             if previous is not None and momentum:
                 step += momentum * (kernel[rows] - previous[rows])

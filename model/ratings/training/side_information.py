@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priorly.model.data import Floats, Ints
+from priorly.model.data import Floats
 from priorly.model.numerics.svd import unit_rows
 from priorly.model.ratings.prior import Covariates
 from priorly.model.ratings.training.data import TrainingData
@@ -13,9 +13,6 @@ from priorly.model.ratings.training.kernels import BaseKernel, Component, Linear
 from priorly.model.ratings.training.matrix import RatingMatrix
 from priorly.model.ratings.training.recipe import ModelPart
 from priorly.model.ratings.training.weights import NOISE, OFFSET
-
-_COARSE = 32
-_TRUSTED_COUNT = 20
 
 
 @dataclass(frozen=True)
@@ -36,20 +33,23 @@ class SideInformation:
         independent: dict[str, Floats] = {NOISE: ones[:, 0]}
         descriptors, z_embeddings = [ones, data.content_vectors], ones[:, :0]
         if {ModelPart.AUDIENCE, ModelPart.CHOICES} & recipe.parts:
-            audience = AudienceEmbedding.of(ratings, recipe.embedding, recipe.power_steps, data.threads)
+            audience = AudienceEmbedding.of(ratings, recipe, data.threads)
         if ModelPart.CHOICES in recipe.parts:
             z_embeddings = np.ascontiguousarray(audience.z_embeddings[:, : recipe.choices])
         if ModelPart.AUDIENCE in recipe.parts:
-            popularity, split = popularity_basis(ratings), min(_COARSE, recipe.embedding // 3)
+            popularity, split = (
+                popularity_basis(ratings, recipe.popularity_spacing),
+                min(recipe.coarse_embedding, recipe.embedding // 3),
+            )
             coarse, fine = (Linear(unit_rows(audience.vectors[:, :width]), anchors) for width in (split, None))
             shared |= {
                 "audience, coarse": coarse,
-                "audience, coarse and peaked": Peaked(coarse, 2),
+                "audience, coarse and peaked": Peaked(coarse, recipe.mild_peak),
                 "audience, fine": fine,
-                "audience, fine and peaked": Peaked(fine, 4),
+                "audience, fine and peaked": Peaked(fine, recipe.sharp_peak),
                 "popularity": Linear(popularity, anchors),
             }
-            independent["rarity"] = 3 / (ratings.popularity + 3)
+            independent["rarity"] = recipe.damping / (ratings.popularity + recipe.damping)
             descriptors += [popularity, fine.vectors[:, :split], fine.vectors[:, split:]]
         sums = ratings.sparse() @ z_embeddings
         covariates = Covariates.of(sums, ratings.lengths, ModelPart.CHOICES in recipe.parts)
@@ -60,13 +60,3 @@ class SideInformation:
             covariates,
             covariates(sums, ratings.lengths),
         )
-
-
-def with_quality(kernel: BaseKernel, means: Floats, counts: Ints) -> BaseKernel:
-    """Add f0 f0ᵀ, for users who follow the crowd more or less than others.
-
-    A rare item's mean largely repeats its raters' own ratings, so it is left out by degrees.
-    """
-    quality = 2 * (means - np.average(means, weights=counts)) * counts / (counts + _TRUSTED_COUNT)
-    component = Linear(quality.astype(np.float32)[:, None], kernel.anchors)
-    return BaseKernel({**kernel.shared, "quality": component}, kernel.independent, kernel.anchors)

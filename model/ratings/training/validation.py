@@ -15,9 +15,9 @@ from priorly.model.ratings.calibration.levels import Levels
 from priorly.model.ratings.model import RatingModel
 from priorly.model.ratings.prior import ItemStat
 from priorly.model.ratings.report import RatingReport
-from priorly.model.ratings.training.cold_start import NEW_SHARE
 from priorly.model.ratings.training.data import TrainingData
 from priorly.model.ratings.training.export import ExportedPrior
+from priorly.model.ratings.training.recipe import NEW_SHARE
 
 _SHORT_LENGTHS = 0, 1, 2, 5, 10
 _RATINGS_A_SHORT_HISTORY, _ENOUGH_SHORT_RATINGS = 4, 400

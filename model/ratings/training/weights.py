@@ -4,23 +4,21 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from priorly.model.data import Floats, Ints
+from priorly.model.numerics.scoring import scoring_step
 from priorly.model.numerics.threads import Threads
 from priorly.model.ratings.time_kernel import SPANS, TimeKernel, decays, table_indices
 from priorly.model.ratings.training.kernels import BaseKernel
 from priorly.model.ratings.training.matrix import RatingMatrix
+from priorly.model.ratings.training.recipe import ModelPart, Recipe
 
-NOISE, OFFSET = "noise", "offset"
+NOISE, OFFSET, QUALITY, TASTES = "noise", "offset", "quality", "tastes"
 LEAST_NOISE = 0.01
 """Of the ratings' variance."""
 
-_BLOCK = 48
 _PIECE_ENTRIES = 100_000
 _MOST_GROWTH = 4
-_PRIOR_PRECISION = 30
-"""The precision of a prior around the first weights, which holds them in place where there is little to learn from."""
 
 
 class KernelWeights(NamedTuple):
@@ -40,7 +38,17 @@ class BlockSample:
     """Each is (blocks, components, size, size)."""
 
     @classmethod
-    def of(cls, kernel: BaseKernel, ratings: RatingMatrix, timed: bool, entries: int, threads: Threads) -> BlockSample:
+    def of(
+        cls,
+        kernel: BaseKernel,
+        ratings: RatingMatrix,
+        rows: list[Ints],
+        qualities: Floats | None,
+        timed: bool,
+        threads: Threads,
+    ) -> BlockSample:
+        """`qualities` has, for each rating, its item's quality without it. A rating would otherwise explain itself."""
+
         def components(rows: Ints) -> Floats:
             items, (count, size) = ratings.items[rows], rows.shape
             stack = np.zeros((count, len(kernel.names) + timed * len(SPANS), size, size), np.float32)
@@ -54,18 +62,22 @@ class BlockSample:
             diagonal = stack.reshape(count, -1, size * size)[:, :, :: size + 1]
             diagonal[:] = 1
             diagonal[:, : len(kernel.names)] = kernel.diagonals[:, items].transpose(1, 0, 2)
+            if qualities is not None:
+                stack[:, kernel.names.index(QUALITY)] = qualities[rows][:, :, None] * qualities[rows][:, None]
             return stack
 
-        rows = _blocks(ratings, entries)
         return cls(kernel, timed, rows, list(threads.map(components, rows)))
 
-    def first_weights(self) -> KernelWeights:
+    def first_weights(self, recipe: Recipe) -> KernelWeights:
         names = self.kernel.names
-        weights = [{NOISE: 0.55, OFFSET: 0.12}.get(name, 0.16 / len(names)) for name in names]
-        return KernelWeights(np.array(weights), TimeKernel(np.full(len(SPANS), 0.012 * self.timed)))
+        weights = [
+            {NOISE: recipe.first_noise, OFFSET: recipe.first_offset}.get(name, recipe.first_shared / len(names))
+            for name in names
+        ]
+        return KernelWeights(np.array(weights), TimeKernel(np.full(len(SPANS), recipe.first_time * self.timed)))
 
     def improve(
-        self, weights: KernelWeights, residuals: Floats, mean_variances: Floats, threads: Threads
+        self, weights: KernelWeights, residuals: Floats, mean_variances: Floats, recipe: Recipe, threads: Threads
     ) -> KernelWeights:
         """One step of Fisher scoring, with the average information, to weights that are not negative.
 
@@ -74,7 +86,7 @@ class BlockSample:
         """
         names, count = self.kernel.names, self.components[0].shape[1]
         now, first = (
-            np.concatenate([w.kernel, w.time_kernel.weights])[:count] for w in (weights, self.first_weights())
+            np.concatenate([w.kernel, w.time_kernel.weights])[:count] for w in (weights, self.first_weights(recipe))
         )
 
         def score(piece: tuple[Ints, Floats]) -> tuple[Floats, Floats]:
@@ -87,27 +99,28 @@ class BlockSample:
             products = (stack.reshape(blocks, -1, size) @ alpha).reshape(blocks, count, size)
             return (flat @ by_covariance.reshape(blocks, -1, 1)).sum((0, 2)), (products @ inverse @ products.mT).sum(0)
 
-        gradient, information = _PRIOR_PRECISION * (first - now), _PRIOR_PRECISION * np.eye(count)
+        gradient, information = recipe.weight_precision * (first - now), recipe.weight_precision * np.eye(count)
         for slope, curve in threads.map(score, zip(self.rows, self.components, strict=True)):
             gradient, information = gradient + slope, information + curve
         least = np.zeros(count)
         for name, floor in ((NOISE, LEAST_NOISE), (OFFSET, 1e-3)):
             least[names.index(name)] = max(now[names.index(name)] / 4, floor)
-        root = np.linalg.cholesky((information + information.T) / 2 + np.diag(1e-4 * information.diagonal()))
-        best = least + nnls(root.T, root.T @ (now - least) + np.linalg.solve(root, gradient))[0]
+        best = scoring_step(now, gradient, information, least)
         # Residuals near zero carry no information, and the step would then have no bound.
         best *= min(_MOST_GROWTH * now.sum() / best.sum(), 1)
         return KernelWeights(best[: len(names)], TimeKernel(best[len(names) :]) if self.timed else weights.time_kernel)
 
 
-def _blocks(ratings: RatingMatrix, entries: int) -> list[Ints]:
-    """Cut each user's ratings into blocks at random, and keep as many blocks as `entries` matrix entries allow."""
+def sample_blocks(ratings: RatingMatrix, recipe: Recipe) -> list[Ints]:
+    """Cut each user's ratings into blocks at random, and keep as many blocks as the recipe allows."""
     rng = np.random.default_rng(0)
-    block_counts = -(-ratings.lengths // _BLOCK)
+    block_counts = -(-ratings.lengths // recipe.weight_block)
     order, starts = ratings.random_blocks(block_counts, rng)
     sizes = np.diff(starts)
     chosen = rng.permutation(len(sizes))
-    chosen = chosen[(sizes[chosen] ** 2 + 16).cumsum() <= entries]
+    chosen = chosen[(sizes[chosen] ** 2 + 16).cumsum() <= recipe.weight_entries]
+    if ModelPart.TASTES in recipe.parts:  # The other ratings are needed to find them.
+        chosen = chosen[: 1 + np.searchsorted(sizes[chosen].cumsum(), len(ratings) / 4)]
     pieces = []
     for size in np.unique(sizes[chosen])[::-1]:
         rows = order[starts[chosen[sizes[chosen] == size], None] + np.arange(size)]

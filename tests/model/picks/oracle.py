@@ -133,7 +133,7 @@ class DenseSignals:
         }
 
     def chances(self, ranker, reading):
-        """By row, before the candidates and the tail are put in order, for a user with few items of their own."""
+        """By row, before the candidates and the tail are put in order."""
         (weighed, stage, features), trained = reading, len(self.tables.counts)
         by_pick, popularity = np.zeros((self.size, len(Weighting))), self.counts + 0.5
         by_pick[weighed.items] = weighed.weights
@@ -141,10 +141,13 @@ class DenseSignals:
         direction = unit(by_pick.T @ audience)[[Weighting.ALL, Weighting.RECENT], :64].sum(axis=0)
         signals = np.log(popularity), root(stage.scores[stage.places]), stage.content[stage.places]
         tail = popularity * np.exp(ranker.tail_weights @ [*signals, unit(audience[:, :64]) @ direction])
-        is_tail = (np.arange(self.size) < trained) & ~np.isin(np.arange(self.size), stage.candidates)
+        is_tail = (np.arange(self.size) < trained) & ~np.isin(np.arange(self.size), [*stage.candidates, *weighed.items])
         chances = is_tail * tail * popularity[is_tail].sum() / tail[is_tail].sum()
         inputs = np.column_stack([features.T, np.tile(weighed.user, (features.shape[1], 1))])
         chances[stage.candidates] = popularity[stage.candidates] * np.exp(ranker.network(inputs)[:, 0].clip(-25, 25))
+        if len(others := np.setdiff1d(weighed.items, stage.candidates)):
+            least = chances[stage.candidates[: stage.own_candidates]].min()
+            chances[others] = 0.5 * least * tail[others] / tail[weighed.items].max()
         chances = np.minimum(chances / chances[:trained].sum(), 1)
         cosines = self.tokens @ unit(by_pick @ first_stage.MIXES[Source.WORDS] @ self.tokens)
         curve = np.interp(np.sqrt(cosines), np.linspace(0, 1, len(ranker.new_item_curve)), ranker.new_item_curve)

@@ -116,7 +116,7 @@ def test_a_list_is_never_asked_for_a_pick_that_the_signals_have_seen(rng, rated)
     items = np.arange(len(users))  # Each pick has an item of its own, which tells it apart.
     ratings, log = Ratings(users, items, np.ones(len(users)), times), shops.views(users, items, times)
     picks = Picks.of(ratings, log[:0]) if rated else Picks.of(ratings[:0], log)
-    found = list(folds(picks.in_sequence(rng), 0.02, FULL, rng))
+    found = list(folds(picks.in_sequence(rng), FULL, rng))
     assert len(found) == 4
     for fold in found:
         for first, start, stop, next_stop, soon_stop, at in fold.requests:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from priorly.model.data import FeatureType, History, InteractionKind, Interactions, ModelError
-from priorly.model.picks.signals.first_stage import CANDIDATES, NEW_CANDIDATES
+from priorly.model.picks.signals.first_stage import CANDIDATES, NEW_CANDIDATES, OWN_CANDIDATES, OWN_WITHOUT_REPEATS
 from priorly.model.picks.signals.names import ITEM_FEATURES
 from priorly.model.picks.signals.reading import own_picks, read
 from priorly.model.picks.training import fit, train_pick_model
@@ -64,8 +64,9 @@ def test_weights_candidates_and_features_are_those_of_dense_matrices(model, dens
     scores = dense.first_stage(weights, weighed.items, at)
     np.testing.assert_allclose(stage.scores[stage.places], scores, atol=1e-4)
     own, others = np.split(stage.candidates, [stage.own_candidates])
-    assert set(own) == set(picks.items)
-    scores[own] = 0
+    assert set(own) <= set(picks.items)
+    assert len(own) == min(len(weighed.items), OWN_CANDIDATES if model.tables.has_repeats else OWN_WITHOUT_REPEATS)
+    scores[picks.items] = 0
     np.testing.assert_allclose(scores[others[:CANDIDATES]], np.sort(scores)[::-1][:CANDIDATES], atol=1e-4)
     scores[others[:CANDIDATES]] = scores[dense.counts > 0] = 0
     np.testing.assert_allclose(
@@ -86,7 +87,10 @@ def test_the_chances_are_the_rankers_with_every_candidate_above_the_tail(model, 
     )
     reading = read(model.tables, own_picks(history.arrays, SIZE), float(NOW))
     chances, expected, stage = model.chances(history, NOW), dense.chances(model.ranker, reading), reading.stage
-    others, tail = stage.candidates[stage.own_candidates :], np.setdiff1d(np.arange(600), stage.candidates)
+    others, tail = (
+        stage.candidates[stage.own_candidates :],
+        np.setdiff1d(np.arange(600), [*stage.candidates, *reading.picks.items]),
+    )
     level = chances[others].min()
     assert level > chances[tail].max() > 0
     is_pooled = np.isin(np.arange(SIZE), others) & (expected < 1.01 * level)

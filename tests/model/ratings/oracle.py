@@ -38,6 +38,8 @@ def inputs_of(model, history, rows, at):
     mean, variance = (moments.mean - levels.centre) / unit, moments.variance / unit**2
     error_ratio = (residuals @ alpha + 4) / (count + 4)
     idle = np.fmax(at - np.fmax.reduce(history.times, initial=np.nan), 0)
+    direction = prior.take(history.items).embeddings.sum(0) * prior.column(ItemStat.RATING_COUNT).sum() / (count + 3)
+    direction = direction / (1 + np.arange(len(direction)) / 4)
     first_rated = item[ItemStat.FIRST_RATED]
     features = {
         f"{name}/{scope}": by_scope[name][:, place] for name in by_scope for place, scope in enumerate(SCOPES)
@@ -53,6 +55,7 @@ def inputs_of(model, history, rows, at):
         "time_effect": moments.time_covariance @ alpha / unit,
         "lowest_level_share": shares[:, 0, 0],
         "highest_level_share": shares[:, 0, -1],
+        "pick_lift": np.arcsinh(prior.take(rows).embeddings @ direction),
         "log_error_ratio": np.log(error_ratio),
         "log_alpha_squares": np.log((alpha @ alpha * unit**2 + 4) / (count + 4)),
         "is_future": np.sign(idle),

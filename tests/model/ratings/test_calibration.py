@@ -10,6 +10,7 @@ from priorly.model.ratings.calibration.inputs import CalibrationInputs, Input
 from priorly.model.ratings.calibration.levels import Levels
 from priorly.model.ratings.calibration.probabilities import tilt
 from priorly.model.ratings.training.calibrate import calibrate, loss_slopes
+from priorly.model.ratings.training.recipe import FULL
 from tests.model.ratings import oracle
 
 
@@ -57,14 +58,14 @@ def test_the_slopes_are_the_log_losss_derivatives():
 
 def test_the_network_learns_a_spread_that_the_gaussian_missed_and_leaves_a_right_mean_alone():
     rng = np.random.default_rng(0)
-    mean, signals = rng.normal(0, 0.7, 20_000), rng.standard_normal((20_000, 5))
+    mean, signals = rng.normal(0, 0.7, 20_000), rng.standard_normal((20_000, Input.PICK_LIFT + 1))
     signals[:, Input.IS_FUTURE] = 0
     deviation = 0.6 * np.exp(0.3 * np.tanh(signals[:, 4]))
     truth = mean + deviation * rng.standard_normal(20_000)
     levels = Levels.of(truth, Scale(-10, 10))
     inputs = evidence_of((mean - levels.centre) / levels.unit, signals, len(levels), rng)
     with Threads.start() as threads:
-        predictions = calibrate(levels, inputs, truth, 1000, True, threads.heartbeat).final.predictions(inputs)
+        predictions = calibrate(levels, inputs, truth, 1000, FULL, threads.heartbeat).final.predictions(inputs)
     assert np.abs(predictions.rating - mean).mean() < 0.03
     assert np.abs(np.sqrt(predictions.variance) / deviation - 1).mean() < 0.08
     assert 0.88 < np.mean((predictions.low <= truth) & (truth <= predictions.high)) < 0.93

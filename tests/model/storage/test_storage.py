@@ -40,7 +40,7 @@ RATING_KEYS = keys("ratings/network/", NETWORK) | keys(
 PICK_KEYS = keys("picks/network/", NETWORK) | keys(
     "picks/",
     """report fallback_note item_counts row_by_rank rank_by_row repeat_rates audience_activities kind_weights
-    highest_dislike memory_seconds new_items/log_chances tail/input_names tail/weights trends/period_ends
+    highest_dislike has_repeats memory_seconds new_items/log_chances tail/input_names tail/weights trends/period_ends
     trends/log_lifts trends/leaders tokens/feature_names tokens/feature_types tokens/bin_edges tokens/blake2b
     tokens/feature_places tokens/idf tokens/weights""",
 )
@@ -88,7 +88,15 @@ def test_the_report_keeps_its_keys(aisles):
     assert list(report["baseline"]) == ["rmse", "mae", "ratings"]
     assert list(report["calibration"][0]) == ["predicted_rmse", "rmse", "ratings"]
     assert list(report["curve"][0]) == ["iteration", "rmse"]
-    assert list(report["picks"]) == ["personal", "log_loss", "popularity_log_loss", "kind_weights"]
+    assert list(report["picks"]) == [
+        "personal",
+        "log_loss",
+        "popularity_log_loss",
+        "hit_rate",
+        "popularity_hit_rate",
+        "tested_lists",
+        "kind_weights",
+    ]
 
 
 def test_a_model_answers_alike_from_read_only_memory_maps_and_copies_nothing_large(camps, tmp_path):

@@ -90,7 +90,7 @@ def test_slow_but_steady_clients_and_idle_connections_are_served(server):
             time.sleep(TIMEOUT / 5)
         upload.sendall(b'{"ratings":[]}')
         assert b" 200 " in upload.recv(1_000)
-        idle.sendall(b"GET /healthz HTTP/1.1\r\nConnection: close\r\n\r\n")
+        idle.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n")
         assert rest(idle).count(b" 200 ") == 2
 
 
@@ -103,15 +103,23 @@ def test_stalled_downloads_are_cut_off_and_make_room_for_others(server):
         connection.close()
 
 
+def test_a_refusal_reaches_a_client_that_is_still_sending_and_asked_to_close(server):
+    size = 20 * 2**20
+    start = head(server, "POST /v1/admin/imports/ratings?no_such=1", size)
+    with connect(server, start.replace(b"\r\n", b"\r\nConnection: close\r\n", 1)) as connection:
+        connection.sendall(b" " * size)
+        assert b" 422 " in rest(connection)
+
+
 def test_a_head_has_limits(server):
     def answer(headers):
         with connect(server) as connection:
-            connection.sendall(b"GET /healthz HTTP/1.1\r\n" + headers)
+            connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n" + headers)
             return connection.recv(100)
 
-    assert b" 200 " in answer(b"X: 1\r\n" * limits.HEADERS + b"\r\n")
-    assert b" 400 " in answer(b"X: 1\r\n" * (limits.HEADERS + 1) + b"\r\n")
-    assert b" 200 " in answer(b"X: " + b"1" * (limits.HEAD_BYTES - 30) + b"\r\n\r\n")
+    assert b" 200 " in answer(b"X: 1\r\n" * (limits.HEADERS - 1) + b"\r\n")
+    assert b" 400 " in answer(b"X: 1\r\n" * limits.HEADERS + b"\r\n")
+    assert b" 200 " in answer(b"X: " + b"1" * (limits.HEAD_BYTES - 40) + b"\r\n\r\n")
     assert b" 413 " in answer(b"X: " + b"1" * limits.HEAD_BYTES)
     chunked = head(server, "POST /v1/ratings").replace(b"Content-Length: 0", b"Transfer-Encoding: chunked")
     with connect(server, chunked + b"0\r\nX: ") as connection:

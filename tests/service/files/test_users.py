@@ -3,9 +3,10 @@ import io
 import pytest
 
 from priorly.service.errors import Invalid
+from priorly.service.files.exporting import export_users
 from priorly.service.files.importing import import_items, import_ratings
 from priorly.service.files.options import ImportOptions
-from priorly.service.files.user_files import export_users, import_users
+from priorly.service.files.user_files import import_users
 from priorly.service.schemas.files import Format
 from priorly.service.store import user_features, users
 from tests.service.files.shops import SHOPIFY_ORDERS

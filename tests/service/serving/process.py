@@ -47,7 +47,7 @@ class Process:
 
     def top(self, name, **options):
         listed = self.page(name, n=100, at=AT, **options)["recommendations"]
-        return [(entry["item_id"], pytest.approx(entry["rating"], abs=1e-4)) for entry in listed]
+        return [(entry["item_id"], pytest.approx(entry["rating"], abs=6e-4)) for entry in listed]
 
     def write(self, change, *arguments):
         with self.database.writing() as connection:

@@ -14,6 +14,7 @@ from priorly.model.ratings.training.estep import Covariance, EStep, EStepInput
 from priorly.model.ratings.training.matrix import RatingMatrix
 from priorly.model.ratings.training.mean import Curvature, MeanFit
 from priorly.model.ratings.training.mstep import MStep, em_step
+from priorly.model.ratings.training.recipe import FULL
 
 ITEMS, USERS = 14, 60
 TIMELESS = TimeKernel(np.zeros(len(SPANS)))
@@ -83,7 +84,7 @@ def test_plain_em_never_lowers_its_objective_and_longer_steps_get_there_sooner(t
     )
     assert np.diff(plain).min() > -1e-3
     assert plain[-1] > plain[0] + 50
-    mstep = MStep(kernel_of(2), 10, None, threads)
+    mstep = MStep(kernel_of(2), 10, None, FULL, threads)
     longer = climb(threads, lambda kernel, sums: mstep(kernel, sums.gradient, sums.blocks, last=False), 30)
     assert longer[-1] == pytest.approx(plain[-1], abs=0.2)
     assert longer[1] > plain[1]
@@ -92,7 +93,7 @@ def test_plain_em_never_lowers_its_objective_and_longer_steps_get_there_sooner(t
 def test_a_long_step_that_would_leave_the_positive_definite_matrices_is_not_taken(threads):
     kernel = 100 * kernel_of(2)
     gradient = np.tril(-USERS * np.linalg.inv(kernel))  # every user rated everything at its mean
-    stepped = MStep(kernel_of(2), 1, None, threads)(kernel, gradient, USERS, last=False)
+    stepped = MStep(kernel_of(2), 1, None, FULL, threads)(kernel, gradient, USERS, last=False)
     assert_allclose(stepped, em_step(kernel, kernel_of(2), gradient, USERS, 1, threads))
 
 
@@ -163,7 +164,7 @@ def test_both_ways_to_take_paired_dots_equal_indexing(width):
 def test_the_mean_converges_to_generalised_least_squares(threads):
     matrix, kernel = replace(table_of(), times=np.full(len(table_of()), np.nan)), kernel_of(1)
     descriptors = np.column_stack([np.ones(ITEMS), np.linspace(-1, 1, ITEMS)]).astype(np.float32)
-    fit = MeanFit(matrix, np.ones((USERS, 1), np.float32), [descriptors], threads)
+    fit = MeanFit(matrix, np.ones((USERS, 1), np.float32), [descriptors], FULL, threads)
     for _ in range(40):
         sums = expect(threads, matrix, kernel, fit.coefficients)
         fit.improve(sums.alpha, Curvature(sums.precision, sums.offset_precision), np.ones(USERS))
