@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 import psutil
 
 from tests.deployment import PROGRAM, Deployment, Server
@@ -34,14 +35,18 @@ class DataFolder:
         with (self.folder / "test.csv").open(newline="") as file:
             return list(csv.DictReader(file))
 
+    def table(self, part: str) -> pl.DataFrame:
+        types = {"user_id": pl.String, "item_id": pl.String, "rating": pl.Float64}
+        return pl.read_csv(self.folder / f"{part}.csv", schema_overrides=types)
+
     @cached_property
     def users(self) -> list[str]:
         return list(dict.fromkeys(row["user_id"] for row in self.test))
 
     @cached_property
     def scale(self) -> str:
-        ratings = [float(row["rating"]) for row in self.test]
-        return f"--scale={min(ratings)}:{max(ratings)}"
+        ratings = pl.concat(self.table(part)["rating"] for part in ("train", "test"))
+        return f"--scale={ratings.min()}:{ratings.max()}"
 
     def pairs(self, start: int = 0) -> dict[str, Any]:
         """The body that asks for 10,000 test pairs."""

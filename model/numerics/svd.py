@@ -21,7 +21,7 @@ def singular_vectors(
 ) -> tuple[Floats, Floats]:
     """At most `width` right singular vectors, as columns, and their singular values. `steps` is at least 1."""
     height, count = matrix.shape
-    if not matrix.nnz:
+    if not matrix.data.any():
         return np.zeros((count, 0), np.float32), np.zeros(0, np.float32)
     transposed = matrix.T.tocsr()
     sketch = matmul(transposed, gaussian_sketch(height, min(width + _OVERSAMPLING, height, count)))

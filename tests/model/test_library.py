@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from datetime import UTC, date, datetime
@@ -106,7 +107,8 @@ def test_a_list_can_be_narrowed(fitted):
 def test_a_visitor_is_answered_as_the_same_ratings_would_be_once_added(fitted):
     listed = fitted.recommend(FAN | {"unheard of": 3}, 5, at=NOW)
     assert set(listed["item_id"]) <= set(COMEDIES[3:])
-    more = fitted.with_ratings({"user_id": ["fan"] * 6, "item_id": list(FAN), "rating": list(FAN.values())})
+    rows = {"user_id": ["fan"] * 6, "item_id": list(FAN), "rating": list(FAN.values())}
+    more = fitted.with_ratings(rows | {"rated_at": NOW + np.arange(-5, 1)})
     assert_same(more.recommend("fan", 5, at=NOW), listed)
     assert fitted.predict("fan", ["film-1"])["user_ratings"] == [0]
 
@@ -146,6 +148,11 @@ def test_a_saved_recommender_answers_as_before(fitted, tmp_path):
     loaded = Recommender.load(tmp_path / "films.model")
     assert_same(loaded.recommend(100, 30, at=NOW), more.recommend(100, 30, at=NOW))
     assert loaded.report == fitted.report
+
+
+def test_a_recommender_that_has_answered_can_be_sent_to_another_process(fitted):
+    listed = fitted.recommend({}, 3, at=NOW)
+    assert list(pickle.loads(pickle.dumps(fitted)).recommend({}, 3, at=NOW)["item_id"]) == list(listed["item_id"])
 
 
 def test_a_file_that_is_damaged_foreign_or_pickled_is_refused(fitted, tmp_path):

@@ -24,6 +24,8 @@ SOON = 0.3
 """The weight of the picks that came soon after the next, all together, against the next."""
 TAIL_LISTS, TAIL_SAMPLE = 4000, 24
 """So many of a fold's requests may also give a pick of the tail, among so many other items of it."""
+AS_NEW = 0.2
+"""The share of the histories that were cut short whose items are given as new ones, known by their features alone."""
 CHUNK = 250
 PADDING = -60.0
 """The offset of a place in a list that holds no candidate."""
@@ -93,6 +95,8 @@ class ListMaker:
 
     def __init__(self, tables: SignalTables, fold: PickFold) -> None:
         self._tables, self._fold = tables, fold
+        self._with_copies = tables._replace(added_tokens=tables.tokens.by_item)
+        """Every item has a copy that came after the training."""
         self._popularity = tables.counts + np.float32(PRIOR_COUNT)
         self._cumulative = np.cumsum(self._popularity, dtype=float)
 
@@ -113,12 +117,15 @@ class ListMaker:
         rng, total = np.random.default_rng(chunk.start), self._cumulative[-1]
         lists = TrainingLists.blank(len(requests), KEPT, len(FEATURES))
         tail = TrainingLists.blank(len(requests), TAIL_SAMPLE + 1, len(TAIL_FEATURES))
-        tables, tallies = self._tables, np.zeros((2, CURVE_STEPS + 1))
+        tallies, lots = np.zeros((2, CURVE_STEPS + 1)), np.random.default_rng([1, chunk.start]).random(len(requests))
         compared = rng.integers(len(popularity), size=(len(requests), new_items.COMPARED), dtype=np.int32)
         for place, (first, start, stop, next_stop, soon_stop, at) in enumerate(requests):
-            own = OwnPicks(
-                picks.items[start:stop], picks.times[start:stop], picks.kinds[start:stop], picks.values[start:stop]
+            is_new = first < start and lots[place] < AS_NEW and len(self._tables.is_word) > 0
+            tables, items = (
+                (self._with_copies if is_new else self._tables),
+                picks.items[start:stop] + is_new * len(popularity),
             )
+            own = OwnPicks(items, picks.times[start:stop], picks.kinds[start:stop], picks.values[start:stop])
             weighed, stage, features = read(tables, own, at)
             following, own_items = picks.items[stop:next_stop], len(weighed.items)
             new_items.tally(
@@ -126,6 +133,7 @@ class ListMaker:
             )
             # Where nobody picks an item twice, one that the user has picked is no negative, even if it was cut.
             barred = picks.items[first : first if tables.has_repeats else stop]
+            barred = np.append(barred, items) if is_new else barred
             others = stage.candidates[stage.own_candidates :]
             rest = max(tail_popularity(tables.counts, total, weighed.items, others), 1e-2)
             lists.users[place] = picks.users[stop]

@@ -13,7 +13,7 @@ SHIFT, MEAN_CURVE, SHARPNESS, FIRST_USAGE, FIRST_LEVEL = 0, 1, 2, 3, 6
 """The network's outputs: three numbers, a weight for each `Scope`, and a logit for each level. With all of them zero,
 the Gaussian answer stands.
 
-`SHIFT` and `MEAN_CURVE` add up to δ of equation (17); the second depends on the Gaussian mean and the lift alone.
+`SHIFT` and `MEAN_CURVE` add up to δ of equation (17); the second depends on the Gaussian mean alone.
 """
 
 

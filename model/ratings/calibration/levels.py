@@ -1,9 +1,8 @@
 """The ratings that a distribution is spread over, and what is read off a distribution."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -111,10 +110,15 @@ class Levels:
         """Ratings in about the numbers that were trained on, and 10,000 at most."""
         return np.repeat(self.values, (self.shares * min(self.ratings, 10_000)).astype(int))
 
+    def apparent_scale(self, stated: Scale) -> Scale:
+        """The scale that the ratings seem to be on."""
+        if stated not in self._apparent_scales:
+            self._apparent_scales[stated] = apparent_scale(self.sample(), stated)
+        return self._apparent_scales[stated]
+
     @cached_property
-    def apparent_scale(self) -> Callable[[Scale], Scale]:
-        """From a stated scale to the one that the ratings seem to be on."""
-        return cache(partial(apparent_scale, self.sample()))
+    def _apparent_scales(self) -> dict[Scale, Scale]:
+        return {}
 
     def __len__(self) -> int:
         return len(self.values)

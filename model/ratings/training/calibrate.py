@@ -27,7 +27,7 @@ _FEWEST_FOR_A_NETWORK = 200
 _UNCALIBRATED, _UNCALIBRATED_WORTH = 1.5, 20
 """The factor on the variance where nothing is known, and how many held-out ratings that is worth."""
 _BATCH, _MOST_STEPS = 512, 700
-_CURVE_INPUTS = [Input.MEAN, Input.MEAN_SQUARED, Input.MEAN_CUBED, Input.PICK_LIFT]
+_MEAN_POWERS = [Input.MEAN, Input.MEAN_SQUARED, Input.MEAN_CUBED]
 _CLEARLY_WORSE = 0.05
 
 
@@ -39,9 +39,19 @@ class CalibrationFit(NamedTuple):
 
 
 def calibrate(
-    levels: Levels, inputs: CalibrationInputs, truth: Floats, users: int, recipe: Recipe, heartbeat: Heartbeat
+    levels: Levels,
+    inputs: CalibrationInputs,
+    truth: Floats,
+    cut_short: Bools,
+    users: int,
+    recipe: Recipe,
+    heartbeat: Heartbeat,
 ) -> CalibrationFit:
-    """`users` is how many were trained on."""
+    """`users` is how many were trained on. `cut_short` marks the ratings whose user stands in for a newcomer.
+
+    Those teach the shape of the distribution, but hold its mean to the Gaussian one: what users who stayed rated
+    later says little of how newcomers rate.
+    """
     count = len(truth)
     test = np.arange(count) % (2 if count < 2000 else 5) == 0
     rest = np.flatnonzero(~test)
@@ -53,7 +63,7 @@ def calibrate(
     if ModelPart.NETWORK not in recipe.parts or count < _FEWEST_FOR_A_NETWORK:
         return plain
     start = replace(plain.untested, largest_error_ratio=max(float(inputs.error_ratio.max()), 1))
-    fit, steps = _NetworkFit(start, inputs, truth, recipe, heartbeat), min(_MOST_STEPS, 60 + count // 50)
+    fit, steps = _NetworkFit(start, inputs, truth, cut_short, recipe, heartbeat), min(_MOST_STEPS, 60 + count // 50)
     tested = inputs.rows(np.flatnonzero(test))
     # A descent that diverges is caught by its loss, and the plain calibration stands.
     with np.errstate(all="ignore"):
@@ -99,14 +109,23 @@ class _NetworkFit:
     """Every weight has a Gaussian prior around doing nothing, so few ratings make a small correction."""
 
     def __init__(
-        self, plain: Calibration, inputs: CalibrationInputs, truth: Floats, recipe: Recipe, heartbeat: Heartbeat
+        self,
+        plain: Calibration,
+        inputs: CalibrationInputs,
+        truth: Floats,
+        cut_short: Bools,
+        recipe: Recipe,
+        heartbeat: Heartbeat,
     ) -> None:
         features, self._rng = inputs.features, np.random.default_rng(0)
         self._plain, self._recipe, self._heartbeat = plain, recipe, heartbeat
         self._targets = _smoothed_targets(plain.levels, inputs, truth, recipe, self._rng)
+        self._cut_short = cut_short
         self._range = features.min(0), features.max(0)
         self._centre, self._scale = features.mean(0, dtype=float), 1 / (features.std(0, dtype=float) + 0.02)
         self._inputs = inputs._replace(features=with_ones((features - self._centre) * self._scale))
+        # The lift is hidden in the histories that were cut short, or holding their mean would undo its weight.
+        self._inputs.features[cut_short, Input.PICK_LIFT] = 0
         self._architecture = Architecture(
             features.shape[1], self._recipe.hidden_units, FIRST_LEVEL + len(plain.levels), Activation.TANH
         )
@@ -134,7 +153,11 @@ class _NetworkFit:
         return replace(self._plain, network=architecture.network(average, *self._range))
 
     def _slopes(self, batch: CalibrationInputs, rows: Ints, outputs: Floats) -> Floats:
-        return loss_slopes(self._plain, batch, outputs, self._targets[rows]) / _BATCH
+        slopes, short = loss_slopes(self._plain, batch, outputs, self._targets[rows]), self._cut_short[rows]
+        weights = batch.history_weight[short]
+        pull = self._recipe.newcomer_pull * (outputs[short, MEAN_CURVE] + weights * outputs[short, SHIFT])
+        slopes[short, MEAN_CURVE], slopes[short, SHIFT] = 0, pull * weights
+        return slopes / _BATCH
 
     def _first_weights(self) -> Floats:
         """The hidden units start at random, and the outputs at zero."""
@@ -146,7 +169,7 @@ class _NetworkFit:
 
     def _penalties_and_rates(self, ratings: int) -> tuple[Floats, Floats]:
         """Each weight's L2 penalty, and its factor on the learning rate."""
-        recipe = self._recipe
+        recipe, history_weight = self._recipe, float(np.median(self._inputs.history_weight))
         architecture, caution = self._architecture, max(1, recipe.shift_ratings / ratings)
         penalties, rates, outputs = architecture.zeros(), architecture.zeros() + 1, architecture.outputs
         first, second = architecture.layers(penalties)
@@ -163,8 +186,9 @@ class _NetworkFit:
             layer[:, SHIFT], layer[:, MEAN_CURVE] = 0.25 / caution, 0
         # These take few ratings to learn. A cubic in the mean corrects the Gaussian near the ends of the scale.
         first_rates = architecture.layers(rates)[0]
-        first[_CURVE_INPUTS, MEAN_CURVE] = recipe.curve_penalty / ratings
-        first_rates[_CURVE_INPUTS, MEAN_CURVE], first_rates[-1, MEAN_CURVE] = 0.5, 0.25
+        for inputs, output, weight in ((_MEAN_POWERS, MEAN_CURVE, 1), ([Input.PICK_LIFT], SHIFT, history_weight)):
+            first[[*inputs, -1], output] = recipe.curve_penalty * weight**2 / ratings
+            first_rates[inputs, output], first_rates[-1, output] = 0.5 / weight, 0.25 / weight
         return penalties, rates
 
 

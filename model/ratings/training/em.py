@@ -5,11 +5,13 @@ from functools import partial
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from priorly.model.data import Bools, Floats, Ints
+from priorly.model.data import Bools, Floats
 from priorly.model.numerics.svd import gaussian_sketch, subspace_iteration
 from priorly.model.ratings.training.data import TrainingData
 from priorly.model.ratings.training.embedding import taste_embedding
 from priorly.model.ratings.training.estep import Covariance, EStep, EStepInput, SufficientStatistics
+from priorly.model.ratings.training.fitted_components import quality, unseen_quality, unseen_tastes
+from priorly.model.ratings.training.kernels import BaseKernel
 from priorly.model.ratings.training.mean import Curvature, MeanFit
 from priorly.model.ratings.training.mstep import JITTER, MStep
 from priorly.model.ratings.training.recipe import ModelPart
@@ -36,15 +38,15 @@ class EmState:
         for _ in range(recipe.mean_passes):
             self.mean.improve_roughly()
 
-        blocks = [] if weights else sample_blocks(ratings, recipe)
         self.kernel = side.kernel
         if ModelPart.AUDIENCE in recipe.parts:
-            self.kernel = self.kernel.with_linear(
-                QUALITY, self._quality(self.mean.coefficients[:, 0], slice(None))[:, None]
+            self.kernel = self.kernel.with_linear(QUALITY, quality(self.mean, ratings, recipe))
+        plain = self.kernel
+        if ModelPart.TASTES in recipe.parts and (weights is None or len(weights.kernel) > len(plain.names)):
+            self.kernel = plain.with_linear(
+                TASTES, taste_embedding(ratings, self.mean.rough_terms()[0], recipe, threads)
             )
-        if ModelPart.TASTES in recipe.parts:
-            self.kernel = self.kernel.with_linear(TASTES, self._tastes(blocks))
-        self.weights = weights or self._learn_weights(blocks)
+        self.weights = weights or self._learn_weights(plain)
         self.exact = base = self.kernel.among_anchors(self.weights.kernel, threads)
         self._regress_on_anchors(base)
         counts = (
@@ -59,7 +61,6 @@ class EmState:
     def resume(self, earlier: EmState) -> None:
         """Go on from a fit on most of the same ratings."""
         self.exact, self.user_weights, self.steps = earlier.exact, earlier.user_weights, earlier.steps
-        self.mean.variances[-self.ratings.item_count :, 1:] = earlier.mean.variances[-1, 1:]
 
     def expect(self, exact: Floats | None = None) -> SufficientStatistics:
         mean, block = self.mean.coefficients, self.data.recipe.block
@@ -73,13 +74,13 @@ class EmState:
         return now, (now.errors - nearer.errors) / _NUDGE
 
     def maximise(self, sums: SufficientStatistics, last: bool) -> None:
-        self.exact = self._mstep(self.exact, sums.gradient, sums.blocks, last)
-        if self.steps == 0:
+        if self._mstep.previous is None:
             self.data.threads.call(lambda: self.mean.learn_own_variances(sums.alpha, sums.precision))
+        self.exact = self._mstep(self.exact, sums.gradient, sums.blocks, last)
         if self.steps == 0 and ModelPart.USER_WEIGHTS in self.data.recipe.parts and sums.mahalanobis.any():
             # The users' weights are taken under κ, since the learnt K has partly memorised each user.
-            worth = self.data.recipe.user_prior_ratings
-            weights = (worth + self.ratings.lengths) / (worth + sums.mahalanobis)
+            worth, most = self.data.recipe.user_prior_ratings, self.data.recipe.most_user_weight
+            weights = np.minimum((worth + self.ratings.lengths) / (worth + sums.mahalanobis), most)
             self.user_weights = weights * (sums.mahalanobis.sum() / (weights @ sums.mahalanobis))
         self.mean.improve(sums.alpha, Curvature(sums.precision, sums.offset_precision), self.user_weights)
         self.steps += 1
@@ -95,33 +96,23 @@ class EmState:
         variances = np.concatenate([exact.diagonal(), np.vecdot(others, others) + self._own]) + np.float32(JITTER)
         return Covariance(exact, np.concatenate([projected @ inverse.T, others]), variances)
 
-    def _quality(self, means: Floats, items: Ints | slice) -> Floats:
-        """How far some items' means lie above the average, for users who follow the crowd more or less than others.
-
-        A rare item's mean largely repeats its raters' own ratings, so it is left out by degrees.
-        """
-        counts = self.ratings.popularity
-        trust = counts / (counts + self.data.recipe.trusted_count)
-        return np.asarray(2 * (means - np.average(self.mean.coefficients[:, 0], weights=counts)) * trust[items])
-
-    def _tastes(self, blocks: list[Ints]) -> Floats:
-        """Without the ratings of `blocks`, on which their weight will be learnt."""
-        residuals = self.mean.rough_terms()[0]
-        for rows in blocks:
-            residuals[rows] = 0
-        return taste_embedding(self.ratings, residuals, self.data.recipe, self.data.threads)
-
-    def _learn_weights(self, blocks: list[Ints]) -> KernelWeights:
+    def _learn_weights(self, plain: BaseKernel) -> KernelWeights:
+        """The kernel becomes the `plain` one, which has no tastes, if those turn out weak."""
         ratings, recipe, threads = self.ratings, self.data.recipe, self.data.threads
         timed = ModelPart.TIME in recipe.parts and not np.isnan(ratings.times).all()
-        qualities = (
-            self._quality(self.mean.means_without_each(), ratings.items) if QUALITY in self.kernel.shared else None
-        )
-        sample = BlockSample.of(self.kernel, ratings, blocks, qualities, timed, threads)
+        blocks, unseen = sample_blocks(ratings, recipe), {}
+        if QUALITY in self.kernel.shared:
+            unseen[QUALITY] = unseen_quality(self.mean, ratings, recipe)
+        if TASTES in self.kernel.shared:
+            unseen[TASTES] = unseen_tastes(self.mean, ratings, blocks, recipe, threads)
+        sample = BlockSample.of(self.kernel, ratings, blocks, unseen, timed, threads)
         residuals, mean_variances = self.mean.residuals(), self.mean.mean_variances.astype(np.float32)[ratings.items]
         weights = sample.first_weights(recipe)
-        for _ in range(recipe.weight_passes):
+        for step in range(recipe.weight_passes):
             weights = sample.improve(weights, residuals, mean_variances, recipe, threads)
+            is_judged = step == (recipe.weight_passes - 1) // 2 and recipe.iterations and self.kernel is not plain
+            if is_judged and weights.kernel[len(plain.shared)] < recipe.least_tastes:
+                self.kernel, (sample, weights) = plain, sample.without_last(plain, weights)
         return weights
 
     def _regress_on_anchors(self, base: Floats) -> None:

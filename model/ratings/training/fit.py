@@ -92,7 +92,9 @@ def train_rating_model(
             strength = _next_strength(strength_fit, other) if steps else strength
         validation = ValidationSet.join(sets)
         meter("Calibrating", 0.7)
-        calibrated = calibrate(levels, validation.inputs, validation.truth, data.matrix.user_count, recipe, meter)
+        calibrated = calibrate(
+            levels, validation.inputs, validation.truth, validation.cut_short, data.matrix.user_count, recipe, meter
+        )
 
         if first.mean() > (0 if recipe.iterations else _NEGLIGIBLE):
             meter("Learning from every rating", 0.75)

@@ -67,7 +67,7 @@ class MeanFit:
         return np.asarray(self.coefficients[items, 0] - variances * alpha / (1 - variances * curvature.precision))
 
     def learn_own_variances(self, alpha: Floats, precision: Floats) -> None:
-        """Of W. They must be learnt under κ, since a learnt K has taken up part of what W would explain."""
+        """Of W, from an E-step. Under the rough covariance, W would be credited with what K explains."""
         if self._parameters.shape[1] > 1:
             own, recipe = self._parameters[self._width :], self._recipe
             regressions = Regressions.of(self._ratings, self._covariates, own, alpha, precision, recipe)

@@ -21,7 +21,7 @@ class ModelPart(StrEnum):
     CHOICES = "choices"
     """What a user chose to rate, in the mean."""
     TASTES = "tastes"
-    """The singular vectors of the ratings themselves, in the base kernel. They stand in for EM where none is run."""
+    """The singular vectors of the ratings themselves, in the base kernel. In sparse data EM is slow to find them."""
     TIME = "time"
     USER_WEIGHTS = "user weights"
     """Users whose ratings are erratic count for less."""
@@ -33,7 +33,7 @@ class ModelPart(StrEnum):
 
 @dataclass(frozen=True)
 class Recipe:
-    parts: frozenset[ModelPart] = frozenset(ModelPart) - {ModelPart.TASTES}
+    parts: frozenset[ModelPart] = frozenset(ModelPart)
 
     # Sizes. More costs time, and gains little.
     anchors: int = 2048
@@ -112,6 +112,8 @@ class Recipe:
     """Between the basis functions of log popularity."""
     trusted_count: float = 20
     """With so many ratings, an item's mean and its tastes count half."""
+    least_tastes: float = 0.08
+    """Tastes of a smaller weight are left to EM where it runs, since the two would count the same ratings twice."""
 
     # The M-step, equation (13).
     lengthening: float = 0.9
@@ -129,15 +131,18 @@ class Recipe:
     shift_penalty: float = 0.27
     shift_ratings: float = 20_000
     """The penalties' factor for the shift of the mean. It rises steeply below so many held-out ratings."""
-    curve_penalty: float = 30
+    curve_penalty: float = 800
     """For the few inputs that move the mean on any amount of data."""
+    newcomer_pull: float = 20
+    """The precision with which each history that was cut short holds the mean to the Gaussian one."""
     smoothing_ratings: float = 700
     most_smoothing: float = 0.025
     """Label smoothing is worth so many ratings, up to this share of each."""
 
-    # No account has more weight than a very active user. Neither bound is reached in the public data sets.
+    # No account has more weight than a very active user. No history in the public data sets is cut.
     always_read: int = 1024
     heavy_user_factor: float = 3
+    most_user_weight: float = 4
 
     def within(self, items: int) -> Recipe:
         """Narrower for a huge catalogue, to bound the model's size and the cost of scoring every item."""
@@ -152,7 +157,6 @@ class Recipe:
 
 FULL = Recipe()
 QUICK = Recipe(
-    parts=frozenset(ModelPart),
     anchors=1536,
     rank=96,
     embedding=128,
@@ -171,7 +175,5 @@ PAPER = replace(FULL, parts=frozenset({ModelPart.CONTENT}), strength=800, iterat
 
 
 def quick_recipe(ratings: int) -> Recipe:
-    """On few ratings EM costs little, and finds tastes better than singular vectors do."""
-    if ratings <= _FEW_RATINGS:
-        return replace(QUICK, parts=FULL.parts, anchors=512, iterations=3, refit_iterations=1)
-    return QUICK
+    """On few ratings EM costs little."""
+    return replace(QUICK, anchors=512, iterations=3, refit_iterations=1) if ratings <= _FEW_RATINGS else QUICK

@@ -32,8 +32,11 @@ class ValidationSet:
     inputs: CalibrationInputs
     truth: Floats
     baseline: Floats
+    users: Ints
     simulated: Bools
     """Marks extra copies whose item or user is treated as new, since a random split has few cold starts."""
+    cut_short: Bools
+    """Those of them whose user is."""
 
     @classmethod
     def of(
@@ -69,16 +72,24 @@ class ValidationSet:
         )
         inputs = CalibrationInputs.join(list(pieces))
         baseline = data.threads.call(lambda: predict_baseline(known, scale, test.users, test.items))
-        return cls(inputs, test.values, baseline, simulated)
+        return cls(inputs, test.values, baseline, test.users, simulated, askers >= len(users))
 
     @classmethod
     def join(cls, sets: list[ValidationSet]) -> ValidationSet:
-        parts = [np.concatenate([getattr(one, name) for one in sets]) for name in ("truth", "baseline", "simulated")]
+        parts = [
+            np.concatenate([getattr(one, name) for one in sets])
+            for name in ("truth", "baseline", "users", "simulated", "cut_short")
+        ]
         return cls(CalibrationInputs.join([one.inputs for one in sets]), *parts)
 
     def report(self, calibration: Calibration, rows: Bools) -> RatingReport:
         """The figures on some rows, which `calibration` must not have been fitted to."""
         chosen = np.flatnonzero(rows & ~self.simulated)
+        chosen = chosen[np.argsort(self.users[chosen], kind="stable")]
+        users = self.users[chosen]
+        # One account gives at most a hundredth of the ratings, or a few times the average account's part.
+        most = len(chosen) * max(0.01, 5 / max(len(np.unique(users)), 1))
+        chosen = chosen[np.arange(len(chosen)) - np.searchsorted(users, users) < most]
         if len(chosen) < _FEWEST_TO_REPORT:
             return RatingReport()
         truth, levels = self.truth[chosen], calibration.levels

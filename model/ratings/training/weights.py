@@ -1,6 +1,7 @@
 """The weights of the base kernel and the time kernel, by marginal likelihood. Equation (11) of docs/model.md."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from priorly.model.numerics.threads import Threads
 from priorly.model.ratings.time_kernel import SPANS, TimeKernel, decays, table_indices
 from priorly.model.ratings.training.kernels import BaseKernel
 from priorly.model.ratings.training.matrix import RatingMatrix
-from priorly.model.ratings.training.recipe import ModelPart, Recipe
+from priorly.model.ratings.training.recipe import Recipe
 
 NOISE, OFFSET, QUALITY, TASTES = "noise", "offset", "quality", "tastes"
 LEAST_NOISE = 0.01
@@ -19,6 +20,10 @@ LEAST_NOISE = 0.01
 
 _PIECE_ENTRIES = 100_000
 _MOST_GROWTH = 4
+
+
+type Vectors = Callable[[Ints], Floats]
+"""From (blocks, size) places in the ratings to their items' vectors, as fitted without those ratings."""
 
 
 class KernelWeights(NamedTuple):
@@ -43,11 +48,11 @@ class BlockSample:
         kernel: BaseKernel,
         ratings: RatingMatrix,
         rows: list[Ints],
-        qualities: Floats | None,
+        unseen: Mapping[str, Vectors],
         timed: bool,
         threads: Threads,
     ) -> BlockSample:
-        """`qualities` has, for each rating, its item's quality without it. A rating would otherwise explain itself."""
+        """`unseen` stands in for the linear components that were fitted to the ratings themselves."""
 
         def components(rows: Ints) -> Floats:
             items, (count, size) = ratings.items[rows], rows.shape
@@ -62,11 +67,18 @@ class BlockSample:
             diagonal = stack.reshape(count, -1, size * size)[:, :, :: size + 1]
             diagonal[:] = 1
             diagonal[:, : len(kernel.names)] = kernel.diagonals[:, items].transpose(1, 0, 2)
-            if qualities is not None:
-                stack[:, kernel.names.index(QUALITY)] = qualities[rows][:, :, None] * qualities[rows][:, None]
+            for name, vectors_of in unseen.items():
+                vectors = vectors_of(rows)
+                stack[:, kernel.names.index(name)] = vectors @ vectors.mT
             return stack
 
         return cls(kernel, timed, rows, list(threads.map(components, rows)))
+
+    def without_last(self, kernel: BaseKernel, weights: KernelWeights) -> tuple[BlockSample, KernelWeights]:
+        """For a `kernel` that lacks the last of the shared components."""
+        place = len(kernel.shared)
+        sample = replace(self, kernel=kernel, components=[np.delete(stack, place, 1) for stack in self.components])
+        return sample, weights._replace(kernel=np.delete(weights.kernel, place))
 
     def first_weights(self, recipe: Recipe) -> KernelWeights:
         names = self.kernel.names
@@ -119,8 +131,6 @@ def sample_blocks(ratings: RatingMatrix, recipe: Recipe) -> list[Ints]:
     sizes = np.diff(starts)
     chosen = rng.permutation(len(sizes))
     chosen = chosen[(sizes[chosen] ** 2 + 16).cumsum() <= recipe.weight_entries]
-    if ModelPart.TASTES in recipe.parts:  # The other ratings are needed to find them.
-        chosen = chosen[: 1 + np.searchsorted(sizes[chosen].cumsum(), len(ratings) / 4)]
     pieces = []
     for size in np.unique(sizes[chosen])[::-1]:
         rows = order[starts[chosen[sizes[chosen] == size], None] + np.arange(size)]

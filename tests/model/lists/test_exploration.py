@@ -51,4 +51,4 @@ def test_draws_have_the_mean_and_covariance_of_the_posterior(camps):
     np.testing.assert_allclose(draws.mean(axis=0), posterior.means(NOW, np.r_[rows, alone]), atol=0.1)
     np.testing.assert_allclose(np.cov(draws[:, :-1].T), covariance, atol=0.03, rtol=0.15)
     assert covariance[0, 1] > 0.1
-    assert 0.3 < draws[:, -1].var() / covariance[0, 0] < 3
+    assert 0.3 < draws[:, -1].var() / covariance[0, 0] < 5

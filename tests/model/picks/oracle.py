@@ -145,10 +145,12 @@ class DenseSignals:
         chances = is_tail * tail * popularity[is_tail].sum() / tail[is_tail].sum()
         inputs = np.column_stack([features.T, np.tile(weighed.user, (features.shape[1], 1))])
         chances[stage.candidates] = popularity[stage.candidates] * np.exp(ranker.network(inputs)[:, 0].clip(-25, 25))
-        if len(others := np.setdiff1d(weighed.items, stage.candidates)):
-            least = chances[stage.candidates[: stage.own_candidates]].min()
-            chances[others] = 0.5 * least * tail[others] / tail[weighed.items].max()
-        chances = np.minimum(chances / chances[:trained].sum(), 1)
         cosines = self.tokens @ unit(by_pick @ first_stage.MIXES[Source.WORDS] @ self.tokens)
         curve = np.interp(np.sqrt(cosines), np.linspace(0, 1, len(ranker.new_item_curve)), ranker.new_item_curve)
+        own, others = np.split(stage.candidates, [stage.own_candidates])
+        unpicked = others[self.counts[others] == 0]
+        chances[unpicked] = np.maximum(chances[unpicked], np.exp(curve[unpicked]) * popularity[:trained].sum())
+        if len(rest := np.setdiff1d(weighed.items, own)):
+            chances[rest] = 0.5 * chances[own].min() * tail[rest] / tail[weighed.items].max()
+        chances = np.minimum(chances / chances[:trained].sum(), 1)
         return np.where(chances > 0, chances, np.exp(curve))

@@ -65,7 +65,9 @@ def test_the_network_learns_a_spread_that_the_gaussian_missed_and_leaves_a_right
     levels = Levels.of(truth, Scale(-10, 10))
     inputs = evidence_of((mean - levels.centre) / levels.unit, signals, len(levels), rng)
     with Threads.start() as threads:
-        predictions = calibrate(levels, inputs, truth, 1000, FULL, threads.heartbeat).final.predictions(inputs)
+        predictions = calibrate(
+            levels, inputs, truth, np.zeros(20_000, bool), 1000, FULL, threads.heartbeat
+        ).final.predictions(inputs)
     assert np.abs(predictions.rating - mean).mean() < 0.03
     assert np.abs(np.sqrt(predictions.variance) / deviation - 1).mean() < 0.08
     assert 0.88 < np.mean((predictions.low <= truth) & (truth <= predictions.high)) < 0.93

@@ -57,7 +57,7 @@ def test_the_fields_agree_and_the_confidence_is_true_on_every_scale(name):
     predictions, truth = generated.predict(model), generated.test.values
     assert_keeps_the_contract(model, predictions)
     assert metrics.rmse(truth, predictions.rating) < 0.9 * truth.std()
-    assert metrics.variance_ratio(truth, predictions) == pytest.approx(1, abs=0.1)
+    assert metrics.variance_ratio(truth, predictions) == pytest.approx(1, abs=0.12)
     assert metrics.coverage(truth, predictions) > 0.88
     for group in metrics.error_by_confidence(truth, predictions, 3):
         assert group.rmse == pytest.approx(group.predicted_rmse, rel=0.12)

@@ -49,9 +49,11 @@ CHANGES = {
 def test_a_shortlist_outlives_what_does_not_bear_on_it(process, clock, change):
     process.page("0")
     CHANGES[change](process)
-    kept = process.page("0", n=3)
+    # In so small a shop, a new item could come first in any list that allows it.
+    options = {"n": 3, "where": ["genres=noir"]}
+    kept = process.page("0", **options)
     assert process.recalled
-    assert_same(kept, Process(process.database, process.settings, 0).page("0", n=3))
+    assert_same(kept, Process(process.database, process.settings, 0).page("0", **options))
 
 
 def random_options(rng):
