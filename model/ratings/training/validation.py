@@ -21,6 +21,7 @@ from priorly.model.ratings.training.recipe import NEW_SHARE
 
 _SHORT_LENGTHS = 0, 1, 2, 5, 10
 _RATINGS_A_SHORT_HISTORY, _ENOUGH_SHORT_RATINGS = 4, 400
+_SHORTEST_SHARE = 0.05
 _FEWEST_TO_REPORT = 20
 _PAIRS_A_PIECE = 2000
 
@@ -36,7 +37,7 @@ class ValidationSet:
     simulated: Bools
     """Marks extra copies whose item or user is treated as new, since a random split has few cold starts."""
     cut_short: Bools
-    """Those of them whose user is."""
+    """Those of them whose history was cut to fewer ratings than nearly every real user has."""
 
     @classmethod
     def of(
@@ -72,7 +73,9 @@ class ValidationSet:
         )
         inputs = CalibrationInputs.join(list(pieces))
         baseline = data.threads.call(lambda: predict_baseline(known, scale, test.users, test.items))
-        return cls(inputs, test.values, baseline, test.users, simulated, askers >= len(users))
+        lengths = np.array([len(history.items) for history in histories])[askers]
+        is_unusual = lengths < np.quantile(data.matrix.lengths, _SHORTEST_SHARE, method="lower")
+        return cls(inputs, test.values, baseline, test.users, simulated, (askers >= len(users)) & is_unusual)
 
     @classmethod
     def join(cls, sets: list[ValidationSet]) -> ValidationSet:
