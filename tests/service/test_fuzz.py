@@ -138,3 +138,12 @@ def test_files_that_a_long_run_found_are_refused(tmp_path):
     with Database.open(Settings(database_url=f"sqlite:///{tmp_path}/priorly.db")) as database:
         assert "year" in Service(database).refusal(parquet.getvalue())
         assert Service(database).refusal(nameless.getvalue().replace(b"ratings.csv", b"\0atings.csv"))
+
+
+def test_a_parquet_file_that_would_end_its_reader_is_refused(tmp_path):
+    table = pl.DataFrame({"user": ["a", "b"], "item": ["x", "y"], "rating": [3.0, None]})
+    table.write_parquet(parquet := io.BytesIO(), compression="uncompressed", statistics=False)
+    # The ratings' page now says that it has -2 values.
+    damaged = parquet.getvalue().replace(b"\x1c,\x15\x04", b"\x1c,\x15\x03")
+    with Database.open(Settings(database_url=f"sqlite:///{tmp_path}/priorly.db")) as database:
+        assert "cannot be read as Parquet. Is it damaged" in Service(database).refusal(damaged)

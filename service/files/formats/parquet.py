@@ -1,8 +1,11 @@
 """Parquet."""
 
+import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -12,6 +15,18 @@ from priorly.service.errors import Invalid, TooLarge
 from priorly.service.files import limits
 from priorly.service.files.formats.reader import ROWS_AT_ONCE, ColumnChunk, Row, TableReader
 
+_CHUNK_ROWS = 10 * ROWS_AT_ONCE
+_TRIAL = Path(__file__).with_name("parquet_trial.py")
+
+
+def _ends_its_reader(file: IO[bytes]) -> bool:
+    """Tried in a process of its own, since no handler can catch that."""
+    command = [sys.executable, "-P", str(_TRIAL), str(ROWS_AT_ONCE), str(_CHUNK_ROWS)]
+    file.flush()
+    ended = subprocess.run(command, stdin=file, capture_output=True, check=False).returncode < 0
+    file.seek(0)
+    return ended
+
 
 class ParquetReader(TableReader):
     unit = "row"
@@ -19,6 +34,8 @@ class ParquetReader(TableReader):
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         self.name, self._read = name, 0
+        if _ends_its_reader(file):
+            raise Invalid(f"{name} cannot be read as Parquet. Is it damaged or cut short?")
         with self._reporting_damage():
             self._frame = pl.scan_parquet(file)
             self.names = self._frame.collect_schema().names()
@@ -58,7 +75,7 @@ class ParquetReader(TableReader):
             yield from super().chunks(start, width, columns)
             return
         frame = self._frame.select(pl.nth(column) for column in columns)
-        for first, batch in self._batches(frame, 10 * ROWS_AT_ONCE):
+        for first, batch in self._batches(frame, _CHUNK_ROWS):
             texts = {column: self._as_text(series) for column, series in zip(columns, batch, strict=True)}
             yield ColumnChunk(np.arange(first, first + batch.height, dtype=np.uint32), texts)
 
