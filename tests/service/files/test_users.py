@@ -1,4 +1,5 @@
 import io
+import tempfile
 
 import pytest
 
@@ -20,7 +21,10 @@ STORED = {
 
 
 def load(database, content, **options):
-    return import_users(database, io.BytesIO(content), "users", ImportOptions(**options))
+    with tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.seek(0)
+        return import_users(database, file, "users", ImportOptions(**options))
 
 
 def stored(database):
