@@ -73,9 +73,10 @@ class ValidationSet:
         )
         inputs = CalibrationInputs.join(list(pieces))
         baseline = data.threads.call(lambda: predict_baseline(known, scale, test.users, test.items))
-        lengths = np.array([len(history.items) for history in histories])[askers]
-        is_unusual = lengths < np.quantile(data.matrix.lengths, _SHORTEST_SHARE, method="lower")
-        return cls(inputs, test.values, baseline, test.users, simulated, (askers >= len(users)) & is_unusual)
+        lengths = np.array([len(history.items) for history in histories])
+        shortest = np.quantile(lengths[: len(users)], _SHORTEST_SHARE, method="lower") if len(users) else 0
+        cut_short = (askers >= len(users)) & (lengths[askers] < shortest)
+        return cls(inputs, test.values, baseline, test.users, simulated, cut_short)
 
     @classmethod
     def join(cls, sets: list[ValidationSet]) -> ValidationSet:
