@@ -1,7 +1,6 @@
 """Installed outside the checkout, in each way that users do, Priorly runs the main job."""
 
 import csv
-import os
 import shutil
 import subprocess
 import sys
@@ -100,7 +99,7 @@ def test_by_the_dockerfiles_own_steps_on_only_the_files_that_it_copies(source, t
                     shutil.copy(source / name, context / target)
         elif instruction == "RUN":
             command = rest.replace("/opt/priorly", str(environment)).replace("python -m", f"{sys.executable} -m")
-            run("sh", "-c", command, cwd=context, env=os.environ | {"NUMBA_OPT": "0"})  # That compiles sooner.
+            run("sh", "-c", command, cwd=context)
     assert "COPY --from=build /opt/priorly /opt/priorly\n" in final
     assert "\nUSER 10001\n" in final
     shutil.rmtree(context)
