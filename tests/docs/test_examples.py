@@ -246,18 +246,21 @@ def test_no_weekly_email_repeats_an_item_whether_by_the_client_or_the_command(re
 
 def test_onboarding_asks_nothing_twice_and_ends_with_a_list_for_that_taste(recipe, client, films):
     onboard, asked = recipe("Onboarding a new user").onboard, []
-    [genre, *_] = films[client.questions("newcomer", 2)[1].item_id]["genres"]
+
+    def fondness(entries):
+        """The user likes the genre of the first film that they know."""
+        return count_genre(films, entries, films[asked[1].item_id]["genres"][0])
 
     def ask(question):
         asked.append(question)
-        return None if len(asked) in (1, 4) else 5 if count_genre(films, [question], genre) else 2
+        return None if len(asked) in (1, 4) else 5 if fondness([question]) else 2
 
     before = client.recommend("newcomer").recommendations
     after = onboard("newcomer", ask)
     assert len(set(ids(asked))) == len(asked) == 7
     assert len(list(client.ratings("newcomer"))) == 5
     assert {entry.basis for entry in after} == {"personal"}
-    assert count_genre(films, after, genre) > count_genre(films, before, genre)
+    assert fondness(after) > fondness(before)
 
     asked.clear()
     assert len(onboard("knows-nothing", asked.append)) == 10

@@ -98,6 +98,7 @@ def test_stalled_downloads_are_cut_off_and_make_room_for_others(server):
     stalled = [connect(server, head(server, "GET /v1/admin/exports/items")) for _ in range(4)]
     assert all(b" 200 " in connection.recv(100) for connection in stalled)
     wait_for(lambda: server.get("/v1/admin/exports/ratings").status_code == 200, 20)
+    time.sleep(2 * TIMEOUT)  # It may have been another that was cut off, and reading would let this one go on.
     assert len(rest(stalled[0])) < 4_000_000
     for connection in stalled:
         connection.close()

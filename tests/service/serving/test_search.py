@@ -9,6 +9,7 @@ import pytest
 from priorly.service.serving import search
 from priorly.service.serving.catalogue import Catalogue
 from priorly.service.serving.search import SearchIndex, search_form
+from priorly.service.serving.versioned import VersionedArray
 
 WORDS = ["it", "It", "with", "its", "Amélie", "AMELIE", "Straße", "100%", "a.b", "(it)", "ガス", "カス", "7"]
 
@@ -49,7 +50,7 @@ def test_it_finds_what_a_plain_search_does_as_the_catalogue_changes(monkeypatch)
         titles += [phrase() or None for _ in range(13)]
         titles[rng.randrange(1, len(titles))] = phrase()
         allowed = np.array([False, *(rng.random() < 0.8 for _ in names[1:])])
-        catalogue = Catalogue(revision, names=names, titles=titles)
+        catalogue = Catalogue(revision, names=names, titles=titles, states=VersionedArray.of(allowed.astype(np.uint8)))
         for text in ["i", "nothing", *(phrase() for _ in range(20))]:
             expected = plain_search(catalogue, text, allowed)
             assert list(index.find(catalogue, text, allowed)) == expected, text

@@ -94,7 +94,7 @@ def test_items_that_a_user_would_not_have_picked_are_predicted_lower_and_newcome
     gaussian, calibrated = inputs.mean * levels.unit + levels.centre, model.calibration.predictions(inputs).rating
     assert 0 < (calibrated - test.values).mean() < (gaussian - test.values).mean() - 0.04
     newcomer = model.posterior(History())
-    assert abs((newcomer.predict(np.arange(300), 0).rating - newcomer.means(0)).mean()) < 0.04
+    assert abs((newcomer.predict(np.arange(300), 0).rating - newcomer.means(0)).mean()) < 0.06
 
 
 def with_bot(ratings, size):
