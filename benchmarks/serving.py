@@ -110,9 +110,7 @@ def _traffic(server: Server, key: str, data: DataFolder, users: Sequence[str]) -
         return f"n={n}&exclude={quote(rng.choice(items), safe='')}{more}"
 
     server.call("PATCH", "/v1/admin/features/stock", {"filter_only": True})
-    server.call(
-        "PUT", "/v1/admin/scenarios/home", {"variants": [{"name": name, "share": 0.5} for name in "ab"]}
-    )
+    server.call("PUT", "/v1/admin/scenarios/home", {"variants": [{"name": name, "share": 0.5} for name in "ab"]})
     found = {"A user whom the process has not seen": ask(lambda: "n=10")}
     time.sleep(AWAY)
     with _repeating(change, 5):
