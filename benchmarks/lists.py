@@ -15,7 +15,18 @@ from pathlib import Path
 import numpy as np
 from scipy import linalg, sparse
 
-from priorly.model.data import Bools, Dataset, History, InteractionKind, Interactions, Ints, Ratings, Strategy
+from priorly.model.data import (
+    Bools,
+    Dataset,
+    History,
+    InteractionKind,
+    Interactions,
+    Ints,
+    Ratings,
+    Strategy,
+    packed_pairs,
+    pair_keys,
+)
 from priorly.model.data.cases import LONG_AFTER, Case, cases
 from priorly.model.evaluation.list_metrics import lists_of, score_lists, unseen
 from priorly.model.lists import questions, rank
@@ -67,7 +78,7 @@ class Split:
         ratings, trained = both.dataset.ratings, first.dataset.ratings
         users = np.searchsorted(both.user_names, first.user_names)[trained.users]
         items = np.searchsorted(both.item_names, first.item_names)[trained.items]
-        held = ~np.isin(ratings.users.astype(np.int64) << 32 | ratings.items, users << 32 | items)
+        held = ~np.isin(pair_keys(ratings), packed_pairs(users, items))
         return cls(replace(both.dataset, ratings=ratings[~held]), ratings[held])
 
     @cached_property

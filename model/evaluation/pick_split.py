@@ -74,7 +74,7 @@ class PickSplit:
     @classmethod
     def _at_random(cls, dataset: Dataset, picks: PickSample, share: float, seed: int) -> PickSplit:
         """Whole pairs of user and item are held out, or a view would give away the purchase."""
-        keys = picks.users.astype(np.int64) << 32 | picks.items
+        keys = pair_keys(picks)
         pairs = np.unique(keys)
         held = np.random.default_rng(seed).choice(pairs, int(share * len(pairs)), replace=False)
         ratings, interactions = dataset.ratings, dataset.interactions

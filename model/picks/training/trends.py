@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priorly.model.data import Floats, Ints
+from priorly.model.data import Floats, Ints, packed_pairs
 from priorly.model.numerics.top import top
 from priorly.model.picks.signals.tables import TREND_DECAYS, TREND_STEP, TrendTable
 
@@ -23,7 +23,7 @@ def follow_trends(users: Ints, ranks: Ints, times: Floats, rows: Ints) -> TrendT
     ends = np.unique(times[np.linspace(0, len(times) - 1, periods + 1).astype(int)[1:]])
     size = min(len(rows), CELLS // len(ends))
     # A user counts once for an item in a period, so that nobody makes a trend alone.
-    pairs = np.split(users.astype(np.int64) << 32 | ranks, times.searchsorted(ends[:-1], "right"))
+    pairs = np.split(packed_pairs(users, ranks), times.searchsorted(ends[:-1], "right"))
     by_period = [np.unique(part).astype(np.int32) for part in pairs]
     ranks = np.concatenate(by_period)
     shares = (np.bincount(ranks, minlength=size)[:size] / len(ranks)).astype(np.float32)

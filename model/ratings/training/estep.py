@@ -94,7 +94,7 @@ class EStep:
 
 def shard_statistics(shard: Shard, given: EStepInput) -> SufficientStatistics:
     """One shard's part of the E-step. This is the function that runs on threads or on a cluster."""
-    from priorly.model.ratings.training.compiled import solve_blocks  # A quick training never pays for loading Numba.
+    from priorly.model.ratings.training.compiled import solve_blocks  # Only now, since Numba is slow to import.
 
     ratings, held_out, (exact, loadings, variances) = shard.ratings, shard.held_out, given.covariance
     residuals, errors = (part.values - part.dots(shard.covariates, given.coefficients) for part in (ratings, held_out))

@@ -92,7 +92,7 @@ class RatingMatrix:
                 ]
             )
         from priorly.model.ratings.training.compiled import (
-            paired_dots,  # A quick training never pays for loading Numba.
+            paired_dots,  # Only now, since Numba is slow to import.
         )
 
         out = np.empty(len(self), np.float32)
