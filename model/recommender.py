@@ -23,6 +23,7 @@ from priorly.model.lists.reasons import reasons
 from priorly.model.lists.seen import askable_rows, eligible_rows
 from priorly.model.lists.selection import Selection
 from priorly.model.lists.session import with_session
+from priorly.model.lists.shortlist import Shortlist
 from priorly.model.lists.spec import ListSpec
 from priorly.model.model import Model
 from priorly.model.numerics.threads import on_every_core, slices
@@ -71,9 +72,15 @@ class Recommender:
         """The best items that `spec.seen` allows, and that nobody in the group has dismissed."""
         return self.rows(group, [spec], at)[0]
 
-    def rows(self, group: Sequence[Profile], specs: Sequence[ListSpec], at: float) -> list[RankedItems]:
-        """Several lists with no item twice. An item goes to the first that wants it, unless another pins it."""
-        lister = Lister(self.model, self.demand, group, at, shares=len(specs) > 1)
+    def rows(
+        self, group: Sequence[Profile], specs: Sequence[ListSpec], at: float,
+        shortlists: dict[Seen, Shortlist] | None = None,
+    ) -> list[RankedItems]:  # fmt: skip
+        """Several lists with no item twice. An item goes to the first that wants it, unless another pins it.
+
+        `shortlists` has those that hold for this user and time, and is given any that is worked out.
+        """
+        lister = Lister(self.model, self.demand, group, at, len(specs) > 1, {} if shortlists is None else shortlists)
         selections, owners = [self.select(spec, [user.features for user in group]) for spec in specs], dict[int, int]()
         for number, (spec, selection) in enumerate(zip(specs, selections, strict=True)):
             if len(specs) > 1 and (due := [row for row, place in selection.rules.pins.items() if place < spec.n]):

@@ -29,7 +29,7 @@ class Lister:
     at: float
     shares: bool = False
     """Whether several lists will be asked for, so that a shortlist pays."""
-    _shortlists: dict[Seen, Shortlist] = field(default_factory=dict)
+    shortlists: dict[Seen, Shortlist] = field(default_factory=dict)
 
     def eligible(self, spec: ListSpec) -> Bools:
         return eligible_rows([user.history for user in self.group], spec.seen, len(self.model))
@@ -61,11 +61,11 @@ class Lister:
 
     def _by_shortlist(self, spec: ListSpec, selection: Selection) -> Ranking | None:
         """After the first list, one that the shortlist cannot tell is left to the search that shares a posterior."""
-        if shortlist := self._shortlists.get(spec.seen):
+        if shortlist := self.shortlists.get(spec.seen):
             return shortlist.page(self.model, selection, spec.n)
         page, shortlist = search(self.model, self.group[0].history, self.at, spec, selection, USUAL * self.shares)
         if shortlist:
-            self._shortlists[spec.seen] = shortlist
+            self.shortlists[spec.seen] = shortlist
         return page
 
     @cached_property

@@ -30,6 +30,8 @@ lists, and for one that will last."""
 FEWEST_KEPT, MOST_KEPT = 18, 112
 _LARGEST_PAGE = 200
 """A longer list is searched for in steps between which it can be cancelled."""
+_SHORT_HISTORY = 400
+"""With up to so many ratings a prediction is cheap, and more are made before the search settles for rough scores."""
 _NO_GROUP = frozen(np.zeros(_LARGEST_PAGE), np.intp)
 _OVERHEAD = 900
 """The bytes of a kept shortlist's Python objects."""
@@ -122,8 +124,9 @@ def search(model: Model, history: History, at: float, spec: ListSpec, selection:
     )
     user = history.arrays, picks.factors(history), ratings.prior.shift(history)
     depth, with_seen = max(depth, USUAL * selection.reorders), spec.seen == Seen.INCLUDE
+    most = MOST_CONTENDERS * (2 if len(history.items) <= _SHORT_HISTORY else 1) + 3 * n
     entries, bound, is_found, query = best.search(
-        *arrays, *user, float(at), with_seen, depth, selection.allowed, n + 1, MOST_CONTENDERS + 3 * n
+        *arrays, *user, float(at), with_seen, depth, selection.allowed, n + 1, most
     )
     shortlist = None
     if depth:

@@ -52,10 +52,11 @@ class Answering:
     async def page(self, query: ListQuery, user: str) -> Response:
         """A stored user's list. One that their kept shortlist tells never leaves the event loop."""
         runtime, responder = self.runtime, await self._responder([user])
-        options, lifetime = runtime.scenarios.resolve(query, user)[0], runtime.settings.cursor_lifetime
+        resolved, lifetime = runtime.scenarios.resolve(query, user), runtime.settings.cursor_lifetime
+        options = resolved[0]
 
         def plan() -> Page:
-            return Page(self.listing(responder), query, [user], has_session=False)
+            return Page(self.listing(responder), query, [user], has_session=False, resolved=resolved)
 
         if not is_in_memory(options, responder.view):
 

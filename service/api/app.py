@@ -122,8 +122,8 @@ def create_app() -> FastAPI:
             raise TypeError(f"The route {route.name} names no role: give it `dependencies=[needs(...)]`.")
     routers.append(service.probes)
     app.state.routes = _routes_of(*routers)
-    # One flat router, since each request is matched against every router that stands before its own.
-    app.include_router(APIRouter(routes=list(app.state.routes)))
+    # They go first, and not through `include_router`, whose matching would be a twentieth of a small request's work.
+    app.router.routes[:0] = app.state.routes
     dashboard.mount(app)
     app.openapi = cache(lambda: openapi.describe(app, app.state.routes))  # type: ignore[method-assign]
     return app

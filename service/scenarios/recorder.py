@@ -36,11 +36,12 @@ class ImpressionRecorder:
     def add(self, user: str, list_id: str, variant: Assignment, item_ids: Ints) -> None:
         packed = impressions.pack(item_ids)
         shown = Impression(user, list_id, time.monotonic(), variant.scenario, variant.revision, variant.number, packed)
+        size = _size(shown)
         with self._lock:
-            if self._room < _size(shown):
+            if self._room < size:
                 self._on_loss(1)
             else:
-                self._room -= _size(shown)
+                self._room -= size
                 self._waiting.append(shown)
 
     def flush(self, database: Database, wait: float | None = None) -> None:
@@ -53,7 +54,7 @@ class ImpressionRecorder:
                     with database.writing(wait=wait, brief=wait is not None) as connection:
                         # The times become those of the database's clock, which also times the users' interactions.
                         offset = state.now(connection) - time.monotonic() - _TICK
-                        impressions.add(connection, [shown._replace(at=shown.at + offset) for shown in batch])
+                        impressions.add(connection, batch, offset)
                 except Unavailable:
                     raise
                 except Exception:

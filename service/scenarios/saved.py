@@ -40,6 +40,8 @@ class Assignment(NamedTuple):
 
     def apply[Options: ListOptions](self, request: Options) -> Options:
         """The request's `where` adds to the variant's, and its other options win."""
+        if not self.options:
+            return request
         given = request.model_fields_set
         update = {name: value for name, value in self.options.items() if name not in given or name == "where"}
         if "where" in update:

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import cast
 
-import numpy as np
-
 from priorly.model.data import Floats
 from priorly.model.data.ids import Id
 from priorly.model.lists.answers import PredictedItems, Profile, RankedItems
 from priorly.service.schemas.wire import PredictionJson, RecommendationJson
-from priorly.service.serving.rounding import ALMOST_CERTAIN, on_scale, significant
+from priorly.service.serving import rounding
 from priorly.service.serving.view import View
 
 
@@ -18,7 +16,7 @@ def predictions(view: View, users: Sequence[Profile], predicted: PredictedItems)
     chances, levels = predicted.predictions.probabilities, view.model.ratings.levels
     if chances is not None and levels is not None:
         ratings = levels.tolist()
-        for entry, row in zip(found, significant(chances).tolist(), strict=True):
+        for entry, row in zip(found, rounding.significant(chances).tolist(), strict=True):
             entry["distribution"] = [
                 {"rating": rating, "probability": p} for rating, p in zip(ratings, row, strict=True)
             ]
@@ -44,12 +42,11 @@ def _entries(
 ) -> tuple[list[PredictionJson], list[list[float]]]:
     """`others` are more columns, which it is quicker to round along with these."""
     numbers = predicted.predictions
-    ratings = on_scale((numbers.rating, numbers.low, numbers.high), view.model.ratings.scale).tolist()
-    p_like = np.minimum(numbers.p_like, ALMOST_CERTAIN)
-    small = significant((numbers.variance, numbers.noise_variance, p_like, *others)).tolist()
+    ratings = numbers.rating, numbers.low, numbers.high
+    small = numbers.variance, numbers.noise_variance, numbers.p_like, *others
+    rounded = rounding.columns(ratings, small, view.model.ratings.scale).tolist()
     columns = (
-        predicted.users, predicted.items, *ratings, *small[:3], predicted.user_ratings, predicted.item_ratings,
-        predicted.basis,
+        predicted.users, predicted.items, *rounded[:6], predicted.user_ratings, predicted.item_ratings, predicted.basis,
     )  # fmt: skip
     found: list[PredictionJson] = [
         {
@@ -60,7 +57,7 @@ def _entries(
             "noise_variance": noise,
             "low": low,
             "high": high,
-            "p_like": p_like,
+            "p_like": p_like if p_like < 1 else rounding.ALMOST_CERTAIN,
             "user_ratings": of_user,
             "item_ratings": of_item,
             "basis": basis,
@@ -69,4 +66,4 @@ def _entries(
             *columns, strict=True
         )
     ]
-    return found, small[3:]
+    return found, rounded[6:]

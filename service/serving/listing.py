@@ -1,6 +1,6 @@
 """A request's scenario, a batch of lists, and the rows of a home page. `pages.py` has the single list."""
 
-import secrets
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +17,8 @@ from priorly.service.schemas.enums import Role
 from priorly.service.serving import entries
 from priorly.service.serving.responder import Responder
 from priorly.service.store import impressions
+
+type AnyListRequest = lists.ListQuery | lists.RowOptions | lists.ManyListsRequest
 
 
 @dataclass(slots=True)
@@ -48,9 +50,15 @@ class Listing:
         ]
         needs_trends = any(spec.strategy is Strategy.TRENDING for spec in specs)
         recommender = view.recommender_for(Strategy.TRENDING if needs_trends else Strategy.BEST)
-        found = recommender.rows(
-            self.responder.with_features(group, *specs), specs, self.responder.time_for(group, request.at)
-        )
+        responder, at = self.responder, self.responder.time_for(group, request.at)
+        user = None if request.interactions else _sole_user(group)
+        kept = {
+            spec.seen: one.shortlist for spec in specs if user and (one := responder.kept_list(user, spec.seen, at))
+        }
+        shortlists = dict(kept)
+        found = recommender.rows(responder.with_features(group, *specs), specs, at, shortlists)
+        for seen in shortlists.keys() - kept.keys() if user else ():
+            responder.keep_list(group[0], seen, shortlists[seen], at)
         answers = []
         for row, plan, lost, ranked in zip(request.rows, plans, is_lost, found, strict=True):
             ranked = replace(ranked, notes=[f"There is no item {row.similar_to!r}."]) if lost else ranked
@@ -78,8 +86,11 @@ class Listing:
         ]
         return {"model_version": view.version, "lists": answers}
 
-    def plan(self, request: lists.ListQuery | lists.RowOptions | lists.ManyListsRequest, user: str | None) -> ListPlan:
-        options, variant = self.scenarios.resolve(request, user)
+    def plan(self, request: AnyListRequest, user: str | None) -> ListPlan:
+        return self.plan_resolved(*self.scenarios.resolve(request, user), user)
+
+    def plan_resolved(self, options: AnyListRequest, variant: Assignment | None, user: str | None) -> ListPlan:
+        """For what `SavedScenarios.resolve` gave."""
         spec = spec_of(options, options.n)
         if options.not_shown_for and variant is None:
             raise Invalid("not_shown_for needs a scenario, since only a scenario's lists are recorded.")
@@ -91,7 +102,7 @@ class Listing:
 
     def show(self, names: Sequence[Id | None], plan: ListPlan, ranked: RankedItems) -> wire.RecommendationListJson:
         """`names` are those of whom the list is for. A scenario's list for a user is recorded as shown."""
-        view, notes, list_id = self.responder.view, list(ranked.notes), secrets.token_hex(10)
+        view, notes, list_id = self.responder.view, list(ranked.notes), f"{random.getrandbits(80):020x}"
         if unknown := [name for name in plan.options.features if name not in view.feature_names]:
             notes.append(f"No item has had a feature {unknown[0]!r}, so no entry has it.")
         listed = entries.recommendations(view, names, ranked, plan.options.features)
@@ -116,8 +127,8 @@ def spec_of(options: lists.ListChoices, n: int) -> ListSpec:
     return ListSpec(
         n, options.where, options.exclude, options.candidates, options.strategy, options.diversity,
         options.max_variance, options.seed, options.seen,
-        boost=[BoostRule(rule.where, rule.by) for rule in options.boost],
-        pin=[PinRule(rule.item_id, rule.place) for rule in options.pin],
-        cap=[CapRule(rule.feature, rule.most) for rule in options.cap],
-        min_ratings=options.min_ratings,
+        [BoostRule(rule.where, rule.by) for rule in options.boost],
+        [PinRule(rule.item_id, rule.place) for rule in options.pin],
+        [CapRule(rule.feature, rule.most) for rule in options.cap],
+        options.min_ratings,
     )  # fmt: skip

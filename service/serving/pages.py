@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from priorly.model.lists import shortlist
 from priorly.model.lists.answers import Profile, RankedItems
+from priorly.service.scenarios.saved import Assignment
 from priorly.service.schemas.lists import ListQuery
 from priorly.service.schemas.wire import RecommendationPageJson
 from priorly.service.serving.cursors import Pager
 from priorly.service.serving.listing import Listing
 from priorly.service.serving.present import latest_event, present, step
-from priorly.service.serving.shortlists import KeptList, movable_items
+from priorly.service.serving.shortlists import KeptList
 
 _SHORT_LIFE = 120
 """Seconds. A shortlist that lasts no longer is seldom asked for more than the list that it was made for."""
@@ -19,15 +20,23 @@ _SHORT_LIFE = 120
 class Page:
     """Make one, take `recall()` or else `compute(...)`, and give that to `answer`."""
 
-    def __init__(self, listing: Listing, query: ListQuery, names: Sequence[str | None], *, has_session: bool) -> None:
-        """`names` are those of whom it is for. With `has_session`, the request adds to a stored history."""
+    def __init__(
+        self, listing: Listing, query: ListQuery, names: Sequence[str | None], *, has_session: bool,
+        resolved: tuple[ListQuery, Assignment | None] | None = None,
+    ) -> None:  # fmt: skip
+        """`names` are those of whom it is for. With `has_session`, the request adds to a stored history.
+
+        `resolved` is the query under its scenario, if the caller has that already.
+        """
         responder = listing.responder
         self._listing, self._names, self._at, self._view = listing, names, query.at, responder.view
         revisions = [responder.revisions.get(name or "") for name in names]
         # The cursor has only the request's own options. The scenario's are added anew to each page.
         self._pager = Pager(responder.database, query, names, [one and one.id for one in revisions], listing.role)
         user = names[0] if len(names) == 1 else None
-        self._plan = listing.plan(self._pager.query, user)
+        if resolved is None or self._pager.query is not query:
+            resolved = listing.scenarios.resolve(self._pager.query, user)
+        self._plan = listing.plan_resolved(*resolved, user)
         self._spec = spec = self._plan.spec
         if shown := self._pager.shown:
             self._spec = replace(spec, exclude=[*spec.exclude, *self._view.names_of(shown)], offset=len(shown))
@@ -35,15 +44,13 @@ class Page:
         self._kept: KeptList | None = None
         if user and revisions[0] and not has_session and shortlist.can_shortlist(self._view.model, spec):
             self._selection = self._recommender.select(self._spec, responder.features_of(user, spec))
-            self._user = None if self._selection.rules.pins else (user, revisions[0])
+            self._user = None if self._selection.rules.pins else user
 
     def recall(self) -> RankedItems | None:
         if self._user is None:
             return None
-        (name, revision), view, spec = self._user, self._view, self._spec
-        if (kept := view.shortlists.get(name, spec.seen, revision, view.ids)) is None:
-            return None
-        if kept.at != (present(kept.latest, view.model) if self._at is None else self._at):
+        view, spec = self._view, self._spec
+        if (kept := self._listing.responder.kept_list(self._user, spec.seen, self._at)) is None:
             return None
         self._kept, ranking = kept, kept.shortlist.page(view.model, self._selection, spec.n)
         return self._recommender.ranked(ranking, spec, self._selection, kept.ratings) if ranking else None
@@ -61,9 +68,7 @@ class Page:
             depth = shortlist.DEEP if step(latest, view.model) > _SHORT_LIFE else shortlist.SHALLOW
             ranking, found = shortlist.search(view.model, history, at, spec, self._selection, depth * keep)
             if found and keep:
-                movable, (name, revision) = movable_items(view.model, history, view.ids), self._user
-                kept = KeptList(found, revision, at, latest, len(history.items), movable)
-                view.shortlists.put(name, spec.seen, kept, self._listing.responder.erased)
+                self._listing.responder.keep_list(group[0], spec.seen, found, at)
             if ranking:
                 return self._recommender.ranked(ranking, spec, self._selection, len(history.items))
         group = self._listing.responder.with_features(group, spec)

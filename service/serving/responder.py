@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from priorly.model.data import Features, History, InteractionKind, Interactions, Ints
+from priorly.model.data import Features, History, InteractionKind, Interactions, Ints, Seen
 from priorly.model.lists import ListSpec
+from priorly.model.lists.shortlist import Shortlist
 from priorly.model.recommender import Profile
 from priorly.service.errors import NotFound
 from priorly.service.schemas import lists, predictions, wire
@@ -18,6 +19,7 @@ from priorly.service.serving.demand import PicksInRows
 from priorly.service.serving.present import latest_event, present
 from priorly.service.serving.profiles import history_of, read_profiles
 from priorly.service.serving.rounding import on_scale, significant
+from priorly.service.serving.shortlists import KeptList, movable_items
 from priorly.service.serving.view import View
 from priorly.service.store import activity, user_features
 from priorly.service.store.database import Database
@@ -48,6 +50,21 @@ class Responder:
 
     def time_for(self, group: Sequence[Profile], at: float | None = None) -> float:
         return present(latest_event([user.history for user in group]), self.view.model) if at is None else at
+
+    def kept_list(self, name: str, seen: Seen, at: float | None) -> KeptList | None:
+        """The stored user's shortlist, if one is kept that still holds at this time, or at their present."""
+        view, revision = self.view, self.revisions.get(name)
+        if revision is None or (kept := view.shortlists.get(name, seen, revision, view.ids)) is None:
+            return None
+        return kept if kept.at == (present(kept.latest, view.model) if at is None else at) else None
+
+    def keep_list(self, user: Profile, seen: Seen, shortlist: Shortlist, at: float) -> None:
+        """Keep what was worked out from a stored user's history alone, if it is for their present."""
+        view, name, latest = self.view, str(user.id), latest_event([user.history])
+        if name in self.revisions and at == present(latest, view.model):
+            movable = movable_items(view.model, user.history, view.ids)
+            kept = KeptList(shortlist, self.revisions[name], at, latest, len(user.history.items), movable)
+            view.shortlists.put(name, seen, kept, self.erased)
 
     def profiles(self, names: Sequence[str]) -> Iterator[Profile]:
         """Many users in few queries."""

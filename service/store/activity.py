@@ -10,9 +10,10 @@ from sqlalchemy import Connection, Double, bindparam, case, func, literal, null,
 from priorly.model.data import Floats, packed_pairs
 from priorly.model.data.events import RECENT_INTERACTIONS
 from priorly.service.store.database import Database
-from priorly.service.store.dialect import dialect_of, packed, unpacked
+from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import in_list, list_column, list_parameters
 from priorly.service.store.packing import fetch_records
+from priorly.service.store.records import packed, unpacked
 from priorly.service.store.state import REVISIONS, SharedRevisions, UserRevision, revisions_in
 from priorly.service.store.tables import NO_TIME, OFF_LISTS, interactions, ratings, users
 from priorly.service.store.tables import interaction_log as log

@@ -12,8 +12,9 @@ from sqlalchemy import BigInteger, Connection, Integer, cast, delete, func, lite
 from priorly.model.data import Bools, Ints, packed_pairs
 from priorly.service.store import state
 from priorly.service.store.database import shared_step
-from priorly.service.store.dialect import Query, dialect_of
+from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import in_list, list_column, list_parameters
+from priorly.service.store.records import Query
 from priorly.service.store.tables import DISMISSED, confirmed_items, first_picks, interactions, items, ratings
 
 USERS_NEEDED = 3

@@ -13,7 +13,8 @@ from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 from priorly.service.errors import Busy, CannotWrite, Invalid, Refused, Unavailable
 from priorly.service.settings import Settings
 from priorly.service.store import direct, failures
-from priorly.service.store.dialect import DIALECTS, Query
+from priorly.service.store.dialect import DIALECTS
+from priorly.service.store.records import Query
 from priorly.service.store.schema import migrate
 
 _BEFORE_COMMIT, _SCRUB = "before commit", "scrub"

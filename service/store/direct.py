@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ClauseElement, Connection, Dialect
 
-from priorly.service.store.dialect import schema_of
+from priorly.service.store.postgres import schema_of
 
 _COMPILED: dict[tuple[ClauseElement, str, str | None], tuple[str, dict[str, Any], Sequence[str] | None]] = {}
 

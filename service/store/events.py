@@ -16,8 +16,9 @@ from priorly.service import limits
 from priorly.service.errors import Fault, Invalid, OutOfScale
 from priorly.service.store import bare_items, event_keys, interaction_log, items, state, tables, users
 from priorly.service.store.deletion_filter import DeletionFilter, FilteredBatch
-from priorly.service.store.dialect import Columns, dialect_of
+from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import list_parameters
+from priorly.service.store.records import Columns
 from priorly.service.store.tables import NO_TIME, interactions, ratings
 
 _RATINGS = select(ratings).where(event_keys.is_listed(ratings))

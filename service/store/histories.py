@@ -11,8 +11,8 @@ from priorly.service.store import bare_items, deletions, events, impressions, us
 from priorly.service.store import tables as t
 from priorly.service.store.activity import LATEST_FIRST, LOG_TIME
 from priorly.service.store.deletions import DeletionKind
-from priorly.service.store.dialect import Query
 from priorly.service.store.events import Batch
+from priorly.service.store.records import Query
 from priorly.service.store.tables import interaction_log as log
 from priorly.service.store.tables import interactions, ratings
 

@@ -42,17 +42,26 @@ def pack(item_ids: Ints) -> bytes:
     return item_ids.astype(_ITEM_ID).tobytes()
 
 
-def add(connection: Connection, shown: Sequence[Impression]) -> None:
-    """Adding one again changes nothing. One that was shown before its user's erasure or merge follows the user."""
+def add(connection: Connection, shown: Sequence[Impression], offset: float = 0.0) -> None:
+    """Adding one again changes nothing. One that was shown before its user's erasure or merge follows the user.
+
+    `offset` is added to their times.
+    """
     connection.execute(select(t.state.c.id).with_for_update(read=True))
-    endings, kept = deletions.endings(connection, list({one.user for one in shown})), []
-    for one in shown:
-        ending = next((record for record in endings.get(one.user, ()) if record.at >= one.at), None)
-        if owner := ending.target_name if ending else one.user:
-            kept.append((owner, one))
-    hashes = deletions.id_hasher(connection).users(owner for owner, _ in kept)
-    if rows := [one._asdict() | {"user": hashed} for hashed, (_, one) in zip(hashes, kept, strict=True)]:
-        connection.execute(dialect_of(connection).insert(impressions).on_conflict_do_nothing(), rows)
+    if endings := deletions.endings(connection, list({one.user for one in shown})):
+        shown = [followed for one in shown if (followed := _follow(one, endings.get(one.user, ()), offset))]
+    if shown:
+        columns = dict(zip(Impression._fields, zip(*shown, strict=True), strict=True))
+        hashes, times = deletions.id_hasher(connection).users(columns["user"]), [at + offset for at in columns["at"]]
+        dialect_of(connection).add_missing(connection, impressions, {**columns, "user": hashes, "at": times})
+
+
+def _follow(shown: Impression, endings: Sequence[deletions.DeletionRecord], offset: float) -> Impression | None:
+    """As that of whomever its user was merged into since. None if they were erased."""
+    for ending in endings:
+        if ending.at >= shown.at + offset:
+            return shown._replace(user=ending.target_name) if ending.target_name else None
+    return shown
 
 
 def forget(connection: Connection, user: str) -> None:

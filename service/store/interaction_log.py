@@ -12,8 +12,9 @@ from sqlalchemy import Connection, Double, Integer, bindparam, cast, delete, sel
 
 from priorly.model.data import Bools, Floats, Ints
 from priorly.service.store import bare_items, event_keys, state, users
-from priorly.service.store.dialect import Query, dialect_of
+from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import list_columns, list_parameters
+from priorly.service.store.records import Query
 from priorly.service.store.tables import NO_TIME, OFF_LISTS, interaction_log, interactions
 
 RETRY_WINDOW = 300

@@ -26,9 +26,10 @@ from priorly.service.errors import Fault, Invalid
 from priorly.service.store import bare_items, deletions, direct, features, state, users
 from priorly.service.store import tables as t
 from priorly.service.store.database import scrub_after_commit
-from priorly.service.store.dialect import Lists, dialect_of
+from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import in_list, list_parameters
 from priorly.service.store.features import FeatureRow, TypedBy
+from priorly.service.store.records import Lists
 from priorly.service.store.tables import items
 
 _CHUNK = 20_000

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Double, Integer, case, cast, func, literal_column, select
 
 from priorly.service.store.database import Database
-from priorly.service.store.dialect import Query, layout, packed, unpacked
+from priorly.service.store.records import Query, layout, packed, unpacked
 
 
 def fetch_records(database: Database, query: Query, parameters: Mapping[str, Any]) -> NDArray[np.void]:

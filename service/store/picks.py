@@ -8,8 +8,9 @@ from sqlalchemy import Connection, Double, bindparam, cast, null, select
 from priorly.model.data import Ints
 from priorly.model.lists.demand import PickSample
 from priorly.service.store.database import Database
-from priorly.service.store.dialect import Query, dialect_of
+from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import in_list, list_parameters
+from priorly.service.store.records import Query
 from priorly.service.store.tables import DISMISSED, NO_TIME, ratings, users
 from priorly.service.store.tables import interaction_log as log
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection, column, inspect, select, table
 
 from priorly.service.errors import Conflict
-from priorly.service.store.dialect import schema_of
+from priorly.service.store.postgres import schema_of
 
 if TYPE_CHECKING:
     from alembic.config import Config

@@ -5,7 +5,7 @@ import time
 from sqlalchemy import func, select
 
 from priorly.service.store.database import Database
-from priorly.service.store.dialect import Sqlite
+from priorly.service.store.sqlite import Sqlite
 from priorly.service.store.tables import users
 
 _WAIT_FOR_READERS = 0.02

@@ -3,12 +3,13 @@
 import logging
 from importlib.metadata import entry_points
 
-from fastapi import Depends, Request
+from fastapi import APIRouter, Depends, Request
 
-from priorly.service.api import app, revisions
+from priorly.service import logs
+from priorly.service.api import revisions
 from priorly.service.errors import Conflict
 
-read_revisions = revisions.read_revisions
+read_revisions, add_api_route = revisions.read_revisions, APIRouter.add_api_route
 
 
 async def refuse_on_request(request: Request):
@@ -17,14 +18,16 @@ async def refuse_on_request(request: Request):
 
 
 def logged_read(database, users):
-    if app.logs.request_id.get():
+    if logs.request_id.get():
         logging.getLogger("priorly.test").info("revisions of %s", list(users))
     return read_revisions(database, users)
 
 
+def add_with_dependency(router, *arguments, dependencies=None, **options):
+    add_api_route(router, *arguments, dependencies=[*(dependencies or ()), Depends(refuse_on_request)], **options)
+
+
 if __name__ == "__main__":
-    for resource in app._RESOURCES:
-        for route in resource.router.routes:
-            route.dependencies.append(Depends(refuse_on_request))
+    APIRouter.add_api_route = add_with_dependency
     revisions.read_revisions = logged_read
     entry_points(group="console_scripts")["priorly"].load()()
