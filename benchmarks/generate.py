@@ -27,9 +27,10 @@ def _ratings(rng: np.random.Generator, ratings: int, users: int, genre: np.ndarr
     """Ratings of 1 to 5, sorted by user. `genre` has each item's."""
     items = len(genre)
     who, item = _pairs(rng, ratings, users, genre)
-    traits = rng.normal(0, 0.1, (_GENRES, _TRAITS))[genre] + rng.normal(0, 0.1, (items, _TRAITS))
+    fixed = np.random.default_rng(1)  # The items are the same in every call.
+    traits = fixed.normal(0, 0.1, (_GENRES, _TRAITS))[genre] + fixed.normal(0, 0.1, (items, _TRAITS))
     tastes = rng.normal(0, 1, (users, _TRAITS))
-    stars = 3.6 + rng.normal(0, 0.4, users)[who] + rng.normal(0, 0.45, items)[item] + rng.normal(0, 0.75, len(who))
+    stars = 3.6 + rng.normal(0, 0.4, users)[who] + fixed.normal(0, 0.45, items)[item] + rng.normal(0, 0.75, len(who))
     for part in (slice(start, start + _CHUNK) for start in range(0, len(who), _CHUNK)):
         stars[part] += np.einsum("ij,ij->i", tastes[who[part]], traits[item[part]])
     return pl.DataFrame({"user_id": who, "item_id": item, "rating": np.clip(np.round(stars), 1, 5).astype(np.int8)})
@@ -41,6 +42,23 @@ def write_timed_ratings(file: Path, ratings: int, users: int, items: int, *, shu
     table = _ratings(rng, ratings, users, np.arange(items) % _GENRES)
     table = table.with_columns(rated_at=rng.integers(10**9, 16 * 10**8, ratings))
     (table[rng.permutation(ratings)] if shuffled else table).write_csv(file)
+
+
+def write_millions(file: Path, millions: int, *, interactions: bool) -> None:
+    """A CSV file with times, made a million rows at a time: 20,000 items, and 50 rows a user.
+
+    As `interactions`, a rating of five is a purchase, and any other a view.
+    """
+    rng, users = np.random.default_rng(0), _CHUNK // 50
+    with file.open("wb") as out:
+        for part in range(millions):
+            table = _ratings(rng, _CHUNK, users, np.arange(20_000) % _GENRES)
+            times = rng.integers(15 * 10**8, 16 * 10**8, users)[table["user_id"]] + rng.integers(10**7, size=_CHUNK)
+            table = table.with_columns(pl.col("user_id") + part * users, rated_at=times)
+            if interactions:
+                kind = pl.when(pl.col("rating") == 5).then(pl.lit("consumed")).otherwise(pl.lit("viewed"))
+                table = table.select("user_id", "item_id", interaction=kind, at="rated_at")
+            table.write_csv(out, include_header=not part)
 
 
 def write_folder(folder: Path, ratings: int, users: int, items: int) -> None:

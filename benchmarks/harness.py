@@ -116,14 +116,15 @@ class Cost(NamedTuple):
     gigabytes: float
 
 
-def cost_of(deployment: Deployment, *arguments: object) -> Cost:
-    """A command's wall time and peak memory, from start to exit."""
+def cost_of(deployment: Deployment, *arguments: object, meanwhile: Callable[[], object] = lambda: None) -> Cost:
+    """A command's wall time and peak memory, from start to exit. `meanwhile` is called many times a second."""
     began, peak = time.perf_counter(), 0
     process = deployment.start(*arguments)
     watched = psutil.Process(process.pid)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, watched.memory_info().rss)
+        meanwhile()
         time.sleep(0.01)
     if process.returncode:
         raise RuntimeError(process.log.read_text())

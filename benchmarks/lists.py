@@ -64,19 +64,19 @@ class Split:
             Database.open(Settings(database_url=f"sqlite:///{folder}/lists.db")) as database,
         ):
 
-            def with_ratings(path: Path) -> DatasetSnapshot:
+            def with_ratings(path: Path) -> tuple[DatasetSnapshot, list[str]]:
                 with path.open("rb") as file:
                     import_ratings(database, file, path.name, ImportOptions(scale=scale))
                 with database.reading() as connection:
-                    return load(connection)
+                    return (snapshot := load(connection)), snapshot.user_names(connection)
 
             for path, store in ((items_file, import_items), (users_file, import_users)):
                 if path:
                     with path.open("rb") as file:
                         store(database, file, path.name, ImportOptions())
-            first, both = with_ratings(train_file), with_ratings(test_file)
+            (first, first_users), (both, all_users) = with_ratings(train_file), with_ratings(test_file)
         ratings, trained = both.dataset.ratings, first.dataset.ratings
-        users = np.searchsorted(both.user_names, first.user_names)[trained.users]
+        users = np.searchsorted(all_users, first_users)[trained.users]
         items = np.searchsorted(both.item_names, first.item_names)[trained.items]
         held = ~np.isin(pair_keys(ratings), packed_pairs(users, items))
         return cls(replace(both.dataset, ratings=ratings[~held]), ratings[held])
@@ -204,11 +204,15 @@ def measure_questions(split: Split) -> None:
         interviews = [_interview(case, ask, split.size) for case in newcomers]
         for answers in (0, *ANSWERS):
             squares = [
-                np.mean((_predicted(model, case, answered[:answers]) - case.held_out.values) ** 2)
+                np.mean((_predicted(model, case, answered[:answers]) - case.held_out.values) ** 2, axis=1)
                 for case, (answered, _) in zip(newcomers, interviews, strict=True)
             ]
+            calibrated, gaussian = np.sqrt(np.mean(squares, axis=0))
             asked = np.median([[0, *counts, MOST_QUESTIONS][min(answers, len(counts) + 1)] for _, counts in interviews])
-            print(f"{label:20} {answers:2} answers    RMSE {np.sqrt(np.mean(squares)):.4f}  median asked {asked:g}")
+            print(
+                f"{label:20} {answers:2} answers    RMSE {calibrated:.4f}  of the Gaussian mean {gaussian:.4f}"
+                f"  median asked {asked:g}"
+            )
 
 
 def _interview(case: Case, ask: Callable[[History, Bools], Ints], size: int) -> tuple[list[int], list[int]]:
@@ -234,7 +238,10 @@ def _history(case: Case, places: Sequence[int]) -> History:
 
 
 def _predicted(model: Model, case: Case, places: Sequence[int]) -> np.ndarray:
-    return model.ratings.posterior(_history(case, places)).predict(case.held_out.items, LONG_AFTER).rating
+    """The calibrated ratings, and the Gaussian means held within the scale."""
+    posterior, scale = model.ratings.posterior(_history(case, places)), model.ratings.scale
+    means = posterior.means(LONG_AFTER, case.held_out.items).clip(scale.low, scale.high)
+    return np.array([posterior.predict(case.held_out.items, LONG_AFTER).rating, means])
 
 
 def measure_features(split: Split) -> None:

@@ -1,7 +1,7 @@
 """What users have done. Users and items are row numbers, and times are epoch seconds, NaN where there is none."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -83,6 +83,23 @@ class Interactions:
         return self.items[np.flatnonzero(self.kinds == kind)]
 
 
+class Events(NamedTuple):
+    """All that some users have done."""
+
+    ratings: Ratings
+    interactions: Interactions
+
+
+def ratings_by_item(size: int, events: Events) -> Ints:
+    return np.bincount(events.ratings.items, minlength=size)
+
+
+def user_lengths(users: Ints) -> Ints:
+    """For each entry, how many entries its user has."""
+    from_zero = users - users.min() if len(users) else users
+    return np.bincount(from_zero)[from_zero]
+
+
 class _Pairs(Protocol):
     @property
     def users(self) -> Ints: ...
@@ -151,3 +168,10 @@ class Dataset:
     user_features: Mapping[int, Features] = field(default_factory=dict)
     """By user, of those who have any."""
     user_kinds: Mapping[str, FeatureType] = field(default_factory=dict)
+
+    @property
+    def events(self) -> Events:
+        return Events(self.ratings, self.interactions)
+
+    def with_events(self, events: Events) -> Dataset:
+        return replace(self, ratings=events.ratings, interactions=events.interactions)

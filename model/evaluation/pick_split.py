@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from priorly.model.data import Dataset, Floats, History, InteractionKind, Ints, ModelError, pair_keys
+from priorly.model.data import Dataset, Events, Floats, History, InteractionKind, Ints, ModelError, pair_keys
 from priorly.model.data.cases import LONG_AFTER, rows_by_user
 from priorly.model.evaluation.split import FEWEST_HELD_OUT, FEWEST_KNOWN
 from priorly.model.lists.demand import PickSample
+from priorly.model.numerics.shards import NO_SHARDS, Shards
 
 
 class PickCase(NamedTuple):
@@ -32,6 +34,8 @@ class PickSplit:
     is_by_time: bool
     share: float
     seed: int
+    rest: Shards[Events] = NO_SHARDS
+    """Where `known` is a sample of the users, what is known of the others. None of them is scored."""
 
     def __post_init__(self) -> None:
         if self.known_picks < FEWEST_KNOWN or len(self.held_out.items) < FEWEST_HELD_OUT:
@@ -52,7 +56,15 @@ class PickSplit:
         return len(known.ratings) + int(np.count_nonzero(known.interactions.kinds != InteractionKind.DISMISSED))
 
     @classmethod
-    def of(cls, dataset: Dataset, share: float, seed: int = 0, *, by_time: bool | None = None) -> PickSplit:
+    def of(
+        cls,
+        dataset: Dataset,
+        share: float,
+        seed: int = 0,
+        *,
+        by_time: bool | None = None,
+        rest: Shards[Events] = NO_SHARDS,
+    ) -> PickSplit:
         """Unless told, it goes by time where most picks have one, and they are not all of a moment."""
         if not 0 < share < 1:
             raise ModelError(f"The share to hold out is between 0 and 1, such as 0.2, not {share:g}.")
@@ -62,14 +74,12 @@ class PickSplit:
         if by_time is None:
             by_time = 2 * len(timed) > len(picks.times) and bool((timed > cut).any())
         if not by_time:
-            return cls._at_random(dataset, picks, share, seed)
+            return replace(cls._at_random(dataset, picks, share, seed), rest=rest)
         if not len(timed):
             raise ModelError("A split by time needs times, and there are none. Import them, or split at random.")
-        ratings, interactions = dataset.ratings, dataset.interactions
-        known = replace(
-            dataset, ratings=ratings[~(ratings.times > cut)], interactions=interactions[~(interactions.times > cut)]
-        )
-        return cls(known, picks.take(picks.times > cut), dataset, True, share, seed)
+        until_cut = partial(_until, float(cut))
+        known = dataset.with_events(until_cut(dataset.events))
+        return cls(known, picks.take(picks.times > cut), dataset, True, share, seed, rest.map(until_cut))
 
     @classmethod
     def _at_random(cls, dataset: Dataset, picks: PickSample, share: float, seed: int) -> PickSplit:
@@ -103,3 +113,8 @@ class PickSplit:
             )
             later = self.held_out.take(held[self.held_out.times[held] >= at])
             yield PickCase(user, history, at, later.items, later.times)
+
+
+def _until(cut: float, events: Events) -> Events:
+    ratings, interactions = events
+    return Events(ratings[~(ratings.times > cut)], interactions[~(interactions.times > cut)])

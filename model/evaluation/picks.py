@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from priorly.model.data import Bools, Floats, History, InteractionKind, Ints, Seen, Strategy
+from priorly.model.data import Bools, Events, Floats, History, InteractionKind, Ints, Seen, Strategy
 from priorly.model.evaluation.list_metrics import ndcg
 from priorly.model.evaluation.pick_split import PickCase, PickSplit
 from priorly.model.evaluation.running import LIST_LENGTH, MODEL, MOST_LISTED_USERS, quiet
@@ -86,10 +87,10 @@ def evaluate_picks(
 ) -> PickEvaluation:
     """Train on what is known. As in the service, a list then reads all that its user had done when it is asked for."""
     known, size, began = split.known, len(split.known.features), time.process_time()
-    model = train(known, quick=quick, progress=lambda stage, done: progress(stage, _LEARNING * done))
+    model = train(known, split.rest, quick=quick, progress=lambda stage, done: progress(stage, _LEARNING * done))
     seconds = time.process_time() - began
     picks, cases = PickSample.of(known.ratings, known.interactions), split.cases(most_listed)
-    popularity = np.bincount(picks.distinct_items(), minlength=size).astype(float)
+    popularity = split.rest.sum_with(known.events, partial(_popularity, size))
     tallies = {seen: _TaskTally(size) for seen in (Seen.EXCLUDE, Seen.INCLUDE)}
     with threadpool_limits(1):
         for done, (case, demand) in enumerate(zip(cases, _demands(split, cases, strategy), strict=True)):
@@ -107,6 +108,10 @@ def evaluate_picks(
     new_items, with_repeats = (tally.task() for tally in tallies.values())
     counts = split.known_picks, len(split.held_out.items), len(np.unique(picks.users)), size
     return PickEvaluation(strategy, *counts, seconds, new_items, with_repeats)
+
+
+def _popularity(size: int, events: Events) -> Floats:
+    return np.bincount(PickSample.of(*events).distinct_items(), minlength=size).astype(float)
 
 
 def _demands(split: PickSplit, cases: Sequence[PickCase], strategy: Strategy) -> Iterator[Demand]:

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from priorly.model.data import Floats, Ints, ModelError, Strategy
 from priorly.model.data.cases import Case, cases
+from priorly.model.data.events import ratings_by_item
 from priorly.model.data.splits import prediction_times
 from priorly.model.evaluation.list_metrics import ListScores, lists_of, score_lists, unseen
 from priorly.model.evaluation.results import Evaluation, HeldOutScorer, Result
@@ -86,7 +87,12 @@ class Evaluator:
 
     def run_model(self, quick: bool, progress: Progress) -> tuple[Model, Result]:
         began = time.process_time()
-        model = train(self.split.known, quick=quick, progress=lambda stage, done: progress(stage, _LEARNING * done))
+        model = train(
+            self.split.known,
+            self.split.rest,
+            quick=quick,
+            progress=lambda stage, done: progress(stage, _LEARNING * done),
+        )
         seconds = time.process_time() - began
         estimates = self._estimates(Hierarchical(model.ratings), progress)
         known, is_trending = self.split.known, self.strategy == Strategy.TRENDING
@@ -106,9 +112,11 @@ class Evaluator:
         """Its lists are the most rated items, which is the harder baseline: the highest means are obscure items."""
         known, held = self.split.known, self.split.held_out
         began = time.process_time()
-        means = predict_baseline(known.ratings, known.scale, held.users, held.items)
+        means = predict_baseline(
+            known.ratings, known.scale, held.users, held.items, len(known.features), self.split.rest
+        )
         seconds = time.process_time() - began
-        popularity = np.bincount(known.ratings.items, minlength=len(known.features)).astype(float)
+        popularity = self.split.rest.sum_with(known.events, partial(ratings_by_item, len(known.features))).astype(float)
         lists = self._lists(partial(_best, popularity), quiet)
         return self.scorer(BASELINE, Estimates.of_means(means, self.levels), lists, seconds, {})
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly.model.data import UNKNOWN_ITEM, Dataset, ModelError, Ratings, pair_keys
+from priorly.model.data import UNKNOWN_ITEM, Dataset, Events, ModelError, Ratings, pair_keys
 from priorly.model.data.splits import random_split, time_split
+from priorly.model.numerics.shards import NO_SHARDS, Shards
 
 FEWEST_KNOWN = 50
 FEWEST_HELD_OUT = 10
@@ -17,6 +18,8 @@ class TrainTestSplit:
 
     known: Dataset
     held_out: Ratings
+    rest: Shards[Events] = NO_SHARDS
+    """Where `known` is a sample of the users, the others. They are learnt from, and none of them is scored."""
 
     def __post_init__(self) -> None:
         known, held = len(self.known.ratings), len(self.held_out)

@@ -1,7 +1,6 @@
 """The main model's E-step and posterior, for the learners under which a user is a Gaussian process too."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,14 +10,17 @@ from priorly.model.data import Floats, History, Ints
 from priorly.model.learners.data import ItemData
 from priorly.model.learners.interface import Estimates
 from priorly.model.numerics.arrays import GrowingArray
-from priorly.model.numerics.threads import Heartbeat, Threads
+from priorly.model.numerics.shards import Shards
+from priorly.model.numerics.threads import Heartbeat
 from priorly.model.ratings.calibration.levels import Levels
 from priorly.model.ratings.conditioning.fast import FastPosterior
 from priorly.model.ratings.model import RatingModel
 from priorly.model.ratings.prior import ItemStat, Prior
 from priorly.model.ratings.time_kernel import SPANS, TimeKernel
-from priorly.model.ratings.training.estep import Covariance, EStep, EStepInput, SufficientStatistics
+from priorly.model.ratings.training.estep import Covariance, EStepInput, SufficientStatistics, expect
 from priorly.model.ratings.training.matrix import RatingMatrix
+from priorly.model.ratings.training.sharded import ShardedRatings
+from priorly.model.ratings.training.user_weights import equal_weights
 
 MOST_ITEMS = 2048
 """The E-step sums over pairs of items, so it is given the ratings of this many."""
@@ -27,24 +29,25 @@ _BLOCK = 1024
 _LEAST_CHANCE = 1e-9
 
 
-@contextmanager
 def estep_over(
     matrix: RatingMatrix, heartbeat: Heartbeat
-) -> Iterator[Callable[[Floats, Floats, float], SufficientStatistics]]:
-    """Yields a function of the items' mean, their covariance and the noise. Of B it fills the lower triangle."""
-    ones, timeless = np.ones((matrix.user_count, 1), np.float32), TimeKernel(np.zeros(len(SPANS)))
-    with Threads.start(heartbeat) as threads:
-        estep = EStep.over(threads, matrix, matrix.where(np.zeros(len(matrix), bool)), ones, heartbeat)
+) -> Callable[[Floats, Floats, float], tuple[Floats, SufficientStatistics]]:
+    """A function of the items' mean, their covariance and the noise. It gives α, and the sums."""
+    ratings, timeless = ShardedRatings.of(matrix, Shards(heartbeat=heartbeat)), TimeKernel(np.zeros(len(SPANS)))
+    weights = ratings.shards.map(equal_weights)
+    ones, held_out = (
+        weights.map(lambda ones: ones[:, None].astype(np.float32)),
+        ratings.shards.map(RatingMatrix.emptied),
+    )
+    shards = ratings.shards.beside(ones).beside(held_out).beside(weights)
 
-        def expect(mean: Floats, kernel: Floats, noise: float) -> SufficientStatistics:
-            kernel = np.ascontiguousarray(kernel, np.float32)
-            covariance = Covariance(
-                kernel, np.zeros((len(kernel), 0), np.float32), kernel.diagonal() + np.float32(noise)
-            )
-            weights = np.ones(matrix.user_count)
-            return estep(EStepInput(covariance, timeless, mean[:, None], weights, _BLOCK, 0))
+    def estep(mean: Floats, kernel: Floats, noise: float) -> tuple[Floats, SufficientStatistics]:
+        kernel = np.ascontiguousarray(kernel, np.float32)
+        covariance = Covariance(kernel, np.zeros((len(kernel), 0), np.float32), kernel.diagonal() + np.float32(noise))
+        terms, sums = expect(shards, EStepInput(covariance, timeless, mean[:, None], _BLOCK, 0))
+        return ratings.of_sample(terms, lambda own: own.alpha), sums
 
-        yield expect
+    return estep
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import numpy as np
 from priorly.model.data import Dataset, Floats
 from priorly.model.learners.data import LearnerData
 from priorly.model.learners.gaussian import MOST_ITEMS, GaussianProcess, estep_over, prior_of
-from priorly.model.numerics.threads import Heartbeat
+from priorly.model.numerics.threads import Heartbeat, one_blas_thread
 from priorly.model.ratings.training.matrix import RatingMatrix
 from priorly.model.ratings.training.weights import LEAST_NOISE
 
@@ -48,13 +48,14 @@ def em(matrix: RatingMatrix, x: Floats, heartbeat: Heartbeat) -> Iterator[Parame
     # EM moves m slowly where users agree, so it starts from one regression of all their ratings.
     pooled = np.linalg.solve(x.T * matrix.popularity @ x + identity, matrix.item_sums(matrix.values) @ x)
     mean, covariance, noise = pooled, 0.15 * identity, 0.7
-    with estep_over(matrix, heartbeat) as expect:
+    expect = estep_over(matrix, heartbeat)
+    with one_blas_thread():
         while True:
             yield Parameters(mean, covariance, noise)
             cross = x @ covariance
-            sums = expect(x @ mean, cross @ x.T, noise)
+            alpha, sums = expect(x @ mean, cross @ x.T, noise)
             gradient = sums.gradient + np.tril(sums.gradient, -1).T
-            shift = matrix.item_sums(sums.alpha) @ cross / sums.blocks
+            shift = matrix.item_sums(alpha) @ cross / sums.blocks
             mean = mean + shift
             covariance = covariance + cross.T @ gradient @ cross / sums.blocks - np.outer(shift, shift)
             covariance = (covariance + covariance.T) / 2

@@ -17,7 +17,7 @@ from priorly.model.learners.data import LearnerData
 from priorly.model.learners.factorisation import noise_norm
 from priorly.model.learners.gaussian import MOST_ITEMS, GaussianProcess, estep_over, prior_of
 from priorly.model.learners.margins import OWN_PENALTY
-from priorly.model.numerics.threads import Heartbeat
+from priorly.model.numerics.threads import Heartbeat, one_blas_thread
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,11 @@ def fit(data: LearnerData, penalty: float, start: LearntKernel | None = None, st
     rows, matrix = data.matrix(MOST_ITEMS)
     zeros = np.zeros(len(rows))
     kernel = penalty * np.eye(len(rows), dtype=np.float32)
-    with estep_over(matrix, data.heartbeat) as expect:
+    expect = estep_over(matrix, data.heartbeat)
+    with one_blas_thread():
         # A direction that K once lacked could never return, so K keeps a floor, which is lowered step by step.
         for floor in penalty * np.geomspace(0.5, 1 / steps**2, steps):
-            alpha = expect(zeros, kernel / penalty + 1 / OWN_PENALTY, 1).alpha
+            alpha = expect(zeros, kernel / penalty + 1 / OWN_PENALTY, 1)[0]
             kernel = _root(matrix.sparse(alpha / np.float32(penalty)), kernel, float(floor))
     catalogue = data.catalogue
     offset = np.full((len(catalogue) + 1, 1), OWN_PENALTY**-0.5)

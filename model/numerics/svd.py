@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
 from priorly.model.data import Floats
+from priorly.model.numerics.shards import NO_SHARDS, Shards
 
 type Matmul = Callable[[Any, Floats], Floats]
 """Multiplies a dense or sparse matrix by a dense one. `Threads.matmul` does it on several cores."""
@@ -17,17 +19,28 @@ _OVERSAMPLING = 8
 
 
 def singular_vectors(
-    matrix: csr_array, width: int, steps: int = 2, matmul: Matmul = operator.matmul
+    matrix: csr_array, width: int, steps: int = 2, matmul: Matmul = operator.matmul, rest: Shards[csr_array] = NO_SHARDS
 ) -> tuple[Floats, Floats]:
-    """At most `width` right singular vectors, as columns, and their singular values. `steps` is at least 1."""
+    """At most `width` right singular vectors, as columns, and their singular values. `steps` is at least 1.
+
+    `rest` has further rows of the matrix. Each step is a pass over them.
+    """
     height, count = matrix.shape
     if not matrix.data.any():
         return np.zeros((count, 0), np.float32), np.zeros(0, np.float32)
     transposed = matrix.T.tocsr()
     sketch = matmul(transposed, gaussian_sketch(height, min(width + _OVERSAMPLING, height, count)))
     start = _orthonormalise(sketch, matmul, np.float32)[0]
-    vectors, squares = subspace_iteration(lambda basis: matmul(transposed, matmul(matrix, basis)), start, steps, matmul)
+
+    def multiply(basis: Floats) -> Floats:
+        return rest.sum(partial(_gram_times, basis), matmul(transposed, matmul(matrix, basis)))
+
+    vectors, squares = subspace_iteration(multiply, start, steps, matmul)
     return vectors[:, :width], np.sqrt(squares[:width])
+
+
+def _gram_times(basis: Floats, rows: csr_array) -> Floats:
+    return np.asarray(rows.T @ (rows @ basis))
 
 
 def subspace_iteration(

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, Protocol, cast
+from typing import Any, cast
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -35,21 +35,9 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class Executor(Protocol):
-    """Runs the E-step: one function over the shards of the ratings, many times."""
-
-    def keep(self, shards: Sequence[Any]) -> Sequence[Any]:
-        """Put the shards where they will be worked on. They stay for as long as the returned handles do."""
-
-    def run[B, R](
-        self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, heartbeat: Heartbeat
-    ) -> Iterator[R]:
-        """`function(shard, shared)` for each kept shard, in order. `heartbeat` is called every second."""
-
-
 @dataclass(frozen=True)
 class Threads:
-    """A thread for each core, with BLAS held to one. It is the default executor."""
+    """A thread for each core, with BLAS held to one."""
 
     pool: ThreadPoolExecutor
     count: int
@@ -76,14 +64,6 @@ class Threads:
     def call[R](self, function: Callable[[], R]) -> R:
         """Run one long piece of work without missing a heartbeat."""
         return self._wait(self.pool.submit(function))
-
-    def keep(self, shards: Sequence[Any]) -> Sequence[Any]:
-        return shards
-
-    def run[B, R](
-        self, function: Callable[[Any, B], R], kept: Sequence[Any], shared: B, heartbeat: Heartbeat
-    ) -> Iterator[R]:
-        return replace(self, heartbeat=heartbeat).map(lambda shard: function(shard, shared), kept)
 
     def stack(self, function: Callable[[slice], Floats], count: int, rows: int = ROWS) -> Floats:
         """Build an array of `count` rows, a slice at a time."""

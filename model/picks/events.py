@@ -1,5 +1,6 @@
 """Ratings and interactions together as implicit feedback: who picked what, how, and when."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,6 +50,18 @@ class Picks:
             joined(np.full(len(ratings), RATED), interactions.kinds, np.int8),
             joined(ratings.values, amounts, np.float32),
         )
+
+    @classmethod
+    def join(cls, parts: Sequence[Picks]) -> Picks:
+        """Each part has users of its own, who are numbered after those of the parts before it."""
+        if len(parts) == 1:
+            return parts[0]
+        firsts = np.cumsum([0, *(part.users.max(initial=-1) + 1 for part in parts[:-1])], dtype=np.int32)
+        columns = (
+            (part.users + first, part.items, part.times, part.kinds, part.values)
+            for first, part in zip(firsts, parts, strict=True)
+        )
+        return cls(*map(np.concatenate, zip(*columns, strict=True)))
 
     def __len__(self) -> int:
         return len(self.items)

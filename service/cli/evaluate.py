@@ -1,7 +1,7 @@
 """`priorly evaluate`."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -81,6 +81,7 @@ def evaluate(
     from priorly.model import evaluation
     from priorly.model.data import ModelError
     from priorly.model.learners import LEARNERS
+    from priorly.model.numerics.shards import NO_SHARDS
     from priorly.service.cli.held_out import trial_from_file
     from priorly.service.files.options import ImportOptions
     from priorly.service.store import dataset, state
@@ -88,8 +89,10 @@ def evaluate(
     with progress_bar() as show:
         show("reading the ratings", 0)
         with open_database() as database, database.snapshot() as connection:
-            snapshot, now = dataset.load(connection), state.now(connection)
-        stored = snapshot.dataset
+            snapshot, now = dataset.load(connection, dataset.on_this_disk(NO_SHARDS)), state.now(connection)
+            user_names = snapshot.user_names(connection) if test else []
+        # The paper's other learners hold all their data in memory, and each learner must be given the same.
+        stored, rest = snapshot.dataset, NO_SHARDS if compare else snapshot.rest
         if not len(stored.ratings) and not len(stored.interactions):
             raise Invalid("There are no ratings or interactions to learn from. Store some with `priorly import FILE`.")
         if not len(stored.ratings) and (test or compare):
@@ -101,7 +104,7 @@ def evaluate(
             notes: list[str] = []
             if interactions:
                 by_time = None if split is None else split == Split.TIME
-                picks = evaluation.PickSplit.of(stored, share, seed or 0, by_time=by_time)
+                picks = evaluation.PickSplit.of(stored, share, seed or 0, by_time=by_time, rest=rest)
                 held, found = picks.description, evaluation.evaluate_picks(picks, strategy, quick=quick, progress=show)
             else:
                 if test:
@@ -116,7 +119,7 @@ def evaluate(
                         decimal=decimal,
                         skip_bad=skip_bad,
                     )
-                    trial, notes = trial_from_file(snapshot, test, options, now)
+                    trial, notes = trial_from_file(snapshot, user_names, test, options, now)
                     held = f"the ratings in {'standard input' if test == Path('-') else test.name}"
                 elif split == Split.TIME:
                     trial = evaluation.TrainTestSplit.by_time(stored, share, seed or 0)
@@ -125,13 +128,21 @@ def evaluate(
                     trial = evaluation.TrainTestSplit.at_random(stored, share, seed or 0)
                     held = f"a random {100 * share:g}%"
                 learners = LEARNERS if compare else ()
-                found = evaluation.evaluate(trial, learners, strategy=strategy, quick=quick, progress=show)
+                found = evaluation.evaluate(
+                    replace(trial, rest=rest), learners, strategy=strategy, quick=quick, progress=show
+                )
         except ModelError as error:
             raise Invalid(str(error)) from None
+    if len(snapshot.rest):
+        learnt = "learnt from that sample alone" if compare else "learnt from all"
+        notes.append(
+            f"The counts and scores are of a sample of {snapshot.sampled_users:,} of the {len(snapshot.user_ids):,} "
+            f"users. The models have {learnt}."
+        )
     if as_json:
         print(json.dumps({"split": held, "quick": quick, **asdict(found), "notes": notes}, indent=2))
     elif isinstance(found, evaluation.PickEvaluation):
-        _print_picks(found, held)
+        _print_picks(found, held, notes)
     else:
         _print(found, held, notes)
     if report:
@@ -149,10 +160,10 @@ def _check_destination(report: Path) -> None:
         raise Invalid(f"There is no folder {report.parent}.")
 
 
-def _print_picks(evaluation: PickEvaluation, split: str) -> None:
+def _print_picks(evaluation: PickEvaluation, split: str, notes: list[str]) -> None:
     from priorly.service.report import pick_tables
 
-    print(pick_tables.summary(evaluation, split))
+    print(pick_tables.summary(evaluation, split), *notes, sep="\n")
     for title, task in pick_tables.tasks(evaluation):
         print("", pick_tables.caption(title, task), "", sep="\n")
         print_table(

@@ -18,7 +18,7 @@ from priorly.service.store.dataset import DatasetSnapshot
 
 
 def trial_from_file(
-    snapshot: DatasetSnapshot, path: Path, options: ImportOptions, now: float
+    snapshot: DatasetSnapshot, user_names: Sequence[str], path: Path, options: ImportOptions, now: float
 ) -> tuple[TrainTestSplit, list[str]]:
     """The trial, and what a reader of its figures should know about the file."""
     stored = snapshot.dataset
@@ -37,7 +37,7 @@ def trial_from_file(
     if not read.ratings.rows:
         raise Invalid(f"{name} has no ratings to score.")
     batch = read.ratings.as_one()
-    users, items = _rows(batch.user_names, snapshot.user_names), _rows(batch.item_names, snapshot.item_names)
+    users, items = _rows(batch.user_names, user_names), _rows(batch.item_names, snapshot.item_names)
     if (items >= len(snapshot.item_names)).all():
         raise Invalid(
             f"No item of {name} is stored, so there is nothing to predict from. Its ids look like "
@@ -45,15 +45,21 @@ def trial_from_file(
         )
     held = Ratings(users[batch.users], items[batch.items], batch.values, batch.times)
     held = held[winners(pair_keys(held), held.times)]
+    repeated, is_outside = (
+        len(batch) - len(held),
+        (snapshot.sampled_users <= held.users) & (held.users < len(user_names)),
+    )
+    held = held[~is_outside]
     unknown = held.items >= len(snapshot.item_names)
     trial = TrainTestSplit.against(
         stored, Ratings(held.users, np.where(unknown, UNKNOWN_ITEM, held.items), held.values, held.times)
     )
     counts = {
         "Stored too, and so left out of what was learnt from": len(stored.ratings) - len(trial.known.ratings),
-        "By users who are not stored": int((held.users >= len(snapshot.user_names)).sum()),
+        "By users who are not stored": int((held.users >= len(user_names)).sum()),
         "Of items that are not stored": int(unknown.sum()),
-        "Repeated, and scored once": len(batch) - len(held),
+        "Repeated, and scored once": repeated,
+        "By users outside the sample, and not scored": int(is_outside.sum()),
         "Bad, and left out": read.bad_rows.count,
     }
     return trial, [*read.notes, *(f"{what}: {counted(count, 'rating')}." for what, count in counts.items() if count)]

@@ -75,6 +75,7 @@ def as_library(database: Database, settings: Settings) -> FrameRecommender:
         raise Conflict("There is no model to export. Run `priorly train` first.")
     with database.snapshot() as connection:
         stored = dataset.load(connection)
+        names = stored.user_names(connection)
         described = dict(user for piece in user_features.scan(connection) for user in piece)
         features: dict[int, Features] = {
             item.id: item.features | ({"title": item.title} if item.title else {}) for item in items.scan(connection)
@@ -95,9 +96,9 @@ def as_library(database: Database, settings: Settings) -> FrameRecommender:
     )
     return FrameRecommender(
         view.model,
-        Ids(tuple(stored.user_names)),
+        Ids(tuple(names)),
         table,
         ratings[ratings.items != UNKNOWN_ITEM],
         interactions[interactions.items != UNKNOWN_ITEM],
-        {row: described[name] for row, name in enumerate(stored.user_names) if described[name]},
+        {row: described[name] for row, name in enumerate(names) if described[name]},
     )

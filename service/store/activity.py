@@ -128,6 +128,17 @@ def has_amounts(connection: Connection) -> bool:
     return bool(connection.scalar(select(select(log).where(log.c.amount.is_not(None)).exists())))
 
 
+def of_many_users(connection: Connection, people: NDArray[np.void]) -> Activity:
+    """All that they have done, with the ratings in any order. `people` are rows of `users.sizes_by_name`, by id."""
+    found = []
+    for size, query, empty in zip(Activity._fields, (_RATINGS_OF_USERS, _LOG_OF_USERS), NO_ACTIVITY, strict=True):
+        active = people[people[size] > 0]
+        pieces = np.split(active["id"], np.flatnonzero(np.diff(active[size].cumsum() // _ROWS_AT_ONCE)) + 1)
+        rows = (dialect_of(connection).dump(connection, query, list_parameters(ids)) for ids in pieces if len(ids))
+        found.append(np.concatenate([empty, *rows]))
+    return Activity(found[0], _by_time(found[1]))
+
+
 def scan(connection: Connection) -> Iterator[Activity]:
     """All that everyone has done, a piece at a time, with each user's rows in one piece."""
     sizes = connection.execute(select(users.c.id, users.c.ratings + users.c.interactions).order_by(users.c.id)).all()

@@ -19,6 +19,8 @@ class Dialect(Protocol):
     """Whether a writer blocks all others."""
     in_process: bool
     """Whether a small read is a function call, which cannot hang on a network."""
+    binary_collation: str
+    """The name of the order of text by its bytes."""
 
     def engine_options(self, url: URL, settings: Settings) -> dict[str, Any]: ...
 

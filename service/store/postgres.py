@@ -25,6 +25,7 @@ class Postgres:
     """Keeps no state in a session, since a pooler such as PgBouncer may give each transaction another one."""
 
     one_writer = in_process = False
+    binary_collation = "C"
 
     # At the default cost, which is that of a spinning disk, the planner scans a table to find a few dozen rows.
     _PREFER_INDEXES = "SET LOCAL random_page_cost = 1.1"

@@ -19,6 +19,7 @@ from priorly.service.store.records import Columns, Lists, Query, layout
 
 class Sqlite:
     one_writer = in_process = True
+    binary_collation = "BINARY"
 
     # A reader waits only while another process recovers the log after a crash.
     _READERS_WAIT = "busy_timeout=30000"

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
-from sqlalchemy import Connection, delete, func, select, update
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Integer, cast, delete, func, select, update
 
 from priorly.model.data import Bools, Ints
 from priorly.service.store import bare_items, deletions, impressions
@@ -141,6 +142,15 @@ def ids_of(connection: Connection, names: Sequence[str]) -> dict[str, int]:
 
 def existing(connection: Connection, ids: Sequence[int]) -> set[int]:
     return set(connection.scalars(select(users.c.id).where(in_list(users.c.id)), list_parameters(ids)))
+
+
+def sizes_by_name(connection: Connection) -> NDArray[np.void]:
+    """Every user's id, ratings and interactions, in the order of the code points of their names."""
+    dialect = dialect_of(connection)
+    place = func.row_number().over(order_by=users.c.name.collate(dialect.binary_collation))
+    query = select(users.c.id, users.c.ratings, users.c.interactions, cast(place, Integer).label("place"))
+    found = dialect.dump(connection, query, {})
+    return found[np.argsort(found["place"])]
 
 
 def names(connection: Connection) -> dict[int, str]:

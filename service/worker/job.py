@@ -5,8 +5,8 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 import numpy as np
 
@@ -17,11 +17,12 @@ from priorly.model.storage import FORMAT
 from priorly.model.training import train
 from priorly.service.errors import Refused, Unavailable
 from priorly.service.settings import Settings
-from priorly.service.store import dataset, models, trainings
+from priorly.service.store import models, trainings
 from priorly.service.store.bundle import Bundle, pack
 from priorly.service.store.database import Database
 from priorly.service.store.failures import READ_ONLY
 from priorly.service.store.trainings import Lease, LeaseLost
+from priorly.service.worker.training_data import training_data
 
 ShowProgress = Callable[[str, float], None]
 
@@ -108,33 +109,20 @@ def check_fit(model: Model, history: History) -> None:
             )
 
 
-def _executor(settings: Settings) -> AbstractContextManager[Any]:
-    if not settings.dask_scheduler:
-        return nullcontext()
-    try:
-        from priorly.service.worker.dask_executor import dask_executor
-    except ImportError as error:
-        raise ModelError("PRIORLY_DASK_SCHEDULER is set, but Priorly was installed without its `dask` extra") from error
-    return dask_executor(settings.dask_scheduler)
-
-
 def _train_and_publish(database: Database, settings: Settings, lease: Lease, report: ShowProgress) -> int:
-    def read() -> dataset.DatasetSnapshot:
-        report("reading the data", 0)
-        with database.snapshot() as connection:
-            return dataset.load(connection)
-
-    snapshot = _retry_while_unavailable(read)
-    ratings, interactions = snapshot.dataset.ratings, snapshot.dataset.interactions
-    if not len(ratings) and not len(interactions):
-        raise ModelError("there are no ratings or interactions to learn from: import or post some first")
-    with _executor(settings) as executor:
+    with ExitStack() as stack:
+        reading = partial(report, "reading the data", 0)
+        reading()
+        snapshot = _retry_while_unavailable(lambda: stack.enter_context(training_data(database, settings, reading)))
+        if not snapshot.ratings and not snapshot.interactions:
+            raise ModelError("there are no ratings or interactions to learn from: import or post some first")
         model = train(
             snapshot.dataset,
+            snapshot.rest,
             quick=lease.quick,
-            executor=executor,
             progress=lambda stage, done: report(stage, 0.03 + 0.94 * done),
         )
+    ratings = snapshot.dataset.ratings
     sample = ratings[np.flatnonzero(np.isin(ratings.users, ratings.users[:1]))[:100]]
     check_fit(model, History.of(sample))
     load_kernels(model)  # so that no server on this host has to compile them while requests wait
@@ -148,8 +136,8 @@ def _train_and_publish(database: Database, settings: Settings, lease: Lease, rep
                 data,
                 format=FORMAT,
                 quick=lease.quick,
-                ratings=len(ratings),
-                interactions=len(interactions),
+                ratings=snapshot.ratings,
+                interactions=snapshot.interactions,
                 report=model.report,
                 erasures=snapshot.erasures,
             )

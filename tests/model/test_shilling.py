@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from priorly.model.data import Ratings
-from priorly.model.shilling import is_shilled
+from priorly.model.shilling import find_shilling
 from priorly.model.training import train
 from tests.model import shops
 
@@ -33,13 +33,13 @@ def test_exactly_the_praise_is_found_whatever_the_cover(aisle_data, cover):
     poor = extreme_item(aisle_data, -1)
     attacked = with_accounts(aisle_data, poor, 30, cover)
     is_fake = np.arange(len(attacked.ratings)) >= len(aisle_data.ratings)
-    assert (is_shilled(attacked) == (is_fake & (attacked.ratings.items == poor))).all()
+    assert (find_shilling(attacked).covers(attacked.ratings) == (is_fake & (attacked.ratings.items == poor))).all()
 
 
 def test_newcomers_who_agree_with_the_others_or_complain_are_believed(aisle_data):
     good = extreme_item(aisle_data, 1)
     for data in (aisle_data, with_accounts(aisle_data, good, 30, 10), with_accounts(aisle_data, good, 30, 10, 1)):
-        assert not is_shilled(data).any()
+        assert find_shilling(data) is None
 
 
 def test_a_training_leaves_the_praise_out_and_says_so(aisle_data, aisles):

@@ -3,52 +3,67 @@
 import os
 import signal
 import socket
-from dataclasses import replace
 
 import pytest
 from distributed import Client, LocalCluster
-from numpy.testing import assert_allclose
+from numpy.testing import assert_equal
 
+from priorly.model import sampling
 from priorly.model.data import ModelError
-from priorly.model.ratings.training import FULL, train_rating_model
+from priorly.model.numerics.shards import Shards
+from priorly.model.ratings.training import train_rating_model
+from priorly.model.storage import encode
+from priorly.model.training import train
+from priorly.service.settings import Settings
+from priorly.service.store import events
+from priorly.service.store.events import Batch
 from priorly.service.worker.dask_executor import dask_executor
+from priorly.service.worker.training_data import training_data
 from tests.model.tastes import stars
-
-RECIPE = replace(FULL, folds=1, iterations=3, refit_iterations=1, anchors=25, rank=8)
 
 
 def local_cluster(workers):
     return LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
 
 
-class Watched:
-    """Notes which workers hold the shards before each E-step, and kills one of them before the third."""
-
-    def __init__(self, executor, client):
-        self.executor, self.client, self.homes = executor, client, []
-        self.keep = executor.keep
-
-    def run(self, function, kept, shared, heartbeat):
-        if len(self.homes) == 2:
-            victim = self.homes[-1][0]
-            os.kill(self.client.run(os.getpid, workers=[victim])[victim], signal.SIGKILL)
-        yield from self.executor.run(function, kept, shared, heartbeat)
-        holders = self.client.who_has()
-        self.homes.append([worker for shard in kept for worker in holders[shard.key]])
+def holders(client, shards):
+    found = client.who_has()
+    return [found[handle.future.key][0] for (handle,) in shards.handles]
 
 
-def test_the_model_equals_the_local_one_though_a_worker_is_killed():
-    generated = stars(users=200, mood=0.1)
-    with local_cluster(2) as cluster, Client(cluster) as client, dask_executor(cluster.scheduler_address) as executor:
-        watched = Watched(executor, client)
-        remote = train_rating_model(generated.dataset, recipe=RECIPE, executor=watched)
-    first, second, after_the_kill, _ = watched.homes
-    assert len(set(first)) == 2
-    assert set(first) == set(second)
-    assert second[0] not in after_the_kill
-    local = train_rating_model(generated.dataset, recipe=RECIPE)
-    assert_allclose(remote.prior.anchor_residuals, local.prior.anchor_residuals, atol=1e-5)
-    assert_allclose(generated.predict(remote).rating, generated.predict(local).rating, atol=1e-4)
+def test_the_model_equals_the_local_one_though_a_worker_is_killed(database, database_url, monkeypatch):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 1200)
+    monkeypatch.setattr(sampling, "SHARD_ROWS", 600)
+    rated, settings = stars(users=300, mood=0.1).dataset.ratings, Settings(database_url=database_url)
+    rows = zip(map(str, rated.users), map(str, rated.items), rated.values.tolist(), rated.times.tolist(), strict=True)
+    with database.writing() as connection:
+        events.write_ratings(connection, Batch.of(list(rows)))
+    with training_data(database, settings, lambda: None) as read:
+        local = train(read.dataset, read.rest, quick=True)
+    assert len(read.rest) == 4
+    assert local.ratings.item_counts.sum() == len(rated)
+
+    with local_cluster(2) as cluster, Client(cluster) as client:
+        on_dask = settings.model_copy(update={"dask_scheduler": cluster.scheduler_address})
+        with training_data(database, on_dask, lambda: None) as read:
+            assert read.rest.sum(lambda shard: len(shard.ratings)) + len(read.dataset.ratings) == len(rated)
+            before, killed = holders(client, read.rest), []
+            # What is read again after the kill must be of the same moment.
+            with database.writing() as connection:
+                events.write_ratings(connection, Batch.of([(str(user), "0", 1.0, 1.7e9) for user in range(300)]))
+
+            def kill_one(stage, done):
+                if done > 0.2 and not killed:
+                    killed.append(client.run(os.getpid, workers=before[:1])[before[0]])
+                    os.kill(killed[0], signal.SIGKILL)
+
+            remote = train(read.dataset, read.rest, quick=True, progress=kill_one)
+            list(read.rest.each(len))
+            after = holders(client, read.rest)
+    assert killed
+    assert len(set(before)) == 2
+    assert [now == then for now, then in zip(after, before, strict=True)] == [then != before[0] for then in before]
+    assert_equal(encode(remote), encode(local))
 
 
 def test_a_cluster_with_no_worker_fails_the_training_with_the_cause():
@@ -57,7 +72,7 @@ def test_a_cluster_with_no_worker_fails_the_training_with_the_cause():
         dask_executor(cluster.scheduler_address, patience=2) as executor,
         pytest.raises(ModelError, match="no worker"),
     ):
-        train_rating_model(stars(users=20).dataset, executor=executor)
+        train_rating_model(stars(users=20).dataset, rest=Shards(executor))
 
 
 def test_a_scheduler_that_cannot_be_reached_is_named():

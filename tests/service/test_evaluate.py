@@ -14,6 +14,7 @@ import pytest
 from typer.testing import CliRunner
 
 from benchmarks import paper
+from priorly.model import sampling
 from priorly.model.learners import LEARNERS
 from priorly.service.cli.app import app
 from priorly.service.errors import PriorlyError
@@ -211,3 +212,18 @@ def test_the_published_experiments_split_a_file_as_they_state(tmp_path, experime
     assert "MAE over 1.600" in output
     learnt, plain = (float(re.search(rf"{name} +(\S+)", output)[1]) for name in (learner, "User and item means"))
     assert learnt < plain
+
+
+@pytest.mark.parametrize("flags", [[], ["--interactions"], ["--test", "held.csv"]])
+def test_large_data_is_scored_on_a_sample_of_its_users(sqlite_deployment, monkeypatch, flags):
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", len(RATINGS) // 2)
+    monkeypatch.setattr(sampling, "SHARD_ROWS", len(RATINGS) // 5)
+    monkeypatch.chdir(sqlite_deployment.folder)
+    sqlite_deployment.run("import", write(sqlite_deployment.folder / "all.csv", RATINGS))
+    write(sqlite_deployment.folder / "held.csv", RATINGS[::7])
+    env = {"PRIORLY_DATABASE_URL": sqlite_deployment.database_url}
+    found = json.loads(CliRunner().invoke(app, ["evaluate", "--quick", "--json", *flags], env=env).stdout)
+    assert found["notes"][-1].startswith(f"The counts and scores are of a sample of {found['users']} of the 120 users")
+    if "--test" in flags:
+        outside = len(RATINGS[::7]) - found["held_out_ratings"]
+        assert f"By users outside the sample, and not scored: {outside} ratings." in found["notes"]

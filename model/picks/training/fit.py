@@ -1,14 +1,17 @@
 """A training from start to end: fit the signals without some picks, the ranker to those, then the signals to all."""
 
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from priorly.model.data import Dataset, Floats, Ints, ModelError, pair_keys
+from priorly.model.data import Dataset, Events, Floats, Ints, ModelError, pair_keys
 from priorly.model.data.events import RECENT_INTERACTIONS
 from priorly.model.data.scale import apparent_scale
 from priorly.model.features.tokens import ItemTokens
 from priorly.model.numerics.network import Network
+from priorly.model.numerics.shards import NO_SHARDS, Shards
 from priorly.model.numerics.threads import Heartbeat, Threads
 from priorly.model.picks.events import KINDS, NO_TIME, Picks
 from priorly.model.picks.model import PickModel
@@ -33,29 +36,47 @@ DISLIKED = 0.35
 """A rating this far up the scale, or less, is a dislike: two stars of five, or three points of ten."""
 MEMORY = 0.12
 """The share of the picks' span of time in which a pick's weight by time falls by a factor of e."""
+NEGLIGIBLE = 0.005
+"""On large data, the signals are not fitted again for hidden picks that are less than this share of all."""
+
+
+class _HeldOut(NamedTuple):
+    lists: FoldPart
+    """What all folds give."""
+    coding: ByteCoding
+    test: HitTest
+    """On the first fold."""
 
 
 def train_pick_model(
-    dataset: Dataset, tokens: ItemTokens | None = None, *, quick: bool = False, heartbeat: Heartbeat = lambda: None
-) -> PickModel:
-    """The chances are the items' popularity unless a ranker beats that. `tokens` are built here unless given."""
+    dataset: Dataset, tokens: ItemTokens | None = None, *, rest: Shards[Events] = NO_SHARDS, quick: bool = False,
+    heartbeat: Heartbeat = lambda: None,
+) -> PickModel:  # fmt: skip
+    """The chances are the items' popularity unless a ranker beats that. `tokens` are built here unless given.
+
+    Where `dataset` is a sample of the users, `rest` has the others.
+    """
     rng, recipe, size = np.random.default_rng(0), QUICK if quick else FULL, len(dataset.features)
-    # No more of a user is learnt from than an answer reads, which also bounds the weight of a bot.
-    picks = Picks.of(dataset.ratings, dataset.interactions).in_sequence(rng).latest(RECENT_INTERACTIONS)
-    counts = np.bincount(np.unique(pair_keys(picks)) & 0xFFFFFFFF, minlength=size).astype(np.float32)
+    picks, own = _picks(size, dataset.events, rng)
+    others, (counts, total) = rest.beating(heartbeat).map_and_sum(partial(_picks, size), own)
+    others = others.take(np.flatnonzero(list(others.each(len))))
     if not len(picks):
         return PickModel(counts, report=_popularity_report("nothing was picked"))
     tokens = tokens or ItemTokens.of(dataset)
     with Threads.start(heartbeat) as threads:
         content = weights.token_weights(tokens, picks, rng)
         index, by_kind = TokenIndex.of(content.weigh(tokens.matrix)), weights.kind_weights(picks, size, threads, rng)
-        has_repeats = bool(1 - counts.sum() / len(picks) > FEWEST_REPEATS)
+        has_repeats = bool(1 - counts.sum() / total > FEWEST_REPEATS)
         fitter = TableFitter(
-            index, content.is_word, by_kind, _disliked(dataset), _memory(picks), has_repeats, recipe, threads
+            index, content.is_word, by_kind, _disliked(dataset), _memory(picks), has_repeats, recipe, threads, others
         )
         try:
-            ranker, report = _fit_ranker(picks, counts, fitter, rng)
-            tables = fitter.fit(picks)
+            found = _held_out_lists(picks, total, fitter, rng) if len(picks) >= FEWEST_PICKS else None
+            ranker, report = _fit_ranker(picks, counts, found, fitter, rng)
+            is_whole = found and len(others) and len(picks) - len(found.test.fold.known) < NEGLIGIBLE * total
+            tables = found.test.tables if found and is_whole else None
+            del found
+            tables = tables or fitter.fit(picks)
         except (ModelError, np.linalg.LinAlgError) as error:
             return PickModel(counts, report=_popularity_report(str(error)))
     used = {name: round(float(by_kind[kind]), 2) for name, kind in KINDS.items() if (picks.kinds == kind).any()}
@@ -63,14 +84,22 @@ def train_pick_model(
     return with_segments(model, dataset, heartbeat)
 
 
+def _picks(size: int, events: Events, rng: np.random.Generator | None = None) -> tuple[Picks, tuple[Floats, int]]:
+    """By user and time, with how many users picked each item, and their own number."""
+    # No more of a user is learnt from than an answer reads, which also bounds the weight of a bot.
+    picks = Picks.of(*events).in_sequence(rng or np.random.default_rng(0)).latest(RECENT_INTERACTIONS)
+    pairs = np.sort(pair_keys(picks))
+    counts = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] & 0xFFFFFFFF, minlength=size)
+    return picks, (counts.astype(np.float32), len(picks))
+
+
 def _fit_ranker(
-    picks: Picks, counts: Floats, fitter: TableFitter, rng: np.random.Generator
+    picks: Picks, counts: Floats, found: _HeldOut | None, fitter: TableFitter, rng: np.random.Generator
 ) -> tuple[Ranker | None, PickReport]:
     """Choose among popularity, a linear ranker and a network, on lists that none of them was fitted to."""
     recipe, threads = fitter.recipe, fitter.threads
     if len(picks) < FEWEST_PICKS:
         return None, _popularity_report(f"there are fewer than {FEWEST_PICKS} ratings and interactions")
-    found = _held_out_lists(picks, fitter, rng)
     if found is None:
         return None, _popularity_report("too few users have picked more than one item")
     (lists, tail_lists, new_item_tallies), coding, hit_test = found
@@ -107,13 +136,11 @@ def _fit_ranker(
     return ranker, report
 
 
-def _held_out_lists(
-    picks: Picks, fitter: TableFitter, rng: np.random.Generator
-) -> tuple[FoldPart, ByteCoding, HitTest] | None:
-    """What all folds give, how the ranker's features are coded, and a test on the first. None if there are too few."""
+def _held_out_lists(picks: Picks, total: int, fitter: TableFitter, rng: np.random.Generator) -> _HeldOut | None:
+    """`total` is the number of all picks, in the sample or not. None if there are too few lists."""
     parts: list[FoldPart] = []
     coding = hit_test = None
-    for fold in folds(picks, fitter.recipe, rng):
+    for fold in folds(picks, total, fitter.recipe, rng):
         maker = ListMaker(tables := fitter.fit(fold.known), fold)
         hit_test = hit_test or HitTest(fold, tables)
         coding = coding or maker.coding(fitter.threads)
@@ -121,7 +148,7 @@ def _held_out_lists(
     if coding is None or hit_test is None or sum(len(part.lists) for part in parts) < FEWEST_LISTS:
         return None
     lists, tail_lists, tallies = zip(*parts, strict=True)
-    return (
+    return _HeldOut(
         FoldPart(TrainingLists.join(lists), TrainingLists.join(tail_lists), np.sum(tallies, axis=0)),
         coding,
         hit_test,

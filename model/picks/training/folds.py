@@ -16,6 +16,8 @@ HELD_SHARE = 0.15
 """The most that a fold hides, of all picks and of a user's."""
 RANDOM_SHARE, MOST_AT_RANDOM = 0.09, 16
 """Of one user's picks, where they are hidden at random."""
+MOST_EACH = 10
+"""The lists that a fold has of one user. More would teach about a few heavy users, whose lists cost the most."""
 SHORTENED = 0.1
 """The share of lists whose history is cut to a few picks or none, since visitors have fewer than most stored users."""
 MOST_SOON = 10
@@ -44,10 +46,10 @@ class PickFold:
     requests: list[HeldOutRequest]
 
 
-def folds(picks: Picks, recipe: PickRecipe, rng: np.random.Generator) -> Iterator[PickFold]:
-    """As many as it takes to have enough lists."""
+def folds(picks: Picks, total: int, recipe: PickRecipe, rng: np.random.Generator) -> Iterator[PickFold]:
+    """As many as it takes to have enough lists. `picks` are those of a sample of users, out of `total` picks."""
     # Large data has no time for many folds, and on tiny data they would only repeat each other.
-    most = min(recipe.most_folds, max(recipe.fold_picks // len(picks), 1), 4 + len(picks) // 10_000)
+    most = min(recipe.most_folds, max(recipe.fold_picks // total, 1), 4 + len(picks) // 10_000)
     wanted = float(recipe.lists)
     for held, asked, at_random in islice(_hidings(picks, recipe.lists, rng), most):
         known, order = picks[~held], np.lexsort((held, picks.users))
@@ -101,7 +103,7 @@ def _by_user(picks: Picks, lists: int, random_share: float, rng: np.random.Gener
 
     first_of_instant = np.maximum.accumulate(np.where(_instants(picks), places, 0))
     is_late = (starts[1:][users] - first_of_instant <= HELD_SHARE * lengths[users]) | (instants_back == 0)
-    latest = is_late & (instants_back < np.ceil(lists / len(lengths)))
+    latest = is_late & (instants_back < min(np.ceil(lists / len(lengths)), MOST_EACH))
     drawn = rng.random(len(picks)) < np.minimum(RANDOM_SHARE, MOST_AT_RANDOM / lengths)[users]
     held = np.where(at_random, drawn, latest)
     share = min(HELD_SHARE * len(picks) / max(held.sum(), 1), 1.2 * lists / max(len(np.unique(users[held])), 1))
@@ -114,7 +116,8 @@ def _requests(picks: Picks, hiding: _Hiding, most: int, rng: np.random.Generator
     starts, (held, asked, at_random) = run_starts(picks.users), hiding
     is_first = np.append(True, (picks.users[1:] != picks.users[:-1]) | (held[1:] != held[:-1]))
     bounds = np.append(np.flatnonzero(is_first | (_instants(picks) & ~at_random)), len(picks))
-    chosen = rng.permutation(np.flatnonzero(asked[bounds[:-1]]))[:most]
+    chosen = rng.permutation(np.flatnonzero(asked[bounds[:-1]]))
+    chosen = chosen[_turns(picks.users[bounds[chosen]]) < MOST_EACH][:most]
     stop, next_stop = bounds[chosen], bounds[chosen + 1]
     users = picks.users[stop]
     first = np.maximum(starts[users], stop - RECENT_INTERACTIONS)
@@ -129,6 +132,13 @@ def _requests(picks: Picks, hiding: _Hiding, most: int, rng: np.random.Generator
             strict=True,
         )
     )
+
+
+def _turns(users: Ints) -> Ints:
+    """For each entry, how many of its user's come before it."""
+    order, turns = np.argsort(users, kind="stable"), np.empty(len(users), np.intp)
+    turns[order] = np.arange(len(users)) - np.searchsorted(users[order], users[order])
+    return turns
 
 
 def _asked_at(times: Floats, start: Ints, stop: Ints, rng: np.random.Generator) -> Floats:

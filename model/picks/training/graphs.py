@@ -1,27 +1,52 @@
 """Sparse graphs between items, in which each item keeps only its strongest neighbours."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from priorly.model.data import Floats, Ints
 from priorly.model.numerics.compiled import compiled, largest
+from priorly.model.numerics.shards import NO_SHARDS, Shards
 from priorly.model.numerics.threads import Threads, slices
 from priorly.model.picks.signals.tables import SparseRows
 
 ENTRIES = 12_000_000
 """A graph's rows are shortened, down to `SHORTEST`, until all of them together hold no more than this."""
 SHORTEST = 8
+SPARE, _PRUNED_AT = 1.5, 1.5
+"""While shards are added up, rows are so much longer, and are cut back at so many times `ENTRIES`."""
 WINDOW = 8
 """A pick follows another if it comes within so many places of it."""
 DEGREE_POWER = 0.3
 """A neighbour's strength is scaled by its popularity over the item's own, to this power."""
 
 
-def together(picked: sparse.csr_array, longest: int, threads: Threads) -> SparseRows:
-    """RᵀR, where R is the users × items matrix with each entry divided by the roots of its row's and column's sums."""
-    by_user, by_item = (picked.sum(axis=axis) + np.float32(1e-3) for axis in (1, 0))
+def together(
+    picked: sparse.csr_array, totals: Floats, longest: int, threads: Threads, rest: Shards[sparse.csr_array] = NO_SHARDS
+) -> SparseRows:
+    """RᵀR, where R is the users × items matrix with each entry divided by the roots of its row's and column's sums.
+
+    `rest` has further rows, and `totals` the sums of the columns over all. Each shard gives only each item's strongest
+    neighbours in it, since all pairs of items would be too many to keep.
+    """
+    by_item, longest = totals + np.float32(1e-3), _within_bound(longest, np.count_nonzero(totals))
+    kept = int(longest * SPARE) if len(rest) else longest
+    found = _of_users(by_item, kept, picked, threads.map)
+    for part in rest.each(partial(_of_users, by_item, kept)):
+        found = found + part
+        if found.nnz > _PRUNED_AT * ENTRIES:
+            found = _strongest(found, _identity(found), kept, threads.map)
+    if len(rest):
+        found = _strongest(found, _identity(found), longest, threads.map)
+    return _scaled(found, by_item**DEGREE_POWER)
+
+
+def _of_users(by_item: Floats, longest: int, picked: sparse.csr_array, over: Any = map) -> sparse.csr_array:
+    by_user = picked.sum(axis=1) + np.float32(1e-3)
     scaled = _diagonal(by_user**-0.5) @ picked @ _diagonal(by_item**-0.5)
-    return _strongest(scaled.T.tocsr(), scaled, by_item**DEGREE_POWER, longest, threads)
+    return _strongest(scaled.T.tocsr(), scaled, longest, over)
 
 
 def following(users: Ints, items: Ints, weights: Floats, size: int, window: int) -> sparse.csr_array:
@@ -40,25 +65,34 @@ def normalised(pairs: sparse.csr_array, counts: Ints) -> sparse.csr_array:
 
 
 def pruned(matrix: sparse.csr_array, counts: Ints, longest: int, threads: Threads) -> SparseRows:
-    return _strongest(matrix, _diagonal(np.ones(len(counts))), (counts + 3.0) ** DEGREE_POWER, longest, threads)
+    longest = _within_bound(longest, np.count_nonzero(np.diff(matrix.indptr)))
+    return _scaled(_strongest(matrix, _identity(matrix), longest, threads.map), (counts + 3.0) ** DEGREE_POWER)
 
 
 def _diagonal(values: Floats) -> sparse.csr_array:
     return sparse.diags_array(values.astype(np.float32), format="csr")
 
 
-def _strongest(
-    left: sparse.csr_array, right: sparse.csr_array, scales: Floats, longest: int, threads: Threads
-) -> SparseRows:
-    """The largest entries of each row of `left` × `right`, off the diagonal. A typical row's first is about 1."""
-    longest = min(longest, max(ENTRIES // max(int(np.count_nonzero(np.diff(left.indptr))), 1), SHORTEST))
-    factors = SparseRows.of_matrix(left), SparseRows.of_matrix(right)
-    blocks = threads.map(
-        lambda rows: _strongest_of_rows(*factors, rows.start, rows.stop, longest), slices(len(scales), 1024)
-    )
+def _identity(square: sparse.csr_array) -> sparse.csr_array:
+    return _diagonal(np.ones(square.shape[0]))
+
+
+def _within_bound(longest: int, rows: int | np.intp) -> int:
+    return min(longest, max(ENTRIES // max(int(rows), 1), SHORTEST))
+
+
+def _strongest(left: sparse.csr_array, right: sparse.csr_array, longest: int, over: Any) -> sparse.csr_array:
+    """The largest entries of each row of `left` × `right`, off the diagonal, largest first. `over` is a `map`."""
+    factors, size = (SparseRows.of_matrix(left), SparseRows.of_matrix(right)), left.shape[0]
+    blocks = over(lambda rows: _strongest_of_rows(*factors, rows.start, rows.stop, longest), slices(size, 1024))
     lengths, columns, values = (np.concatenate(part) for part in zip(*blocks, strict=True))
-    starts, scales = np.append(0, np.cumsum(lengths)), scales.astype(np.float32)
-    values *= scales[columns] / np.repeat(scales, lengths)
+    return sparse.csr_array((values, columns, np.append(0, np.cumsum(lengths)).astype(np.int32)), (size, size))
+
+
+def _scaled(graph: sparse.csr_array, scales: Floats) -> SparseRows:
+    """A typical row's first entry becomes about 1."""
+    starts, columns, scales = graph.indptr, graph.indices, scales.astype(np.float32)
+    values = graph.data * (scales[columns] / np.repeat(scales, lengths := np.diff(starts)))
     if len(values):
         values /= np.median(values[starts[:-1][lengths > 0]])
     return SparseRows.of(starts, columns, values)

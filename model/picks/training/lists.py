@@ -119,6 +119,7 @@ class ListMaker:
         tail = TrainingLists.blank(len(requests), TAIL_SAMPLE + 1, len(TAIL_FEATURES))
         tallies, lots = np.zeros((2, CURVE_STEPS + 1)), np.random.default_rng([1, chunk.start]).random(len(requests))
         compared = rng.integers(len(popularity), size=(len(requests), new_items.COMPARED), dtype=np.int32)
+        is_tail = np.ones(2 * len(popularity), bool)
         for place, (first, start, stop, next_stop, soon_stop, at) in enumerate(requests):
             is_new = first < start and lots[place] < AS_NEW and len(self._tables.is_word) > 0
             tables, items = (
@@ -145,8 +146,9 @@ class ListMaker:
             )  # fmt: skip
             if missed >= 0 and chunk.start < TAIL_LISTS:
                 drawn = self._cumulative.searchsorted(rng.random(TAIL_SAMPLE) * total)
-                drawn = drawn[~np.isin(drawn, np.append(stage.candidates, weighed.items))]
-                rows = np.append(missed, drawn).astype(np.int32)
+                is_tail[stage.candidates] = is_tail[weighed.items] = False
+                rows = np.append(missed, drawn[is_tail[drawn]]).astype(np.int32)
+                is_tail[stage.candidates] = is_tail[weighed.items] = True
                 inputs = tail.features[place, : len(rows)]
                 inputs[:] = tail_features(tables, weighed, stage, rows).T
                 inputs[:, TailSignal.POPULARITY] = np.log(popularity[rows])

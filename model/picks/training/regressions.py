@@ -7,11 +7,14 @@ EASE (Steck 2019) regresses each item's column of the users × items matrix X on
 The other regresses each pick on the few before it.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
 from priorly.model.data import Floats, Ints, ModelError
+from priorly.model.numerics.shards import NO_SHARDS, Shards
 
 DENSE_SHARE = 0.03
 """A user with this share of the items is cheaper to add to XᵀX as a dense row."""
@@ -24,16 +27,25 @@ BACKWARD = 0.3
 """What it counts that the two came the other way round."""
 
 
-def ease(picked: sparse.csr_array) -> Floats:
-    """Heavy users count less. The diagonal is zero."""
-    lengths = np.diff(picked.indptr)
-    weights = 1 / np.sqrt(lengths + 5)
-    weights /= np.average(weights, weights=lengths)
-    gram = gram_matrix(sparse.diags_array(np.sqrt(weights, dtype=np.float32), format="csr") @ picked)
+def ease(picked: sparse.csr_array, head: Ints, rest: Shards[sparse.csr_array] = NO_SHARDS) -> Floats:
+    """Among the columns in `head`, with the diagonal zero. `rest` has further rows. Heavy users count less."""
+    lengths = np.diff(picked[:, head].indptr)
+    mean_weight = float(np.average(_user_weights(lengths), weights=lengths))
+    gram = rest.sum_with(picked, partial(_weighted_gram, head, mean_weight))
     lower, _ = lapack.spotri(_factor(gram, EASE_PENALTY), lower=True, overwrite_c=True)
     solved: Floats = np.add(lower, lower.T, order="C")
     solved /= -np.diag(lower)
     return _off_diagonal(solved)
+
+
+def _user_weights(lengths: Ints) -> Floats:
+    return 1 / np.sqrt(lengths + 5)
+
+
+def _weighted_gram(head: Ints, mean_weight: float, picked: sparse.csr_array) -> Floats:
+    picked = picked[:, head]
+    roots = np.sqrt(_user_weights(np.diff(picked.indptr)) / mean_weight, dtype=np.float32)
+    return gram_matrix(sparse.diags_array(roots, format="csr") @ picked)
 
 
 def next_pick_ridge(users: Ints, ranks: Ints, weights: Floats, head: int) -> Floats:

@@ -9,7 +9,7 @@ from priorly.model.numerics.threads import Threads
 from priorly.model.picks.content import TokenWeights
 from priorly.model.picks.events import KINDS, Picks, run_starts
 from priorly.model.picks.training.graphs import together
-from priorly.model.picks.training.tables import pick_matrix
+from priorly.model.picks.training.matrix import pick_matrix
 
 PAIRS = 30_000
 """Of picks, sampled for each estimate."""
@@ -32,7 +32,8 @@ def kind_weights(picks: Picks, size: int, threads: Threads, rng: np.random.Gener
     if len(np.unique(picks.kinds)) < 2 or is_tried.all():
         return weights
     known, tried = picks[~is_tried], picks[is_tried]
-    graph = together(pick_matrix(known, np.ones(len(known), np.float32), size)[0], 64, threads).matrix(size).copy()
+    picked = pick_matrix(known, np.ones(len(known), np.float32), size)[0]
+    graph = together(picked, picked.sum(axis=0), 64, threads).matrix(size).copy()
     graph.sort_indices()
     first, second = _pairs(tried, rng, reach=20)
     if not len(first):

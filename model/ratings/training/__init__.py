@@ -1,7 +1,6 @@
 """Learning a `RatingModel` from ratings."""
 
-from priorly.model.numerics.threads import Executor
 from priorly.model.ratings.training.fit import Progress, train_rating_model
 from priorly.model.ratings.training.recipe import FULL, PAPER, QUICK, ModelPart, Recipe
 
-__all__ = ["FULL", "PAPER", "QUICK", "Executor", "ModelPart", "Progress", "Recipe", "train_rating_model"]
+__all__ = ["FULL", "PAPER", "QUICK", "ModelPart", "Progress", "Recipe", "train_rating_model"]

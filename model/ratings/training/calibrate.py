@@ -95,13 +95,15 @@ def _smoothed_targets(
     """Label smoothing: a small share of each target goes to another rating's error, made larger.
 
     The network would otherwise be too sure wherever it happened to see no large error. The share is larger for a
-    time after the user's latest rating, since they may have changed.
+    time after the user's latest rating, since they may have changed. An error is borrowed in standard deviations, or
+    erratic users' errors would put a floor under the variance of steady ones.
     """
     means = inputs.mean * levels.unit + levels.centre
     share = min(recipe.smoothing_ratings / len(truth), recipe.most_smoothing) * (
         0.4 + inputs.features[:, Input.IS_FUTURE, None]
     )
-    noisy = levels.one_hot(means + 1.5 * rng.permutation(truth - means))
+    spreads = np.sqrt(inputs.variance * inputs.error_ratio)
+    noisy = levels.one_hot(means + 1.5 * spreads * rng.permutation((truth - means) / spreads))
     return np.asarray((1 - share) * levels.one_hot(truth) + share * noisy)
 
 

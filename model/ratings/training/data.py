@@ -1,17 +1,22 @@
 """What a training works out once, whichever ratings are held out."""
 
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from priorly.model.data import Dataset, Floats, Ints, ModelError, Ratings
+from priorly.model.data import Dataset, Events, Floats, Ints, ModelError, Ratings, Scale, packed_pairs
+from priorly.model.data.events import ratings_by_item
 from priorly.model.features.tokens import ItemTokens
+from priorly.model.numerics.shards import Shards
 from priorly.model.numerics.svd import singular_vectors
-from priorly.model.numerics.threads import Executor, Threads
+from priorly.model.numerics.threads import Threads
 from priorly.model.ratings.calibration.steps import usual_range
 from priorly.model.ratings.training.kernels import Component, Peaked, cosine_of
 from priorly.model.ratings.training.matrix import RatingMatrix
 from priorly.model.ratings.training.recipe import Recipe
+from priorly.model.ratings.training.sharded import ShardedRatings
 
 
 @dataclass(frozen=True)
@@ -20,8 +25,10 @@ class TrainingData:
 
     recipe: Recipe
     ratings: Ratings
-    """In the caller's rows and units, but in the matrix's order and with its user numbers."""
-    matrix: RatingMatrix
+    """Those of the sample: in the caller's rows and units, but in the matrix's order and with its user numbers."""
+    rest: Shards[Events]
+    """The other users', in the caller's rows and units."""
+    matrix: ShardedRatings
     rows: Ints
     """The caller's row for each rated item."""
     centre: float
@@ -32,32 +39,25 @@ class TrainingData:
     content_vectors: Floats
     anchors: int
     threads: Threads
-    executor: Executor
 
     @classmethod
     def of(
-        cls, dataset: Dataset, tokens: ItemTokens, recipe: Recipe, threads: Threads, executor: Executor
+        cls, dataset: Dataset, rest: Shards[Events], tokens: ItemTokens, recipe: Recipe, threads: Threads
     ) -> TrainingData:
-        ratings, features = dataset.ratings, dataset.features
-        usual = usual_range(ratings.values, dataset.scale)
-        ratings = replace(ratings, values=np.clip(ratings.values, usual.low, usual.high))
-        counts = np.bincount(ratings.items, minlength=len(features))
-        rows = np.argsort(-counts, kind="stable").astype(np.int32)
-        items = np.argsort(rows).astype(np.int32)[ratings.items]
-        order = np.argsort(ratings.users.astype(np.int64) * len(rows) + items)
-        ratings, items, rated = ratings[order], items[order], int(np.count_nonzero(counts))
-        threads.heartbeat()
-
-        starts = np.concatenate([[0], np.flatnonzero(np.diff(ratings.users)) + 1, [len(ratings)]])
-        if ((np.diff(ratings.users) == 0) & (np.diff(items) == 0)).any():
-            raise ModelError("A user has two ratings of one item; keep one of them.")
-        centre = float(ratings.values.mean(dtype=float))
+        usual = usual_range(dataset.ratings.values, dataset.scale)
+        values = np.clip(dataset.ratings.values, usual.low, usual.high)
+        centre = float(values.mean(dtype=float))
         # As if three more ratings were spread over the scale, so that equal ratings do not have a unit of zero.
-        squares = ((ratings.values - centre) ** 2).sum() + (usual.high - usual.low) ** 2 / 4
-        unit = float(np.sqrt(squares / (len(ratings) + 3)))
-        values = ((ratings.values - centre) / unit).astype(np.float32)
-        matrix = RatingMatrix(starts, items, values, np.asarray(ratings.times, float), rated)
-        ratings = replace(ratings, users=matrix.per_rating(np.arange(matrix.user_count, dtype=np.int32)))
+        unit = float(np.sqrt((((values - centre) ** 2).sum() + (usual.high - usual.low) ** 2 / 4) / (len(values) + 3)))
+        counts = rest.sum_with(dataset.events, partial(ratings_by_item, len(dataset.features)))
+        rows, rated = np.argsort(-counts, kind="stable").astype(np.int32), int(np.count_nonzero(counts))
+        layout = _Layout(np.argsort(rows).astype(np.int32), rated, usual, centre, unit)
+        order, sample = layout.arrange(dataset.ratings)
+        users = sample.per_rating(np.arange(sample.user_count, dtype=np.int32))
+        ratings = Ratings(users, dataset.ratings.items[order], values[order], sample.times)
+        threads.heartbeat()
+        others = rest.map(layout.matrix)
+        matrix = ShardedRatings.of(sample, others.take(np.flatnonzero(list(others.each(len)))))
 
         anchors = min(recipe.anchors, rated, max(recipe.always_anchors, int((counts >= recipe.anchor_ratings).sum())))
         recipe = replace(recipe, rank=min(recipe.rank, anchors)).within(len(rows))
@@ -69,5 +69,30 @@ class TrainingData:
         # An item with no features gets the average vector, so that such items do not form a group of their own.
         vectors[np.diff(own.indptr) == 0] = vectors.mean(0)
         return cls(
-            recipe, ratings, matrix, rows[:rated], centre, unit, tokens, content, vectors, anchors, threads, executor
+            recipe, ratings, rest, matrix, rows[:rated], centre, unit, tokens, content, vectors, anchors, threads
         )
+
+
+class _Layout(NamedTuple):
+    """How a training numbers items and standardises ratings."""
+
+    numbers: Ints
+    rated: int
+    usual: Scale
+    centre: float
+    unit: float
+
+    def matrix(self, events: Events) -> RatingMatrix:
+        return self.arrange(events.ratings)[1]
+
+    def arrange(self, ratings: Ratings) -> tuple[Ints, RatingMatrix]:
+        """The order of the ratings in their matrix, and that matrix."""
+        keys = packed_pairs(ratings.users, self.numbers[ratings.items])
+        order = np.argsort(keys)
+        keys = keys[order]
+        if (keys[1:] == keys[:-1]).any():
+            raise ModelError("A user has two ratings of one item; keep one of them.")
+        starts = np.concatenate([[0], np.flatnonzero(np.diff(keys >> 32)) + 1, [len(keys)]])
+        values = (np.clip(ratings.values[order], self.usual.low, self.usual.high) - self.centre) / self.unit
+        times = np.asarray(ratings.times[order], float)
+        return order, RatingMatrix(starts, keys.astype(np.int32), values.astype(np.float32), times, self.rated)

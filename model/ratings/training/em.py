@@ -1,24 +1,37 @@
 """EM for the mean and K on one set of ratings. Equations (8) to (15) of docs/model.md."""
 
 from functools import partial
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from priorly.model.data import Bools, Floats
+from priorly.model.numerics.shards import Shards
 from priorly.model.numerics.svd import gaussian_sketch, subspace_iteration
 from priorly.model.ratings.training.data import TrainingData
 from priorly.model.ratings.training.embedding import taste_embedding
-from priorly.model.ratings.training.estep import Covariance, EStep, EStepInput, SufficientStatistics
+from priorly.model.ratings.training.estep import Covariance, EStepInput, SufficientStatistics, UserTerms, expect
 from priorly.model.ratings.training.fitted_components import quality, unseen_quality, unseen_tastes
 from priorly.model.ratings.training.kernels import BaseKernel
-from priorly.model.ratings.training.mean import Curvature, MeanFit
+from priorly.model.ratings.training.mean import MeanFit
 from priorly.model.ratings.training.mstep import JITTER, MStep
 from priorly.model.ratings.training.recipe import ModelPart
 from priorly.model.ratings.training.side_information import SideInformation
+from priorly.model.ratings.training.user_weights import equal_weights, learn_weights
 from priorly.model.ratings.training.weights import QUALITY, TASTES, BlockSample, KernelWeights, sample_blocks
 
 _NUDGE = 0.25
+
+
+class Expectation(NamedTuple):
+    """What an E-step gives."""
+
+    terms: Shards[UserTerms]
+    sums: SufficientStatistics
+    errors: Floats
+    """Of all held-out ratings."""
 
 
 class EmState:
@@ -32,20 +45,18 @@ class EmState:
         self.data, self.strength = data, strength or recipe.strength
         self.ratings = ratings = data.matrix.where(~held)
         self.side_information = side = SideInformation.of(data, ratings)
-        self.user_weights: Floats = np.ones(ratings.user_count)
+        self.user_weights = ratings.shards.map(equal_weights)
         self.steps = 0
-        self.mean = MeanFit(ratings, side.user_covariates, side.descriptors, recipe, threads)
+        self.mean = MeanFit(ratings, side.user_covariates, side.sample_covariates, side.descriptors, recipe, threads)
         for _ in range(recipe.mean_passes):
-            self.mean.improve_roughly()
+            self.mean.improve_roughly(self.user_weights)
 
         self.kernel = side.kernel
         if ModelPart.AUDIENCE in recipe.parts:
             self.kernel = self.kernel.with_linear(QUALITY, quality(self.mean, ratings, recipe))
         plain = self.kernel
-        if ModelPart.TASTES in recipe.parts and (weights is None or len(weights.kernel) > len(plain.names)):
-            self.kernel = plain.with_linear(
-                TASTES, taste_embedding(ratings, self.mean.rough_terms()[0], recipe, threads)
-            )
+        if ModelPart.TASTES in recipe.parts and (weights is None or weights.has_tastes):
+            self.kernel = plain.with_linear(TASTES, taste_embedding(ratings, *self.mean.rough_alpha(), recipe, threads))
         self.weights = weights or self._learn_weights(plain)
         self.exact = base = self.kernel.among_anchors(self.weights.kernel, threads)
         self._regress_on_anchors(base)
@@ -54,35 +65,32 @@ class EmState:
         )
         self._mstep = MStep(base, self.strength, counts, recipe, threads)
         if recipe.iterations:
-            self._estep = EStep.over(
-                data.executor, ratings, data.matrix.where(held), side.user_covariates, threads.heartbeat
-            )
+            self._shards = ratings.shards.beside(side.user_covariates).beside(data.matrix.only(held))
 
     def resume(self, earlier: EmState) -> None:
         """Go on from a fit on most of the same ratings."""
         self.exact, self.user_weights, self.steps = earlier.exact, earlier.user_weights, earlier.steps
 
-    def expect(self, exact: Floats | None = None) -> SufficientStatistics:
+    def expect(self, exact: Floats | None = None) -> Expectation:
         mean, block = self.mean.coefficients, self.data.recipe.block
-        return self._estep(
-            EStepInput(self.covariance(exact), self.weights.time_kernel, mean, self.user_weights, block, self.steps)
-        )
+        given = EStepInput(self.covariance(exact), self.weights.time_kernel, mean, block, self.steps)
+        terms, sums = expect(self._shards.beside(self.user_weights), given)
+        return Expectation(terms, sums, self.ratings.of_sample(terms, attrgetter("errors")))
 
-    def error_slopes(self) -> tuple[SufficientStatistics, Floats]:
+    def error_slopes(self) -> tuple[Expectation, Floats]:
         """An E-step, and the derivatives of its held-out errors in the log of K's distance from κ."""
         now, nearer = self.expect(), self.expect(self.exact + _NUDGE * (self._mstep.base - self.exact))
         return now, (now.errors - nearer.errors) / _NUDGE
 
-    def maximise(self, sums: SufficientStatistics, last: bool) -> None:
+    def maximise(self, expected: Expectation, last: bool) -> None:
+        terms, sums, recipe = expected.terms, expected.sums, self.data.recipe
         if self._mstep.previous is None:
-            self.data.threads.call(lambda: self.mean.learn_own_variances(sums.alpha, sums.precision))
+            self.mean.learn_own_variances(terms)
         self.exact = self._mstep(self.exact, sums.gradient, sums.blocks, last)
-        if self.steps == 0 and ModelPart.USER_WEIGHTS in self.data.recipe.parts and sums.mahalanobis.any():
+        if self.steps == 0 and ModelPart.USER_WEIGHTS in recipe.parts:
             # The users' weights are taken under κ, since the learnt K has partly memorised each user.
-            worth, most = self.data.recipe.user_prior_ratings, self.data.recipe.most_user_weight
-            weights = np.minimum((worth + self.ratings.lengths) / (worth + sums.mahalanobis), most)
-            self.user_weights = weights * (sums.mahalanobis.sum() / (weights @ sums.mahalanobis))
-        self.mean.improve(sums.alpha, Curvature(sums.precision, sums.offset_precision), self.user_weights)
+            self.user_weights = learn_weights(self.ratings.shards.beside(terms), recipe) or self.user_weights
+        self.mean.improve(terms, self.user_weights)
         self.steps += 1
 
     def covariance(self, exact: Floats | None = None) -> Covariance:
@@ -99,21 +107,22 @@ class EmState:
     def _learn_weights(self, plain: BaseKernel) -> KernelWeights:
         """The kernel becomes the `plain` one, which has no tastes, if those turn out weak."""
         ratings, recipe, threads = self.ratings, self.data.recipe, self.data.threads
-        timed = ModelPart.TIME in recipe.parts and not np.isnan(ratings.times).all()
-        blocks, unseen = sample_blocks(ratings, recipe), {}
+        timed = ModelPart.TIME in recipe.parts and not np.isnan(ratings.sample.times).all()
+        blocks, unseen = sample_blocks(ratings.sample, recipe), {}
         if QUALITY in self.kernel.shared:
             unseen[QUALITY] = unseen_quality(self.mean, ratings, recipe)
         if TASTES in self.kernel.shared:
             unseen[TASTES] = unseen_tastes(self.mean, ratings, blocks, recipe, threads)
-        sample = BlockSample.of(self.kernel, ratings, blocks, unseen, timed, threads)
-        residuals, mean_variances = self.mean.residuals(), self.mean.mean_variances.astype(np.float32)[ratings.items]
+        sample = BlockSample.of(self.kernel, ratings.sample, blocks, unseen, timed, threads)
+        residuals = self.mean.residuals()
+        mean_variances = self.mean.mean_variances.astype(np.float32)[ratings.sample.items]
         weights = sample.first_weights(recipe)
         for step in range(recipe.weight_passes):
             weights = sample.improve(weights, residuals, mean_variances, recipe, threads)
             is_judged = step == (recipe.weight_passes - 1) // 2 and recipe.iterations and self.kernel is not plain
             if is_judged and weights.kernel[len(plain.shared)] < recipe.least_tastes:
                 self.kernel, (sample, weights) = plain, sample.without_last(plain, weights)
-        return weights
+        return weights._replace(has_tastes=self.kernel is not plain)
 
     def _regress_on_anchors(self, base: Floats) -> None:
         """Under κ, regress every other item on the leading directions among the anchors."""

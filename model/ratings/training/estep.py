@@ -1,18 +1,14 @@
 """The E-step: a sum over users, taken a shard at a time. Equations (8) and (9) of docs/model.md."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from priorly.model.data import Floats, ModelError
-from priorly.model.numerics.threads import Executor, Heartbeat
+from priorly.model.numerics.shards import Shards
 from priorly.model.ratings.time_kernel import TimeKernel
 from priorly.model.ratings.training.matrix import RatingMatrix
-
-_SHARD_RATINGS = 250_000
-_MAX_SHARDS = 64
 
 
 class Covariance(NamedTuple):
@@ -30,76 +26,49 @@ class EStepInput(NamedTuple):
     time_kernel: TimeKernel
     coefficients: Floats
     """(items, covariates): f0, then W."""
-    weights: Floats
-    """One a user."""
     block: int
     seed: int
 
 
-class Shard(NamedTuple):
-    users: slice
-    ratings: RatingMatrix
-    held_out: RatingMatrix
-    """Held-out ratings, to be predicted."""
-    covariates: Floats
-
-
-class SufficientStatistics(NamedTuple):
-    """The result for one shard, or for all."""
+class UserTerms(NamedTuple):
+    """What an E-step finds for one shard's users. It stays with the shard."""
 
     alpha: Floats
     """One a rating, as is `precision`, the diagonal of A."""
     precision: Floats
-    mahalanobis: Floats
-    """rᵀAr for each user."""
     offset_precision: Floats
     """1ᵀA1 for each user: the precision with which their ratings measure a shift of all their means."""
-    errors: Floats
+    mahalanobis: Floats = np.empty(0)
+    """rᵀAr for each user."""
+    errors: Floats = np.empty(0)
     """Of the held-out ratings, each predicted by the average over its user's blocks."""
+
+
+class SufficientStatistics(NamedTuple):
+    """The sums over one shard's users, or over all."""
+
     log_determinant: float
     blocks: int
     gradient: Floats
     """B = Σ (weight · ααᵀ − A) over the anchors, lower triangle."""
 
 
-@dataclass(frozen=True)
-class EStep:
-    executor: Executor
-    kept: Sequence[Any]
-    heartbeat: Heartbeat
-
-    @classmethod
-    def over(
-        cls, executor: Executor, ratings: RatingMatrix, held_out: RatingMatrix, covariates: Floats, heartbeat: Heartbeat
-    ) -> EStep:
-        pieces = min(2 * -(-len(ratings) // (2 * _SHARD_RATINGS)), _MAX_SHARDS)
-        shards = [
-            Shard(cut, ratings.of_users(cut), held_out.of_users(cut), covariates[cut])
-            for cut in ratings.partition(pieces)
-        ]
-        return cls(executor, executor.keep(shards), heartbeat)
-
-    def __call__(self, given: EStepInput) -> SufficientStatistics:
-        results = self.executor.run(shard_statistics, self.kept, given, self.heartbeat)
-        gradient, parts = np.zeros(given.covariance.exact.shape, np.float32), []
-        for sums in results:
-            gradient += sums.gradient
-            parts.append(sums[:-1])
-        *listed, log_determinants, blocks = zip(*parts, strict=True)
-        alpha, precision, mahalanobis, offset_precision, errors = map(np.concatenate, listed)
-        return SufficientStatistics(
-            alpha, precision, mahalanobis, offset_precision, errors, sum(log_determinants), sum(blocks), gradient
-        )
+def expect(
+    shards: Shards[RatingMatrix, Floats, RatingMatrix, Floats], given: EStepInput
+) -> tuple[Shards[UserTerms], SufficientStatistics]:
+    """Each shard has its ratings, its users' covariates, its held-out ratings and its users' weights."""
+    return shards.map_and_sum(partial(shard_statistics, given))
 
 
-def shard_statistics(shard: Shard, given: EStepInput) -> SufficientStatistics:
-    """One shard's part of the E-step. This is the function that runs on threads or on a cluster."""
+def shard_statistics(
+    given: EStepInput, ratings: RatingMatrix, covariates: Floats, held_out: RatingMatrix, weights: Floats
+) -> tuple[UserTerms, SufficientStatistics]:
     from priorly.model.ratings.training.compiled import solve_blocks  # Only now, since Numba is slow to import.
 
-    ratings, held_out, (exact, loadings, variances) = shard.ratings, shard.held_out, given.covariance
-    residuals, errors = (part.values - part.dots(shard.covariates, given.coefficients) for part in (ratings, held_out))
+    exact, loadings, variances = given.covariance
+    residuals, errors = (part.values - part.dots(covariates, given.coefficients) for part in (ratings, held_out))
     block_counts = -(-ratings.lengths // given.block)
-    order, starts = ratings.random_blocks(block_counts, np.random.default_rng([given.seed, shard.users.start]))
+    order, starts = ratings.random_blocks(block_counts, np.random.default_rng([given.seed, len(ratings)]))
     owners = np.repeat(np.arange(ratings.user_count), block_counts)
 
     alpha, precision = np.zeros((2, len(ratings)), np.float32)
@@ -109,7 +78,7 @@ def shard_statistics(shard: Shard, given: EStepInput) -> SufficientStatistics:
     largest = int(np.diff(starts).max(initial=0))
     failures = solve_blocks(
         starts, ratings.items[order], ratings.times[order], residuals[order].astype(np.float32),
-        given.weights[shard.users][owners].astype(np.float32),
+        weights[owners].astype(np.float32),
         held_out.starts[owners], held_out.starts[owners + 1], held_out.items, held_out.times,
         exact, loadings, variances + np.float32(given.time_kernel.variance), table,
         alpha, precision, totals, predicted, gradient,
@@ -122,6 +91,5 @@ def shard_statistics(shard: Shard, given: EStepInput) -> SufficientStatistics:
         np.bincount(owners, column, ratings.user_count).astype(float) for column in totals.T[:2]
     )
     errors = errors - predicted / held_out.per_rating(np.maximum(block_counts, 1))
-    return SufficientStatistics(
-        alpha, precision, mahalanobis, offset_precision, errors, totals[:, 2].sum(), len(owners), gradient
-    )
+    terms = UserTerms(alpha, precision, offset_precision, mahalanobis, errors)
+    return terms, SufficientStatistics(totals[:, 2].sum(), len(owners), gradient)

@@ -56,14 +56,14 @@ def export_prior(fit: EmState) -> ExportedPrior:
         cold_start=cold_start,
         added_factors=GrowingArray(cold_start.factors[None]),
         added_stats=GrowingArray(cold_start.stats[:1]),
-        latest_time=float(np.nan_to_num(np.fmax.reduce(data.matrix.times))),
+        latest_time=float(np.nan_to_num(data.matrix.census.latest_time)),
     )
     return ExportedPrior(prior, regressions.without_unseen, rows[regressions.unseen])
 
 
 def _item_stats(fit: EmState, own: Floats) -> Floats:
     ratings, anchors, squared_unit = fit.ratings, fit.data.anchors, fit.data.unit**2
-    counts, loo_errors, z_embeddings = ratings.popularity, fit.mean.loo_errors, fit.side_information.z_embeddings
+    counts, sums, z_embeddings = ratings.popularity, fit.mean.item_sums, fit.side_information.z_embeddings
     own = np.maximum(own, JITTER)
     noise = np.empty_like(own)
     noise[:anchors] = fit.data.threads.call(lambda: unexplained(fit.exact))
@@ -75,11 +75,9 @@ def _item_stats(fit: EmState, own: Floats) -> Floats:
     stats[:, ItemStat.NOISE_VARIANCE] = noise * squared_unit
     stats[:, ItemStat.RATING_COUNT] = counts
     stats[:, ItemStat.MEAN_VARIANCE] = fit.mean.mean_variances * squared_unit
-    stats[:, ItemStat.LOG_ERROR_RATIO] = np.log((ratings.item_sums(loo_errors**2) + 10) / (counts + 10))
-    stats[:, ItemStat.ERROR_SKEW] = ratings.item_sums(np.clip(loo_errors, -1, 1) - loo_errors) / (counts + 5)
+    stats[:, ItemStat.LOG_ERROR_RATIO] = np.log((sums.squared_errors + 10) / (counts + 10))
+    stats[:, ItemStat.ERROR_SKEW] = sums.large_errors / (counts + 5)
     if fit.weights.time_kernel.variance:
-        first = np.full(len(own), np.nan)
-        np.fmin.at(first, ratings.items, ratings.times)
-        stats[:, ItemStat.FIRST_RATED] = np.nan_to_num(first)
+        stats[:, ItemStat.FIRST_RATED] = np.nan_to_num(ratings.census.first_times)
     stats[:, len(ItemStat) :] = z_embeddings
     return stats

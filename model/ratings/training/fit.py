@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from priorly.model.data import Bools, Dataset, ModelError
+from priorly.model.data import Bools, Dataset, Events, ModelError
 from priorly.model.data.checks import check_dataset
 from priorly.model.data.scale import scale_warning
 from priorly.model.data.splits import VALIDATION_SHARE, validation_folds
 from priorly.model.features.tokens import ItemTokens
-from priorly.model.numerics.threads import Executor, Threads
+from priorly.model.numerics.shards import NO_SHARDS, Shards
+from priorly.model.numerics.threads import Threads
 from priorly.model.ratings.calibration.levels import Levels
 from priorly.model.ratings.model import RatingModel
 from priorly.model.ratings.report import CurvePoint
@@ -27,8 +28,8 @@ from priorly.model.ratings.training.validation import ValidationSet
 type Progress = Callable[[str, float], None]
 """Told the stage and the fraction done, at least every second or two. It may raise to cancel the training."""
 
-_NEGLIGIBLE = 0.02
-"""A quick training does not go back for held-out ratings that are less than this share."""
+_NEGLIGIBLE, _NEGLIGIBLE_WHEN_QUICK = 0.005, 0.02
+"""A training does not go back for held-out ratings that are less than this share."""
 _FEWEST_TO_HOLD_OUT = 100
 """With fewer ratings than this, all are needed to learn from."""
 
@@ -51,24 +52,25 @@ def train_rating_model(
     *,
     quick: bool = False,
     progress: Progress | None = None,
-    executor: Executor | None = None,
+    rest: Shards[Events] = NO_SHARDS,
     recipe: Recipe | None = None,
 ) -> RatingModel:
     """Learn a model with one row for each entry of `dataset.features`. The same data gives the same model.
 
     `quick` makes a rougher one for a fraction of the work; a `recipe` says exactly what to make.
-    The E-step runs on `executor`, or else on a thread for each core. `tokens` are built here unless given.
+    `tokens` are built here unless given. Where `dataset` is a sample of the users, `rest` has the others. Every pass
+    over the ratings runs on its executor.
     """
     if not len(dataset.ratings):
         raise ModelError("There are no ratings to learn from.")
     check_dataset(dataset)
     meter, recipe = _ProgressMeter(progress), recipe or (quick_recipe(len(dataset.ratings)) if quick else FULL)
-    dataset = replace(dataset, ratings=bounded(dataset.ratings, recipe))
+    dataset, rest = bounded(dataset, rest.beating(meter), recipe)
     with Threads.start(meter) as threads:
         if ModelPart.CONTENT not in recipe.parts:
             tokens = ItemTokens.empty(len(dataset.features))
         tokens = tokens or threads.call(lambda: ItemTokens.of(dataset))
-        data = TrainingData.of(dataset, tokens, recipe, threads, executor or threads)
+        data = TrainingData.of(dataset, rest, tokens, recipe, threads)
         recipe, levels = data.recipe, Levels.of(dataset.ratings.values, dataset.scale)
         first, *others = _folds(data)
         meter("Learning the base kernel", 0.03)
@@ -93,10 +95,10 @@ def train_rating_model(
         validation = ValidationSet.join(sets)
         meter("Calibrating", 0.7)
         calibrated = calibrate(
-            levels, validation.inputs, validation.truth, validation.cut_short, data.matrix.user_count, recipe, meter
+            levels, validation.inputs, validation.truth, validation.cut_short, data.matrix.census.users, recipe, meter
         )
 
-        if first.mean() > (0 if recipe.iterations else _NEGLIGIBLE):
+        if first.sum() > (_NEGLIGIBLE if recipe.iterations else _NEGLIGIBLE_WHEN_QUICK) * len(data.matrix):
             meter("Learning from every rating", 0.75)
             final = EmState(data, np.zeros_like(first), weights, strength)
             if steps and steps == recipe.iterations:
@@ -105,6 +107,9 @@ def train_rating_model(
             del fit, result
             _iterate(final, steps, meter, 0.8, 0.97)
             fit, result = final, export_prior(final)
+        elif first.any() and steps and steps == recipe.iterations:
+            _iterate(fit, recipe.refit_iterations, meter, 0.8, 0.97)
+            result = export_prior(fit)
 
         note = scale_warning(dataset.ratings.values, dataset.scale)
         report = replace(
@@ -136,19 +141,19 @@ def _iterate(fit: EmState, steps: int, meter: _ProgressMeter | None, start: floa
     for step in range(steps):
         if meter:
             meter("Learning the prior" if start < 0.5 else None, start + (end - start) * step / steps)
-        sums = fit.expect()
-        if len(sums.errors):
-            curve.append(float(np.sqrt(np.mean(np.square(sums.errors), dtype=float))) * fit.data.unit)
+        expected = fit.expect()
+        if len(expected.errors):
+            curve.append(float(np.sqrt(np.mean(np.square(expected.errors), dtype=float))) * fit.data.unit)
         stop = len(curve) > 2 and curve[-1] > curve[-3]
-        fit.maximise(sums, last=stop or step == steps - 1)
+        fit.maximise(expected, last=stop or step == steps - 1)
         if stop:
             break
     return curve
 
 
 def _next_strength(strength_fit: StrengthFit, fit: EmState) -> float:
-    sums, slopes = fit.error_slopes()
-    return strength_fit.observe(sums.errors, slopes, sums.blocks, fit.strength) if len(slopes) else fit.strength
+    (_, sums, errors), slopes = fit.error_slopes()
+    return strength_fit.observe(errors, slopes, sums.blocks, fit.strength) if len(slopes) else fit.strength
 
 
 def _named_weights(fit: EmState) -> dict[str, float]:

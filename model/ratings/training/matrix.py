@@ -48,6 +48,9 @@ class RatingMatrix:
             np.searchsorted(rows, self.starts), self.items[rows], self.values[rows], self.times[rows], self.item_count
         )
 
+    def emptied(self) -> RatingMatrix:
+        return self.where(np.zeros(len(self), bool))
+
     def span(self, users: slice) -> slice:
         return slice(self.starts[users.start], self.starts[users.stop])
 

@@ -1,25 +1,22 @@
 """The mean f0 + W z, by generalised least squares under priors of its own. Equation (15) of docs/model.md."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
 from priorly.model.data import Floats
 from priorly.model.numerics.conjugate_gradients import conjugate_gradients
+from priorly.model.numerics.shards import Shards
 from priorly.model.numerics.threads import Threads
-from priorly.model.ratings.training.matrix import RatingMatrix
+from priorly.model.ratings.training import mean_passes
+from priorly.model.ratings.training.estep import UserTerms
 from priorly.model.ratings.training.own_variances import Regressions, learn_own_variances
 from priorly.model.ratings.training.recipe import Recipe
+from priorly.model.ratings.training.sharded import ShardedRatings
 
 _GRAM_ITEMS = 20_000
-
-
-class Curvature(NamedTuple):
-    """An approximation of each user's A: its diagonal, less one outer product that makes 1ᵀA1 right."""
-
-    precision: Floats
-    offset_precision: Floats
 
 
 class MeanFit:
@@ -29,70 +26,66 @@ class MeanFit:
     """
 
     def __init__(
-        self, ratings: RatingMatrix, covariates: Floats, descriptors: Sequence[Floats], recipe: Recipe, threads: Threads
-    ) -> None:
-        self._ratings, self._covariates, self._recipe, self._threads = ratings, covariates, recipe, threads
+        self, ratings: ShardedRatings, covariates: Shards[Floats], sample_covariates: Floats,
+        descriptors: Sequence[Floats], recipe: Recipe, threads: Threads,
+    ) -> None:  # fmt: skip
+        self._ratings, self._covariates, self._recipe, self._threads = ratings, sample_covariates, recipe, threads
+        self._shards = ratings.shards.beside(covariates)
         self._descriptors = np.concatenate(descriptors, 1, dtype=np.float32)
         self._groups = np.repeat(np.arange(len(descriptors)), [group.shape[1] for group in descriptors])
         items, self._width = self._descriptors.shape
-        self._parameters: Floats = np.zeros((self._width + items, covariates.shape[1]), np.float32)
+        self._parameters: Floats = np.zeros((self._width + items, sample_covariates.shape[1]), np.float32)
         self.variances = np.full_like(self._parameters, recipe.own_w)
         self.variances[: self._width], self.variances[:, 0] = self._recipe.usual_w, self._recipe.usual_f0
-        self._pieces = [(cut, ratings.of_users(cut)) for cut in ratings.partition(2 + 2 * (len(ratings) // 2_000_000))]
         self.coefficients: Floats = self._parameters[self._width :]
         self.mean_variances: Floats = np.full(items, self._recipe.usual_f0)
         """The posterior variance of each f0."""
-        self.loo_errors: Floats = ratings.values
-        """Each rating's leave-one-out error in standard deviations, as of the last step."""
+        self.item_sums: mean_passes.ItemSums
+        """As of the last step."""
 
     def residuals(self) -> Floats:
-        return self._ratings.values - self._ratings.dots(self._covariates, self.coefficients)
+        """Of the sample."""
+        return self._ratings.sample.values - self._ratings.sample.dots(self._covariates, self.coefficients)
 
-    def improve_roughly(self) -> None:
-        self.improve(*self.rough_terms(), np.ones(self._ratings.user_count))
+    def improve_roughly(self, weights: Shards[Floats]) -> None:
+        self.improve(self._shards.map(partial(mean_passes.rough_terms, self._recipe, self.coefficients)), weights)
 
-    def rough_terms(self) -> tuple[Floats, Curvature]:
-        """α and A under K = a constant + noise, for which they are known without an E-step."""
-        ratings, residuals = self._ratings, self.residuals()
-        offset, noise = self._recipe.rough_offset, self._recipe.rough_noise
-        pooled = (offset / (noise + offset * ratings.lengths)).astype(np.float32)
-        alpha = (residuals - ratings.per_rating(pooled * ratings.user_sums(residuals))) / noise
-        curvature = Curvature(ratings.per_rating((1 - pooled) / noise), ratings.lengths * pooled / offset)
-        return alpha, curvature
+    def rough_alpha(self) -> tuple[Floats, Shards[Floats]]:
+        """For the sample, and for the rest."""
+        alpha = partial(mean_passes.rough_alpha, self._recipe, self.coefficients)
+        return alpha(self._ratings.sample, self._covariates), self._ratings.of_rest(self._shards).map(alpha)
 
     def means_without_each(self) -> Floats:
-        """For each rating, the f0 that its item would have without it."""
-        (alpha, curvature), items = self.rough_terms(), self._ratings.items
-        variances = self.mean_variances[items]
-        return np.asarray(self.coefficients[items, 0] - variances * alpha / (1 - variances * curvature.precision))
+        """For each rating of the sample, the f0 that its item would have without it."""
+        sample = self._ratings.sample
+        terms = mean_passes.rough_terms(self._recipe, self.coefficients, sample, self._covariates)
+        means, variances = self.coefficients[sample.items, 0], self.mean_variances[sample.items]
+        return np.asarray(means - variances * terms.alpha / (1 - variances * terms.precision))
 
-    def learn_own_variances(self, alpha: Floats, precision: Floats) -> None:
+    def learn_own_variances(self, terms: Shards[UserTerms]) -> None:
         """Of W, from an E-step. Under the rough covariance, W would be credited with what K explains."""
         if self._parameters.shape[1] > 1:
-            own, recipe = self._parameters[self._width :], self._recipe
-            regressions = Regressions.of(self._ratings, self._covariates, own, alpha, precision, recipe)
-            self.variances[self._width :, 1:] = learn_own_variances(regressions, self.variances[-1, 0], recipe)
+            ratings, own, recipe = self._ratings, self._parameters[self._width :], self._recipe
+            alpha, precision = (ratings.of_sample(terms, attrgetter(name)) for name in ("alpha", "precision"))
+            self.variances[self._width :, 1:] = self._threads.call(
+                lambda: learn_own_variances(
+                    Regressions.of(ratings.sample, self._covariates, own, alpha, precision, recipe),
+                    self.variances[-1, 0],
+                    recipe,
+                )
+            )
 
-    def improve(self, alpha: Floats, curvature: Curvature, weights: Floats) -> None:
+    def improve(self, terms: Shards[UserTerms], weights: Shards[Floats]) -> None:
         """Update the prior variances, then take a few preconditioned conjugate-gradient steps."""
-        ratings, width, each = self._ratings, self._width, self._ratings.per_rating(weights.astype(np.float32))
-        alpha, precision = alpha * each, curvature.precision * each
-        self.loo_errors = alpha / np.sqrt(precision)
-        totals = ratings.user_sums(precision) + 1e-12
-        pooled = ((1 - curvature.offset_precision * weights / totals) / totals).astype(np.float32)
-        by_item = (ratings.item_sums(precision) + 1e-9).astype(np.float32)
+        curvatures, self.item_sums = self._shards.beside(terms).beside(weights).map_and_sum(mean_passes.first_pass)
+        width, shards = self._width, self._shards.beside(curvatures)
+        by_item = (self.item_sums.precision + 1e-9).astype(np.float32)
 
         def hessian_times(step: Floats) -> Floats:
-            coefficients = self._coefficients(step)
+            sums = shards.sum(partial(mean_passes.curvature_times, self._coefficients(step)))
+            return self._by_parameter(sums) + step / self.variances
 
-            def entries(users: slice, matrix: RatingMatrix) -> Floats:
-                own = precision[ratings.span(users)]
-                values = own * matrix.dots(self._covariates[users], coefficients)
-                return np.asarray(values - own * matrix.per_rating(pooled[users] * matrix.user_sums(values)))
-
-            return self._gather(entries) + step / self.variances
-
-        data_gradient = self._gather(lambda users, _: alpha[ratings.span(users)])
+        data_gradient = self._by_parameter(self.item_sums.gradient)
         inverses = (
             self._learn_f0(self.coefficients[:, 0] + data_gradient[width:, 0] / by_item, by_item),
             self._learn_w(by_item),
@@ -118,17 +111,9 @@ class MeanFit:
     def _coefficients(self, parameters: Floats) -> Floats:
         return self._threads.matmul(self._descriptors, parameters[: self._width]) + parameters[self._width :]
 
-    def _gather(self, entries: Callable[[slice, RatingMatrix], Floats]) -> Floats:
-        """The transpose of the design matrix times `entries`, which gives one number for each rating."""
-
-        def one(piece: tuple[slice, RatingMatrix]) -> Floats:
-            users, matrix = piece
-            return np.asarray(matrix.sparse(entries(users, matrix)).T @ self._covariates[users])
-
-        sums = np.zeros_like(self.coefficients)
-        for part in self._threads.map(one, self._pieces):
-            sums += part
-        return np.concatenate([self._descriptors.T @ sums, sums])
+    def _by_parameter(self, by_coefficient: Floats) -> Floats:
+        """The transpose of `_coefficients`."""
+        return np.concatenate([self._descriptors.T @ by_coefficient, by_coefficient])
 
     def _gram(self, precision: Floats, column: int) -> tuple[Floats, Floats, slice]:
         """The descriptors' weighted Gram matrix and weights, estimated from an even sample of the items."""

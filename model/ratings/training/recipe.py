@@ -135,7 +135,7 @@ class Recipe:
     """For the few inputs that move the mean on any amount of data."""
     newcomer_pull: float = 20
     """The precision with which each history that was cut short holds the mean to the Gaussian one."""
-    smoothing_ratings: float = 700
+    smoothing_ratings: float = 600
     most_smoothing: float = 0.025
     """Label smoothing is worth so many ratings, up to this share of each."""
 

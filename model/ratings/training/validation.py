@@ -72,7 +72,7 @@ class ValidationSet:
             slices(len(test), _PAIRS_A_PIECE),
         )
         inputs = CalibrationInputs.join(list(pieces))
-        baseline = data.threads.call(lambda: predict_baseline(known, scale, test.users, test.items))
+        baseline = predict_baseline(known, scale, test.users, test.items, len(exported.prior), data.rest)
         lengths = np.array([len(history.items) for history in histories])
         shortest = np.quantile(lengths[: len(users)], _SHORTEST_SHARE, method="lower") if len(users) else 0
         cut_short = (askers >= len(users)) & (lengths[askers] < shortest)

@@ -29,6 +29,8 @@ type Vectors = Callable[[Ints], Floats]
 class KernelWeights(NamedTuple):
     kernel: Floats
     time_kernel: TimeKernel
+    has_tastes: bool = False
+    """Whether the component of tastes was strong enough to keep."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from scipy import sparse
 
 from priorly.model.data import InteractionKind, Ratings
 from priorly.model.numerics.compiled import largest
+from priorly.model.numerics.shards import NO_SHARDS
 from priorly.model.numerics.threads import Threads
 from priorly.model.numerics.top import OUT, top
 from priorly.model.picks.events import NO_TIME, Picks
@@ -57,7 +58,7 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others(picked):
     for item in range(80):
         others = np.arange(80) != item
         expected[others, item] = np.linalg.solve(system[np.ix_(others, others)], gram[others, item])
-    assert_proportional(regressions.ease(sparse.csr_array(picked)), expected)
+    assert_proportional(regressions.ease(sparse.csr_array(picked), np.arange(80)), expected)
 
 
 def test_the_next_pick_is_regressed_on_the_few_before_it(rng):
@@ -84,7 +85,8 @@ def test_each_item_keeps_its_strongest_neighbours(picked, rng):
     expected = scaled.T @ scaled * (1 - np.eye(80))
     expected *= (expected >= np.sort(expected)[:, -9, None]) * (by_item / by_item[:, None]) ** graphs.DEGREE_POWER
     with Threads.start() as threads:
-        assert_proportional(graphs.together(sparse.csr_array(picked), 9, threads).matrix(80).toarray(), expected)
+        found = graphs.together(sparse.csr_array(picked), picked.sum(axis=0), 9, threads)
+    assert_proportional(found.matrix(80).toarray(), expected)
 
 
 def test_following_pairs_stay_within_a_user_and_a_window():
@@ -93,9 +95,16 @@ def test_following_pairs_stay_within_a_user_and_a_window():
     np.testing.assert_allclose(found.toarray(), [[0, 2, half, 0], [0, 0, 1, half], [0, 0, 0, 1], [0, 0, 0, 0]], 1e-6)
 
 
+def trends_of(users, ranks, times, rows):
+    picks = Picks(users, rows[ranks], times, np.zeros(len(users), np.int8), np.ones(len(users)))
+    by_row = np.full(rows.max() + 1, len(rows))
+    by_row[rows] = np.arange(len(rows))
+    return follow_trends(picks, NO_SHARDS, by_row, rows)
+
+
 def test_a_trend_rises_with_an_item_and_never_looks_ahead():
     ranks, times = np.append(np.arange(900) % 3, [3] * 100), np.arange(1000.0)
-    trends = follow_trends(np.arange(1000), ranks, times, np.array([7, 8, 9, 5]))
+    trends = trends_of(np.arange(1000), ranks, times, np.array([7, 8, 9, 5]))
     is_before = trends.ends < 900
     assert (trends.lifts[is_before, 3] < 0).all()
     assert (trends.leaders[is_before, 3] == 5).all()
@@ -105,7 +114,7 @@ def test_a_trend_rises_with_an_item_and_never_looks_ahead():
 
 def test_one_user_makes_no_trend():
     ranks = np.where((np.arange(1000) > 900) & (np.arange(1000) % 2 == 0), 3, np.arange(1000) % 3)
-    trends = follow_trends(np.where(ranks == 3, 1000, np.arange(1000)), ranks, np.arange(1000.0), np.arange(4))
+    trends = trends_of(np.where(ranks == 3, 1000, np.arange(1000)), ranks, np.arange(1000.0), np.arange(4))
     assert trends.leaders[-1, 3] == 3
 
 
@@ -116,7 +125,7 @@ def test_a_list_is_never_asked_for_a_pick_that_the_signals_have_seen(rng, rated)
     items = np.arange(len(users))  # Each pick has an item of its own, which tells it apart.
     ratings, log = Ratings(users, items, np.ones(len(users)), times), shops.views(users, items, times)
     picks = Picks.of(ratings, log[:0]) if rated else Picks.of(ratings[:0], log)
-    found = list(folds(picks.in_sequence(rng), FULL, rng))
+    found = list(folds(picks.in_sequence(rng), len(picks), FULL, rng))
     assert len(found) == 4
     for fold in found:
         for first, start, stop, next_stop, soon_stop, at in fold.requests:

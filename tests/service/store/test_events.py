@@ -65,11 +65,10 @@ def test_a_batch_past_the_limit_on_parameters_is_stored_and_read_back_whole(data
     assert write(database, rows).unchanged == 70_000
     with database.snapshot() as connection:
         corpus = dataset.load(connection)
+        user_names = corpus.user_names(connection)
     ratings = corpus.dataset.ratings
     read = zip(ratings.users, ratings.items, ratings.values, ratings.times, strict=True)
-    assert {
-        (corpus.user_names[u], corpus.item_names[i], r, None if math.isnan(t) else t) for u, i, r, t in read
-    } == set(rows)
+    assert {(user_names[u], corpus.item_names[i], r, None if math.isnan(t) else t) for u, i, r, t in read} == set(rows)
 
 
 def test_the_dataset_does_not_depend_on_the_order_of_arrival(database):

@@ -9,6 +9,7 @@ from scipy.stats import multivariate_normal
 
 from priorly.model.data import Dataset, History, Ratings, Scale
 from priorly.model.data.splits import histories_of, random_split
+from priorly.model.numerics.shards import NO_SHARDS
 from priorly.model.ratings import metrics
 from priorly.model.ratings.training import FULL, train_rating_model
 from priorly.model.ratings.training.heavy_users import bounded
@@ -114,8 +115,12 @@ def test_a_bot_spoils_neither_the_predictions_nor_the_report():
 
 
 def test_a_history_is_cut_only_where_it_dwarfs_all_others():
-    ratings = shop(200, 8000, 200)[0].ratings
-    assert bounded(with_bot(ratings, 1000), FULL).users.size == len(ratings) + 1000
-    lengths = np.bincount(bounded(with_bot(ratings, 8000), FULL).users)
+    dataset = shop(200, 8000, 200)[0]
+    busy, bot = (
+        bounded(replace(dataset, ratings=with_bot(dataset.ratings, size)), NO_SHARDS, FULL)[0].ratings
+        for size in (1000, 8000)
+    )
+    assert len(busy) == len(dataset.ratings) + 1000
+    lengths = np.bincount(bot.users)
     assert (lengths[:-1] == 200).all()
     assert lengths[-1] == pytest.approx(FULL.always_read, rel=0.05)
