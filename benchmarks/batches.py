@@ -28,6 +28,11 @@ def _measure(data: DataFolder, program: Path) -> dict[str, float]:
         "A top-10 for one user": ("/v1/recommendations", {"user_id": spread[0]}, 41),
         "Three rows of ten for that user": (
             "/v1/recommendations/rows",
+            {"user_id": spread[0], "rows": [{}, {}, {}]},
+            41,
+        ),
+        "The same, of which one is `popular`": (
+            "/v1/recommendations/rows",
             {"user_id": spread[0], "rows": [{}, {}, {"strategy": "popular"}]},
             41,
         ),

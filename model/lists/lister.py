@@ -30,6 +30,8 @@ class Lister:
     shares: bool = False
     """Whether several lists will be asked for, so that a shortlist pays."""
     shortlists: dict[Seen, Shortlist] = field(default_factory=dict)
+    """It may start with some that were worked out earlier."""
+    _searched: set[Seen] = field(default_factory=set)
 
     def eligible(self, spec: ListSpec) -> Bools:
         return eligible_rows([user.history for user in self.group], spec.seen, len(self.model))
@@ -60,9 +62,11 @@ class Lister:
         )
 
     def _by_shortlist(self, spec: ListSpec, selection: Selection) -> Ranking | None:
-        """After the first list, one that the shortlist cannot tell is left to the search that shares a posterior."""
-        if shortlist := self.shortlists.get(spec.seen):
-            return shortlist.page(self.model, selection, spec.n)
+        """After one search, a list that the shortlist cannot tell is left to the ranking that shares a posterior."""
+        page = shortlist.page(self.model, selection, spec.n) if (shortlist := self.shortlists.get(spec.seen)) else None
+        if page or spec.seen in self._searched:
+            return page
+        self._searched.add(spec.seen)
         page, shortlist = search(self.model, self.group[0].history, self.at, spec, selection, USUAL * self.shares)
         if shortlist:
             self.shortlists[spec.seen] = shortlist

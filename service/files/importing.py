@@ -27,7 +27,7 @@ from priorly.service.files.layouts.recognition import EVENTS, ITEMS
 from priorly.service.files.layouts.selection import select_table, usually_named
 from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.files import ItemsImported, RatingsImported, Stored
-from priorly.service.store import deletions, events, features, items, local_times, state
+from priorly.service.store import deletions, events, features, item_writes, items, local_times, state
 from priorly.service.store.database import Database
 from priorly.service.store.deletion_filter import DeletionFilter
 from priorly.service.store.features import FeatureRow
@@ -231,7 +231,7 @@ def _store_events(
     outcome = events.EventWriteResult()
     if len(batches) > 1:
         # In one step, the new items are numbered in the order of the file.
-        items.ensure(connection, _items_to_store(connection, batches, options))
+        item_writes.ensure(connection, _items_to_store(connection, batches, options))
     is_bulk = len(batches) > 1 and batches.rows >= stored
     with events.bulk_loading(connection, are_ratings=batches.are_ratings) if is_bulk else nullcontext():
         for batch in batches:
@@ -253,7 +253,7 @@ def _store_items(connection: Connection, catalogue: ParsedItems, options: Import
     for name in sorted(described.filter_only):
         if name not in stored_features:
             features.put(connection, name, FeatureRow(filter_only=True))
-    outcome = items.write(
+    outcome = item_writes.write(
         connection, catalogue.changes, show_missing=options.hide_missing, kinds=described.kinds, chosen=described.chosen
     )
     return ItemsImported(
@@ -262,7 +262,7 @@ def _store_items(connection: Connection, catalogue: ParsedItems, options: Import
         repeated=catalogue.repeated,
         bad=catalogue.bad_rows.count,
         bad_rows=[fault.detail for fault in catalogue.bad_rows.first()],
-        hidden=items.hide_all_but(connection, catalogue.named) if options.hide_missing else 0,
+        hidden=item_writes.hide_all_but(connection, catalogue.named) if options.hide_missing else 0,
         features={
             name: feature.kind.value for name, feature in features.every(connection).items() if name in described.kinds
         },
@@ -283,5 +283,5 @@ def _note_on_earlier_orders(connection: Connection, catalogue: ParsedItems) -> l
     ]
 
 
-def _counts(outcome: events.EventWriteResult | items.ItemWriteResult) -> dict[str, int]:
+def _counts(outcome: events.EventWriteResult | item_writes.ItemWriteResult) -> dict[str, int]:
     return {"created": outcome.created, "updated": outcome.updated, "unchanged": outcome.unchanged}

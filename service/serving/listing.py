@@ -57,8 +57,9 @@ class Listing:
         }
         shortlists = dict(kept)
         found = recommender.rows(responder.with_features(group, *specs), specs, at, shortlists)
-        for seen in shortlists.keys() - kept.keys() if user else ():
-            responder.keep_list(group[0], seen, shortlists[seen], at)
+        for seen, shortlist in shortlists.items():
+            if user and shortlist is not kept.get(seen):
+                responder.keep_list(group[0], seen, shortlist, at)
         answers = []
         for row, plan, lost, ranked in zip(request.rows, plans, is_lost, found, strict=True):
             ranked = replace(ranked, notes=[f"There is no item {row.similar_to!r}."]) if lost else ranked

@@ -14,7 +14,7 @@ from priorly.model.data.conflicts import winners
 from priorly.model.data.times import format_time
 from priorly.service import limits
 from priorly.service.errors import Fault, Invalid, OutOfScale
-from priorly.service.store import bare_items, event_keys, interaction_log, items, state, tables, users
+from priorly.service.store import bare_items, event_keys, interaction_log, item_writes, state, tables, users
 from priorly.service.store.deletion_filter import DeletionFilter, FilteredBatch
 from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import list_parameters
@@ -220,7 +220,7 @@ def _ensure_items(connection: Connection, table: Table, batch: Batch, user_ids: 
     """The ids of the batch's items. Missing ones are created, and the picks of bare ones are counted."""
     item_ids, is_unconfirmed = bare_items.look_up(connection, batch.item_names)
     if len(missing := np.flatnonzero(item_ids == 0)):
-        item_ids[missing] = items.ensure(connection, [batch.item_names[index] for index in missing.tolist()])
+        item_ids[missing] = item_writes.ensure(connection, [batch.item_names[index] for index in missing.tolist()])
     if is_unconfirmed.any():
         pickers = user_ids[batch.users]
         if table is interactions:

@@ -25,7 +25,7 @@ from priorly.service.schemas.items import (
 from priorly.service.schemas.paging import position, split_page
 from priorly.service.schemas.values import check_feature_name
 from priorly.service.serving.search import Closeness, SearchIndex
-from priorly.service.store import features, items, retyping
+from priorly.service.store import features, item_writes, items, retyping
 
 router = APIRouter(prefix="/v1", tags=["items"])
 
@@ -42,18 +42,18 @@ def _get(connection: Connection, name: str, *, may_be_hidden: bool) -> Item:
     return _shown(item)
 
 
-def _change(name: str, body: ItemChange, *, replace: bool = False) -> items.Change:
+def _change(name: str, body: ItemChange, *, replace: bool = False) -> item_writes.Change:
     if body.item_id not in (None, name):
         raise Invalid(f"item_id: {body.item_id!r} is not the id in the path, {name!r}.")
-    title = body.title if replace or "title" in body.model_fields_set else items.Keep.TITLE
-    return items.Change(name, title, body.features or {}, body.hidden)
+    title = body.title if replace or "title" in body.model_fields_set else item_writes.Keep.TITLE
+    return item_writes.Change(name, title, body.features or {}, body.hidden)
 
 
 async def _write_one(request: Request, name: str, body: ItemChange, *, replace: bool) -> Item:
     # Stock updates are frequent, and FastAPI takes a tenth of their time on the event loop for each dependency.
     transactions = await get_transactions(request)
     changes = [_change(name, body, replace=replace)]
-    outcome = await transactions.write(lambda connection: items.write(connection, changes, replace=replace))
+    outcome = await transactions.write(lambda connection: item_writes.write(connection, changes, replace=replace))
     return _shown(outcome.stored[name])
 
 
@@ -80,7 +80,7 @@ async def delete_item(item: PathId, caller: CallerDep, transactions: Transaction
     """Hide an item and keep its ratings or, with `purge` and an admin key, erase both. It may be repeated."""
     if purge:
         caller.require(Role.ADMIN)
-    remove = items.purge if purge else items.hide
+    remove = item_writes.purge if purge else item_writes.hide
     await transactions.write(lambda connection: remove(connection, item), alone=purge)
 
 
@@ -88,7 +88,7 @@ async def delete_item(item: PathId, caller: CallerDep, transactions: Transaction
 async def post_items(body: Annotated[ItemBatch, json_body(ItemBatch)], transactions: TransactionsDep) -> Counts:
     """Create or change many items as PATCH does, all or none."""
     changes = [_change(item.item_id, item) for item in body.items]
-    outcome = await transactions.write(lambda connection: items.write(connection, changes))
+    outcome = await transactions.write(lambda connection: item_writes.write(connection, changes))
     return Counts(
         created=outcome.created, updated=outcome.updated, unchanged=len(changes) - outcome.created - outcome.updated
     )

@@ -3,7 +3,7 @@ from datetime import date, datetime
 import polars as pl
 import pytest
 
-from priorly.service.store import items
+from priorly.service.store import item_writes
 from tests.service.files.service import Service, json_lines, workbook, written
 
 PROSE = "She moves to the city and changes the lives of others"
@@ -159,7 +159,7 @@ def test_a_nightly_sync_hides_what_is_missing_and_shows_only_what_it_hid(databas
     assert service.load_items("id\na\nb\nd\n", hide_missing=True).updated == 1
     assert hidden() == ["c", "d"]
     with database.writing() as connection:
-        items.hide(connection, "c")
+        item_writes.hide(connection, "c")
     service.load_items("id\na\nb\nc\nd\n", hide_missing=True)
     assert hidden() == ["c", "d"]
     for content in ("id,year\n", "id,year\na,1\nb,2,3\n"):

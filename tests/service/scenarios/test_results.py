@@ -13,7 +13,7 @@ from priorly.service.scenarios.results import results
 from priorly.service.scenarios.saved import SavedScenarios, encode_variants
 from priorly.service.schemas.scenarios import Variant
 from priorly.service.settings import Settings
-from priorly.service.store import events, histories, impressions, items, scenarios, users
+from priorly.service.store import events, histories, impressions, item_writes, scenarios, users
 from priorly.service.store.database import Database
 from priorly.service.store.events import Batch
 from priorly.service.store.impressions import Impression
@@ -29,7 +29,7 @@ class Site:
         self.database, self.start = database, time.time() - 240 * HOUR
         self.revisions = {name: self.save(name) for name in ("home", "other")}
         self.write(lambda connection: connection.execute(table.update().values(changed_at=self.start)))
-        self.ids = dict(zip("xyz", self.write(items.ensure, list("xyz")), strict=True))
+        self.ids = dict(zip("xyz", self.write(item_writes.ensure, list("xyz")), strict=True))
 
     def write(self, change, *arguments):
         with self.database.writing() as connection:

@@ -5,13 +5,13 @@ import pytest
 from priorly.service.scenarios.recorder import ImpressionRecorder
 from priorly.service.scenarios.saved import SavedScenarios
 from priorly.service.schemas.enums import Role
-from priorly.service.schemas.lists import ListQuery
+from priorly.service.schemas.lists import ListQuery, RowsRequest
 from priorly.service.serving.listing import Listing
 from priorly.service.serving.live_model import load_live_model
 from priorly.service.serving.pages import Page
 from priorly.service.serving.responder import Responder
 from priorly.service.serving.view import build_view
-from priorly.service.store import events, items, state
+from priorly.service.store import events, item_writes, state
 from priorly.service.store.events import Batch
 from priorly.service.worker.foreground import train_now
 from tests import shop
@@ -45,6 +45,13 @@ class Process:
         self.recalled = bool(ranked := page.recall())
         return page.answer(ranked or page.compute([responder.profile(name)]), 60)
 
+    def rows(self, name, *rows, **options):
+        responder, request = self.responder(name), RowsRequest(user_id=name, rows=rows, **options)
+        user, at = responder.with_session(request, request.at)
+        listing = Listing(responder, Role.ADMIN, SavedScenarios(), ImpressionRecorder())
+        found = listing.rows(request.model_copy(update={"at": at}), [user])["rows"]
+        return [row | {"next_cursor": None} for row in found]
+
     def top(self, name, **options):
         listed = self.page(name, n=100, at=AT, **options)["recommendations"]
         return [(entry["item_id"], pytest.approx(entry["rating"], abs=6e-4)) for entry in listed]
@@ -57,13 +64,16 @@ class Process:
         self.write(events.write_ratings, Batch.of([(user, item, rating, at)]))
 
     def describe(self, item, **features):
-        self.write(items.write, [items.Change(item, features=features)])
+        self.write(item_writes.write, [item_writes.Change(item, features=features)])
 
     def train(self):
         train_now(self.database, self.settings, quick=True, show=lambda stage, done: None)
 
     def stock(self):
-        self.write(items.write, [items.Change(one["item_id"], features=one["features"]) for one in shop.catalogue()])
+        self.write(
+            item_writes.write,
+            [item_writes.Change(one["item_id"], features=one["features"]) for one in shop.catalogue()],
+        )
         rows = [(str(row["user_id"]), row["item_id"], row["rating"], row["rated_at"]) for row in chosen_ratings()]
         self.write(events.write_ratings, Batch.of(rows))
         self.train()

@@ -6,7 +6,7 @@ from priorly.model import Recommender
 from priorly.model.data import InteractionKind
 from priorly.service.serving.offline import as_library
 from priorly.service.settings import Settings
-from priorly.service.store import events, items
+from priorly.service.store import events, item_writes
 from priorly.service.store.database import Database
 from priorly.service.store.events import Batch
 from priorly.service.worker.foreground import train_now
@@ -16,7 +16,7 @@ from tests.service.store.logs import write
 
 def test_the_library_opens_the_services_model_and_gives_its_answers(process, tmp_path):
     process.describe("after the training", genres=["noir"], year=2030)
-    process.write(items.hide, "noir-7")
+    process.write(item_writes.hide, "noir-7")
     as_library(process.database, process.settings).save(tmp_path / "shop.npz")
     library, served = Recommender.load(tmp_path / "shop.npz"), Process(process.database, process.settings)
     for options in ({}, {"where": ["year>=1980"]}, {"strategy": "newest"}, {"strategy": "explore", "seed": 3}):

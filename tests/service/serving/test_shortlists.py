@@ -11,7 +11,7 @@ from priorly.model.lists.shortlist import ENTRY, MOST_KEPT
 from priorly.service.serving import present
 from priorly.service.serving.shortlists import ShortlistCache
 from priorly.service.settings import Settings
-from priorly.service.store import histories, items, state, users
+from priorly.service.store import histories, item_writes, state, users
 from tests import shop
 from tests.service.serving.process import Process
 from tests.service.store.logs import write
@@ -37,7 +37,7 @@ def assert_same(kept, computed):
 
 CHANGES = {
     "a price": lambda process: process.describe("noir-1", price=3),
-    "a hidden item": lambda process: process.write(items.hide, "noir-3"),
+    "a hidden item": lambda process: process.write(item_writes.hide, "noir-3"),
     "a new item": lambda process: process.describe("fresh", price=1),
     "another user's rating": lambda process: process.rate("1", "noir-2", 3),
     "another user's merge": lambda process: process.write(histories.merge, "2", "3"),
@@ -54,6 +54,16 @@ def test_a_shortlist_outlives_what_does_not_bear_on_it(process, clock, change):
     kept = process.page("0", **options)
     assert process.recalled
     assert_same(kept, Process(process.database, process.settings, 0).page("0", **options))
+
+
+def test_rows_leave_a_shortlist_for_later_lists_unless_they_are_of_another_history_or_time(process, clock):
+    process = Process(process.database, process.settings)
+    for options in ({"interactions": [{"item_id": "noir-1", "kind": "viewed"}]}, {"at": 1e9}):
+        process.rows("0", {"n": 2}, {"n": 2}, **options)
+        assert not process.view.shortlists.has("0")
+    process.rows("0", {"n": 2}, {"n": 2})
+    process.page("0", n=3)
+    assert process.recalled
 
 
 def random_options(rng):
@@ -89,7 +99,7 @@ def test_the_kept_answer_always_equals_the_computed_one(process, clock):
             case 5:
                 process.describe(item, year=int(rng.integers(1950, 2020)))
             case 6:
-                process.write(items.write, [items.Change(item, hidden=rng.random() < 0.6)])
+                process.write(item_writes.write, [item_writes.Change(item, hidden=rng.random() < 0.6)])
             case 7 | 8:
                 clock.now += 10 ** rng.uniform(0, 6)
             case 9 if step % 3 == 0:
@@ -97,7 +107,7 @@ def test_the_kept_answer_always_equals_the_computed_one(process, clock):
             case 10 if step % 3 == 0 and name != other:
                 process.write(histories.merge, name, other)
             case 11 if step % 3 == 0:
-                process.write(items.purge, new)
+                process.write(item_writes.purge, new)
         if step == 200:
             process.train()
         options = random_options(rng)
@@ -107,6 +117,10 @@ def test_the_kept_answer_always_equals_the_computed_one(process, clock):
             recalled += process.recalled
             assert not fresh.recalled
             options["cursor"] = kept["next_cursor"]
+        if step % 4 == 0:
+            rows = [random_options(rng) for _ in range(3)]
+            for row, computed in zip(process.rows(other, *rows), fresh.rows(other, *rows), strict=True):
+                assert_same(row, computed)
     assert recalled > 200
 
 

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select, update
 
 from priorly.model.data import InteractionKind
-from priorly.service.store import deletions, events, histories, items, state, tables, users
+from priorly.service.store import deletions, events, histories, item_writes, items, state, tables, users
 from priorly.service.store.events import Batch, Origin
 from tests.service.store.overlap import overlap
 
@@ -13,7 +13,7 @@ PAST = 1_700_000_000
 DELETIONS = {
     "rating": lambda connection: histories.delete_rating(connection, "ann", "x"),
     "erasure": lambda connection: users.erase(connection, "ann"),
-    "purge": lambda connection: items.purge(connection, "x"),
+    "purge": lambda connection: item_writes.purge(connection, "x"),
 }
 each_deletion = pytest.mark.parametrize("delete", DELETIONS.values(), ids=DELETIONS)
 
@@ -129,7 +129,7 @@ def test_a_forwarded_row_with_no_time_replaces_no_timed_rating(do):
 
 
 def test_a_merge_undoes_no_deletion_of_its_target_and_loses_no_restored_row(do):
-    do(items.purge, "restored")
+    do(item_writes.purge, "restored")
     do(write, ("visitor", "x", PAST), ("visitor", "restored", PAST), ("other", "x", PAST), origin=Origin.RESTORE)
     do(histories.delete_rating, "ann", "x")
     do(users.erase, "bo")
@@ -142,8 +142,8 @@ def test_no_deleted_id_is_kept_and_each_database_has_its_own_key(do):
     do(histories.merge, "secret-visitor", "secret-member")
     do(histories.delete_rating, "secret-member", "secret-item")
     do(users.erase, "secret-member")
-    do(items.purge, "secret-item")
-    do(items.hide, "secret-to-come")
+    do(item_writes.purge, "secret-item")
+    do(item_writes.hide, "secret-to-come")
     everything = do(lambda connection: [connection.execute(select(t)).all() for t in tables.metadata.sorted_tables])
     assert "secret" not in repr(everything)
     assert len(do(deletions.hasher_if_any).key) == 64
@@ -152,10 +152,13 @@ def test_no_deleted_id_is_kept_and_each_database_has_its_own_key(do):
 
 def test_an_item_that_was_deleted_before_it_came_is_hidden_unless_told_otherwise(do):
     for name in ("rated", "put", "shown"):
-        do(items.hide, name)
+        do(item_writes.hide, name)
     assert do(names) == (set(), set())
     do(write, ("ann", "rated", None))
-    do(items.write, [items.Change("put", "Put"), items.Change("shown", hidden=False), items.Change("other")])
+    do(
+        item_writes.write,
+        [item_writes.Change("put", "Put"), item_writes.Change("shown", hidden=False), item_writes.Change("other")],
+    )
     found = do(items.find, ["rated", "put", "shown", "other"])
     assert {name: item.hidden for name, item in found.items()} == {
         "rated": True,
@@ -180,5 +183,5 @@ def test_a_deletion_holds_against_a_write_that_overlaps_it(database, do, order):
     assert do(rated) == {("stored ann", "y"), ("member", "y"), ("member", "new cy"), ("member", "stored cy")}
     assert do(names)[0] - {"new ann"} == {"stored ann", "member"}
 
-    race("member", "late", lambda connection: items.hide(connection, "late"))
+    race("member", "late", lambda connection: item_writes.hide(connection, "late"))
     assert do(items.find, ["late"])["late"].hidden

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from priorly.model.data import InteractionKind, Scale
 from priorly.service.errors import Conflict, Invalid, OutOfScale
-from priorly.service.store import dataset, event_keys, events, histories, items, state, users
+from priorly.service.store import dataset, event_keys, events, histories, item_writes, items, state, users
 from priorly.service.store.events import Batch
 
 
@@ -131,8 +131,8 @@ def test_a_purged_item_takes_its_ratings_along_and_its_id_is_not_used_again(data
     write(database, [("a", "x", 3, None), ("a", "y", 4, None)])
     with database.writing(alone=True) as connection:
         old = items.find(connection, ["y"])["y"].id
-        items.purge(connection, "y")
-        assert items.ensure(connection, ["y"])[0] > old
+        item_writes.purge(connection, "y")
+        assert item_writes.ensure(connection, ["y"])[0] > old
     assert list(stored(database, "a")) == ["x"]
     assert stamp_of(database, "a").ratings == 1
 

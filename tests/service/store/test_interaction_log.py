@@ -15,6 +15,7 @@ from priorly.service.store import (
     events,
     histories,
     interaction_log,
+    item_writes,
     items,
     state,
     tables,
@@ -76,7 +77,7 @@ def test_deleting_purging_merging_and_erasing_cover_every_row(do):
     for user in ("ann", "bob"):
         do(write, [(user, item, kind, at, 2, "l") for item in "xyz" for kind in (VIEWED, WANTED) for at in (None, 5)])
     do(histories.delete_interactions, "ann", "x", [WANTED])
-    do(items.purge, "y")
+    do(item_writes.purge, "y")
     # The rows that a deletion keeps out take their amounts with them.
     late = [("ann", "x", WANTED, 6, 7), ("bob", "y", VIEWED, 6, 8), ("bob", "z", VIEWED, 6, 9, "m")]
     assert do(write, late).deleted == 2

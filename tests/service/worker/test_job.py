@@ -13,7 +13,7 @@ from priorly.service.serving.live_model import load_live_model
 from priorly.service.serving.responder import Responder
 from priorly.service.serving.view import build_view
 from priorly.service.settings import Settings
-from priorly.service.store import events, histories, items, models, state, trainings, users
+from priorly.service.store import events, histories, item_writes, models, state, trainings, users
 from priorly.service.store.tables import model_chunks
 from priorly.service.worker import job
 from priorly.service.worker.foreground import train_now
@@ -122,7 +122,7 @@ def test_a_model_whose_ratings_the_scale_no_longer_holds_does_not_answer(databas
     assert build_view(database, live, view, 0).version is None
 
 
-@pytest.mark.parametrize("erase", [lambda c: users.erase(c, "0"), lambda c: items.purge(c, "noir-1")])
+@pytest.mark.parametrize("erase", [lambda c: users.erase(c, "0"), lambda c: item_writes.purge(c, "noir-1")])
 def test_a_model_predates_an_erasure_or_a_purge_that_came_while_it_was_trained(database, run, monkeypatch, erase):
     def train_and_erase(dataset, **options):
         with database.writing(alone=True) as connection:
