@@ -61,6 +61,8 @@ def encode(model: RatingModel) -> Arrays:
     }
     if prior.segments is not None:
         arrays |= segment_arrays("ratings/user_features", prior.segments)
+    if calibration.spares_newcomers:
+        arrays["ratings/calibration/spares_newcomers"] = np.array(True)
     if calibration.network is not None:
         arrays |= network_arrays("ratings/network", calibration.network, FEATURES)
     return arrays
@@ -116,4 +118,5 @@ def _calibration(stored: Reader) -> Calibration:
         variance_factor=float(stored.array("ratings/calibration/variance_multiplier")),
         outlier_share=float(stored.array("ratings/calibration/epsilon")),
         largest_error_ratio=float(stored.array("ratings/calibration/max_error_ratio")),
+        spares_newcomers=stored.has("ratings/calibration/spares_newcomers"),
     )

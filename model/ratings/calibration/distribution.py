@@ -25,6 +25,7 @@ class CalibrationArrays(NamedTuple):
     variance_factor: float
     outlier_share: float
     largest_error_ratio: float
+    spares_newcomers: bool
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,14 @@ class Calibration:
     """The prior chance that a user is like nobody who was trained on."""
     largest_error_ratio: float = float("inf")
     """The variance grows in step with a user's error ratio beyond this, the largest seen in training."""
+    spares_newcomers: bool = False
+    """Whether δ is zero for a history that is clearly shorter than any that was trained on."""
 
     @cached_property
     def arrays(self) -> CalibrationArrays:
         network = self.network.arrays() if self.network else NetworkArrays.absent()
         numbers = float(self.variance_factor), float(self.outlier_share), float(self.largest_error_ratio)
-        return CalibrationArrays(self.levels.table, network, *numbers)
+        return CalibrationArrays(self.levels.table, network, *numbers, bool(self.spares_newcomers))
 
     def predictions(self, inputs: CalibrationInputs, *, distribution: bool = False) -> Predictions:
         return self.levels.summarise(self.probabilities(inputs), inputs.noise_share, distribution)

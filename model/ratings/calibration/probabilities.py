@@ -25,6 +25,8 @@ NEAR = 3
 """In standard units. Outer levels further from the mean fade out, or the tilt would move the mean through them."""
 OUTLIER_PRIOR_RATINGS = 2
 """What `Levels.outlier_shares` is worth, in ratings, beside the own ratings of a user who is like nobody else."""
+NEWCOMER_WEIGHT, USUAL_WEIGHT = 0.4, 0.5
+"""δ fades in between these values of `history_weight`. The shortest history that was trained on has just over 0.5."""
 _MAX_STEPS, _TOLERANCE = 100, 1e-4
 
 
@@ -52,6 +54,10 @@ def probabilities(calibration: CalibrationArrays, inputs: CalibrationInputs) -> 
             for feature in range(width):
                 by_column[feature, pair] = inputs.features[pair, feature]
         outputs = forward(calibration.network, by_column, np.empty(0, np.float32))
+        for pair in range(count if calibration.spares_newcomers else 0):
+            kept = (inputs.history_weight[pair] - NEWCOMER_WEIGHT) / (USUAL_WEIGHT - NEWCOMER_WEIGHT)
+            for output in (SHIFT, MEAN_CURVE):
+                outputs[output, pair] *= min(max(kept, 0.0), 1.0)
     found, share = tilted(calibration, inputs, outputs, _TOLERANCE).probabilities, calibration.outlier_share
     for pair in range(count if share else 0):  # (19)
         # Where the Gaussian mean does follow such a user, it is the better answer, since it knows the items.

@@ -152,7 +152,7 @@ class _NetworkFit:
         first = architecture.layers(average)[0]
         scaled = first[:-1] * self._scale[:, None]
         first[:-1], first[-1] = scaled, first[-1] - self._centre @ scaled
-        return replace(self._plain, network=architecture.network(average, *self._range))
+        return replace(self._plain, network=architecture.network(average, *self._range), spares_newcomers=True)
 
     def _slopes(self, batch: CalibrationInputs, rows: Ints, outputs: Floats) -> Floats:
         slopes, short = loss_slopes(self._plain, batch, outputs, self._targets[rows]), self._cut_short[rows]

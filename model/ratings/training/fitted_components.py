@@ -37,7 +37,7 @@ def unseen_tastes(
     mean: MeanFit, ratings: ShardedRatings, blocks: list[Ints], recipe: Recipe, threads: Threads
 ) -> Vectors:
     """The blocks are dealt into a few groups, and each group gets an embedding from all the other ratings."""
-    count = int(np.ceil(sum(rows.size for rows in blocks) / len(ratings) / _MOST_LEFT_OUT))
+    count = int(np.ceil(sum(rows.size for rows in blocks) / len(ratings.sample) / _MOST_LEFT_OUT))
     groups, dealt, (residuals, others) = np.full(len(ratings.sample), -1, np.int8), 0, mean.rough_alpha()
     for rows in blocks:
         groups[rows] = (dealt + np.arange(len(rows))[:, None]) % count

@@ -116,7 +116,10 @@ def distribution(calibration, inputs, outputs):
 
 
 def probabilities(calibration, inputs):
-    found = distribution(calibration, inputs, calibration.network and calibration.network(inputs.features))
+    outputs = calibration.network and calibration.network(inputs.features)
+    if outputs is not None and calibration.spares_newcomers:
+        outputs[:, :2] *= np.interp(inputs.history_weight, [0.4, 0.5], [0, 1])[:, None]
+    found = distribution(calibration, inputs, outputs)
     weight = expit(logit(calibration.outlier_share) + inputs.outlier_odds) * (1 - inputs.shift_response.clip(0, 1) ** 4)
     own = inputs.level_counts + 2 * calibration.levels.outlier_shares
     return found + weight[:, None] * (own / own.sum(1, keepdims=True) - found)

@@ -94,8 +94,10 @@ def test_items_that_a_user_would_not_have_picked_are_predicted_lower_and_newcome
     inputs, levels = inputs_for(model, dataset, test), model.calibration.levels
     gaussian, calibrated = inputs.mean * levels.unit + levels.centre, model.calibration.predictions(inputs).rating
     assert 0 < (calibrated - test.values).mean() < (gaussian - test.values).mean() - 0.04
-    newcomer = model.posterior(History())
-    assert abs((newcomer.predict(np.arange(300), 0).rating - newcomer.means(0)).mean()) < 0.06
+    for known in (0, 5):
+        newcomer, rows = model.posterior(History.of(dataset.ratings[:known])), dataset.ratings.items[5:200]
+        rows = np.setdiff1d(rows, newcomer.history.items)
+        assert np.median(np.abs(newcomer.predict(rows, 0).rating - newcomer.means(0, rows))) < 0.005
 
 
 def with_bot(ratings, size):
