@@ -82,7 +82,7 @@ def test_a_schema_is_made_if_it_is_missing_and_found_again(url):
 
 def test_a_training_under_a_statement_timeout_fails_and_says_why(url, monkeypatch):
     slow = "SET LOCAL statement_timeout = 10", "SELECT pg_sleep(5)"
-    monkeypatch.setattr(dataset, "load", lambda connection: list(map(connection.exec_driver_sql, slow)))
+    monkeypatch.setattr(dataset, "load", lambda connection, keep: list(map(connection.exec_driver_sql, slow)))
     with Database.open(settings := Settings(database_url=url)) as database:
         with database.writing() as connection:
             trainings.request(connection, "a test")

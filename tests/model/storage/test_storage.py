@@ -35,7 +35,8 @@ RATING_KEYS = keys("ratings/network/", NETWORK) | keys(
     anchors/item_rows anchors/R z/means z/inverse_deviations z/count_range time/a new_items/P new_items/U_f0_W
     new_items/stats_z tokens/feature_names tokens/feature_types tokens/bin_edges tokens/blake2b tokens/feature_places
     tokens/idf levels/v levels/is_continuous levels/frequencies levels/outlier_frequencies levels/like_weights
-    levels/rating_count calibration/variance_multiplier calibration/epsilon calibration/max_error_ratio""",
+    levels/rating_count calibration/variance_multiplier calibration/epsilon calibration/max_error_ratio
+    calibration/spares_newcomers""",
 )
 PICK_KEYS = keys("picks/network/", NETWORK) | keys(
     "picks/",

@@ -41,14 +41,14 @@ def raising(error):
     return fit
 
 
-def worse_than_the_baseline(dataset, **options):
-    model = train(dataset, **options)
+def worse_than_the_baseline(dataset, rest, **options):
+    model = train(dataset, rest, **options)
     report = model.ratings.report
     report = replace(report, held_out=replace(report.held_out, rmse=2 * report.baseline.rmse))
     return replace(model, ratings=replace(model.ratings, report=report))
 
 
-def on_values_that_are_not_finite(dataset, **options):
+def on_values_that_are_not_finite(dataset, rest, **options):
     ratings = dataset.ratings
     broken = Ratings(ratings.users, ratings.items, np.where(ratings.items == 0, np.nan, ratings.values), ratings.times)
     with np.errstate(all="ignore"):
@@ -124,11 +124,11 @@ def test_a_model_whose_ratings_the_scale_no_longer_holds_does_not_answer(databas
 
 @pytest.mark.parametrize("erase", [lambda c: users.erase(c, "0"), lambda c: item_writes.purge(c, "noir-1")])
 def test_a_model_predates_an_erasure_or_a_purge_that_came_while_it_was_trained(database, run, monkeypatch, erase):
-    def train_and_erase(dataset, **options):
+    def train_and_erase(dataset, rest, **options):
         with database.writing(alone=True) as connection:
             histories.merge(connection, "1", "2")
             erase(connection)
-        return train(dataset, **options)
+        return train(dataset, rest, **options)
 
     monkeypatch.setattr(job, "train", train_and_erase)
     # The second time, there is nothing left to erase.
