@@ -53,25 +53,22 @@ def _cornac(data: DataFolder, peers: Peers, scratch: Path, users: Sequence[str])
 
 
 @contextmanager
-def _repeating(step: Callable[[int], object], per_second: float, clients: int = 1) -> Iterator[None]:
-    """Fails unless nine tenths of that rate were reached."""
-    done, turns, began = threading.Event(), count(), time.monotonic()
+def _repeating(step: Callable[[int], object], per_second: float, clients: int = 1) -> Iterator[Callable[[], float]]:
+    """Yields a function for the rate that has been reached, which is less where the server cannot keep up."""
+    done, turns, made, began = threading.Event(), count(), [], time.monotonic()
 
     def repeat() -> None:
         while not done.wait(began + (turn := next(turns)) / per_second - time.monotonic()):
-            step(turn)
+            made.append(step(turn))
 
     with ThreadPoolExecutor(clients) as pool:
         running = [pool.submit(repeat) for _ in range(clients)]
         try:
-            yield
+            yield lambda: len(made) / (time.monotonic() - began)
         finally:
             done.set()
-        due = per_second * (time.monotonic() - began)
         for client in running:
             client.result()
-    if (reached := next(turns)) < 0.9 * due:
-        raise RuntimeError(f"only {reached} of {due:.0f} changes were made")
 
 
 def _traffic(server: Server, key: str, data: DataFolder, users: Sequence[str]) -> dict[str, LoadResult]:
@@ -85,6 +82,10 @@ def _traffic(server: Server, key: str, data: DataFolder, users: Sequence[str]) -
 
     def restock(turn: int) -> None:
         server.call("PATCH", f"/v1/items/{quote(rng.choice(items), safe='')}", {"features": {"stock": turn}})
+
+    def restock_twenty(turn: int) -> None:
+        changed = [{"item_id": item, "features": {"stock": -turn}} for item in rng.sample(items, 20)]
+        server.call("POST", "/v1/items", {"items": changed})
 
     def change(turn: int) -> None:
         """Prices, a hidden or restored item, a new item, and a visitor who signs in."""
@@ -115,12 +116,17 @@ def _traffic(server: Server, key: str, data: DataFolder, users: Sequence[str]) -
     time.sleep(AWAY)
     with _repeating(change, 5):
         found["A returning user, with another `n` or `exclude`"] = ask(lambda: "n=12", excluding)
-        found["The same, filtered by a genre"] = ask(lambda: f"n=10&where=genres={rng.choice(genres)}")
         found["The same, through a scenario"] = ask(
             lambda: "n=12&scenario=home", partial(excluding, 10, "&scenario=home")
         )
-    with _repeating(restock, 200, clients=4):
-        found["The same, beside 200 stock updates a second"] = ask(lambda: "n=11", excluding)
+    with _repeating(restock_twenty, 10) as reached:
+        result = ask(lambda: "n=11", excluding)
+        found[f"The same, beside {20 * reached():.0f} stock updates a second, 20 to a request"] = result
+    with _repeating(restock, 200, clients=4) as reached:
+        result = ask(excluding)
+        found[f"The same, beside {reached():.0f} stock updates a second, one to a request"] = result
+    with _repeating(change, 5):
+        found["The same, filtered by a genre"] = ask(lambda: f"n=10&where=genres={rng.choice(genres)}")
     rating = max(float(row["rating"]) for row in data.test)
     rows = [
         {"user_id": user, "item_id": rng.choice(items), "rating": rating, "rated_at": time.time()} for user in users
@@ -139,6 +145,7 @@ def run(data: DataFolder, peers: Peers) -> None:
                 deployment.run("train")
                 peer = peer or _cornac(data, peers, deployment.folder, users)
                 results.append(_traffic(deployment.serve("--no-worker"), deployment.key, data, users))
+    print("On PostgreSQL:", *(name for name in results[1] if name not in results[0]), sep="\n")
     rows = [("Cornac", f"{peer.per_second:,.0f}", "", f"{peer.p50_ms:.1f} / {peer.p99_ms:.1f}", "")]
     for (name, local), remote in zip(results[0].items(), results[1].values(), strict=True):
         rates = f"{local.per_second:,.0f}", f"{local.per_second / peer.per_second:.2f}"

@@ -16,6 +16,7 @@ from priorly.service.api.workload import (
     check_size,
     choose_executor,
     is_in_memory,
+    is_quick_to_read,
 )
 from priorly.service.schemas.lists import ListOptions, ListQuery, RowsRequest
 from priorly.service.schemas.wire import to_json
@@ -68,7 +69,12 @@ class Answering:
         page = plan()
         if (ranked := page.recall()) is None:
             executor = self._executor(responder, options, [user], on_loop=False)
-            ranked = await self._on(executor, lambda: page.compute([responder.profile(user)]))
+            is_at_hand = executor is RunOn.READS and is_quick_to_read(responder, user)
+            # On the event loop, the history of a local database is read without trading the GIL with other lists.
+            group = [responder.profile(user)] if is_at_hand and runtime.database.dialect.in_process else None
+            ranked = await self._on(
+                RunOn.LISTS if is_at_hand else executor, lambda: page.compute(group or [responder.profile(user)])
+            )
         return _json(to_json(page.answer(ranked, lifetime)))
 
     async def _responder(self, users: Sequence[str]) -> Responder:
@@ -90,6 +96,8 @@ class Answering:
         match executor:
             case RunOn.EVENT_LOOP:
                 return work()
+            case RunOn.LISTS:
+                return await self.runtime.executors.lists.run(self._budget().run, work)
             case RunOn.READS:
                 return await self.runtime.executors.reads.run(self._budget().run, work)
             case RunOn.LARGE_READS:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from priorly.model.numerics.cores import usable_cores
 from priorly.service.errors import Overloaded
 
 
@@ -36,6 +37,8 @@ class Executors:
     def __init__(self, max_in_flight: int, pool: int | None) -> None:
         # The two extra places are for the process's background work.
         self.reads = BoundedExecutor("reads", threads=4, capacity=max_in_flight + 2)
+        # Lists are nearly all arithmetic. More threads than cores would only empty each other's caches.
+        self.lists = BoundedExecutor("reads", threads=min(max(usable_cores(), 2), 4), capacity=max_in_flight)
         self.revisions = BoundedExecutor("reads", threads=3, capacity=max_in_flight + 2)
         # There is one thread more than a key may use, so that no key keeps the others waiting.
         self.large_reads = BoundedExecutor("large requests", threads=3, capacity=max(1, max_in_flight // 4))
@@ -46,5 +49,5 @@ class Executors:
         self.blocked_writes = BoundedExecutor("writes", threads=1, capacity=max(1, max_in_flight // 2))
 
     def close(self) -> None:
-        for executor in (self.reads, self.revisions, self.large_reads, self.bodies, self.writes, self.blocked_writes):
+        for executor in vars(self).values():
             executor.close()

@@ -23,6 +23,7 @@ from priorly.service.schemas.lists import (
 )
 from priorly.service.schemas.predictions import ExplanationQuery, PairBatch, PredictionQuery
 from priorly.service.serving.cursors import stays_inline
+from priorly.service.serving.responder import Responder
 from priorly.service.serving.view import View
 from priorly.service.store.state import UserRevision
 
@@ -42,13 +43,14 @@ _SMALL = 600
 """Below this cost, handing the work to a thread would take as long as doing it."""
 _LARGE = 3_000
 """From this cost on, the work would hold up the small reads that wait behind it."""
-_SHORT_PAGE = 200
+_SHORT_PAGE, _SHORT_HISTORY = 200, 1_000
 _ITEMS_SCORED_PER_UNIT = 200
 _LIST_ENTRY, _QUESTION, _LIST_IN_BATCH = 4, 20, 100
 
 
 class RunOn(Enum):
     EVENT_LOOP = auto()
+    LISTS = auto()
     READS = auto()
     LARGE_READS = auto()
 
@@ -81,6 +83,13 @@ def is_in_memory(query: ListQuery, view: View) -> bool:
     if query.n + len(query.exclude) > _SHORT_PAGE or (query.cursor and not stays_inline(query.cursor)):
         return False
     return all(view.has_passing(where) for where in (query.where, *(rule.where for rule in query.boost)) if where)
+
+
+def is_quick_to_read(responder: Responder, user: str) -> bool:
+    """Whether the user's history has been read already, or is short and in a database within the process."""
+    revision = responder.revisions.get(user)
+    is_short = revision is None or revision.ratings + revision.interactions <= _SHORT_HISTORY
+    return user in responder.read_ahead or (is_short and responder.database.dialect.in_process)
 
 
 def check_size(request: ModelRequest, users: Sequence[UserRevision]) -> None:
