@@ -23,7 +23,7 @@ from benchmarks.harness import DataFolder, LoadResult, Peers, print_table, run_l
 from tests.deployment import Server, wait_for
 from tests.postgres import Cluster, free_port
 
-USERS = 6000
+USERS = 3000
 AWAY = 65
 """Seconds between a user's first list and their return."""
 

@@ -16,6 +16,10 @@ from priorly.service.store.expressions import list_parameters
 from priorly.service.store.records import Columns, Lists, Query, layout, packed, unpacked
 
 
+NO_JIT = "SET LOCAL jit = off"
+"""The planner can overrate a small query so much that it compiles it, which takes most of a second each time."""
+
+
 def schema_of(connection: Connection) -> str | None:
     """PostgreSQL's schema for the tables, if one was asked for."""
     return (connection.get_execution_options().get("schema_translate_map") or {}).get(None)
@@ -28,7 +32,7 @@ class Postgres:
     binary_collation = "C"
 
     # At the default cost, which is that of a spinning disk, the planner scans a table to find a few dozen rows.
-    _PREFER_INDEXES = "SET LOCAL random_page_cost = 1.1"
+    _PREFER_INDEXES = f"SET LOCAL random_page_cost = 1.1; {NO_JIT}"
     _READERS_WAIT = 30
     # Less than the second after which PostgreSQL looks for a deadlock, so a request gives way before an import does.
     _BRIEF_WAIT = 0.25

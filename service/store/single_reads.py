@@ -5,6 +5,7 @@ from typing import Any, Self
 from psycopg import ClientCursor, Cursor
 from psycopg.pq import TransactionStatus
 
+from priorly.service.store.postgres import NO_JIT
 from priorly.service.store.writers_lock import lock_timeout
 
 WAIT = 2.0
@@ -22,6 +23,9 @@ class BoundedCursor(Cursor[Any]):
         if not (is_alone and isinstance(query, str) and query.lstrip().startswith(("SELECT", "WITH"))):
             return super().execute(query, params, **options)
         # A message with several statements cannot have parameters, so the driver quotes the values.
-        super().execute(f"{lock_timeout(WAIT)}; {ClientCursor(self.connection).mogrify(query, params)}", **options)
-        self.nextset()
+        super().execute(
+            f"{NO_JIT}; {lock_timeout(WAIT)}; {ClientCursor(self.connection).mogrify(query, params)}", **options
+        )
+        while self.nextset():
+            pass
         return self

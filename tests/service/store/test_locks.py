@@ -4,6 +4,7 @@ import io
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import func, select
 
 from priorly.service.errors import Busy, Invalid
 from priorly.service.files.importing import import_ratings
@@ -109,6 +110,14 @@ def test_a_single_read_gives_up_on_a_locked_table(postgres, is_pooled, request, 
             assert attempt() == [name]
         with reader.reading() as connection:
             assert connection.exec_driver_sql("SHOW lock_timeout").scalar() == "0"
+
+
+def test_postgresql_compiles_no_query(postgres):
+    query = select(func.current_setting("jit"))
+    assert postgres.fetch_direct(query, {}) == [("off",)]
+    for transaction in (postgres.snapshot, postgres.writing):
+        with transaction() as connection:
+            assert connection.scalar(query) == "off"
 
 
 def test_two_first_writes_of_a_users_feature_give_it_one_type(database):
