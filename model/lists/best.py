@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from priorly.model.data import Bools, Floats, InteractionKind, Ints
 from priorly.model.data.events import HistoryArrays
 from priorly.model.lists.liking import LikingTerms, liking
-from priorly.model.lists.shortlist import ENTRY, FEWEST_KEPT
+from priorly.model.lists.shortlist import ENTRY, FEWEST_FOR_ROWS, FEWEST_KEPT, USUAL
 from priorly.model.numerics.compiled import compiled, inner, largest
 from priorly.model.picks.chances import Judged, complete, judge
 from priorly.model.picks.ranker import RankerArrays
@@ -35,7 +35,7 @@ def search(
 ) -> tuple[NDArray[np.void], float, bool, Floats]:  # fmt: skip
     """Score whatever could be among the best `n` that are `allowed`.
 
-    With a `depth`, it first scores that many of the likeliest picks, and all that could be among the `FEWEST_KEPT` best
+    With a `depth`, it first scores that many of the likeliest picks, and all that could be among the best few dozen
     without a filter.
 
     It returns the entries, best first; a score that no other row exceeds; whether `most` entries were enough to find
@@ -54,7 +54,7 @@ def search(
     entries, times = np.empty(depth + most + ITEMS_AT_ONCE, ENTRY), np.empty(1)
     count, bound, times[0] = 0, 0.0, at
     for is_general in (True, False):
-        wanted = FEWEST_KEPT if is_general else n
+        wanted = (FEWEST_KEPT if depth < USUAL else FEWEST_FOR_ROWS) if is_general else n
         while count < depth + most and (depth or not is_general):
             # A score is at most the chance, so only a row whose chance is above the wanted score could still win.
             bar, waiting = _nth_score(entries[:count], wanted, allowed, is_general), np.zeros(len(pool), np.float32)

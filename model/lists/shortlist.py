@@ -27,7 +27,8 @@ ENTRY = np.dtype(
 SHALLOW, USUAL, DEEP = 32, 112, 160
 """How many of the likeliest picks are scored for a shortlist: for one that will last only minutes, for one request's
 lists, and for one that will last."""
-FEWEST_KEPT, MOST_KEPT = 18, 112
+FEWEST_KEPT, FEWEST_FOR_ROWS, MOST_KEPT = 18, 41, 112
+"""A shallow shortlist holds a page, and any other four rows of ten."""
 _LARGEST_PAGE = 200
 """A longer list is searched for in steps between which it can be cancelled."""
 _SHORT_HISTORY = 400

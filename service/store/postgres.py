@@ -15,7 +15,6 @@ from priorly.service.store import writers_lock
 from priorly.service.store.expressions import list_parameters
 from priorly.service.store.records import Columns, Lists, Query, layout, packed, unpacked
 
-
 NO_JIT = "SET LOCAL jit = off"
 """The planner can overrate a small query so much that it compiles it, which takes most of a second each time."""
 
