@@ -26,6 +26,7 @@ from priorly.service.worker.children import start_child
 
 _PAUSE = 0.2
 _EXPIRED_AT_ONCE = 5_000
+_KILLED = "its process was killed, most likely for running out of memory"
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +120,14 @@ class Worker:
 
     def _supervise(self, lease: Lease) -> None:
         log.info("training %d begins", lease.training)
-        child = start_child(_train, self._settings, lease)
+        try:
+            child = start_child(_train, self._settings, lease)
+        except OSError as error:
+            # The pipe that carries its arguments breaks if the child is killed before it reads them.
+            cause = _KILLED if isinstance(error, BrokenPipeError) else f"its process could not start: {error.strerror}"
+            with self._database.writing() as connection:
+                trainings.fail(connection, lease, cause)
+            return
         try:
             while child.is_alive() and not self._pause():
                 with suppress(Unavailable), self._database.reading() as connection:
@@ -134,7 +142,7 @@ class Worker:
             if self._stopping or exit_code in (0, -signal.SIGTERM):
                 trainings.release(connection, lease)
             elif exit_code == -signal.SIGKILL:
-                trainings.fail(connection, lease, "its process was killed, most likely for running out of memory")
+                trainings.fail(connection, lease, _KILLED)
             else:
                 trainings.fail(connection, lease, f"its process ended with the code {exit_code}")
 

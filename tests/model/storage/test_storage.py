@@ -152,7 +152,7 @@ def test_features_and_item_statistics_are_read_by_their_names(aisles):
 def test_a_model_of_format_1_gives_the_predictions_that_its_release_gave(format_1):
     migrated = decode(format_1, 1)
     assert np.shares_memory(migrated.ratings.prior.factors, format_1["predictor.prior.factors"])
-    assert set(encode(migrated)) == COMMON_KEYS | RATING_KEYS | PICK_KEYS
+    assert set(encode(migrated)) == (COMMON_KEYS | RATING_KEYS | PICK_KEYS) - {"ratings/calibration/spares_newcomers"}
     recorded = json.loads(format_1["predictor.:json"].tobytes())["report"]
     assert migrated.report == recorded | {"notes": [], "picks": {"personal": True}}
     for model in (migrated, decode(encode(migrated), FORMAT)):

@@ -1,5 +1,6 @@
 """Real workers beside a real server."""
 
+import multiprocessing.util
 import os
 import signal
 import threading
@@ -12,6 +13,7 @@ from priorly.model.storage import FORMAT
 from priorly.service.settings import Settings
 from priorly.service.store import models, tables
 from priorly.service.store.database import Database
+from priorly.service.worker.loop import Worker
 from tests.deployment import wait_for
 from tests.shop import finished, interact, predict, problem, purchases, rate, stock, version
 
@@ -107,6 +109,26 @@ def test_a_training_that_is_killed_or_cancelled_ends_and_the_worker_goes_on(depl
     wait_for(lambda: not child.is_running())
     assert version(server) is None
     assert finished(server, server.call("POST", "/v1/admin/trainings"))["status"] == "succeeded"
+
+
+def test_a_training_that_is_killed_as_it_starts_ends_and_the_worker_goes_on(deployment, asked, monkeypatch):
+    server, training = asked
+    spawn = multiprocessing.util.spawnv_passfds
+
+    def spawn_and_kill(path, arguments, descriptors):
+        pid = spawn(path, arguments, descriptors)
+        if "--multiprocessing-fork" in arguments:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+            worker.stop()
+        return pid
+
+    monkeypatch.setattr(multiprocessing.util, "spawnv_passfds", spawn_and_kill)
+    settings = Settings(database_url=deployment.database_url)
+    with Database(settings) as database:
+        worker = Worker(settings, database)
+        worker.run()
+    assert "memory" in finished(server, training)["error"]
 
 
 def test_three_ratings_are_enough_and_erasing_them_all_removes_the_models(sqlite_deployment):
