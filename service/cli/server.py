@@ -6,7 +6,7 @@ import socket
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import uvicorn
 from uvicorn.supervisors import Multiprocess
@@ -51,7 +51,9 @@ def _running_worker(settings: Settings) -> Iterator[None]:
         while not stopping.wait(1):
             if not worker.is_alive():
                 log.warning("the worker ended with the code %s, and is started again", worker.exitcode)
-                worker = start_child(run_worker, settings)
+                # A start that fails, as for lack of memory, is tried again in the next round.
+                with suppress(OSError):
+                    worker = start_child(run_worker, settings)
         worker.terminate()
         worker.join(5)
         worker.kill()
