@@ -1,23 +1,12 @@
-"""The inner loops of training. They release the GIL, and call LAPACK directly. Serving never imports them."""
+"""The inner loops of training. They release the GIL. Serving never imports them."""
 
 from typing import Any
 
-import numba
 import numpy as np
-from llvmlite.binding import add_symbol
-from numba.extending import get_cython_function_address
 
-from priorly.model.numerics.compiled import compiled, unsigned
+from priorly.model.numerics.compiled import compiled, inner, unsigned
+from priorly.model.numerics.lapack import invert_cholesky, triangle_gram
 from priorly.model.ratings.time_kernel import SHIFT
-
-
-def _lapack(name: str, arguments: int) -> Any:
-    # Bound by name, not by address, so that the compiled code can be cached.
-    add_symbol(f"priorly_{name}", get_cython_function_address("scipy.linalg.cython_lapack", name))
-    return numba.types.ExternalFunction(f"priorly_{name}", numba.void(*[numba.uintp] * arguments))
-
-
-_potrf, _trtri, _lauum = _lapack("spotrf", 5), _lapack("strtri", 6), _lapack("slauum", 5)
 
 
 @compiled
@@ -31,18 +20,16 @@ def paired_dots(starts: Any, items: Any, by_user: Any, by_item: Any, out: Any) -
             out[rating] = total
 
 
-@compiled
+@inner
 def covariances(
-    item: int, time: float, items: Any, times: Any, count: int, exact: Any, loadings: Any, table: Any, out: Any
-) -> None:
-    """The covariance of one rating with the first `count` of a block, whose anchors come first."""
-    done = 0
-    if item < len(exact):
-        row = exact[item]
-        while done < count and items[done] < len(exact):
-            out[done] = row[unsigned(items[done])]
-            done += 1
-    for other in range(done, count):
+    item: int, time: float, items: Any, times: Any, count: int, anchors: int, exact: Any, loadings: Any, table: Any,
+    out: Any,
+) -> None:  # fmt: skip
+    """The covariance of one rating with the first `count` of a block, which begins with so many `anchors`."""
+    done = min(count, anchors) if item < len(exact) else 0
+    for other in range(done):
+        out[other] = exact[unsigned(item), unsigned(items[other])]
+    for other in range(unsigned(done), unsigned(count)):
         total, left, right = np.float32(0), unsigned(item), unsigned(items[other])
         for column in range(loadings.shape[1]):
             total += loadings[left, column] * loadings[right, column]
@@ -58,33 +45,28 @@ def solve_blocks(
     test_starts: Any, test_ends: Any, test_items: Any, test_times: Any,
     exact: Any, loadings: Any, variances: Any, table: Any,
     alpha: Any, precision: Any, totals: Any, predicted: Any, gradient: Any,
-    space: Any, vectors: Any, control: Any,
+    space: Any, vectors: Any,
 ) -> int:  # fmt: skip
     """Equations (8) and (9) for each block; returns how many were not positive definite.
 
     A block's items ascend, so the anchors lead, and the leading part of its factor is that of the anchors alone.
     Only lower triangles are read and written.
     """
-    row, white, part = vectors[0], vectors[1], vectors[2]
-    upper = control.ctypes.data
-    nonunit, size, stride, info = upper + unsigned(4), upper + unsigned(8), upper + unsigned(12), upper + unsigned(16)
-    control[0], control[1], failures = 85, 78, 0  # "U", "N": LAPACK sees the transpose
+    row, part, failures = vectors[0], vectors[1], 0
     for block in range(len(starts) - 1):
         start, end = starts[block], starts[block + 1]
-        count, anchors = end - start, 0
         own_items, own_times, own_residuals = items[start:end], times[start:end], residuals[start:end]
         own_alpha, own_precision = alpha[start:end], precision[start:end]
+        count, anchors = end - start, 0
+        for item in own_items:
+            anchors += item < len(exact)
         for a in range(count):
             line = space[a * count :]
-            covariances(own_items[a], own_times[a], own_items, own_times, a, exact, loadings, table, line)
+            covariances(own_items[a], own_times[a], own_items, own_times, a, anchors, exact, loadings, table, line)
             line[a] = variances[own_items[a]]
-            anchors += own_items[a] < len(exact)
-        control[2] = control[3] = count
-        _potrf(upper, size, space.ctypes.data, stride, info)
-        if control[4]:
+        if not invert_cholesky(space, count):
             failures += 1
             continue
-        _trtri(upper, nonunit, size, space.ctypes.data, stride, info)
 
         for a in range(count):
             line = space[a * count :]
@@ -92,7 +74,6 @@ def solve_blocks(
             for b in range(a + 1):
                 value += line[b] * own_residuals[b]
                 ones += line[b]
-            white[a] = value
             totals[block, 0] += value * value
             totals[block, 1] += ones * ones
             totals[block, 2] -= 2 * np.log(line[a])
@@ -104,15 +85,14 @@ def solve_blocks(
                     part[b] = own_alpha[b]
 
         for test in range(test_starts[block], test_ends[block]):
-            covariances(test_items[test], test_times[test], own_items, own_times, count, exact, loadings, table, row)
+            item, time = test_items[test], test_times[test]
+            covariances(item, time, own_items, own_times, count, anchors, exact, loadings, table, row)
             for b in range(count):
                 predicted[test] += row[b] * own_alpha[b]
 
-        if anchors:
-            control[2] = anchors
-            _lauum(upper, size, space.ctypes.data, stride, info)
-            for a in range(anchors):
-                line, target, scaled = space[a * count :], gradient[own_items[a]], part[a] * weights[block]
-                for b in range(a + 1):
-                    target[unsigned(own_items[b])] += scaled * part[b] - line[b]
+        triangle_gram(space, count, anchors)
+        for a in range(anchors):
+            line, target, scaled = space[a * count :], gradient[own_items[a]], part[a] * weights[block]
+            for b in range(a + 1):
+                target[unsigned(own_items[b])] += scaled * part[b] - line[b]
     return failures

@@ -82,7 +82,7 @@ def shard_statistics(
         held_out.starts[owners], held_out.starts[owners + 1], held_out.items, held_out.times,
         exact, loadings, variances + np.float32(given.time_kernel.variance), table,
         alpha, precision, totals, predicted, gradient,
-        np.empty(largest**2, np.float32), np.empty((3, largest), np.float32), np.zeros(5, np.int32),
+        np.empty(largest**2, np.float32), np.empty((2, largest), np.float32),
     )  # fmt: skip
     if failures:
         raise ModelError("The fit went wrong: the covariance of a user's ratings is not positive definite.")
