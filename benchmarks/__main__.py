@@ -1,6 +1,6 @@
 """Run Priorly and its peers side by side, and print the tables of docs/performance.md.
 
-    python -m benchmarks DATA [training] [serving] [batches] [growth]
+    python -m benchmarks DATA [training] [serving] [batches]
 
 DATA is a folder with train.csv and test.csv (user_id, item_id, rating) and items.csv (item_id, title, genres, year).
 Serving needs wrk and PostgreSQL's server programs.
@@ -11,7 +11,7 @@ import os
 import sys
 from pathlib import Path
 
-PARTS = ("training", "serving", "batches", "growth")
+PARTS = ("training", "serving", "batches")
 OPENBLAS_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 """Where these are set they hold OpenBLAS to older kernels, so both sides run without them."""
 
@@ -30,7 +30,7 @@ def main() -> None:
         os.environ.pop(name, None)
 
     # Only now, since OpenBLAS reads its variables when it is loaded.
-    from benchmarks import batches, growth, serving, training
+    from benchmarks import batches, serving, training
     from benchmarks.harness import DataFolder, Peers
 
     data, peers = DataFolder(options.data.resolve()), Peers(options.peers.resolve())
@@ -41,8 +41,6 @@ def main() -> None:
         serving.run(data, peers)
     if "batches" in options.parts:
         batches.run(data, options.against and options.against.resolve())
-    if "growth" in options.parts:
-        growth.run(data)
 
 
 if __name__ == "__main__":

@@ -44,31 +44,28 @@ def write_timed_ratings(file: Path, ratings: int, users: int, items: int, *, shu
     (table[rng.permutation(ratings)] if shuffled else table).write_csv(file)
 
 
-def write_millions(file: Path, millions: int, *, interactions: bool) -> None:
-    """A CSV file with times, made a million rows at a time: 20,000 items, and 50 rows a user.
+def _timed(rng: np.random.Generator, table: pl.DataFrame, users: int, interactions: bool) -> pl.DataFrame:
+    """Each user is active for four months. As `interactions`, a rating of five is a purchase, and any other a view."""
+    times = rng.integers(15 * 10**8, 16 * 10**8, users)[table["user_id"]] + rng.integers(10**7, size=len(table))
+    if not interactions:
+        return table.with_columns(rated_at=times)
+    kind = pl.when(pl.col("rating") == 5).then(pl.lit("consumed")).otherwise(pl.lit("viewed"))
+    return table.select("user_id", "item_id", interaction=kind, at=times)
 
-    As `interactions`, a rating of five is a purchase, and any other a view.
-    """
+
+def write_millions(file: Path, millions: int, *, interactions: bool) -> None:
+    """A CSV file with times, made a million rows at a time: 20,000 items, and 50 rows a user."""
     rng, users = np.random.default_rng(0), _CHUNK // 50
     with file.open("wb") as out:
         for part in range(millions):
-            table = _ratings(rng, _CHUNK, users, np.arange(20_000) % _GENRES)
-            times = rng.integers(15 * 10**8, 16 * 10**8, users)[table["user_id"]] + rng.integers(10**7, size=_CHUNK)
-            table = table.with_columns(pl.col("user_id") + part * users, rated_at=times)
-            if interactions:
-                kind = pl.when(pl.col("rating") == 5).then(pl.lit("consumed")).otherwise(pl.lit("viewed"))
-                table = table.select("user_id", "item_id", interaction=kind, at="rated_at")
-            table.write_csv(out, include_header=not part)
+            table = _timed(rng, _ratings(rng, _CHUNK, users, np.arange(20_000) % _GENRES), users, interactions)
+            table.with_columns(pl.col("user_id") + part * users).write_csv(out, include_header=not part)
 
 
-def write_folder(folder: Path, ratings: int, users: int, items: int) -> None:
-    """train.csv with that many ratings of 1 to 5, test.csv with 100,000 more, and items.csv."""
-    rng = np.random.default_rng(0)
-    genre = np.arange(items) % _GENRES
-    table = _ratings(rng, ratings + 100_000, users, genre)
-    is_test = rng.permutation(len(table)) < 100_000
-    table.filter(~is_test).write_csv(folder / "train.csv")
-    table.filter(is_test).write_csv(folder / "test.csv")
+def write_site(folder: Path, rows: int, users: int, items: int, *, interactions: bool) -> None:
+    """rows.csv with that many ratings or interactions, items.csv and users.csv. Ids are numbers from 0."""
+    rng, genre = np.random.default_rng(0), np.arange(items) % _GENRES
+    _timed(rng, _ratings(rng, rows, users, genre), users, interactions).write_csv(folder / "rows.csv")
     catalogue = {
         "item_id": np.arange(items),
         "title": [f"Generated item {number}" for number in range(items)],
@@ -78,3 +75,4 @@ def write_folder(folder: Path, ratings: int, users: int, items: int) -> None:
         "year": rng.integers(1940, 2026, items),
     }
     pl.DataFrame(catalogue).write_csv(folder / "items.csv")
+    pl.DataFrame({"user_id": np.arange(users), "age": rng.integers(18, 80, users)}).write_csv(folder / "users.csv")

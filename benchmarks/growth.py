@@ -1,99 +1,226 @@
-"""Every command and route, on the named data and on generated data of ten million ratings or half a million items."""
+"""Commands, routes, the client and the library, on generated sites from ten users to ten million rows.
 
+python -m benchmarks.growth [SITE ...] [--keep FOLDER]
+"""
+
+import argparse
+import itertools
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from urllib.parse import quote
+from typing import Any, NamedTuple
 
-from benchmarks.generate import write_folder
-from benchmarks.harness import DataFolder, cost_of, median_seconds, print_table
+import polars as pl
+
+from benchmarks.generate import write_site
+from benchmarks.harness import cost_of, median_seconds, print_table
+from priorly.model import Recommender
+from priorly.service.client import Client
 from tests.deployment import Deployment, Server
 
-SIZES = {
-    "10M ratings, 30,000 items": (10_000_000, 100_000, 30_000),
-    "2M ratings, 500,000 items": (2_000_000, 50_000, 500_000),
+type Figures = Iterator[tuple[str, str]]
+type Ask = Callable[[str, str], object]
+"""It is given a user and an item, and others each time."""
+
+BATCH = 10_000
+
+
+class Site(NamedTuple):
+    rows: int
+    users: int
+    items: int
+    interactions: bool = False
+
+    def pairs(self, count: int, users: int, prefix: str = "") -> list[dict[str, Any]]:
+        """Of at most so many users, with no pair twice where the site is large enough."""
+        users = users if prefix else min(users, self.users - 1)
+        return [{"user_id": f"{prefix}{1 + n % users}", "item_id": str(n * 7919 % self.items)} for n in range(count)]
+
+    def milliseconds(self, asks: dict[str, tuple[Ask, int]]) -> Figures:
+        """The median of so many turns. User 0, who is by far the heaviest, is left out."""
+        turns = itertools.count()
+        for name, (ask, times) in asks.items():
+
+            def take_turn(_: int, ask: Ask = ask) -> None:
+                turn = next(turns) * 7919
+                ask(str(1 + turn % (self.users - 1)), str(turn % min(self.items, 5_000)))
+
+            taken = 1000 * median_seconds(take_turn, times)
+            yield name, f"{taken:,.{int(taken < 100)}f} ms"
+
+
+SITES = {
+    "small-ratings": Site(150, 10, 40),
+    "small-interactions": Site(150, 10, 40, interactions=True),
+    "large-ratings": Site(10_000_000, 100_000, 30_000),
+    "large-interactions": Site(10_000_000, 100_000, 30_000, interactions=True),
+    "large-catalogue": Site(2_000_000, 50_000, 500_000),
+}
+COMMANDS = {
+    "import": "rows.csv",
+    "import-items": "items.csv",
+    "import-users": "users.csv",
+    "train --quick": "",
+    "train": "",
+    "evaluate --quick": "",
+    "export": "exported.csv",
+    "export --items": "exported-items.csv",
+    "export --model": "model.npz",
+    "recommend": "1",
+    "keys": "",
 }
 
 
-def _routes(server: Server, data: DataFolder) -> dict[str, float]:
-    """Median milliseconds. Each turn asks about another user or item, so that no cache helps."""
-    users = [quote(user, safe="") for user in data.users[:: max(1, len(data.users) // 200)]]
-    items = [quote(item, safe="") for item in dict.fromkeys(row["item_id"] for row in data.test[:2000])]
-    ratings = [
-        {"user_id": f"new-{row['user_id']}", "item_id": row["item_id"], "rating": float(row["rating"])}
-        for row in data.test[:10_000]
-    ]
-    rating = {"rating": ratings[0]["rating"]}
-    [(heaviest, _)] = Counter(row["user_id"] for row in data.test).most_common(1)
-    top = "GET /v1/users/{user}/recommendations"
-    routes = {
-        "top-10": (top, None, 41),
-        "top-10, `where`": (f"{top}?where=year>=1990", None, 11),
-        **{
-            f"top-10, `{name}`": (f"{top}?strategy={name}", None, 7)
-            for name in ("safe", "explore", "rating", "popular", "newest")
-        },
-        "top-10, `diversity`": (f"{top}?diversity=0.5", None, 7),
-        "top-10, the heaviest user": ("POST /v1/recommendations", {"user_id": heaviest}, 1),
-        "top-1,000": (f"{top}?n=1000", None, 5),
-        "top-10, group of 5": ("POST /v1/recommendations", {"group": data.users[:5]}, 3),
-        "top-10, 100 users": ("POST /v1/recommendations/batch", {"user_ids": data.users[:100]}, 1),
-        "one prediction": ("GET /v1/users/{user}/predictions?item_id={item}", None, 21),
-        "10,000 predictions": ("POST /v1/predictions", data.pairs(), 3),
-        "similar items": ("GET /v1/items/{item}/similar", None, 7),
-        "explanation": ("GET /v1/users/{user}/explanations/{item}", None, 7),
-        "questions": ("GET /v1/users/{user}/questions", None, 7),
-        "a user's ratings": ("GET /v1/users/{user}/ratings", None, 7),
-        "search that finds nothing": ("GET /v1/items?q=no+such+title", None, 3),
-        "status": ("GET /v1/admin/status", None, 3),
-        "one rating": ("PUT /v1/users/{user}/ratings/{item}", rating, 21),
-        "10,000 ratings": ("POST /v1/ratings", {"ratings": ratings}, 1),
-        "a new item, then a top-10": (f"PUT /v1/items/new-{{item}} {top}", {"features": {"year": 2001}}, 7),
-        "erase a user": ("DELETE /v1/users/{user}", None, 5),
-        "purge an item": ("DELETE /v1/items/{item}?purge=true", None, 3),
+def commands(deployment: Deployment) -> Figures:
+    for name, argument in COMMANDS.items():
+        cost = cost_of(deployment, *name.split(), *argument.split())
+        yield f"`priorly {name}`", f"{cost.seconds:.1f} s, {cost.gigabytes:.1f} GB"
+
+
+def _sender(server: Server) -> Callable[..., Ask]:
+    def send(*requests: str, body: object = None) -> Ask:
+        def ask(user: str, item: str) -> None:
+            for method, path in map(str.split, requests):
+                server.call(method, "/v1/" + path.format(user=user, item=item), None if method == "GET" else body)
+
+        return ask
+
+    return send
+
+
+def reads(server: Server, site: Site) -> Figures:
+    send, top = _sender(server), "GET users/{user}/recommendations"
+    users = list(map(str, range(1, min(site.users, 101))))
+    cart = [{"item_id": str(item), "kind": "wanted"} for item in range(5)]
+    rows = [{"n": 10}, {"n": 10, "strategy": "popular"}, {"n": 10, "similar_to": "3"}]
+    strategies = ["explore", "popular", "newest", "trending", *([] if site.interactions else ["safe", "rating"])]
+    asks = {
+        "top-10": (send(top), 41),
+        "top-10, `where`": (send(f"{top}?where=year>=1990"), 11),
+        **{f"top-10, `{name}`": (send(f"{top}?strategy={name}"), 7) for name in strategies},
+        "top-10, `diversity`": (send(f"{top}?diversity=0.5"), 7),
+        "top-10, the heaviest user": (send("GET users/0/recommendations"), 3),
+        "top-10, a visitor with a cart": (send("POST recommendations", body={"interactions": cart}), 7),
+        "top-10, a group of 5": (send("POST recommendations", body={"group": users[:5]}), 3),
+        "top-10, 100 users": (send("POST recommendations/batch", body={"user_ids": users}), 3),
+        "top-1,000": (send(f"{top}?n=1000"), 5),
+        "three rows": (send("POST recommendations/rows", body={"user_id": "1", "rows": rows}), 5),
+        "one prediction": (send("GET users/{user}/predictions?item_id={item}"), 21),
+        "10,000 predictions": (send("POST predictions", body={"pairs": site.pairs(BATCH, 600)}), 3),
+        "similar items": (send("GET items/{item}/similar"), 7),
+        "an item's audience": (send("GET items/{item}/audience"), 3),
+        "explanation": (send("GET users/{user}/explanations/{item}"), 7),
+        "questions": (send("GET users/{user}/questions"), 7),
+        "a user's history": (send(f"GET users/{{user}}/{'interactions' if site.interactions else 'ratings'}"), 7),
+        "a user, and an item": (send("GET users/{user}", "GET items/{item}"), 7),
+        "a page of users": (send("GET users"), 3),
+        "search that finds nothing": (send("GET items?q=no+such+title"), 7),
+        "features": (send("GET features"), 3),
+        "status": (send("GET admin/status"), 3),
     }
-    timings, asked = {}, 0
-    for name, (requests, body, times) in routes.items():
-
-        def ask(turn: int, requests: str = requests, body: object = body, first: int = asked) -> None:
-            words = requests.format(
-                user=users[(first + turn) % len(users)], item=items[(first + turn) % len(items)]
-            ).split()
-            for method, path in zip(words[::2], words[1::2], strict=True):
-                server.request(method, path, json=None if method == "GET" else body).raise_for_status()
-
-        timings[name], asked = 1000 * median_seconds(ask, times), asked + times
-    return timings
+    return site.milliseconds(asks)
 
 
-def _measure(data: DataFolder) -> dict[str, str]:
-    with tempfile.TemporaryDirectory() as folder, Deployment(f"sqlite:///{folder}/db", folder) as deployment:
-        commands = {
-            "import": (data.folder / "train.csv", data.scale),
-            "import-items": (data.folder / "items.csv",),
-            "train --quick": (),
-            "train": (),
-            "export": ("ratings.csv",),
-            "recommend": (data.users[0],),
-            "keys": (),
-        }
-        figures = {}
-        for name, arguments in commands.items():
-            cost = cost_of(deployment, *name.split(), *arguments)
-            figures[f"`priorly {name}`"] = f"{cost.seconds:.2f} s, {cost.gigabytes:.2f} GB"
-        servers = []
-        starting = median_seconds(lambda _: servers.append(deployment.serve("--no-worker")), 1)
-        figures["`priorly serve`, until ready"] = f"{starting:.1f} s"
-        figures["stored model"] = f"{servers[0].call('GET', '/v1/admin/status')['model']['bytes'] / 1e6:.0f} MB"
-        return figures | {name: f"{ms:.1f} ms" for name, ms in _routes(servers[0], data).items()}
+def writes(server: Server, site: Site) -> Figures:
+    send, batches = _sender(server), itertools.count()
+    kind, given = ("interactions", {"kind": "viewed"}) if site.interactions else ("ratings", {"rating": 4})
+
+    def add(count: int) -> Ask:
+        bodies = [[pair | given for pair in site.pairs(count, 599, f"new-{next(batches)}-")] for _ in range(3)]
+        return lambda user, item: server.call("POST", f"/v1/{kind}", {kind: bodies.pop()})
+
+    def add_one(user: str, item: str) -> None:
+        server.call("POST", f"/v1/{kind}", {kind: [{"user_id": user, "item_id": item} | given]})
+
+    described = {"features": {"year": 2001}}
+    asks = {
+        "add one row": (add_one, 21),
+        "add 10,000 rows": (add(BATCH), 3),
+        "change an item": (send("PATCH items/{item}", body=described), 7),
+        "a new item, then a top-10": (
+            send("PUT items/new-{item}", "GET users/{user}/recommendations", body=described),
+            7,
+        ),
+        "merge a user": (lambda user, item: server.call("POST", "/v1/users/new-0-1/merge", {"from_user_id": user}), 3),
+        "erase a user": (send("DELETE users/{user}"), 3),
+        "purge an item": (send("DELETE items/{item}?purge=true"), 3),
+    }
+    return site.milliseconds(asks)
 
 
-def run(data: DataFolder) -> None:
-    rows = defaultdict(list)
-    for size in (None, *SIZES.values()):
-        with tempfile.TemporaryDirectory() as folder:
-            if size:
-                write_folder(Path(folder), *size)
-            for name, figure in _measure(DataFolder(Path(folder)) if size else data).items():
-                rows[name].append(figure)
-    print_table("Growth, on SQLite", ["Work", "The named data", *SIZES], [(name, *row) for name, row in rows.items()])
+def through_client(client: Client, site: Site) -> Figures:
+    pairs = site.pairs(BATCH, 600)
+    asks: dict[str, tuple[Ask, int]] = {
+        "client: top-10": (lambda user, item: client.recommend(user), 21),
+        "client: one prediction": (lambda user, item: client.predict(user, [item]), 21),
+        "client: 10,000 predictions": (lambda user, item: client.predict_pairs(pairs), 3),
+    }
+    return site.milliseconds(asks)
+
+
+def library(folder: Path, site: Site) -> Figures:
+    loaded, table = list[Any](), pl.read_csv(folder / "rows.csv")
+    pairs = pl.DataFrame(site.pairs(BATCH, 600))
+
+    def add_one(user: str, item: str) -> None:
+        row = {"user_id": [user], "item_id": [item]}
+        if site.interactions:
+            loaded[0].with_interactions(row | {"kind": ["viewed"]}).recommend(user)
+        else:
+            loaded[0].with_ratings(row | {"rating": [4]}).recommend(user)
+
+    def add_item(user: str, item: str) -> None:
+        loaded[0].with_items({"item_id": [f"new-{item}"], "year": [2001]}).recommend(user)
+
+    asks: dict[str, tuple[Ask, int]] = {
+        "library: `load`": (lambda user, item: loaded.append(Recommender.load(folder / "model.npz")), 1),
+        "library: top-10": (lambda user, item: loaded[0].recommend(user), 21),
+        "library: 10,000 predictions": (lambda user, item: loaded[0].predict(pairs["user_id"], pairs["item_id"]), 3),
+        "library: similar items": (lambda user, item: loaded[0].similar(item), 7),
+        "library: an item's audience": (lambda user, item: loaded[0].audience(item), 3),
+        "library: one more row, then a top-10": (add_one, 3),
+        "library: a new item, then a top-10": (add_item, 3),
+        "library: `save`": (lambda user, item: loaded[0].save(folder / "saved.npz"), 1),
+        "library: quick `fit`": (lambda user, item: Recommender.fit(table, quick=True), 1),
+    }
+    return site.milliseconds(asks)
+
+
+def served(deployment: Deployment, site: Site) -> Figures:
+    started = []
+    seconds = median_seconds(lambda _: started.append(deployment.serve("--no-worker", cache_mb=0)), 1)
+    [server] = started
+    yield "`priorly serve`, until ready", f"{seconds:.1f} s"
+    yield "stored model", f"{server.call('GET', '/v1/admin/status')['model']['bytes'] / 1e6:.1f} MB"
+    yield from reads(server, site)
+    with Client(str(server.base_url), deployment.key) as client:
+        yield from through_client(client, site)
+    yield from writes(server, site)
+
+
+def measure(site: Site, folder: Path) -> Figures:
+    folder.mkdir(parents=True)
+    write_site(folder, site.rows, site.users, site.items, interactions=site.interactions)
+    with Deployment(f"sqlite:///{folder}/db", folder) as deployment:
+        yield from commands(deployment)
+        yield from served(deployment, site)
+    yield from library(folder, site)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sites", nargs="*", choices=SITES, metavar="SITE", help=", ".join(SITES))
+    parser.add_argument("--keep", type=Path, help="where to leave each site's files and database")
+    options, rows = parser.parse_args(), defaultdict[str, dict[str, str]](dict)
+    names = options.sites or list(SITES)
+    for name in names:
+        with tempfile.TemporaryDirectory() as temporary:
+            for work, figure in measure(SITES[name], (options.keep or Path(temporary)).resolve() / name):
+                rows[work][name] = figure
+    table = [(work, *(figures.get(name, "") for name in names)) for work, figures in rows.items()]
+    print_table("Growth, on SQLite", ["Work", *names], table)
+
+
+if __name__ == "__main__":
+    main()

@@ -113,6 +113,11 @@ def packed_pairs(first: Ints, second: Ints) -> Ints:
     return np.asarray(first.astype(np.int64) << 32 | second)
 
 
+def run_starts(keys: Ints) -> Ints:
+    """Where each run of equal, non-negative keys begins, and where the last one ends."""
+    return np.flatnonzero(np.diff(keys, prepend=-1, append=-1))
+
+
 def pair_keys(events: _Pairs) -> Ints:
     """Each entry's user and item as one integer."""
     return packed_pairs(events.users, events.items)

@@ -76,13 +76,13 @@ def factorise_with_gram(rows: Floats, out: Floats) -> bool:
 
 
 @inner
-def invert_cholesky(matrix: Floats, size: int) -> bool:
-    """The lower triangle of a flat `size` × `size` matrix becomes L⁻¹. False if it has no Cholesky factor L.
+def invert_cholesky(square: Floats) -> bool:
+    """The lower triangle becomes L⁻¹. False if it has no Cholesky factor L.
 
     It goes a band of rows at a time, so nearly all the work is in products. For a few hundred rows, that is three
     times as fast as LAPACK's own factorisation and inverse.
     """
-    failure = np.zeros(1, np.int32)
+    matrix, size, failure = square.reshape(-1), len(square), np.zeros(1, np.int32)
     for done in range(0, size, _BAND):
         rows, band, corner = min(_BAND, size - done), matrix[done * size :], matrix[done * size + done :]
         if done:
@@ -99,10 +99,10 @@ def invert_cholesky(matrix: Floats, size: int) -> bool:
 
 
 @inner
-def triangle_gram(matrix: Floats, size: int, leading: int) -> None:
-    """The lower triangle T of the `leading` rows of a flat `size` × `size` matrix becomes that of TᵀT."""
+def triangle_gram(square: Floats, leading: int) -> None:
+    """The lower triangle T of the `leading` rows becomes that of TᵀT."""
     if leading:
-        _slauum((_UPPER, leading, matrix, size, np.zeros(1, np.int32)))
+        _slauum((_UPPER, leading, square, len(square), np.zeros(1, np.int32)))
 
 
 @inner

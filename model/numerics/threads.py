@@ -53,13 +53,8 @@ class Threads:
 
     def map[A, R](self, function: Callable[[A], R], pieces: Iterable[A]) -> Iterator[R]:
         """In order. Few pieces are started ahead, so that results do not pile up and a cancel is quick."""
-        started: deque[Future[R]] = deque()
-        for piece in pieces:
-            started.append(self.pool.submit(function, piece))
-            if len(started) > self.count:
-                yield self._wait(started.popleft())
-        while started:
-            yield self._wait(started.popleft())
+        for future in read_ahead((self.pool.submit(function, piece) for piece in pieces), self.count):
+            yield self._wait(future)
 
     def call[R](self, function: Callable[[], R]) -> R:
         """Run one long piece of work without missing a heartbeat."""
@@ -84,6 +79,17 @@ class Threads:
             except TimeoutError:
                 if future.done():
                     return future.result()
+
+
+def read_ahead[T](tasks: Iterable[T], count: int) -> Iterator[T]:
+    """Each task, once so many later ones have been taken from `tasks`, which starts them."""
+    started: deque[T] = deque()
+    for task in tasks:
+        started.append(task)
+        if len(started) > count:
+            yield started.popleft()
+    while started:
+        yield started.popleft()
 
 
 def on_every_core[A, R](function: Callable[[A], R], pieces: Sequence[A]) -> list[R]:

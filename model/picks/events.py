@@ -89,8 +89,3 @@ class Picks:
         order = rng.permutation(len(self))
         picks = self[order[np.lexsort((self.times[order], self.users[order]))]]
         return replace(picks, users=np.cumsum(np.diff(picks.users, prepend=picks.users[:1]) > 0, dtype=np.int32))
-
-
-def run_starts(keys: Ints) -> Ints:
-    """Where each run of equal, non-negative keys begins, and where the last one ends."""
-    return np.flatnonzero(np.diff(keys, prepend=-1, append=-1))

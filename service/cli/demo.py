@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from priorly.model.data import Bools, Floats, InteractionKind, Scale
-from priorly.service.store import events, item_writes, state
+from priorly.service.store import events, item_changes, item_writes, state
 from priorly.service.store.database import Database
 from priorly.service.store.events import Batch
 
@@ -62,7 +62,7 @@ def fill(database: Database) -> tuple[int, int]:
     moods = membership[:, rng.integers(len(genres), size=_USERS)].T
     interactions = _visits(rng, np.where(is_rated, -np.inf, urge + 3 * moods), ratings, now)
     changes = [
-        item_writes.Change(
+        item_changes.Change(
             name, title, {"genres": sorted({genres[one], genres[other]}), "year": int(year), "source": "generated"}
         )
         for name, (one, title), other, year in zip(names, films, second, years, strict=True)

@@ -23,15 +23,19 @@ def on_scale(values: ArrayLike, scale: Scale) -> Floats:
 def significant(values: ArrayLike) -> Floats:
     """Variances, chances and scores, which are never negative and may be very small. No whole number is changed."""
     exact = np.array(values, float)
-    return _rounded(exact, _FACTORS[_POWERS.searchsorted(exact)])
+    return _rounded(exact, _significant_factors(exact))
 
 
 def columns(ratings: Sequence[Floats], others: Sequence[Floats], scale: Scale) -> Floats:
     """The rows of `on_scale(ratings)` and then those of `significant(others)`, in half the time for a short list."""
     exact = np.array((*ratings, *others), float)
-    factors = _FACTORS[_POWERS.searchsorted(exact)]
+    factors = _significant_factors(exact)
     factors[: len(ratings)] = _factor_of(scale)
     return _rounded(exact, factors)
+
+
+def _significant_factors(exact: Floats) -> Floats:
+    return _FACTORS[_POWERS.searchsorted(exact)]
 
 
 def _factor_of(scale: Scale) -> float:

@@ -7,20 +7,26 @@ from sqlalchemy import ClauseElement, Connection, Dialect
 
 from priorly.service.store.postgres import schema_of
 
-_COMPILED: dict[tuple[ClauseElement, str, str | None], tuple[str, dict[str, Any], Sequence[str] | None]] = {}
+type _Compiled = tuple[str, dict[str, Any], Sequence[str] | None]
+"""The text, the constants by name, and the order of the arguments where the driver takes them by position."""
+_COMPILED: dict[tuple[ClauseElement, str, str | None], _Compiled] = {}
 
 
 def bind(
     statement: ClauseElement, dialect: Dialect, schema: str | None, parameters: Mapping[str, Any]
 ) -> tuple[str, Any]:
     """The statement's text, which is compiled once, and its arguments as the driver takes them."""
+    text, constants, order = _compiled(statement, dialect, schema)
+    named = {**constants, **parameters}
+    return text, named if order is None else [named[name] for name in order]
+
+
+def _compiled(statement: ClauseElement, dialect: Dialect, schema: str | None) -> _Compiled:
     if (key := (statement, dialect.name, schema)) not in _COMPILED:
         naming: Any = {"schema_translate_map": {None: schema}, "render_schema_translate": True} if schema else {}
         compiled: Any = statement.compile(dialect=dialect, **naming)
         _COMPILED[key] = compiled.string, dict(compiled.params), compiled.positiontup
-    text, constants, order = _COMPILED[key]
-    named = {**constants, **parameters}
-    return text, named if order is None else [named[name] for name in order]
+    return _COMPILED[key]
 
 
 def fetch(connection: Connection, statement: ClauseElement, parameters: Mapping[str, Any] = {}) -> list[Any]:
@@ -30,14 +36,20 @@ def fetch(connection: Connection, statement: ClauseElement, parameters: Mapping[
     return rows
 
 
-def run(connection: Connection, statement: ClauseElement, rows: Sequence[Mapping[str, Any]]) -> int:
-    """Run it once with each row of parameters. Returns how many rows of the table that changed."""
-    dialect, schema = connection.dialect, schema_of(connection)
-    texts, arguments = zip(*(bind(statement, dialect, schema, row) for row in rows), strict=True)
+def run(connection: Connection, statement: ClauseElement, parameters: Mapping[str, Any]) -> int:
+    """Returns how many rows of the table it changed."""
     driver: Any = connection.connection.driver_connection
-    cursor = driver.cursor()
+    return int(driver.execute(*bind(statement, connection.dialect, schema_of(connection), parameters)).rowcount)
+
+
+def run_for_each(connection: Connection, statement: ClauseElement, columns: Mapping[str, Sequence[Any]]) -> None:
+    """Run it once with each row. There is a column for every parameter."""
+    text, _, order = _compiled(statement, connection.dialect, schema_of(connection))
+    rows: list[Any] = list(zip(*(columns[name] for name in order or columns), strict=True))
+    if order is None:
+        rows = [dict(zip(columns, row, strict=True)) for row in rows]
+    driver: Any = connection.connection.driver_connection
     if len(rows) == 1:
-        cursor.execute(texts[0], arguments[0])
+        driver.execute(text, rows[0])
     else:
-        cursor.executemany(texts[0], arguments)
-    return int(cursor.rowcount)
+        driver.cursor().executemany(text, rows)

@@ -11,7 +11,7 @@ from priorly.model.data.features import FeatureConverter, Value, distinct_texts
 from priorly.model.data.text import quoted
 from priorly.service.errors import Invalid
 from priorly.service.schemas.values import check_feature
-from priorly.service.store import bare_items, features, item_writes, items, user_features
+from priorly.service.store import bare_items, features, item_changes, item_writes, items, user_features
 from priorly.service.store.features import FeatureRow, TypedBy
 
 
@@ -67,7 +67,7 @@ def _rewrite(connection: Connection, name: str, convert: Callable[[Value], Value
     def rewritten(item: items.ItemRow) -> items.ItemRow:
         try:
             value = convert(item.features[name])
-            merged = item_writes.merge(item.features, {name: None if value is None else check_feature(value)})
+            merged = item_changes.merge(item.features, {name: None if value is None else check_feature(value)})
         except ValueError as error:
             raise Invalid(
                 f"Item {item.name!r} has {quoted(item.features[name])}, which does not convert: {error}. "

@@ -125,7 +125,7 @@ def raise_catalogue_revision(connection: Connection) -> int:
 
 
 def _set_item_revisions(connection: Connection) -> None:
-    direct.run(connection, _STAMP, [{"raised": raise_catalogue_revision(connection)}])
+    direct.run(connection, _STAMP, {"raised": raise_catalogue_revision(connection)})
 
 
 def catalogue_changed(connection: Connection) -> None:

@@ -13,7 +13,7 @@ from priorly.model.data import FeatureType, Ints
 from priorly.model.data.features import FeatureConverter, Value, infer_kind
 from priorly.service import limits
 from priorly.service.errors import Invalid
-from priorly.service.store import item_writes, users
+from priorly.service.store import item_changes, users
 from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import in_list, list_parameters
 from priorly.service.store.tables import user_features as table
@@ -75,7 +75,7 @@ def write(
         for id_, (user, given) in piece:
             try:
                 typed = {name: None if one is None else converters[name].conform(one) for name, one in given.items()}
-                merged = item_writes.merge({} if replace else held.get(id_, {}), typed, owner="a user")
+                merged = item_changes.merge({} if replace else held.get(id_, {}), typed, owner="a user")
             except ValueError as error:
                 raise Invalid(f"User {user!r}: {error}.".replace("one label an item", "one label a user")) from None
             if merged != held.get(id_, {}):

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from distributed import Client, KilledWorker
 
 from priorly.model.data import ModelError
 from priorly.model.numerics.shards import Executor, Handles
-from priorly.model.numerics.threads import Heartbeat
+from priorly.model.numerics.threads import Heartbeat, read_ahead
 
 PATIENCE = 60.0
 """Seconds to wait for the scheduler, and for a cluster that has no worker."""
@@ -56,13 +56,8 @@ class _Cluster:
 
     def run[R](self, function: Callable[..., R], shards: Handles, heartbeat: Heartbeat) -> Iterator[R]:
         # Few tasks are started ahead, or their results would fill the workers' memory.
-        ahead, started = 2 * sum(self.client.nthreads().values()), deque[Any]()
-        for future in self._start(function, shards):
-            started.append(future)
-            if len(started) > ahead:
-                yield self._wait(started.popleft(), heartbeat)
-        while started:
-            yield self._wait(started.popleft(), heartbeat)
+        for future in read_ahead(self._start(function, shards), 2 * sum(self.client.nthreads().values())):
+            yield self._wait(future, heartbeat)
 
     def _start(self, function: Callable[..., Any], shards: Handles) -> Iterator[Any]:
         placed, homes = self._place(function, None), self._homes_of([handles[0].shard for handles in shards])

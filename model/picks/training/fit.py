@@ -143,8 +143,8 @@ def _held_out_lists(picks: Picks, total: int, fitter: TableFitter, rng: np.rando
     for fold in folds(picks, total, fitter.recipe, rng):
         maker = ListMaker(tables := fitter.fit(fold.known), fold)
         hit_test = hit_test or HitTest(fold, tables)
-        coding = coding or maker.coding(fitter.threads)
-        parts += maker.lists(coding, fitter.threads)
+        more, coding = maker.lists(coding, fitter.threads)
+        parts += more
     if coding is None or hit_test is None or sum(len(part.lists) for part in parts) < FEWEST_LISTS:
         return None
     lists, tail_lists, tallies = zip(*parts, strict=True)

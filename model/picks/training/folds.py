@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.model.data import Bools, Floats, Ints
-from priorly.model.data.events import RECENT_INTERACTIONS
-from priorly.model.picks.events import NO_TIME, RATED, Picks, run_starts
+from priorly.model.data.events import RECENT_INTERACTIONS, run_starts
+from priorly.model.picks.events import NO_TIME, RATED, Picks
 from priorly.model.picks.training.recipe import PickRecipe
 
 HELD_SHARE = 0.15

@@ -26,7 +26,8 @@ TAIL_LISTS, TAIL_SAMPLE = 4000, 24
 """So many of a fold's requests may also give a pick of the tail, among so many other items of it."""
 AS_NEW = 0.2
 """The share of the histories that were cut short whose items are given as new ones, known by their features alone."""
-CHUNK = 250
+CHUNK, _CODED_FROM = 250, 4
+"""The requests in one piece of work, and the pieces that the range of each feature is taken from."""
 PADDING = -60.0
 """The offset of a place in a list that holds no candidate."""
 
@@ -100,17 +101,18 @@ class ListMaker:
         self._popularity = tables.counts + np.float32(PRIOR_COUNT)
         self._cumulative = np.cumsum(self._popularity, dtype=float)
 
-    def coding(self, threads: Threads) -> ByteCoding:
-        """From the first lists."""
-        parts = threads.map(self._chunk, slices(min(len(self._fold.requests), 4 * CHUNK), CHUNK))
-        return ByteCoding.of(TrainingLists.join([part.lists for part in parts]))
+    def lists(self, coding: ByteCoding | None, threads: Threads) -> tuple[list[FoldPart], ByteCoding]:
+        """Unless a coding is given, it is made from the first lists."""
+        chunks, first = slices(len(self._fold.requests), CHUNK), list[FoldPart]()
+        if coding is None:
+            first = list(threads.map(self._chunk, chunks[:_CODED_FROM]))
+            coding = ByteCoding.of(TrainingLists.join([part.lists for part in first]))
 
-    def lists(self, coding: ByteCoding, threads: Threads) -> list[FoldPart]:
-        def coded(chunk: slice) -> FoldPart:
-            part = self._chunk(chunk)
+        def coded(part: FoldPart) -> FoldPart:
             return part._replace(lists=coding.encode(part.lists))
 
-        return list(threads.map(coded, slices(len(self._fold.requests), CHUNK)))
+        later = threads.map(lambda chunk: coded(self._chunk(chunk)), chunks[len(first) :])
+        return [*map(coded, first), *later], coding
 
     def _chunk(self, chunk: slice) -> FoldPart:
         requests, picks, popularity = self._fold.requests[chunk], self._fold.picks, self._popularity

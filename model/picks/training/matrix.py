@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from priorly.model.data import Floats, Ints, pair_keys
-from priorly.model.picks.events import NO_TIME, RATED, Picks, run_starts
+from priorly.model.data.events import run_starts
+from priorly.model.picks.events import NO_TIME, RATED, Picks
 
 MOST_PAIRED = 1000
 """A user's items beyond the latest so many are left out of the users × items matrix, whose cost is their square."""

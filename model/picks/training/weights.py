@@ -4,10 +4,11 @@ import numpy as np
 from scipy import sparse
 
 from priorly.model.data import Floats, Ints
+from priorly.model.data.events import run_starts
 from priorly.model.features.tokens import ItemTokens
 from priorly.model.numerics.threads import Threads
 from priorly.model.picks.content import TokenWeights
-from priorly.model.picks.events import KINDS, Picks, run_starts
+from priorly.model.picks.events import KINDS, Picks
 from priorly.model.picks.training.graphs import together
 from priorly.model.picks.training.matrix import pick_matrix
 

@@ -1,11 +1,12 @@
 """The inner loops of training. They release the GIL. Serving never imports them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorly.model.numerics.compiled import compiled, inner, unsigned
-from priorly.model.numerics.lapack import invert_cholesky, triangle_gram
+from priorly.model.data import Floats, Ints
+from priorly.model.numerics.compiled import compiled, dot, inner, unsigned
+from priorly.model.numerics.lapack import add_product, invert_cholesky, triangle_gram
 from priorly.model.ratings.time_kernel import SHIFT
 
 
@@ -20,23 +21,39 @@ def paired_dots(starts: Any, items: Any, by_user: Any, by_item: Any, out: Any) -
             out[rating] = total
 
 
+class _Rated(NamedTuple):
+    """Some ratings of one user, by ascending item, so that those of anchors come first."""
+
+    items: Ints
+    times: Floats
+    anchors: int
+    loadings: Floats
+
+
 @inner
-def covariances(
-    item: int, time: float, items: Any, times: Any, count: int, anchors: int, exact: Any, loadings: Any, table: Any,
-    out: Any,
-) -> None:  # fmt: skip
-    """The covariance of one rating with the first `count` of a block, which begins with so many `anchors`."""
-    done = min(count, anchors) if item < len(exact) else 0
-    for other in range(done):
-        out[other] = exact[unsigned(item), unsigned(items[other])]
-    for other in range(unsigned(done), unsigned(count)):
-        total, left, right = np.float32(0), unsigned(item), unsigned(items[other])
+def _rated(items: Ints, times: Floats, anchor_count: int, loadings: Floats) -> _Rated:
+    anchors, gathered = 0, np.empty((len(items), loadings.shape[1]), np.float32)
+    for place, item in enumerate(items):
+        anchors += item < anchor_count
         for column in range(loadings.shape[1]):
-            total += loadings[left, column] * loadings[right, column]
-        out[other] = total
-    if len(table):
-        for other in range(count):
-            out[other] += table[np.float32(abs(time - times[other])).view(np.uint32) >> unsigned(SHIFT)]
+            gathered[place, column] = loadings[unsigned(item), column]
+    return _Rated(items, times, anchors, gathered)
+
+
+@inner
+def _covariances(rows: _Rated, columns: _Rated, exact: Floats, table: Floats, is_square: bool) -> Floats:
+    """(rows, columns). Of a square, only what lies below the diagonal is right."""
+    found, first = np.zeros((len(rows.items), len(columns.items)), np.float32), rows.anchors * is_square
+    add_product(rows.loadings[first:], columns.loadings, found[first:])
+    items, times = columns.items, columns.times
+    for row in range(len(found)):
+        line, item, time = found[row], unsigned(rows.items[row]), rows.times[row]
+        count = row if is_square else len(items)
+        for column in range(min(count, columns.anchors) if row < rows.anchors else 0):
+            line[column] = exact[item, unsigned(items[column])]
+        for column in range(count if len(table) else 0):
+            line[column] += table[np.float32(abs(time - times[column])).view(np.uint32) >> unsigned(SHIFT)]
+    return found
 
 
 @compiled
@@ -45,32 +62,27 @@ def solve_blocks(
     test_starts: Any, test_ends: Any, test_items: Any, test_times: Any,
     exact: Any, loadings: Any, variances: Any, table: Any,
     alpha: Any, precision: Any, totals: Any, predicted: Any, gradient: Any,
-    space: Any, vectors: Any,
 ) -> int:  # fmt: skip
     """Equations (8) and (9) for each block; returns how many were not positive definite.
 
     A block's items ascend, so the anchors lead, and the leading part of its factor is that of the anchors alone.
     Only lower triangles are read and written.
     """
-    row, part, failures = vectors[0], vectors[1], 0
+    failures = 0
     for block in range(len(starts) - 1):
         start, end = starts[block], starts[block + 1]
-        own_items, own_times, own_residuals = items[start:end], times[start:end], residuals[start:end]
+        own, own_residuals = _rated(items[start:end], times[start:end], len(exact), loadings), residuals[start:end]
         own_alpha, own_precision = alpha[start:end], precision[start:end]
-        count, anchors = end - start, 0
-        for item in own_items:
-            anchors += item < len(exact)
+        count, anchors, matrix = end - start, own.anchors, _covariances(own, own, exact, table, True)
         for a in range(count):
-            line = space[a * count :]
-            covariances(own_items[a], own_times[a], own_items, own_times, a, anchors, exact, loadings, table, line)
-            line[a] = variances[own_items[a]]
-        if not invert_cholesky(space, count):
+            matrix[a, a] = variances[own.items[a]]
+        if not invert_cholesky(matrix):
             failures += 1
             continue
 
+        part = np.empty(anchors, np.float32)
         for a in range(count):
-            line = space[a * count :]
-            value, ones = np.float32(0), np.float32(0)
+            line, value, ones = matrix[a], np.float32(0), np.float32(0)
             for b in range(a + 1):
                 value += line[b] * own_residuals[b]
                 ones += line[b]
@@ -84,15 +96,16 @@ def solve_blocks(
                 for b in range(anchors):
                     part[b] = own_alpha[b]
 
-        for test in range(test_starts[block], test_ends[block]):
-            item, time = test_items[test], test_times[test]
-            covariances(item, time, own_items, own_times, count, anchors, exact, loadings, table, row)
-            for b in range(count):
-                predicted[test] += row[b] * own_alpha[b]
+        tests = slice(test_starts[block], test_ends[block])
+        if tests.stop > tests.start:
+            held = _rated(test_items[tests], test_times[tests], len(exact), loadings)
+            for test, line in enumerate(_covariances(held, own, exact, table, False)):
+                predicted[tests.start + test] += dot(line, own_alpha)
 
-        triangle_gram(space, count, anchors)
+        triangle_gram(matrix, anchors)
+        own_items = own.items
         for a in range(anchors):
-            line, target, scaled = space[a * count :], gradient[own_items[a]], part[a] * weights[block]
+            line, target, scaled = matrix[a], gradient[own_items[a]], part[a] * weights[block]
             for b in range(a + 1):
                 target[unsigned(own_items[b])] += scaled * part[b] - line[b]
     return failures

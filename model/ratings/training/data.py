@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.model.data import Dataset, Events, Floats, Ints, ModelError, Ratings, Scale, packed_pairs
-from priorly.model.data.events import ratings_by_item
+from priorly.model.data.events import ratings_by_item, run_starts
 from priorly.model.features.tokens import ItemTokens
 from priorly.model.numerics.shards import Shards
 from priorly.model.numerics.svd import singular_vectors
@@ -92,7 +92,7 @@ class _Layout(NamedTuple):
         keys = keys[order]
         if (keys[1:] == keys[:-1]).any():
             raise ModelError("A user has two ratings of one item; keep one of them.")
-        starts = np.concatenate([[0], np.flatnonzero(np.diff(keys >> 32)) + 1, [len(keys)]])
+        starts = run_starts(keys >> 32) if len(keys) else np.zeros(2, np.intp)
         values = (np.clip(ratings.values[order], self.usual.low, self.usual.high) - self.centre) / self.unit
         times = np.asarray(ratings.times[order], float)
         return order, RatingMatrix(starts, keys.astype(np.int32), values.astype(np.float32), times, self.rated)

@@ -75,14 +75,12 @@ def shard_statistics(
     totals, predicted = np.zeros((len(owners), 3)), np.zeros(len(held_out), np.float32)
     gradient = np.zeros(exact.shape, np.float32)
     table = given.time_kernel.table if given.time_kernel.variance else np.empty(0, np.float32)
-    largest = int(np.diff(starts).max(initial=0))
     failures = solve_blocks(
         starts, ratings.items[order], ratings.times[order], residuals[order].astype(np.float32),
         weights[owners].astype(np.float32),
         held_out.starts[owners], held_out.starts[owners + 1], held_out.items, held_out.times,
         exact, loadings, variances + np.float32(given.time_kernel.variance), table,
         alpha, precision, totals, predicted, gradient,
-        np.empty(largest**2, np.float32), np.empty((2, largest), np.float32),
     )  # fmt: skip
     if failures:
         raise ModelError("The fit went wrong: the covariance of a user's ratings is not positive definite.")

@@ -15,9 +15,19 @@ JITTER = 0.005
 _BAND = 256
 
 
+def mirrored(lower: Floats) -> Floats:
+    """The symmetric matrix with this lower triangle. It is copied in tiles, which fit the processor's cache."""
+    result, tiles = np.empty_like(lower), slices(len(lower), _BAND)
+    for place, rows in enumerate(tiles):
+        for columns in tiles[:place]:
+            result[rows, columns], result[columns, rows] = lower[rows, columns], lower[rows, columns].T
+        result[rows, rows] = np.tril(lower[rows, rows]) + np.tril(lower[rows, rows], -1).T
+    return result
+
+
 def em_step(kernel: Floats, base: Floats, gradient: Floats, users: int, strength: float, threads: Threads) -> Floats:
-    """K' = (m K + K B K + τ κ) / (m + τ), from the lower triangle of B. It is positive definite if κ is."""
-    left = threads.matmul(kernel, gradient + np.tril(gradient, -1).T)
+    """K' = (m K + K B K + τ κ) / (m + τ). It is positive definite if κ is."""
+    left = threads.matmul(kernel, gradient)
     result = np.empty_like(kernel)
 
     def fill(rows: slice) -> None:
@@ -46,6 +56,7 @@ class MStep:
 
     def __call__(self, kernel: Floats, gradient: Floats, users: int, last: bool) -> Floats:
         """The `last` step has a plain length, since a long one magnifies the chance in how ratings fell into blocks."""
+        gradient = mirrored(gradient)
         plain = em_step(kernel, self.base, gradient, users, self.strength, self.threads)
         previous, self.previous = self.previous, kernel
         # The more the data outweigh the prior, the more slowly plain EM closes in.
@@ -58,8 +69,8 @@ class MStep:
         def lengthen(rows: slice) -> Floats:
             step = plain[rows] - kernel[rows]
             if self.counts is not None and self.noise is not None:
-                pair_terms = np.tril(gradient[rows], rows.start - 1) + np.triu(gradient[:, rows].T, rows.start + 1)
-                pair_terms *= self.noise[rows, None] * self.noise
+                pair_terms = gradient[rows] * (self.noise[rows, None] * self.noise)
+                np.fill_diagonal(pair_terms[:, rows], 0)
                 # By chance alone, a pair's term has a variance in step with the users who rated both items. The
                 # shrinkage fades where the term is well beyond that, and where those users outweigh the prior.
                 both = self.counts[rows, None] * self.counts / users

@@ -25,7 +25,7 @@ from priorly.service.schemas.items import (
 from priorly.service.schemas.paging import position, split_page
 from priorly.service.schemas.values import check_feature_name
 from priorly.service.serving.search import Closeness, SearchIndex
-from priorly.service.store import features, item_writes, items, retyping
+from priorly.service.store import features, item_changes, item_writes, items, retyping
 
 router = APIRouter(prefix="/v1", tags=["items"])
 
@@ -42,11 +42,11 @@ def _get(connection: Connection, name: str, *, may_be_hidden: bool) -> Item:
     return _shown(item)
 
 
-def _change(name: str, body: ItemChange, *, replace: bool = False) -> item_writes.Change:
+def _change(name: str, body: ItemChange, *, replace: bool = False) -> item_changes.Change:
     if body.item_id not in (None, name):
         raise Invalid(f"item_id: {body.item_id!r} is not the id in the path, {name!r}.")
-    title = body.title if replace or "title" in body.model_fields_set else item_writes.Keep.TITLE
-    return item_writes.Change(name, title, body.features or {}, body.hidden)
+    title = body.title if replace or "title" in body.model_fields_set else item_changes.Keep.TITLE
+    return item_changes.Change(name, title, body.features or {}, body.hidden)
 
 
 async def _write_one(request: Request, name: str, body: ItemChange, *, replace: bool) -> Item:

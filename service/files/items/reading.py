@@ -25,7 +25,7 @@ from priorly.service.files.layouts.words import NO, YES
 from priorly.service.files.options import ImportOptions
 from priorly.service.schemas.values import check_title
 from priorly.service.store.features import FeatureRow, how_to_retype
-from priorly.service.store.item_writes import Change, Keep
+from priorly.service.store.item_changes import Change, Keep
 
 _BOOLEANS = dict.fromkeys(YES.split(), True) | dict.fromkeys(NO.split(), False)
 

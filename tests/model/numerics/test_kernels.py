@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from priorly.model.numerics import vectorised
 from priorly.model.numerics.arrays import GrowingArray
 from priorly.model.numerics.compiled import largest
+from priorly.model.numerics.lapack import invert_cholesky, triangle_gram
 from priorly.model.numerics.top import OUT, top
 
 
@@ -40,3 +42,23 @@ def test_every_version_of_a_growing_array_keeps_its_own_rows():
     for grown, plain in versions:
         assert_array_equal(grown.array, plain)
     assert sum(np.shares_memory(a.array, b.array) for (a, _), (b, _) in pairwise(versions)) > 100
+
+
+@numba.njit
+def inverted(matrix):
+    is_definite = invert_cholesky(matrix)
+    factor = matrix.copy()
+    triangle_gram(matrix, len(matrix))
+    return is_definite, factor, matrix
+
+
+@pytest.mark.parametrize("size", [1, 23, 24, 25, 48, 131])
+def test_a_covariance_is_inverted_band_by_band(size):
+    rows = np.random.default_rng(size).normal(size=(size, size + 10))
+    covariance = rows @ rows.T / size + 0.1 * np.eye(size)
+    is_definite, factor, inverse = inverted(np.tril(covariance).astype(np.float32))
+    assert is_definite
+    assert_allclose(factor, np.linalg.inv(np.linalg.cholesky(covariance)), atol=1e-4)
+    assert_allclose(inverse, np.tril(np.linalg.inv(covariance)), atol=1e-4)
+    covariance[-1, -1] = -1
+    assert not inverted(covariance.astype(np.float32))[0]

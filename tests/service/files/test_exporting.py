@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from priorly.model.data import InteractionKind
 from priorly.service.files.cells.text import escape_cell, unescape_cell
-from priorly.service.store import events, features, item_writes
+from priorly.service.store import events, features, item_changes, item_writes
 from priorly.service.store.events import Batch
 from tests.service.files.service import Service
 from tests.service.store.logs import write
@@ -43,11 +43,11 @@ def test_export_then_import_gives_the_same_data(database, new_service, format):
     times = [None, 1611914400.123456, 0, -86400.5]
     rows = [(id_, IDS[-row], 0.5 + row / 7, times[row % 4]) for row, id_ in enumerate(IDS)]
     changes = [
-        item_writes.Change(id_, IDS[row - 3], {name: values[row % 3] for name, values in FEATURES.items()}, row == 2)
+        item_changes.Change(id_, IDS[row - 3], {name: values[row % 3] for name, values in FEATURES.items()}, row == 2)
         for row, id_ in enumerate(IDS)
     ]
     with database.writing() as connection:
-        item_writes.write(connection, [*changes, item_writes.Change("bare")])
+        item_writes.write(connection, [*changes, item_changes.Change("bare")])
         events.write_ratings(connection, Batch.of(rows))
         events.write_interactions(
             connection, Batch.of([("NA", "007", kind, times[kind - 1]) for kind in InteractionKind])
@@ -69,7 +69,7 @@ def test_any_labels_and_titles_come_back_from_csv(new_service, texts, as_list):
     source, copy = new_service(), new_service()
     with source.database.writing() as connection:
         changes = [
-            item_writes.Change(str(row), text, {"x": texts[row:] if as_list else text})
+            item_changes.Change(str(row), text, {"x": texts[row:] if as_list else text})
             for row, text in enumerate(texts)
         ]
         item_writes.write(connection, changes)

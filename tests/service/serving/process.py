@@ -11,7 +11,7 @@ from priorly.service.serving.live_model import load_live_model
 from priorly.service.serving.pages import Page
 from priorly.service.serving.responder import Responder
 from priorly.service.serving.view import build_view
-from priorly.service.store import events, item_writes, state
+from priorly.service.store import events, item_changes, item_writes, state
 from priorly.service.store.events import Batch
 from priorly.service.worker.foreground import train_now
 from tests import shop
@@ -64,7 +64,7 @@ class Process:
         self.write(events.write_ratings, Batch.of([(user, item, rating, at)]))
 
     def describe(self, item, **features):
-        self.write(item_writes.write, [item_writes.Change(item, features=features)])
+        self.write(item_writes.write, [item_changes.Change(item, features=features)])
 
     def train(self):
         train_now(self.database, self.settings, quick=True, show=lambda stage, done: None)
@@ -72,7 +72,7 @@ class Process:
     def stock(self):
         self.write(
             item_writes.write,
-            [item_writes.Change(one["item_id"], features=one["features"]) for one in shop.catalogue()],
+            [item_changes.Change(one["item_id"], features=one["features"]) for one in shop.catalogue()],
         )
         rows = [(str(row["user_id"]), row["item_id"], row["rating"], row["rated_at"]) for row in chosen_ratings()]
         self.write(events.write_ratings, Batch.of(rows))

@@ -8,7 +8,7 @@ from priorly.model.data import FeatureType
 from priorly.service.errors import Invalid
 from priorly.service.serving.filters import Filters
 from priorly.service.serving.view import build_view
-from priorly.service.store import item_writes, items, retyping
+from priorly.service.store import item_changes, item_writes, items, retyping
 
 SIGNS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 LABELS = st.sampled_from(["a", "b", "a=b", "", "c d"])
@@ -39,7 +39,7 @@ def holds(features, name, sign, value):
 @pytest.fixture
 def stocked(database):
     with database.writing() as connection:
-        item_writes.write(connection, [item_writes.Change("seed", features={"n": 1, "w<x": "a", "tags": ["a"]})])
+        item_writes.write(connection, [item_changes.Change("seed", features={"n": 1, "w<x": "a", "tags": ["a"]})])
     return database
 
 
@@ -52,7 +52,7 @@ def test_a_view_kept_up_by_changes_filters_as_a_plain_scan_does(stocked, steps):
             if features is None:
                 item_writes.purge(connection, name)
             else:
-                item_writes.write(connection, [item_writes.Change(name, "A title", features)])
+                item_writes.write(connection, [item_changes.Change(name, "A title", features)])
             expected = {
                 item.name for item in items.scan(connection) if all(holds(item.features, *c) for c in conditions)
             }

@@ -11,7 +11,7 @@ from priorly.model.lists.shortlist import ENTRY, MOST_KEPT
 from priorly.service.serving import present
 from priorly.service.serving.shortlists import ShortlistCache
 from priorly.service.settings import Settings
-from priorly.service.store import histories, item_writes, state, users
+from priorly.service.store import histories, item_changes, item_writes, state, users
 from tests import shop
 from tests.service.serving.process import Process
 from tests.service.store.logs import write
@@ -99,7 +99,7 @@ def test_the_kept_answer_always_equals_the_computed_one(process, clock):
             case 5:
                 process.describe(item, year=int(rng.integers(1950, 2020)))
             case 6:
-                process.write(item_writes.write, [item_writes.Change(item, hidden=rng.random() < 0.6)])
+                process.write(item_writes.write, [item_changes.Change(item, hidden=rng.random() < 0.6)])
             case 7 | 8:
                 clock.now += 10 ** rng.uniform(0, 6)
             case 9 if step % 3 == 0:

@@ -18,7 +18,7 @@ from priorly.service.serving.live_model import load_live_model
 from priorly.service.serving.shortlists import KeptList, movable_items
 from priorly.service.serving.view import after_few_changes, build_view
 from priorly.service.settings import Settings
-from priorly.service.store import events, features, item_writes, items, retyping
+from priorly.service.store import events, features, item_changes, item_writes, items, retyping
 from priorly.service.store.database import Database
 from priorly.service.store.events import Batch
 from priorly.service.store.state import UserRevision
@@ -66,7 +66,7 @@ class Follower:
         return self.view
 
     def describe(self, name, **given):
-        self.write(item_writes.write, [item_writes.Change(name, features=given)])
+        self.write(item_writes.write, [item_changes.Change(name, features=given)])
         return self.follow()
 
 
@@ -75,8 +75,8 @@ def trained_url(new_database_url):
     @cache
     def create(kind):
         settings = Settings(database_url=new_database_url(kind))
-        changes = [item_writes.Change(one["item_id"], features=one["features"]) for one in shop.catalogue()]
-        changes += [item_writes.Change(name, features={"genres": ["noir"], "year": 1950}) for name in UNPICKED]
+        changes = [item_changes.Change(one["item_id"], features=one["features"]) for one in shop.catalogue()]
+        changes += [item_changes.Change(name, features={"genres": ["noir"], "year": 1950}) for name in UNPICKED]
         rows = [(str(row["user_id"]), row["item_id"], row["rating"], row["rated_at"]) for row in shop.ratings()]
         with Database.open(settings) as database:
             with database.writing() as connection:
@@ -100,20 +100,20 @@ def process(new_database_url, database_kind, trained_url):
 def change_at_random(process, rng):
     def change():
         given = {name: rng.choice([*VALUES[name], None]) for name in rng.sample(list(VALUES), rng.randint(1, 2))}
-        return item_writes.Change(rng.choice(NAMES), features=given, hidden=rng.choice([None, None, False]))
+        return item_changes.Change(rng.choice(NAMES), features=given, hidden=rng.choice([None, None, False]))
 
     name, kinds = rng.choice(NAMES), [FeatureType.LABEL, FeatureType.LABELS]
     picks = [(f"user-{rng.randrange(4)}", name, 4, None) for _ in range(3)]
     choices = {
         lambda: process.write(item_writes.write, [change()]): 24,
         lambda: process.write(item_writes.write, [change() for _ in range(4)]): 3,
-        lambda: process.write(item_writes.write, [item_writes.Change(name)], replace=True): 3,
+        lambda: process.write(item_writes.write, [item_changes.Change(name)], replace=True): 3,
         lambda: process.write(item_writes.hide, name): 4,
         lambda: process.write(events.write_ratings, Batch.of(picks)): 3,
         lambda: process.write(item_writes.purge, name): 1,
         lambda: process.write(retyping.change, "sale", kind=rng.choice(kinds)): 0.5,
         lambda: process.write(retyping.change, "year", filter_only=rng.random() < 0.5): 0.5,
-        lambda: process.write(item_writes.write, [item_writes.Change(f"bare-{rng.random()}") for _ in range(70)]): 0.3,
+        lambda: process.write(item_writes.write, [item_changes.Change(f"bare-{rng.random()}") for _ in range(70)]): 0.3,
     }
     with suppress(Invalid):
         rng.choices(list(choices), list(choices.values()))[0]()

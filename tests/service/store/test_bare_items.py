@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from priorly.model.data import InteractionKind
 from priorly.service.serving.view import build_view
-from priorly.service.store import bare_items, events, histories, item_writes, state, tables, users
+from priorly.service.store import bare_items, events, histories, item_changes, item_writes, state, tables, users
 from priorly.service.store.events import Batch
 
 
@@ -36,7 +36,7 @@ def listed(database):
 
 @pytest.fixture
 def films(do):
-    do(item_writes.write, [item_writes.Change(f"film-{number}", "A film") for number in range(10)])
+    do(item_writes.write, [item_changes.Change(f"film-{number}", "A film") for number in range(10)])
 
 
 @pytest.mark.usefixtures("films")
@@ -75,11 +75,11 @@ def test_a_pick_that_was_deleted_erased_or_merged_is_not_counted_twice(do, liste
 @pytest.mark.usefixtures("films")
 def test_a_title_or_a_feature_lists_an_item_and_its_picks_count_when_that_goes(do, listed):
     do(rate, "few", "ann")
-    do(item_writes.write, [item_writes.Change("few", features={"year": 1999}), item_writes.Change("many", "Many")])
+    do(item_writes.write, [item_changes.Change("few", features={"year": 1999}), item_changes.Change("many", "Many")])
     do(rate, "few", "bo")
     do(rate, "many", "ann", "bo", "cy", "di")
     assert listed() == {"few", "many"}
-    do(item_writes.write, [item_writes.Change("few", None), item_writes.Change("many", None)], replace=True)
+    do(item_writes.write, [item_changes.Change("few", None), item_changes.Change("many", None)], replace=True)
     assert listed() == {"many"}
     do(rate, "few", "cy")
     assert listed() == {"few", "many"}
@@ -88,9 +88,9 @@ def test_a_title_or_a_feature_lists_an_item_and_its_picks_count_when_that_goes(d
 def test_bare_items_are_listed_until_most_items_are_described(do, listed):
     for item in "xy":
         do(rate, item, "ann")
-    do(item_writes.write, [item_writes.Change("film-1", "One"), item_writes.Change("film-2", "Two")])
+    do(item_writes.write, [item_changes.Change("film-1", "One"), item_changes.Change("film-2", "Two")])
     assert listed() == {"x", "y"}
-    do(item_writes.write, [item_writes.Change("film-3", "Three")])
+    do(item_writes.write, [item_changes.Change("film-3", "Three")])
     assert listed() == set()
 
 
@@ -106,7 +106,7 @@ def test_picks_of_a_described_or_confirmed_item_leave_the_catalogue_alone(do):
 @pytest.mark.usefixtures("films")
 def test_picks_that_come_together_all_count(do, listed):
     names = list("stuvwxyz")
-    do(item_writes.write, [item_writes.Change(name) for name in names])
+    do(item_writes.write, [item_changes.Change(name) for name in names])
     with ThreadPoolExecutor(3) as pool:
         for name in names:
             list(pool.map(lambda user, item=name: do(rate, item, user), ("ann", "bo", "cy")))

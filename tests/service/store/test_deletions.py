@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select, update
 
 from priorly.model.data import InteractionKind
-from priorly.service.store import deletions, events, histories, item_writes, items, state, tables, users
+from priorly.service.store import deletions, events, histories, item_changes, item_writes, items, state, tables, users
 from priorly.service.store.events import Batch, Origin
 from tests.service.store.overlap import overlap
 
@@ -157,7 +157,7 @@ def test_an_item_that_was_deleted_before_it_came_is_hidden_unless_told_otherwise
     do(write, ("ann", "rated", None))
     do(
         item_writes.write,
-        [item_writes.Change("put", "Put"), item_writes.Change("shown", hidden=False), item_writes.Change("other")],
+        [item_changes.Change("put", "Put"), item_changes.Change("shown", hidden=False), item_changes.Change("other")],
     )
     found = do(items.find, ["rated", "put", "shown", "other"])
     assert {name: item.hidden for name, item in found.items()} == {

@@ -16,7 +16,7 @@ from priorly.model.ratings.training import estep
 from priorly.model.ratings.training.estep import Covariance, EStepInput
 from priorly.model.ratings.training.matrix import RatingMatrix
 from priorly.model.ratings.training.mean import MeanFit
-from priorly.model.ratings.training.mstep import MStep, em_step
+from priorly.model.ratings.training.mstep import MStep, em_step, mirrored
 from priorly.model.ratings.training.recipe import FULL
 from priorly.model.ratings.training.sharded import ShardedRatings
 from priorly.model.ratings.training.user_weights import equal_weights
@@ -69,7 +69,9 @@ def test_a_step_equals_the_textbook_em(threads):
         posterior_mean = gain @ matrix.values[rows]
         scatter += np.outer(posterior_mean, posterior_mean) + kernel - gain @ kernel[rated]
     sums = expect(matrix, kernel)
-    assert_allclose(em_step(kernel, base, sums.gradient, USERS, 9, threads), (scatter + 9 * base) / 69, atol=1e-5)
+    assert_allclose(
+        em_step(kernel, base, mirrored(sums.gradient), USERS, 9, threads), (scatter + 9 * base) / 69, atol=1e-5
+    )
 
 
 def objective(sums, kernel, base, strength):
@@ -88,7 +90,9 @@ def climb(step, count):
 
 
 def test_plain_em_never_lowers_its_objective_and_longer_steps_get_there_sooner(threads):
-    plain = climb(lambda kernel, sums: em_step(kernel, kernel_of(2), sums.gradient, sums.blocks, 10, threads), 30)
+    plain = climb(
+        lambda kernel, sums: em_step(kernel, kernel_of(2), mirrored(sums.gradient), sums.blocks, 10, threads), 30
+    )
     assert np.diff(plain).min() > -1e-3
     assert plain[-1] > plain[0] + 50
     mstep = MStep(kernel_of(2), 10, None, FULL, threads)
@@ -101,7 +105,7 @@ def test_a_long_step_that_would_leave_the_positive_definite_matrices_is_not_take
     kernel = 100 * kernel_of(2)
     gradient = np.tril(-USERS * np.linalg.inv(kernel))  # every user rated everything at its mean
     stepped = MStep(kernel_of(2), 1, None, FULL, threads)(kernel, gradient, USERS, last=False)
-    assert_allclose(stepped, em_step(kernel, kernel_of(2), gradient, USERS, 1, threads))
+    assert_allclose(stepped, em_step(kernel, kernel_of(2), mirrored(gradient), USERS, 1, threads))
 
 
 def test_the_sums_with_other_items_moods_weights_and_probes_equal_plain_algebra():
