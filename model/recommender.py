@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from heapq import nlargest
-from itertools import islice
+from itertools import batched, chain, islice
 
 import numpy as np
 
@@ -26,7 +26,8 @@ from priorly.model.lists.session import with_session
 from priorly.model.lists.shortlist import Shortlist
 from priorly.model.lists.spec import ListSpec
 from priorly.model.model import Model
-from priorly.model.numerics.threads import on_every_core, slices
+from priorly.model.numerics.cancellation import checkpoint
+from priorly.model.numerics.threads import Threads, on_every_core, slices
 from priorly.model.ratings.model import Posterior, Predictions
 
 __all__ = ["Profile", "Recommender", "UnknownItem"]
@@ -143,12 +144,17 @@ class Recommender:
         row = self._row_of(item)
         neighbours = self._similar(row, np.ones(len(self.model), bool), NEIGHBOURS)
         candidates = profiles(candidate_users(picks, row, neighbours, n))
-        scored = ((self._appeal(user, row, at), user) for user in candidates)
-        open_to_it = ((found, user) for found, user in scored if found)
-        if self.model.picks.trained:
-            best = nlargest(n, islice(open_to_it, most_scored(n)), key=lambda entry: entry[0].score)
-        else:  # only the order of the candidates is personal
-            best = [(one._replace(score=1 / place), user) for place, (one, user) in enumerate(islice(open_to_it, n), 1)]
+        with Threads.start(checkpoint) as threads:
+            scored = threads.map(
+                lambda some: [(self._appeal(user, row, at), user) for user in some],
+                batched(candidates, _LISTS_A_PIECE, strict=False),
+            )
+            open_to_it = ((found, user) for found, user in chain.from_iterable(scored) if found)
+            if self.model.picks.trained:
+                best = nlargest(n, islice(open_to_it, most_scored(n)), key=lambda entry: entry[0].score)
+            else:  # only the order of the candidates is personal
+                first = enumerate(islice(open_to_it, n), 1)
+                best = [(found._replace(score=1 / place), user) for place, (found, user) in first]
         users, who, rows = [user for _, user in best], np.arange(len(best)), np.full(len(best), row)
         predictions = self.model.ratings.predict([user.history for user in users], who, rows, np.array([at]))
         scores, p_pick = np.array([found for found, _ in best]).reshape(-1, 2).T

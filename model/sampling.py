@@ -3,7 +3,6 @@
 Whatever is learnt for each item is a sum over both. The few numbers that hold for all items need only the sample.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -50,8 +49,8 @@ def ratings_of(sample: Dataset, rest: Shards[Events]) -> tuple[Dataset, Shards[E
     rated = np.flatnonzero(counts)
     is_taken = counts[rated].cumsum() <= SAMPLE_ROWS - len(sample.ratings)
     is_taken[:1] |= not len(sample.ratings)
-    parts = [sample.ratings, *rest.take(rated[is_taken]).each(_ratings)]
-    return replace(sample, ratings=_joined(parts), interactions=Interactions()), rest.take(rated[~is_taken])
+    ratings = sample.ratings.joined(*rest.take(rated[is_taken]).each(_ratings))
+    return replace(sample, ratings=ratings, interactions=Interactions()), rest.take(rated[~is_taken])
 
 
 def _count_ratings(events: Events) -> int:
@@ -60,8 +59,3 @@ def _count_ratings(events: Events) -> int:
 
 def _ratings(events: Events) -> Ratings:
     return events.ratings
-
-
-def _joined(parts: Sequence[Ratings]) -> Ratings:
-    columns = zip(*((part.users, part.items, part.values, part.times) for part in parts), strict=True)
-    return Ratings(*map(np.concatenate, columns)) if len(parts) > 1 else parts[0]

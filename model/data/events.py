@@ -36,6 +36,11 @@ class Ratings:
     def __getitem__(self, rows: Ints | Bools | slice) -> Ratings:
         return Ratings(self.users[rows], self.items[rows], self.values[rows], self.times[rows])
 
+    def joined(self, *others: Ratings) -> Ratings:
+        """These rows, and then the others'."""
+        columns = zip(*((part.users, part.items, part.values, part.times) for part in (self, *others)), strict=True)
+        return Ratings(*map(np.concatenate, columns)) if others else self
+
 
 class InteractionKind(IntEnum):
     """The numbers are stored."""
@@ -70,9 +75,9 @@ class Interactions:
         amounts = None if self.amounts is None else self.amounts[rows]
         return Interactions(self.users[rows], self.items[rows], self.kinds[rows], self.times[rows], amounts)
 
-    def joined(self, other: Interactions) -> Interactions:
-        """These rows, and then the other's."""
-        parts, amounts = (self, other), None
+    def joined(self, *others: Interactions) -> Interactions:
+        """These rows, and then the others'."""
+        parts, amounts = (self, *others), None
         if any(part.amounts is not None for part in parts):
             amounts = np.concatenate([np.full(len(p), np.nan) if p.amounts is None else p.amounts for p in parts])
         columns = zip(*((part.users, part.items, part.kinds, part.times) for part in parts), strict=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
@@ -54,4 +55,10 @@ class Ids:
     def extended(self, names: Iterable[Id]) -> Ids:
         """New ids follow in the order of their text, so that the order of a table's rows does not change the model."""
         new = {str(name): name for name in dict.fromkeys(names) if str(name) not in self._rows}
-        return Ids((*self.names, *(new[text] for text in sorted(new))))
+        if not new:
+            return self
+        texts = sorted(new)
+        longer = Ids((*self.names, *map(new.__getitem__, texts)))
+        # Copying the look-up table is far quicker than making it anew.
+        vars(longer)["_rows"] = self._rows | dict(zip(texts, count(len(self))))
+        return longer

@@ -34,6 +34,8 @@ class ItemTable:
     ) -> ItemTable:
         """With a row for each of `items` that is new. The first of them have `features`."""
         ids = self.ids.extended(items)
+        if ids is self.ids and not types:
+            return self
         rows = ids.rows(items)
         by_row = dict(zip(rows.tolist(), features, strict=False))
         distinct, first_places = np.unique(rows, return_index=True)

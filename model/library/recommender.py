@@ -27,7 +27,7 @@ from priorly.model.library.answers import Explained, Listed, ListedUsers, Predic
 from priorly.model.library.arguments import When, Who
 from priorly.model.library.event_tables import NO_INTERACTIONS, NO_RATINGS, Session
 from priorly.model.library.frames import Frame, read_ids
-from priorly.model.library.histories import history_of, logged, standing_ratings
+from priorly.model.library.histories import history_of, logged, standing_ratings, with_interactions, with_ratings
 from priorly.model.library.items import ItemTable
 from priorly.model.library.list_options import ListKeywords, list_spec, listed_with
 from priorly.model.lists.demand import Demand, PicksInMemory
@@ -93,7 +93,7 @@ class FrameRecommender:
         )
         arguments.check_ratings(rated.values, ends, rated.table_rows)
         standing = standing_ratings(rated.in_rows(ids, table.ids))
-        log = logged(acted.in_rows(ids, table.ids), logged(mixed.in_rows(ids, table.ids)))
+        log = with_interactions(logged(mixed.in_rows(ids, table.ids)), acted.in_rows(ids, table.ids))
         dataset = Dataset(standing, ends, table.features, stated, log, by_user, arguments.date_types(users) | chosen)
         return cls(train(dataset, quick=quick, progress=progress), ids, table, standing, log, by_user)
 
@@ -120,7 +120,7 @@ class FrameRecommender:
         given = event_tables.read_ratings(ratings, columns)
         arguments.check_ratings(given.values, self.model.ratings.scale)
         grown = self._with_ids(given.users, self.items.extended(given.items))
-        return replace(grown, ratings=standing_ratings(given.in_rows(grown.users, grown.items.ids), self.ratings))
+        return replace(grown, ratings=with_ratings(self.ratings, given.in_rows(grown.users, grown.items.ids)))
 
     def with_interactions(
         self, interactions: Frame, *, kind: str | None = None, columns: Mapping[str, str] | None = None
@@ -128,7 +128,8 @@ class FrameRecommender:
         """Count more interactions, of any users and items, without fitting again."""
         given = event_tables.read_interactions(interactions, columns, kind)
         grown = self._with_ids(given.users, self.items.extended(given.items))
-        return replace(grown, interactions=logged(given.in_rows(grown.users, grown.items.ids), self.interactions))
+        log = with_interactions(self.interactions, given.in_rows(grown.users, grown.items.ids))
+        return replace(grown, interactions=log)
 
     def with_items(self, items: Frame, *, columns: Mapping[str, str] | None = None) -> FrameRecommender:
         """Add new items, placed by their features, without fitting again."""

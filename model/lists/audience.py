@@ -10,7 +10,6 @@ from priorly.model.lists.demand import Demand, PickSource, sample_picks
 from priorly.model.lists.liking import LikingTerms, liking
 from priorly.model.lists.similar import ScoredRows
 from priorly.model.model import Model
-from priorly.model.numerics.cancellation import checkpoint
 
 NEIGHBOURS = 50
 FEWEST_SCORED, SCORED_AN_ENTRY = 1_000, 3
@@ -26,7 +25,6 @@ class Appeal(NamedTuple):
 
 def appeal(model: Model, demand: Demand, history: History, item: int, unseen: Bools, at: float) -> Appeal:
     """The score is that of `best`, with `p_pick` for the chance, so that it compares across users."""
-    checkpoint()
     rows = np.array([item])
     score = p_pick = Chances.of(model, demand, [history], at).p_pick(rows, unseen)
     if model.ratings.is_trained:

@@ -11,8 +11,12 @@ SAMPLE_FROM, STRIDE = 32_768, 16
 
 def top_set(values: Floats, n: int) -> Ints:
     """The places of the n largest values that are not `OUT`, in no order. The first places win a tie."""
-    if not 0 < n < len(values):
-        return np.flatnonzero(values > OUT)[:n]
+    is_in = values > OUT
+    if not 0 < n < (count := np.count_nonzero(is_in)):
+        return np.flatnonzero(is_in)[:n]
+    if 2 * count < len(values):  # A partition is several times slower where most values are equal.
+        places = np.flatnonzero(is_in)
+        return places[top_set(values[places], n)]
     # The n-th largest of a sample cannot exceed that of the whole, and is quicker to find.
     sample = values[::STRIDE] if len(values) >= max(SAMPLE_FROM, 2 * STRIDE * n) else values
     bar = np.partition(sample, -n)[-n]
