@@ -56,9 +56,11 @@ def _with_users_rewritten[Rows: (Ratings, Interactions)](
     """Only these users' rows are sorted again, so a few new rows cost little more than a copy of the others."""
     if not len(users := np.unique(users).astype(rows.users.dtype)):
         return rows
-    starts, ends = rows.users.searchsorted(users).tolist(), rows.users.searchsorted(users, "right").tolist()
+    starts: list[int] = rows.users.searchsorted(users).tolist()
+    ends: list[int] = rows.users.searchsorted(users, "right").tolist()
     theirs = rewrite(rows[np.concatenate(list(map(np.arange, starts, ends, strict=True)))])
-    bounds, parts = run_starts(theirs.users).tolist(), [rows[: starts[0]]]
+    bounds: list[int] = run_starts(theirs.users).tolist()
+    parts = [rows[: starts[0]]]
     for (first, last), end, start in zip(pairwise(bounds), ends, [*starts[1:], len(rows)], strict=True):
         parts += theirs[first:last], rows[end:start]
     return parts[0].joined(*parts[1:])
