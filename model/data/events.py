@@ -12,6 +12,8 @@ from priorly.model.data.features import Features, FeatureType
 from priorly.model.data.scale import Scale
 from priorly.model.data.types import Bools, Floats, Ints
 
+_FEW_ROWS = 500
+
 
 def _no_rows() -> Ints:
     return np.empty(0, np.int32)
@@ -121,6 +123,24 @@ def packed_pairs(first: Ints, second: Ints) -> Ints:
 def run_starts(keys: Ints) -> Ints:
     """Where each run of equal, non-negative keys begins, and where the last one ends."""
     return np.flatnonzero(np.diff(keys, prepend=-1, append=-1))
+
+
+def order_in_time(users: Ints, times: Floats, ties: Ints) -> Ints:
+    """The stable order by user, then time, then `ties`, which are below 2³⁴. No time may be NaN."""
+    if len(users) < _FEW_ROWS:
+        return np.lexsort((ties, times, users))
+    # Complex numbers sort by both parts at once, and a stable sort gains from the order that rows mostly have already.
+    keys = np.empty(len(users), complex)
+    keys.real, keys.imag = users, times
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    instants = np.cumsum(np.append(False, keys[1:] != keys[:-1]))
+    return np.asarray(order[np.argsort(instants << 34 | ties[order], kind="stable")])
+
+
+def interaction_order(users: Ints, times: Floats, items: Ints, kinds: Ints) -> Ints:
+    """By user, time, item and kind. Those with no time come first."""
+    return order_in_time(users, np.fmax(times, -np.inf), 8 * items.astype(np.int64) + kinds)
 
 
 def pair_keys(events: _Pairs) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 
 from priorly.model.data import Features, History, Interactions, Ints, Ratings, pair_keys
 from priorly.model.data.conflicts import winners
-from priorly.model.data.events import run_starts
+from priorly.model.data.events import interaction_order, run_starts
 
 
 def history_of(ratings: Ratings, interactions: Interactions, user: int, features: Features | None) -> History:
@@ -68,9 +68,11 @@ def _with_users_rewritten[Rows: (Ratings, Interactions)](
 
 def _in_runs(rows: Interactions) -> tuple[Interactions, Ints]:
     """By user and then time, and where each run of the same interaction starts. Its rows keep their order."""
-    keys = np.array([rows.kinds, rows.items, np.nan_to_num(rows.times, nan=-1e18), rows.users])
-    order = np.lexsort(keys)
-    return rows[order], np.flatnonzero(np.diff(keys[:, order], prepend=-1).any(axis=0))
+    rows = rows[interaction_order(rows.users, rows.times, rows.items, rows.kinds)]
+    is_first = np.arange(len(rows)) == 0
+    for column in (rows.users, np.fmax(rows.times, -np.inf), rows.items, rows.kinds):
+        is_first[1:] |= column[1:] != column[:-1]
+    return rows, np.flatnonzero(is_first)
 
 
 def _of_user[Events: (Ratings, Interactions)](events: Events, user: int) -> Events:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from priorly.model.data import Bools, Floats, History, InteractionKind, Interactions, Ints, Ratings, pair_keys
+from priorly.model.data.events import order_in_time
 
 RATED = 0
 """The kind of a pick that is a rating. The others are `InteractionKind`s."""
@@ -86,6 +87,7 @@ class Picks:
 
         Picks of one instant are shuffled, so that a file's order is not read as a sequence.
         """
-        order = rng.permutation(len(self))
-        picks = self[order[np.lexsort((self.times[order], self.users[order]))]]
+        turns = np.empty(len(self), np.int64)
+        turns[rng.permutation(len(self))] = np.arange(len(self))
+        picks = self[order_in_time(self.users, self.times, turns)]
         return replace(picks, users=np.cumsum(np.diff(picks.users, prepend=picks.users[:1]) > 0, dtype=np.int32))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Double, bindparam, case, func, literal, null, or_, select, union_all
 
 from priorly.model.data import Floats, packed_pairs
-from priorly.model.data.events import RECENT_INTERACTIONS
+from priorly.model.data.events import RECENT_INTERACTIONS, interaction_order
 from priorly.service.store.database import Database
 from priorly.service.store.dialect import dialect_of
 from priorly.service.store.expressions import in_list, list_column, list_parameters
@@ -121,7 +121,7 @@ def _long_history(database: Database, user: int) -> NDArray[np.void]:
 
 
 def _by_time(rows: NDArray[np.void]) -> NDArray[np.void]:
-    return rows[np.lexsort((rows["kind"], rows["item"], np.nan_to_num(rows["at"], nan=NO_TIME), rows["user"]))]
+    return rows[interaction_order(rows["user"], rows["at"], rows["item"], rows["kind"])]
 
 
 def has_amounts(connection: Connection) -> bool:

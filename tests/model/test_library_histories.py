@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from priorly.model.data import Interactions, Ratings
+from priorly.model.data.events import interaction_order
 from priorly.model.library.histories import with_interactions, with_ratings
 
 BATCHES = st.lists(
@@ -16,6 +17,15 @@ BATCHES = st.lists(
 def columns(batch):
     users, items, times, numbers = np.array(batch, np.int32).reshape(-1, 4).T
     return users, items, times.astype(float), numbers.astype(float)
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 3, 499, 500, 3000]))
+def test_interactions_are_ordered_as_by_a_plain_sort(seed, count):
+    rng = np.random.default_rng(seed)
+    users, items = rng.choice([0, 1, 7, 2**31 - 1], (2, count)).astype(np.int32)
+    times, kinds = rng.choice([np.nan, -5, 0, 1.5e9, 1.5e9 + 0.001], count), rng.integers(1, 5, count, np.int8)
+    plain = np.lexsort((kinds, items, np.nan_to_num(times, nan=-1e18), users))
+    assert interaction_order(users, times, items, kinds).tolist() == plain.tolist()
 
 
 @given(BATCHES)
