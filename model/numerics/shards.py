@@ -5,6 +5,7 @@ workers, and is run again for the shards of a worker that dies.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import Any, Protocol, cast
@@ -138,4 +139,5 @@ def _first[T](pair: tuple[T, Any]) -> T:
 
 
 def _second[R](pair: tuple[Any, R]) -> R:
-    return pair[1]
+    """A copy, since a view would bring its file's pages back into memory for as long as the whole pass is kept."""
+    return deepcopy(pair[1])

@@ -67,3 +67,14 @@ def test_a_folder_that_cannot_be_written_is_named(folder):
     folder.rmdir()
     with pytest.raises(ModelError, match=f"could not be written to {folder}.*TMPDIR"):
         OnDisk(1)
+
+
+def test_the_parts_of_a_sum_do_not_stay_in_memory():
+    shards, resident = NO_SHARDS.like([OnDisk(place) for place in range(40)]), []
+
+    def watch():
+        resident.append(psutil.Process().memory_info().shared)
+
+    _, total = shards.beating(watch).map_and_sum(lambda place: (place, np.ones(500_000)))
+    assert (total == 40).all()
+    assert max(resident) - resident[0] < 10 * total.nbytes
