@@ -17,6 +17,7 @@ from priorly.model.learners.data import LearnerData
 from priorly.model.learners.gaussian import MOST_ITEMS, GaussianProcess, estep_over, prior_of
 from priorly.model.numerics.threads import Heartbeat, one_blas_thread
 from priorly.model.ratings.training.matrix import RatingMatrix
+from priorly.model.ratings.training.mstep import mirrored
 from priorly.model.ratings.training.weights import LEAST_NOISE
 
 _STEPS = 25
@@ -54,7 +55,7 @@ def em(matrix: RatingMatrix, x: Floats, heartbeat: Heartbeat) -> Iterator[Parame
             yield Parameters(mean, covariance, noise)
             cross = x @ covariance
             alpha, sums = expect(x @ mean, cross @ x.T, noise)
-            gradient = sums.gradient + np.tril(sums.gradient, -1).T
+            gradient = mirrored(sums.gradient)
             shift = matrix.item_sums(alpha) @ cross / sums.blocks
             mean = mean + shift
             covariance = covariance + cross.T @ gradient @ cross / sums.blocks - np.outer(shift, shift)
