@@ -92,19 +92,7 @@ def write(
     changes, stored_features = typed(connection, changes, kinds or {}, chosen)
     by_name = one_for_each_item(changes, replace=replace)
     unlearnt = {name for name, feature in stored_features.items() if feature.filter_only}
-
-    # Several items are locked only once all exist, so that the locks are taken in the order of the ids.
-    is_locked = len(by_name) == 1 or dialect_of(connection).one_writer
-    before, created = find(connection, list(by_name), lock=True) if is_locked else {}, dict[str, int]()
-    if len(before) < len(by_name):
-        stored = before if is_locked else _ids(connection, list(by_name))
-        new = [change for name, change in by_name.items() if name not in stored]
-        created, pending = _create_as_described(connection, new, unlearnt)
-        if len(by_name) == 1:
-            pending = list(by_name)
-        elif not is_locked:
-            pending += [name for name in by_name if name not in created]
-        before |= find(connection, pending, lock=True)
+    before, created = _lock_or_create(connection, by_name, unlearnt)
 
     changed, left_bare, faults, after = [], [], {}, None
     for item in before.values():
@@ -125,6 +113,25 @@ def write(
     updated = sum(item.name not in created for item in changed)
     single = {after.name: after} if after and len(by_name) == 1 else {}
     return ItemWriteResult(len(created), updated, len(by_name) - len(created) - updated, single)
+
+
+def _lock_or_create(
+    connection: Connection, by_name: Mapping[str, Change], unlearnt: Set[str]
+) -> tuple[dict[str, ItemRow], dict[str, int]]:
+    """The items that the changes have yet to be applied to, and the ids of those that were created."""
+    # Several items are locked only once all exist, so that the locks are taken in the order of the ids.
+    is_locked = len(by_name) == 1 or dialect_of(connection).one_writer
+    found = find(connection, list(by_name), lock=True) if is_locked else {}
+    if len(found) == len(by_name):
+        return found, {}
+    stored = found if is_locked else _ids(connection, list(by_name))
+    new = [change for name, change in by_name.items() if name not in stored]
+    created, pending = _create_as_described(connection, new, unlearnt)
+    if len(by_name) == 1:  # A single change is answered with its item.
+        pending = list(by_name)
+    elif not is_locked:
+        pending += [name for name in by_name if name not in created]
+    return found | find(connection, pending, lock=True) if pending else found, created
 
 
 def _create_as_described(
@@ -149,7 +156,7 @@ def _create_as_described(
 
 
 def _revised(item: ItemRow, change: Change, unlearnt: Set[str], replace: bool, show_missing: bool) -> ItemRow:
-    """The item gets a new edition if what the model learns from has changed."""
+    """The item gets a new edition if what the model learns from, its `ItemRow.description`, has changed."""
     id_, name, title, held, hidden, missing, edition = item
     merged = merge({} if replace else held, change.features)
     new_title = title if change.title is Keep.TITLE else change.title
