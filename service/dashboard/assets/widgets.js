@@ -104,10 +104,10 @@ export function searchBox(label, onSearch, value) {
 
 export const featureText = (value) => [value].flat().join(", ");
 
-/** An item's short features on one line. */
+/** An item's short features on one line. A number other than a year says nothing without its name. */
 export const featureLine = (item) =>
-  Object.values(item.features)
-    .map(featureText)
+  Object.entries(item.features)
+    .map(([name, value]) => (typeof value === "number" && name !== "year" ? `${name} ${value}` : featureText(value)))
     .filter((text) => text && text.length < 80)
     .slice(0, 3)
     .join(" · ");

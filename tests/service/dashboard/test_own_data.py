@@ -127,3 +127,15 @@ def test_a_visitor_can_rate_on_any_scale(empty_site, page):
         assert "NaN" not in page.get_by_role("main").inner_text()
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         button(page, "Start again").click()
+
+
+def test_a_site_of_ratings_alone_reads_its_experiment_by_likes_and_a_price_has_its_name(empty_site, page):
+    empty_site.rate([("ann", "kettle", 5)])
+    item = {"title": "Kettle", "features": {"brand": "Brill", "price": 12.75, "year": 2020}}
+    empty_site.call("PUT", "/v1/items/kettle", item)
+    variants = [{"name": name, "share": 0.5} for name in ("one", "other")]
+    empty_site.call("PUT", "/v1/admin/scenarios/home", {"variants": variants})
+    empty_site.open(page, "scenarios")
+    expect(page.get_by_role("radio", name="Rated highly")).to_be_checked()
+    empty_site.open(page, "items")
+    expect(page.get_by_text("Brill · price 12.75 · 2020")).to_be_visible()

@@ -90,6 +90,7 @@ def test_rules_are_previewed_and_kept_and_an_experiment_runs_to_its_winner(site,
     button(page, "Start the experiment").click()
     experiment, route = card(page, "Experiment"), "/v1/admin/scenarios/home%2Ftop"
     expect(experiment).to_contain_text("No user has been shown")
+    expect(page.get_by_role("radio", name="Bought")).to_be_checked()
     default, popular = site.call("GET", route)["variants"]
     assert default["options"].items() >= (options | {"strategy": "best", "boost": []}).items()
     assert popular["options"] == default["options"] | {"strategy": "popular"}

@@ -114,7 +114,9 @@ export function scenarios(context) {
 
   const open = () =>
     void load(region, async () => {
-      const [{ scenarios }, { features }] = await Promise.all([get("admin/scenarios"), get("features")]);
+      const routes = ["admin/scenarios", "features", "admin/status"];
+      const [{ scenarios }, { features }, status] = await Promise.all(routes.map((route) => get(route)));
+      const usualGoal = status.ratings && !status.interactions ? "liked" : "consumed";
       drawing.abort();
       drawing = new AbortController();
       const signal = AbortSignal.any([context.signal, drawing.signal]);
@@ -136,7 +138,7 @@ export function scenarios(context) {
           h("div.chips", scenarios.map(chip)),
         ),
         name
-          ? editor(name, saved, features, open, { ...context, signal })
+          ? editor(name, saved, features, open, { ...context, signal, usualGoal })
           : empty("There are no scenarios yet. Name one after the place where its list will stand."),
       ];
     });

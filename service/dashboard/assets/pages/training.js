@@ -39,7 +39,7 @@ function leads({ quick, report: { held_out, baseline, picks } }) {
   if (quick) return ["Not comparable", "Not comparable"];
   const gain = baseline?.mae > 0 ? 1 - held_out.mae / baseline.mae : null;
   return [
-    picks?.personal && pickGain(picks) ? `${fixed(1)(pickGain(picks))} × popularity` : "–",
+    picks?.personal && pickGain(picks) ? `${fixed(1)(pickGain(picks))} × popularity’s chance` : "–",
     gain === null ? "–" : `${finePercent(Math.abs(gain))} ${gain < 0 ? "further off" : "closer"}`,
   ];
 }

@@ -65,8 +65,8 @@ function picture({ winner, variants }, onKeep) {
 }
 
 /** `onKeep` is given the variant that is to stay. */
-export function results({ name, variants, changed_at }, onKeep, { parameters, remember, signal }) {
-  const goal = () => (Object.hasOwn(GOALS, parameters.goal) ? parameters.goal : "consumed");
+export function results({ name, variants, changed_at }, onKeep, { parameters, remember, signal, usualGoal }) {
+  const goal = () => (Object.hasOwn(GOALS, parameters.goal) ? parameters.goal : usualGoal);
   const keep = (kept) => onKeep(variants.find((variant) => variant.name === kept));
   const { element, restart } = follow(
     signal,
